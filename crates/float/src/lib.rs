@@ -1,0 +1,30 @@
+//! Floating-point formats as data: rounding, ulp, steps and hex floats. No I/O.
+//!
+//! Internal to `lastbit`: nothing here is a stable interface.
+
+mod format;
+mod hex;
+pub mod names;
+mod random;
+mod round;
+pub mod simd;
+mod ulp;
+mod widen;
+
+pub use format::{Format, Type};
+pub use hex::{hex_float, parse_hex_float};
+pub use random::Random;
+pub use round::{Mode, Real, Rounding};
+pub use ulp::Ulp;
+
+/// The most arguments that a function takes.
+pub const MAX_ARGS: usize = 3;
+
+/// One input tuple, as bit patterns. Unused places are 0.
+pub type Args = [u64; MAX_ARGS];
+
+/// 2^`exponent`, for exponents from -1074 to 1023.
+#[inline]
+pub const fn pow2(exponent: i32) -> f64 {
+    f64::from_bits(if exponent >= -1022 { ((exponent + 1023) as u64) << 52 } else { 1 << (exponent + 1074) })
+}

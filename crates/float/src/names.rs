@@ -1,0 +1,34 @@
+//! Looking up a name that a user typed.
+
+/// The candidate nearest to `typed`, if any is near enough to be a likely slip.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|name| (strsim::damerau_levenshtein(&typed, &name.to_lowercase()), name))
+        .filter(|&(distance, name)| distance <= name.len().max(typed.len()).div_ceil(3))
+        .min_by_key(|&(distance, name)| (distance, std::cmp::Reverse(common_prefix(&typed, name))))
+        .map(|(_, name)| name)
+}
+
+fn common_prefix(a: &str, b: &str) -> usize {
+    a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
+}
+
+/// The message for an unknown function or format, with the nearest known name.
+pub fn unknown<'a>(what: &str, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    match nearest(typed, candidates) {
+        Some(name) => format!("unknown {what} `{typed}`; did you mean `{name}`?"),
+        None => format!("unknown {what} `{typed}`; `lastbit list` shows them all"),
+    }
+}
+
+/// Finds `typed` among a few named choices, in any letter case.
+pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim()));
+    found.map(|&(_, choice)| choice).ok_or_else(|| {
+        let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
+        let hint = nearest(typed, names.iter().copied()).map(|name| format!("did you mean `{name}`? "));
+        format!("unknown {what} `{typed}`; {}choose from {}", hint.unwrap_or_default(), names.join(", "))
+    })
+}

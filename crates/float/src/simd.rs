@@ -1,0 +1,109 @@
+//! Running one branch-free loop with the widest vectors that this CPU has, chosen at run time.
+
+use crate::names;
+
+/// An instruction set that this CPU is known to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Level(Set);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Set {
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Level {
+    /// The levels that this CPU can run, with their names, the widest last.
+    pub fn available() -> Vec<(&'static str, Level)> {
+        #[allow(unused_mut)]
+        let mut levels = vec![("baseline", Level(Set::Baseline))];
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") {
+                levels.push(("avx2", Level(Set::Avx2)));
+                if has!("avx512f") && has!("avx512dq") && has!("avx512bw") && has!("avx512vl") {
+                    levels.push(("avx512", Level(Set::Avx512)));
+                }
+            }
+        }
+        levels
+    }
+
+    /// The widest level, or the one that the environment variable `LASTBIT_SIMD` names.
+    pub fn chosen() -> Result<Level, String> {
+        let levels = Level::available();
+        match std::env::var("LASTBIT_SIMD") {
+            Ok(name) if !name.is_empty() => names::choose("LASTBIT_SIMD level for this CPU", &name, &levels),
+            _ => Ok(levels[levels.len() - 1].1),
+        }
+    }
+
+    /// The name that reports use.
+    pub fn name(self) -> &'static str {
+        ["baseline", "avx2", "avx512"][self.0 as usize]
+    }
+
+    /// Runs `body` compiled for this level. Only what is inlined into it benefits: use [`vectorised!`](crate::vectorised).
+    #[inline(always)]
+    pub fn run<R>(self, body: impl FnOnce() -> R) -> R {
+        match self.0 {
+            Set::Baseline => baseline(body),
+            // SAFETY: a `Level` is only made after detecting its features.
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2 => unsafe { avx2(body) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx512 => unsafe { avx512(body) },
+        }
+    }
+}
+
+#[inline(never)]
+fn baseline<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma")]
+fn avx2<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")]
+fn avx512<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+/// Evaluates an expression with the instructions of a [`Level`].
+#[macro_export]
+macro_rules! vectorised {
+    ($level:expr, $body:expr) => {
+        $level.run(
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+
+/// The larger of two numbers, or `b` if either is NaN: one instruction, unlike [`f64::max`].
+#[inline(always)]
+pub fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// The smaller of two numbers, or `b` if either is NaN.
+#[inline(always)]
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+/// `yes` if `condition` holds, else `no`, with no branch to keep a loop from vectorising.
+#[inline(always)]
+pub fn pick<T>(condition: bool, yes: T, no: T) -> T {
+    std::hint::select_unpredictable(condition, yes, no)
+}
