@@ -1,0 +1,153 @@
+//! The commands and their options.
+
+use super::board::MAX_THREADS;
+use crate::sweep::{allowing, uses_screen};
+use clap::{Args, Parser, Subcommand};
+use lastbit_float::{Format, Mode, Rounding};
+use lastbit_sweep::{Budget, Decimal, Limit, Rule};
+use lastbit_targets::Abi;
+use std::time::Duration;
+
+/// Says exactly how wrong numerical code is.
+///
+/// Exit status: 0 measured or passed, 1 failed, 2 could not run or finish.
+#[derive(Parser)]
+#[command(name = "lastbit", version)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object instead of text
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// What a supervising process wants of this one.
+    #[arg(long, hide = true)]
+    pub worker: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Find a function's true worst error, over every input
+    #[command(after_help = "Examples:
+  lastbit sweep expf
+  lastbit sweep fast.c:my_exp --fn exp --range -10..10 --limit 1
+  lastbit sweep ./libact.so:silu --fn 'x/(1+exp(-x))' --call 'silu(count, out, in)' --allow ftz")]
+    Sweep(SweepArgs),
+    /// Give the exact value at one input, and judge a result
+    #[command(after_help = "Example:\n  lastbit explain --fn log 0x3f8f5d57 --got 0x3de829c5")]
+    Explain(ExplainArgs),
+    /// Show the functions and formats
+    List,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Judging")]
+pub(super) struct RuleArgs {
+    /// Fail above this many ULP, or with `cr` unless correctly rounded
+    #[arg(long, value_name = "ULP|cr", allow_negative_numbers = true)]
+    limit: Option<Limit>,
+    /// Excuse results that miss the limit but are within this absolute error
+    #[arg(long, value_name = "ERROR", allow_negative_numbers = true)]
+    abs_limit: Option<Decimal>,
+    /// Excuse flushed subnormals, or zeros of the wrong sign
+    #[arg(long, value_name = "ftz,zero-sign")]
+    allow: Vec<String>,
+    /// nearest, zero, up or down; a native target also runs in this mode
+    #[arg(long, value_name = "MODE", default_value = "nearest")]
+    pub rounding: Rounding,
+    /// Expect overflow to give the largest finite value
+    #[arg(long)]
+    saturate: bool,
+}
+
+impl RuleArgs {
+    pub fn rule(&self) -> Result<Rule, String> {
+        let mode = Mode { rounding: self.rounding, saturate: self.saturate };
+        allowing(
+            Rule { mode, limit: self.limit.clone(), abs_limit: self.abs_limit.clone(), ..Rule::default() },
+            &self.allow,
+        )
+    }
+}
+
+#[derive(Args)]
+pub(super) struct SweepArgs {
+    /// A symbol of the math library (expf), LIBRARY:SYMBOL, or FILE.c:FUNCTION
+    #[arg(required = true, value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// What it computes: a name from `lastbit list`, or a formula in x, y and z
+    #[arg(long = "fn", value_name = "NAME|FORMULA", allow_hyphen_values = true)]
+    pub function: Option<String>,
+    /// The results' format [default: read off the name, or f32]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// The arguments' format, if it differs
+    #[arg(long, value_name = "FORMAT")]
+    pub from: Option<Format>,
+    /// LO..HI or x=LO..HI, with both ends; repeatable [default: every bit pattern]
+    #[arg(long = "range", value_name = "RANGE", allow_hyphen_values = true)]
+    pub ranges: Vec<String>,
+
+    /// scalar, vector:LANES or array
+    #[arg(long, help_heading = "Calling")]
+    pub abi: Option<Abi>,
+    /// A line of C that calls it, on x, y, z and n, or on the buffers in, in2, in3 and out, of length count
+    #[arg(long, value_name = "C", conflicts_with = "abi", allow_hyphen_values = true, help_heading = "Calling")]
+    pub call: Option<String>,
+    /// Flags for $CC or $CXX, after -O2
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, help_heading = "Calling")]
+    pub cflags: Vec<String>,
+    /// Take it for hung if one call on a block of inputs lasts this long
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Calling")]
+    pub timeout: Duration,
+
+    /// Stop after a time (10s) or a number of inputs (1e6) [default: none, or 10s beyond 2^32 inputs]
+    #[arg(long, help_heading = "Running")]
+    pub budget: Option<Budget>,
+    /// The seed for sampling
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Running")]
+    pub seed: u64,
+    /// [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS as i64), help_heading = "Running")]
+    pub threads: Option<u16>,
+    /// screen, or mpfr to judge every result the slow way
+    #[arg(long = "oracle", value_name = "ORACLE", default_value = "screen", value_parser = uses_screen, action = clap::ArgAction::Set, help_heading = "Running")]
+    pub screen: bool,
+
+    #[command(flatten)]
+    pub rule: RuleArgs,
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    match text.parse() {
+        Ok(Budget::Time(time)) => Ok(time),
+        _ => Err("write a time with its unit: 500ms, 10s, 2m or 1h".into()),
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ExplainArgs {
+    // A list that took negative values would swallow the options after it.
+    /// The first argument: a decimal (1.5), a hex float (0x1.8p0) or a bit pattern (0x3fc00000)
+    #[arg(value_name = "ARG", allow_hyphen_values = true)]
+    pub first: String,
+    /// The second
+    #[arg(value_name = "ARG", allow_hyphen_values = true)]
+    pub second: Option<String>,
+    /// The third
+    #[arg(value_name = "ARG", allow_hyphen_values = true)]
+    pub third: Option<String>,
+    /// A name from `lastbit list`, or a formula in x, y and z
+    #[arg(long = "fn", value_name = "NAME|FORMULA", allow_hyphen_values = true)]
+    pub function: String,
+    /// The result's format
+    #[arg(long, default_value = "f32")]
+    pub format: Format,
+    /// The arguments' format, if it differs
+    #[arg(long, value_name = "FORMAT")]
+    pub from: Option<Format>,
+    /// The result to judge
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    pub got: Option<String>,
+    #[command(flatten)]
+    pub rule: RuleArgs,
+}

@@ -1,0 +1,60 @@
+//! `lastbit sweep`: one worker for each target, and a second to find the input that killed the first.
+
+use super::args::SweepArgs;
+use super::supervise::{Ending, Supervisor};
+use super::worker::Message;
+use super::{Host, Output};
+use lastbit_report::{Criteria, SweepReport, describe_input};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub(super) fn run(options: &SweepArgs, args: &[OsString], host: &Host, mut output: Output<SweepReport>) -> u8 {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    let handlers = [SIGINT, SIGTERM].map(|signal| signal_hook::flag::register(signal, interrupted.clone()));
+    let supervisor = Supervisor { host, args, timeout: options.timeout, interrupted: &interrupted };
+    for (index, target) in options.targets.iter().enumerate() {
+        let swept = match interrupted.load(Relaxed) {
+            true => Err("interrupted before it was swept".into()),
+            false => sweep(&supervisor, target, index, &mut output),
+        };
+        swept.unwrap_or_else(|message| output.failure(Some(target), message));
+    }
+    handlers.into_iter().flatten().for_each(|handler| _ = signal_hook::low_level::unregister(handler));
+    output.finish()
+}
+
+fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Output<SweepReport>) -> Result<(), String> {
+    let mut ending =
+        supervisor.run(target, index, None).map_err(|error| format!("cannot run a worker process: {error}"))?;
+    let mut begun: Vec<Criteria> = Vec::new();
+    for message in std::mem::take(&mut ending.messages) {
+        match message {
+            Message::Began(criteria) => begun.push(criteria),
+            Message::Report(report) => output.result(report.verdict.exit_status(), *report),
+            Message::Ended(result) => return result,
+        }
+    }
+    let Ending { fate, calls, .. } = ending;
+    let Some(criteria) = begun.last() else { return Err(format!("it {fate} while being built or loaded")) };
+    if calls.is_empty() {
+        return Err(format!(
+            "the worker {fate} between calls; the target may have overwritten memory, so check --abi and --call"
+        ));
+    }
+    let blocks = calls.iter().map(|&(block, _)| block).collect();
+    let probe =
+        (!supervisor.interrupted.load(Relaxed)).then(|| supervisor.run(target, index, Some((begun.len() - 1, blocks))));
+    Err(match probe.and_then(Result::ok).and_then(|probe| Some((probe.calls.first()?.1, probe.fate))) {
+        Some((args, fate)) => format!("it {fate} at {}", describe_input(&criteria.arguments, args)),
+        None => {
+            let firsts: Vec<String> =
+                calls.iter().map(|&(_, args)| describe_input(&criteria.arguments, args)).collect();
+            format!(
+                "it {fate} in the block of inputs from {}; no one of them alone was seen to do that, so if it keeps state, try --threads 1",
+                firsts.join(" or from ")
+            )
+        }
+    })
+}

@@ -1,0 +1,30 @@
+//! lastbit says exactly how wrong numerical code is.
+//!
+//! A [`Sweep`] tries a closure on every input, against the exact value:
+//!
+//! ```
+//! let sweep = lastbit::Sweep::of("sqrt").range("1..4").limit("cr");
+//! sweep.run(|x: f32| x.sqrt())?.assert_pass();
+//! # Ok::<(), lastbit::Error>(())
+//! ```
+
+#[cfg(feature = "cli")]
+pub mod cli;
+mod closure;
+mod sweep;
+
+pub use closure::{Function, Value};
+pub use lastbit_report::{Argument, Bin, Bits, Category, Criteria, Region, Run, SweepReport, Verdict, Witness};
+pub use sweep::Sweep;
+
+/// Why something could not be run. Its message names the cause and the next step.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+/// `unwrap` and `?` in a test show the message as it was written.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}

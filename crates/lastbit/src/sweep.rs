@@ -1,0 +1,191 @@
+//! Sweeping a Rust closure.
+
+use crate::closure::sealed::Holds;
+use crate::{Error, Function, SweepReport, Value};
+use lastbit_float::simd::Level;
+use lastbit_float::{Format, Mode, Type, names};
+use lastbit_sweep::{Inputs, Job, Rule, Unwatched};
+use lastbit_targets::{Closure, Column, Needs, Signature, Subject, fenv};
+use std::fmt::Display;
+use std::str::FromStr;
+
+/// The settings of a sweep. Each takes what the command's option of the same name does, and is checked when it runs.
+///
+/// ```
+/// use lastbit::{Sweep, Verdict};
+///
+/// // A reciprocal in bf16 that truncates where it should round.
+/// let recip = |x: u16| ((1.0 / f32::from_bits(u32::from(x) << 16)).to_bits() >> 16) as u16;
+/// let report = Sweep::of("recip").format("bf16").range("0.5..2").limit(0.5).run(recip)?;
+/// assert_eq!(report.verdict, Verdict::Fail);
+/// assert!(report.max_ulp < 1.0);
+/// # Ok::<(), lastbit::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Sweep {
+    function: String,
+    format: Option<String>,
+    from: Option<String>,
+    ranges: Vec<String>,
+    limit: Option<String>,
+    abs_limit: Option<String>,
+    allow: Vec<String>,
+    rounding: Option<String>,
+    saturate: bool,
+    budget: Option<String>,
+    seed: u64,
+    threads: Option<usize>,
+    oracle: Option<String>,
+}
+
+fn parse<T: FromStr<Err = String>>(text: &Option<String>) -> Result<Option<T>, String> {
+    text.as_deref().map(str::parse).transpose()
+}
+
+/// The rule's two waivers, from their names.
+pub(crate) fn allowing(rule: Rule, allow: &[String]) -> Result<Rule, String> {
+    let names = allow.iter().flat_map(|names| names.split(','));
+    let chosen: Vec<bool> = names
+        .map(|name| names::choose("waiver", name, &[("ftz", true), ("zero-sign", false)]))
+        .collect::<Result<_, _>>()?;
+    Ok(Rule { allow_ftz: chosen.contains(&true), allow_zero_sign: chosen.contains(&false), ..rule })
+}
+
+/// Whether the oracle with this name uses the screen.
+pub(crate) fn uses_screen(oracle: &str) -> Result<bool, String> {
+    names::choose("oracle", oracle, &[("screen", true), ("mpfr", false)])
+}
+
+pub(crate) fn all_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+impl Sweep {
+    /// Judges by a function of the catalogue, such as `exp`, or by a formula, such as `x / (1 + exp(-x))`.
+    pub fn of(function: impl Into<String>) -> Sweep {
+        Sweep { function: function.into(), ..Sweep::default() }
+    }
+
+    /// The results' format. It is needed only if the closure returns bits.
+    pub fn format(self, format: impl Display) -> Sweep {
+        Sweep { format: Some(format.to_string()), ..self }
+    }
+
+    /// The arguments' format, if they are bits of another format than the results.
+    pub fn from(self, format: impl Display) -> Sweep {
+        Sweep { from: Some(format.to_string()), ..self }
+    }
+
+    /// Adds a range, such as `-10..10` or `y=0..inf`, which includes both ends. With none, every bit pattern is tried.
+    pub fn range(mut self, range: impl Display) -> Sweep {
+        self.ranges.push(range.to_string());
+        self
+    }
+
+    /// A number of ULP, or `"cr"` for correct rounding.
+    pub fn limit(self, limit: impl Display) -> Sweep {
+        Sweep { limit: Some(limit.to_string()), ..self }
+    }
+
+    /// Excuses results that miss the limit but are within this absolute error.
+    pub fn abs_limit(self, limit: impl Display) -> Sweep {
+        Sweep { abs_limit: Some(limit.to_string()), ..self }
+    }
+
+    /// Excuses `ftz`, `zero-sign`, or both with a comma between.
+    pub fn allow(mut self, waivers: impl Display) -> Sweep {
+        self.allow.push(waivers.to_string());
+        self
+    }
+
+    /// The mode to judge by: `nearest`, `zero`, `up` or `down`. The CPU's mode is left alone.
+    pub fn rounding(self, rounding: impl Display) -> Sweep {
+        Sweep { rounding: Some(rounding.to_string()), ..self }
+    }
+
+    /// Expects overflow to give the largest finite value.
+    pub fn saturate(self, saturate: bool) -> Sweep {
+        Sweep { saturate, ..self }
+    }
+
+    /// A time such as `"10s"`, or a number of inputs.
+    pub fn budget(self, budget: impl Display) -> Sweep {
+        Sweep { budget: Some(budget.to_string()), ..self }
+    }
+
+    /// The seed for sampling.
+    pub fn seed(self, seed: u64) -> Sweep {
+        Sweep { seed, ..self }
+    }
+
+    /// How many threads call the closure. The default is one for each core.
+    pub fn threads(self, threads: usize) -> Sweep {
+        Sweep { threads: Some(threads), ..self }
+    }
+
+    /// `screen`, or `mpfr` to judge every result the slow way.
+    pub fn oracle(self, oracle: impl Display) -> Sweep {
+        Sweep { oracle: Some(oracle.to_string()), ..self }
+    }
+
+    /// Sweeps a closure, in this process. A panic becomes an error that names the input.
+    pub fn run<Args, F: Function<Args>>(&self, function: F) -> Result<SweepReport, Error> {
+        let body = |args: &[Column], results: &mut Column, len: usize| function.apply(args, results, len);
+        self.run_closure(std::any::type_name::<F>(), F::ARGS, F::RESULT, Closure::new(Needs::default(), body))
+    }
+
+    /// Sweeps a function of one argument that fills a slice of results. The slices' length is a multiple of 64.
+    pub fn run_slices<X: Value, Y: Value, F: Fn(&[X], &mut [Y]) + Sync>(
+        &self,
+        function: F,
+    ) -> Result<SweepReport, Error> {
+        let body = |args: &[Column], results: &mut Column, len: usize| {
+            function(&args[0].values()[..len], &mut results.values_mut()[..len])
+        };
+        let needs = Needs { group: 64, may_skip: true, ..Needs::default() };
+        self.run_closure(std::any::type_name::<F>(), &[X::HOLDS], Y::HOLDS, Closure::new(needs, body))
+    }
+
+    fn run_closure(&self, name: &str, args: &[Holds], result: Holds, closure: Closure) -> Result<SweepReport, Error> {
+        let run = || {
+            let mode = Mode { rounding: parse(&self.rounding)?.unwrap_or_default(), saturate: self.saturate };
+            let rule = Rule { mode, limit: parse(&self.limit)?, abs_limit: parse(&self.abs_limit)?, ..Rule::default() };
+            let format = parse::<Format>(&self.format)?.or(result.format());
+            let format = format.ok_or("the closure returns bits; name their format with .format(\"f16\")")?;
+            let own = args.iter().find_map(|holds| holds.format().filter(|_| !holds.suits(Type::Float(format))));
+            let function = lastbit_oracle::Function::new(&self.function, format, mode.rounding)?;
+            let signature = Signature::of(&function, format, parse(&self.from)?.or(own));
+            let suits = args.len() == signature.args.len()
+                && args.iter().zip(&signature.args).all(|(holds, &kind)| holds.suits(kind));
+            if !suits || !result.suits(Type::Float(format)) {
+                let kinds: Vec<&str> = signature.args.iter().map(|kind| kind.name()).collect();
+                return Err(format!(
+                    "the closure's types do not fit {}, which takes ({}) and gives {format}",
+                    function.name(),
+                    kinds.join(", ")
+                ));
+            }
+            let inputs = Inputs::new(&function, &signature, &self.ranges)?;
+            let job = Job {
+                subject: &Subject {
+                    name: name.into(),
+                    function,
+                    signature,
+                    target: Box::new(closure),
+                    origin: Vec::new(),
+                },
+                inputs: &inputs,
+                rule: &allowing(rule, &self.allow)?,
+                budget: parse(&self.budget)?,
+                seed: self.seed,
+                threads: self.threads.unwrap_or_else(all_cores),
+                screen: self.oracle.as_deref().map_or(Ok(true), uses_screen)?,
+                level: Level::chosen()?,
+            };
+            let outcome = lastbit_sweep::run(&job, &Unwatched).map_err(|cause| format!("{name}: {cause}"))?;
+            Ok(SweepReport::new(&job, &self.ranges, &outcome))
+        };
+        fenv::standard(run).map_err(Error)
+    }
+}

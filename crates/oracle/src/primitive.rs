@@ -1,0 +1,198 @@
+//! Functions at exact points: MPFR's own, and those that it lacks or defines otherwise than C and OpenCL.
+
+use gmp_mpfr_sys::mpfr::{self, mpfr_t, rnd_t};
+use lastbit_float::{Format, Rounding};
+use rug::float::{Round, Special};
+use rug::ops::AssignRound;
+use rug::{Assign, Float};
+use std::cmp::Ordering;
+use std::ffi::{c_int, c_long};
+
+/// What a few functions depend on beside their arguments.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Setting {
+    pub format: Format,
+    pub rounding: Rounding,
+}
+
+type Unary = unsafe extern "C" fn(*mut mpfr_t, *const mpfr_t, rnd_t) -> c_int;
+type Binary = unsafe extern "C" fn(*mut mpfr_t, *const mpfr_t, *const mpfr_t, rnd_t) -> c_int;
+type WithInteger = unsafe extern "C" fn(*mut mpfr_t, *const mpfr_t, c_long, rnd_t) -> c_int;
+
+/// A way to compute a correctly rounded value with its ternary.
+#[derive(Clone, Copy)]
+pub(crate) enum Primitive {
+    One(Unary),
+    Two(Binary),
+    /// The second argument is an integer.
+    Integer(WithInteger),
+    Own(fn(&mut Float, &[&Float], Setting) -> Ordering),
+}
+
+impl Primitive {
+    pub fn at(self, args: &[&Float], precision: u32, setting: Setting) -> (Float, Ordering) {
+        let mut result = Float::new(precision);
+        let ternary = self.assign(&mut result, args, setting);
+        (result, ternary)
+    }
+
+    fn assign(self, result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+        let (out, x, round) = (result.as_raw_mut(), args[0].as_raw(), rnd_t::RNDN);
+        // SAFETY: each pointer comes from a live `Float`, and each function is MPFR's, with this signature.
+        let ternary = unsafe {
+            match self {
+                Primitive::One(function) => function(out, x, round),
+                Primitive::Two(function) => function(out, x, args[1].as_raw(), round),
+                Primitive::Integer(function) => function(out, x, args[1].to_f64() as c_long, round),
+                Primitive::Own(function) => return function(result, args, setting),
+            }
+        };
+        ternary.cmp(&0)
+    }
+}
+
+fn set<T>(result: &mut Float, value: T) -> Ordering
+where
+    Float: AssignRound<T, Round = Round, Ordering = Ordering>,
+{
+    result.assign_round(value, Round::Nearest)
+}
+
+/// An exact sum of zero is -0 when rounding down, and +0 otherwise.
+fn sum_rounding(setting: Setting) -> Round {
+    if setting.rounding == Rounding::Down { Round::Down } else { Round::Nearest }
+}
+
+pub(crate) fn add(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    result.assign_round(args[0] + args[1], sum_rounding(setting))
+}
+
+pub(crate) fn sub(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    result.assign_round(args[0] - args[1], sum_rounding(setting))
+}
+
+pub(crate) fn fma(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    result.assign_round(args[0].mul_add_ref(args[1], args[2]), sum_rounding(setting))
+}
+
+pub(crate) fn identity(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[0])
+}
+
+/// x times a weight that decays faster than x grows, so that infinity times zero is zero.
+pub(crate) fn gate(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    match args[0].is_infinite() && args[1].is_zero() {
+        true => set(result, args[1].copysign_ref(args[0])),
+        false => set(result, args[0] * args[1]),
+    }
+}
+
+pub(crate) fn recip(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[0].recip_ref())
+}
+
+/// IEEE 754 has rsqrt(-0) = -inf, where MPFR has +inf.
+pub(crate) fn rsqrt(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    if args[0].is_zero() { set(result, args[0].recip_ref()) } else { set(result, args[0].recip_sqrt_ref()) }
+}
+
+/// Any NaN gives NaN, as in IEEE 754 and OpenCL.
+pub(crate) fn powr(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    match args.iter().any(|arg| arg.is_nan()) {
+        true => set(result, Special::Nan),
+        false => Primitive::Two(mpfr::powr).assign(result, args, setting),
+    }
+}
+
+pub(crate) fn copysign(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[0].copysign_ref(args[1]))
+}
+
+pub(crate) fn lgamma(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    let (value, ternary) = (&mut *result, &mut Ordering::Equal);
+    (value, ternary).assign_round(args[0].ln_abs_gamma_ref(), Round::Nearest)
+}
+
+pub(crate) fn rint(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    let function: Unary = match setting.rounding {
+        Rounding::Nearest => mpfr::rint_roundeven,
+        Rounding::Zero => mpfr::rint_trunc,
+        Rounding::Up => mpfr::rint_ceil,
+        Rounding::Down => mpfr::rint_floor,
+    };
+    Primitive::One(function).assign(result, args, setting)
+}
+
+/// OpenCL's fract: x - floor(x), but never 1; zeros stay, and an infinity gives a zero of its sign.
+pub(crate) fn fract(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    let x = args[0];
+    if !x.is_normal() {
+        return set(result, x.fract_ref());
+    }
+    let ternary = set(result, x - &Float::with_val(x.prec(), x.floor_ref()));
+    let below_one = 1.0 - lastbit_float::pow2(-setting.format.precision());
+    if *result > below_one { set(result, below_one) } else { ternary }
+}
+
+pub(crate) fn logb(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    match args[0].get_exp() {
+        Some(exponent) => set(result, exponent - 1),
+        None if args[0].is_zero() => set(result, Special::NegInfinity),
+        None => set(result, args[0].abs_ref()),
+    }
+}
+
+/// The fraction that frexp returns.
+pub(crate) fn frexp(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[0] >> args[0].get_exp().unwrap_or(0))
+}
+
+pub(crate) fn nextafter(result: &mut Float, args: &[&Float], Setting { format, .. }: Setting) -> Ordering {
+    let (x, y) = (args[0].to_f64(), args[1].to_f64());
+    let next = match x.partial_cmp(&y) {
+        None => f64::NAN,
+        Some(Ordering::Equal) => y,
+        Some(_) if x.is_infinite() => format.max_finite().copysign(x),
+        Some(order) => {
+            let (beside, rounding) =
+                if order.is_lt() { (x.next_up(), Rounding::Up) } else { (x.next_down(), Rounding::Down) };
+            format.encode(beside, rounding.into()).map_or(f64::NAN, |bits| format.value(bits))
+        }
+    };
+    result.assign(next);
+    Ordering::Equal
+}
+
+/// The argument of larger magnitude if `LARGER`, else of smaller; between equals, fmax or fmin.
+pub(crate) fn by_magnitude<const LARGER: bool>(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    match args[0].cmp_abs(args[1]) {
+        Some(order) if order.is_ne() => set(result, args[usize::from(order.is_gt() != LARGER)]),
+        _ => Primitive::Two(if LARGER { mpfr::max } else { mpfr::min }).assign(result, args, setting),
+    }
+}
+
+/// C23's fmaximum if `LARGER`, else fminimum: NaN wins.
+pub(crate) fn extremum<const LARGER: bool>(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    match args.iter().any(|arg| arg.is_nan()) {
+        true => set(result, Special::Nan),
+        false => Primitive::Two(if LARGER { mpfr::max } else { mpfr::min }).assign(result, args, setting),
+    }
+}
+
+pub(crate) fn jn(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[1].jn_ref(args[0].to_f64() as i32))
+}
+
+pub(crate) fn yn(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[1].yn_ref(args[0].to_f64() as i32))
+}
+
+pub(crate) fn fabs(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[0].abs_ref())
+}
+
+/// cospi, but NaN at its zeros: the sign of tanpi's infinity there is not that of its limit from either side.
+pub(crate) fn off_half_integers(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
+    let ternary = Primitive::One(mpfr::cospi).assign(result, args, setting);
+    if result.is_zero() && ternary.is_eq() { set(result, Special::Nan) } else { ternary }
+}

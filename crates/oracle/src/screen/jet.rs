@@ -1,0 +1,207 @@
+//! Taylor coefficients of a function in interval arithmetic, one order at a time.
+//!
+//! With x = centre + t * reach, the coefficients at t = 0 make a polynomial, and the next one, enclosed over all of
+//! |t| <= 1, bounds its error (Lagrange's remainder). Nothing is sampled, so no narrow bump can be missed.
+
+use crate::Function;
+use crate::catalogue::Definition;
+use crate::graph::{Graph, Id, Node};
+use crate::interval::Interval;
+use crate::primitive::Setting;
+use crate::shape::{Shape, selected};
+
+/// A function's graph, grown until it also holds the derivatives of all that it calls.
+pub(super) struct Derivable {
+    pub graph: Graph,
+    pub root: Id,
+    pub setting: Setting,
+    /// For each node, its partial derivatives.
+    slopes: Vec<Vec<Id>>,
+}
+
+impl Derivable {
+    pub fn new(function: &Function) -> Derivable {
+        let (mut graph, mut slopes) = (function.graph.clone(), Vec::new());
+        while slopes.len() < graph.nodes.len() {
+            let id = slopes.len();
+            let (texts, args) = graph.entry(id).map(|(entry, args)| (entry.slopes, args.to_vec())).unwrap_or_default();
+            slopes.push(texts.iter().map(|text| graph.expand(text, &args, Some(id))).collect());
+        }
+        Derivable { graph, root: function.root, setting: function.setting, slopes }
+    }
+
+    /// The shape of the primitive that node `id` calls, and its arguments.
+    pub fn shape(&self, id: Id) -> Option<(Shape, &[Id])> {
+        match self.graph.entry(id)? {
+            (&crate::catalogue::Entry { definition: Definition::Primitive(_, shape), .. }, args) => Some((shape, args)),
+            _ => None,
+        }
+    }
+}
+
+/// One coefficient. Most are exactly zero, and skipping those saves most of the work.
+#[derive(Clone)]
+pub(super) enum Term {
+    Zero,
+    Within(Interval),
+    Unknown,
+}
+
+impl Term {
+    pub fn interval(&self) -> Option<&Interval> {
+        match self {
+            Term::Within(interval) => Some(interval),
+            _ => None,
+        }
+    }
+
+    fn combine(&self, other: &Term, operation: impl Fn(&Interval, &Interval) -> Option<Interval>) -> Term {
+        let result = self.interval().zip(other.interval()).and_then(|(a, b)| operation(a, b));
+        result.filter(Interval::is_real).map_or(Term::Unknown, Term::Within)
+    }
+
+    fn negated(self) -> Term {
+        match self {
+            Term::Within(interval) => Term::Within(interval.negated()),
+            other => other,
+        }
+    }
+
+    fn plus(self, other: Term, precision: u32) -> Term {
+        match (self, other) {
+            (Term::Zero, term) | (term, Term::Zero) => term,
+            (a, b) => a.combine(&b, |a, b| Some(a.add(b, precision))),
+        }
+    }
+
+    fn times(&self, other: &Term, precision: u32) -> Term {
+        match (self, other) {
+            (Term::Zero, _) | (_, Term::Zero) => Term::Zero,
+            _ => self.combine(other, |a, b| a.mul(b, precision)),
+        }
+    }
+
+    fn over(&self, other: &Term, precision: u32) -> Term {
+        if matches!(self, Term::Zero) { Term::Zero } else { self.combine(other, |a, b| a.div(b, precision)) }
+    }
+}
+
+/// For each node, its coefficients so far.
+type Series = Vec<Vec<Term>>;
+
+/// The coefficients at the centre, and over the whole piece.
+pub(super) struct Jets<'a> {
+    of: &'a Derivable,
+    /// The arguments at the centre, and over the whole piece.
+    args: [&'a [Interval]; 2],
+    axis: usize,
+    reach: f64,
+    precision: u32,
+    series: [Series; 2],
+    /// Other enclosures of the coefficients over the piece, to be met with these.
+    known: Series,
+    /// The whole numbers from 0.
+    counts: Vec<Term>,
+}
+
+const CENTRE: usize = 0;
+const WHOLE: usize = 1;
+
+impl<'a> Jets<'a> {
+    pub fn new(of: &'a Derivable, args: [&'a [Interval]; 2], axis: usize, reach: f64, precision: u32) -> Jets<'a> {
+        let empty = vec![Vec::new(); of.graph.nodes.len()];
+        let (series, known) = ([empty.clone(), empty.clone()], empty);
+        Jets { of, args, axis, reach, precision, series, known, counts: Vec::new() }
+    }
+
+    /// The function's coefficient of this order, at the centre and over the piece.
+    pub fn coefficient(&mut self, order: usize) -> [&Term; 2] {
+        while self.counts.len() <= order {
+            let next = self.counts.len();
+            self.counts.push(Term::Within(Interval::exactly(next as f64)));
+            for id in 0..self.of.graph.nodes.len() {
+                let whole = match (self.term(WHOLE, id, next), self.known[id].get(next)) {
+                    (Term::Within(a), Some(Term::Within(b))) => Term::Within(a.meet(b.clone())),
+                    (term, _) => term,
+                };
+                self.series[WHOLE][id].push(whole);
+                let centre = self.term(CENTRE, id, next);
+                self.series[CENTRE][id].push(centre);
+            }
+        }
+        [CENTRE, WHOLE].map(|at| &self.series[at][self.of.root][order])
+    }
+
+    /// Starts again, knowing each sum over the piece from its own Taylor polynomial of order `top`.
+    ///
+    /// Intervals cannot see that x - sin(x) cancels; its coefficients at the centre can.
+    pub fn restart_tighter(&mut self, top: usize) {
+        self.coefficient(top);
+        let (precision, unit) = (self.precision, Term::Within(Interval::between(-1.0, 1.0)));
+        for id in 0..self.of.graph.nodes.len() {
+            if matches!(self.of.shape(id), Some((Shape::Add | Shape::Sub, _))) {
+                let coefficient = |order: usize| &self.series[if order == top { WHOLE } else { CENTRE }][id][order];
+                let shifted = |order: usize| {
+                    let mut binomial = 1.0;
+                    (order + 1..=top).fold(coefficient(order).clone(), |sum, higher| {
+                        binomial = binomial * higher as f64 / (higher - order) as f64;
+                        let weight = unit.times(&Term::Within(Interval::exactly(binomial)), precision);
+                        sum.plus(coefficient(higher).times(&weight, precision), precision)
+                    })
+                };
+                self.known[id] = (0..top).map(shifted).collect();
+            }
+        }
+        self.series.iter_mut().flatten().for_each(Vec::clear);
+        self.counts.clear();
+    }
+
+    fn term(&self, at: usize, id: Id, order: usize) -> Term {
+        let (series, whole, precision) = (&self.series[at], &self.series[WHOLE], self.precision);
+        if order == 0 {
+            let value =
+                self.of.graph.enclose(id, |id| series[id][0].interval(), self.args[at], precision, self.of.setting);
+            return value.map_or(Term::Unknown, Term::Within);
+        }
+        match whole[id][0].interval() {
+            None => return Term::Unknown,
+            Some(range) if range.as_point().is_some() => return Term::Zero,
+            Some(_) => {}
+        }
+        let sum = |from: usize, part: &dyn Fn(usize) -> Term| {
+            (from..=order).fold(Term::Zero, |sum, index| sum.plus(part(index), precision))
+        };
+        let product = |a: Id, b: Id, from: usize| sum(from, &|j| series[a][j].times(&series[b][order - j], precision));
+        match (&self.of.graph.nodes[id], self.of.shape(id)) {
+            (Node::Argument(place), _) if *place == self.axis && order == 1 => {
+                Term::Within(Interval::exactly(self.reach))
+            }
+            (Node::Negate(inner), _) => series[*inner][order].clone().negated(),
+            (_, None) => Term::Zero,
+            (_, Some((Shape::Add, &[a, b]))) => series[a][order].clone().plus(series[b][order].clone(), precision),
+            (_, Some((Shape::Sub, &[a, b]))) => {
+                series[a][order].clone().plus(series[b][order].clone().negated(), precision)
+            }
+            (_, Some((Shape::Mul, &[a, b]))) => product(a, b, 0),
+            (_, Some((Shape::Div, &[a, b]))) => {
+                series[a][order].clone().plus(product(b, id, 1).negated(), precision).over(&series[b][0], precision)
+            }
+            (_, Some((Shape::Select(larger), &[a, b]))) => {
+                let chosen =
+                    whole[a][0].interval().zip(whole[b][0].interval()).and_then(|(a, b)| selected(larger, a, b));
+                chosen.map_or(Term::Unknown, |index| series[[a, b][index]][order].clone())
+            }
+            // The chain rule: k w_k is the sum of j u_j s_(k-j), for each argument u with its slope s.
+            (_, Some((_, args))) => {
+                let through = |place: usize, j: usize| {
+                    let slope =
+                        self.of.slopes[id].get(place).map_or(&Term::Unknown, |&slope| &series[slope][order - j]);
+                    let term = series[args[place]][j].times(slope, precision);
+                    if j == 1 { term } else { term.times(&self.counts[j], precision) }
+                };
+                let parts = (0..args.len()).map(|place| sum(1, &|j| through(place, j)));
+                parts.fold(Term::Zero, |sum, part| sum.plus(part, precision)).over(&self.counts[order], precision)
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! A proved model of a function over a piece, and its evaluation over one run within that piece.
+
+use super::{Bound, Bounds, Doubt, Run};
+use lastbit_float::simd::Level;
+use lastbit_float::{pow2, vectorised};
+use std::rc::Rc;
+
+/// The part of a value that is known exactly.
+#[derive(Clone, Copy)]
+pub(super) enum Anchor {
+    Constant(f64),
+    /// This times x. It is short enough for the product to be exact.
+    Slope(f64),
+}
+
+impl Anchor {
+    #[inline(always)]
+    pub fn at(self, x: f64) -> f64 {
+        match self {
+            Anchor::Constant(constant) => constant,
+            Anchor::Slope(slope) => slope * x,
+        }
+    }
+}
+
+/// The value is `scale` times the anchor, plus a polynomial in t from -1 to 1, plus something from `below` to `above`.
+pub(super) struct Model {
+    anchor: Anchor,
+    coefficients: Vec<f64>,
+    below: f64,
+    above: f64,
+    scale: f64,
+    /// A bound on the polynomial's fourth Taylor coefficient about any t.
+    quartic: f64,
+}
+
+impl Model {
+    pub fn flat(anchor: Anchor, below: f64, above: f64, scale: f64) -> Model {
+        Model { anchor, coefficients: Vec::new(), below, above, scale, quartic: 0.0 }
+    }
+
+    /// `error` includes that of evaluating the polynomial in f64.
+    pub fn curved(anchor: Anchor, coefficients: Vec<f64>, error: f64, scale: f64) -> Model {
+        let choose_four = |k: usize| (k * (k - 1) * (k - 2) * (k - 3) / 24) as f64;
+        let quartic: f64 = (4..coefficients.len()).map(|k| choose_four(k) * coefficients[k].abs()).sum();
+        Model { anchor, coefficients, below: -error, above: error, scale, quartic: quartic * SAFETY }
+    }
+}
+
+/// Covers the roundings in a sum or product of a few error terms.
+const SAFETY: f64 = 1.0 + pow2(-40);
+
+/// A model about the middle of one run, where a cubic usually does.
+pub(super) struct Local {
+    model: Rc<Model>,
+    run: Run,
+    /// t at the run's middle, and from one input to the next.
+    t: (f64, f64),
+    /// In the number of inputs from the middle.
+    cubic: [f64; 4],
+    /// What the cubic leaves out.
+    truncation: f64,
+}
+
+impl Local {
+    /// For a run that starts at input `offset` of a piece of `count`, a power of two.
+    pub fn new(model: Rc<Model>, run: Run, offset: u32, count: u32) -> Local {
+        let (unit, middle) = (2.0 / f64::from(count), middle(&run));
+        let t = (f64::from(offset) + middle) * unit - 1.0;
+        let mut shifted = [0.0; 4];
+        for &coefficient in model.coefficients.iter().rev() {
+            let [a, b, c, d] = shifted;
+            shifted = [a * t + coefficient, b * t + a, c * t + b, d * t + c];
+        }
+        let cubic = [shifted[0], shifted[1] * unit, shifted[2] * unit * unit, shifted[3] * unit * unit * unit];
+        let truncation = model.quartic * (middle * unit).powi(4);
+        Local { model, run, t: (t, unit), cubic, truncation }
+    }
+
+    pub fn scale(&self) -> f64 {
+        self.model.scale
+    }
+
+    fn is_cubic(&self) -> bool {
+        self.truncation <= 4.0 * self.model.above.abs()
+    }
+
+    /// The model's offsets, widened by `margin`.
+    fn offsets(&self, margin: f64) -> (f64, f64) {
+        let Model { below, above, .. } = *self.model;
+        if self.model.coefficients.is_empty() {
+            (below, above)
+        } else {
+            ((below - margin) * SAFETY, (above + margin) * SAFETY)
+        }
+    }
+
+    fn margin(&self) -> f64 {
+        if self.is_cubic() { self.truncation } else { 0.0 }
+    }
+
+    /// The anchor at the run's middle, and its change from one input to the next.
+    fn line(&self) -> (f64, f64) {
+        match self.model.anchor {
+            Anchor::Constant(constant) => (constant, 0.0),
+            Anchor::Slope(slope) => {
+                (slope * (self.run.first() + middle(&self.run) * self.run.step), slope * self.run.step)
+            }
+        }
+    }
+
+    /// One bound for the whole run.
+    pub fn range(&self) -> Bound {
+        let ([a, b, c, d], reach, (anchor, slope)) = (self.cubic, middle(&self.run), self.line());
+        let swing = ((d.abs() * reach + c.abs()) * reach + b.abs()) * reach;
+        let (below, above) = self.offsets(swing + self.truncation);
+        let (below, above) = (a + below, a + above);
+        if slope == 0.0 {
+            return Bound { anchor, below, above };
+        }
+        let swing = (slope.abs() * reach + below.abs().max(above.abs())) * SAFETY + slope.abs() * pow2(-20);
+        Bound { anchor, below: -swing, above: swing }
+    }
+
+    /// The polynomial at each of `places`, which count inputs from the middle.
+    #[inline(always)]
+    fn evaluate(&self, [a, b, c, d]: [f64; 4], place: impl Fn(usize) -> f64, out: &mut [f64]) {
+        if self.is_cubic() {
+            for (index, value) in out.iter_mut().enumerate() {
+                let u = place(index);
+                *value = ((d * u + c) * u + b) * u + a;
+            }
+            return;
+        }
+        out.fill(0.0);
+        let (t, unit) = self.t;
+        for &coefficient in self.model.coefficients.iter().rev() {
+            for (index, value) in out.iter_mut().enumerate() {
+                *value = *value * (t + place(index) * unit) + coefficient;
+            }
+        }
+    }
+
+    pub fn estimate(&self, level: Level, out: &mut [f64]) -> Option<Doubt> {
+        let ((anchor, slope), (below, above)) = (self.line(), self.offsets(self.margin()));
+        let ([a, b, c, d], middle) = (self.cubic, middle(&self.run));
+        let is_anchored = anchor != 0.0;
+        if self.scale() != 1.0
+            || !anchor.is_finite()
+            || (!is_anchored && self.model.coefficients.is_empty())
+            || (is_anchored && !self.is_cubic())
+        {
+            return None;
+        }
+        let centre = 0.5 * (below + above);
+        let cubic = [anchor + (a + centre), slope + b, c, d];
+        vectorised!(level, self.evaluate(cubic, |index| f64::from(index as i32) - middle, out));
+        let exact = below == 0.0 && above == 0.0;
+        let absolute = (above - centre) * SAFETY + (anchor.abs() + centre.abs()) * pow2(-49);
+        Some(if exact { Doubt::NONE } else { Doubt { relative: 0.0, absolute } })
+    }
+
+    pub fn bound(&self, level: Level, lanes: &[u16], out: &mut Bounds) {
+        let ((anchor, slope), (below, above)) = (self.line(), self.offsets(self.margin()));
+        let (len, middle) = (lanes.len(), middle(&self.run));
+        let (anchors, lows, highs) = (&mut out.anchor.0[..len], &mut out.below.0[..len], &mut out.above.0[..len]);
+        vectorised!(level, {
+            self.evaluate(self.cubic, |index| f64::from(lanes[index]) - middle, highs);
+            for index in 0..len {
+                anchors[index] =
+                    if slope == 0.0 { anchor } else { anchor + slope * (f64::from(lanes[index]) - middle) };
+                (lows[index], highs[index]) = (highs[index] + below, highs[index] + above);
+            }
+        });
+    }
+}
+
+/// The input that a run's cubic is centred on; none is further from it than this.
+fn middle(run: &Run) -> f64 {
+    (run.len / 2) as f64
+}

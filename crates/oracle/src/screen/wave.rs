@@ -1,0 +1,173 @@
+//! Screens for functions that oscillate too fast for polynomials, by angle addition.
+//!
+//! Angles are 128-bit fractions of a turn, so reducing them is an integer product. A table holds the sine and cosine
+//! of each multiple of the run's step.
+
+use super::elementary::{horner, sin_cos, turned};
+use super::{Bound, Bounds, Doubt, Lanes, Run, TILE};
+use lastbit_float::simd::{Level, pick};
+use lastbit_float::{pow2, vectorised};
+use rug::Float;
+use rug::float::Constant;
+use std::f64::consts::{FRAC_2_PI, TAU};
+
+/// Each factor of the addition formula is within 2^-50.5, so a sine or cosine is within this, absolutely.
+const ERROR: f64 = pow2(-48);
+/// The quotient by a smaller cosine is too doubtful to share one bound with the rest.
+const LEAST_COSINE: f64 = pow2(-10);
+/// From here on, the first term dropped from Hankel's series is under 2^-60.
+const HANKEL_START: f64 = 32.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wave {
+    Sin,
+    Cos,
+    Tan,
+    /// Bessel's function of the first kind, of order 0 or 1.
+    J(u8),
+    /// Of the second kind.
+    Y(u8),
+}
+
+impl Wave {
+    pub(super) fn applies(self, x: f64) -> bool {
+        match self {
+            Wave::J(_) => x.abs() >= HANKEL_START,
+            Wave::Y(_) => x >= HANKEL_START,
+            _ => x.abs() >= 1.0,
+        }
+    }
+}
+
+pub(super) struct Oscillator {
+    step: f64,
+    step_angle: u128,
+    sines: Box<Lanes<f64>>,
+    cosines: Box<Lanes<f64>>,
+    /// The sine and cosine at the run's first input.
+    start: (f64, f64),
+    /// Whether both were negated, for an odd function of a negative number.
+    mirrored: bool,
+}
+
+fn sin_cos_of(angle: u128) -> (f64, f64) {
+    let quarters = angle.wrapping_add(1 << 125) >> 126;
+    let rest = (angle.wrapping_sub(quarters << 126) >> 64) as i64;
+    turned(sin_cos(rest as f64 * (TAU * pow2(-64))), quarters as u8 as f64)
+}
+
+/// The coefficients of P and Q in Hankel's expansion.
+fn hankel(order: u8) -> ([f64; 9], [f64; 9]) {
+    let (mut series, mut term) = ([[0.0; 9]; 2], 1.0);
+    for k in 0..18 {
+        series[k % 2][k / 2] = if k & 2 == 0 { term } else { -term };
+        term *= (4.0 * f64::from(order) - ((2 * k + 1) * (2 * k + 1)) as f64) / (8 * (k + 1)) as f64;
+    }
+    (series[0], series[1])
+}
+
+impl Oscillator {
+    pub fn new() -> Oscillator {
+        Oscillator {
+            step: 0.0,
+            step_angle: 0,
+            sines: Lanes::boxed(),
+            cosines: Lanes::boxed(),
+            start: (0.0, 1.0),
+            mirrored: false,
+        }
+    }
+
+    /// Readies the phase of |x| for `run`, shifted so that each wave but tan is a sine with the right sign.
+    pub fn tune(&mut self, wave: Wave, run: &Run) {
+        const QUARTER: u128 = 1 << 126;
+        if self.step != run.step.abs() {
+            self.step = run.step.abs();
+            let turns = (self.step / Float::with_val(400, Constant::Pi)) << 127u32;
+            self.step_angle = turns.to_integer().expect("a step is finite").to_u128_wrapping();
+            for lane in 0..TILE {
+                (self.sines.0[lane], self.cosines.0[lane]) = sin_cos_of(self.step_angle.wrapping_mul(lane as u128));
+            }
+        }
+        let lag = |order: u8| (2 * u128::from(order) + 1) * (QUARTER / 2);
+        let (shift, odd) = match wave {
+            Wave::Sin | Wave::Tan => (0, true),
+            Wave::Cos => (QUARTER, false),
+            Wave::J(order) => (QUARTER.wrapping_sub(lag(order)), order == 1),
+            Wave::Y(order) => (lag(order).wrapping_neg(), false),
+        };
+        let steps = u128::from((run.first() / run.step) as u32);
+        let (sin, cos) = sin_cos_of(self.step_angle.wrapping_mul(steps).wrapping_add(shift));
+        self.mirrored = odd && run.first() < 0.0;
+        self.start = if self.mirrored { (-sin, -cos) } else { (sin, cos) };
+    }
+
+    #[inline(always)]
+    fn at(&self) -> impl Fn(usize) -> (f64, f64) + Copy {
+        let ((sin, cos), sines, cosines) = (self.start, &self.sines.0, &self.cosines.0);
+        #[inline(always)]
+        move |lane| (sin * cosines[lane] + cos * sines[lane], cos * cosines[lane] - sin * sines[lane])
+    }
+
+    /// Turning both the sine and the cosine over leaves their quotient as it was, so tan is turned apart.
+    fn tan_sign(&self) -> f64 {
+        if self.mirrored { -1.0 } else { 1.0 }
+    }
+
+    pub fn estimate(&self, wave: Wave, level: Level, out: &mut [f64]) -> Option<Doubt> {
+        let (at, sign, len) = (self.at(), self.tan_sign(), out.len().min(TILE));
+        match wave {
+            Wave::J(_) | Wave::Y(_) => None,
+            Wave::Sin | Wave::Cos => {
+                vectorised!(level, (0..len).for_each(|lane| out[lane] = at(lane).0));
+                Some(Doubt { relative: 0.0, absolute: ERROR })
+            }
+            Wave::Tan => {
+                vectorised!(level, {
+                    for lane in 0..len {
+                        let (sin, cos) = at(lane);
+                        out[lane] = pick(cos.abs() < LEAST_COSINE, 0.0, sign * sin / cos);
+                    }
+                });
+                Some(Doubt { relative: 2.5 * ERROR / LEAST_COSINE, absolute: 2.0 * ERROR })
+            }
+        }
+    }
+
+    pub fn bound(&self, wave: Wave, level: Level, run: &Run, lanes: &[u16], out: &mut Bounds) {
+        let (at, sign, run) = (self.at(), self.tan_sign(), *run);
+        let (p, q) = match wave {
+            Wave::J(order) | Wave::Y(order) => hankel(order),
+            _ => Default::default(),
+        };
+        macro_rules! fill {
+            (|$lane:pat_param, $sin:ident, $cos:pat_param| $value_and_radius:expr) => {
+                vectorised!(
+                    level,
+                    out.fill(
+                        lanes,
+                        #[inline(always)]
+                        |lane| {
+                            let ($lane, ($sin, $cos)) = (lane, at(usize::from(lane) % TILE));
+                            let (anchor, radius): (f64, f64) = $value_and_radius;
+                            Bound { anchor, below: -radius, above: radius }
+                        }
+                    )
+                )
+            };
+        }
+        match wave {
+            Wave::Sin | Wave::Cos => fill!(|_, sin, _| (sin, ERROR)),
+            Wave::Tan => fill!(|_, sin, cos| {
+                let sure = cos.abs() > 1024.0 * ERROR;
+                let tan = pick(sure, sign * sin / cos, 0.0);
+                (tan, pick(sure, 2.0 * ERROR * (1.0 + tan * tan), f64::NAN))
+            }),
+            Wave::J(_) | Wave::Y(_) => fill!(|lane, sin, cos| {
+                let inverse = 1.0 / (run.first() + f64::from(lane) * run.step).abs();
+                let (amplitude, square) = ((FRAC_2_PI * inverse).sqrt(), inverse * inverse);
+                (amplitude * (horner(square, &p) * sin + inverse * horner(square, &q) * cos), amplitude * 2.0 * ERROR)
+            }),
+        }
+    }
+}

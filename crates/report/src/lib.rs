@@ -1,0 +1,17 @@
+//! Results as plain data that is also their JSON, and as text for a terminal.
+//!
+//! Internal to `lastbit`: only what that crate exports is a stable interface.
+
+mod common;
+mod document;
+mod explain;
+mod list;
+mod sweep;
+mod text;
+
+pub use common::{Argument, Bits, Criteria, Verdict};
+pub use document::{Failure, document};
+pub use explain::ExplainReport;
+pub use list::Catalogue;
+pub use sweep::{Bin, Category, Region, Run, SweepReport, Witness};
+pub use text::describe_input;

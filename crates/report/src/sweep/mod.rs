@@ -1,0 +1,227 @@
+//! The report of a sweep.
+
+mod regions;
+mod text;
+
+use crate::common::{Bits, Criteria, Verdict};
+use lastbit_float::{Args, Type, pow2};
+use lastbit_sweep::{BINS, Class, Job, Kind, Maximum, Outcome};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// An input and what came of it, confirmed by MPFR.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Witness {
+    /// The arguments.
+    pub args: Vec<Bits>,
+    /// The target's result, if it wrote one.
+    pub got: Option<Bits>,
+    /// The correctly rounded result, if there is one and it is known.
+    pub want: Option<Bits>,
+    /// For a vector target, the arguments in every lane of that call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vector: Vec<Vec<Bits>>,
+}
+
+/// The results of one kind, other than correct.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Category {
+    /// Such as `nan-for-number`.
+    pub kind: String,
+    /// The count that it is part of: `misrounded`, `special`, `excused` or `undecided`.
+    pub class: String,
+    /// How many.
+    pub count: u64,
+    /// The one with the lowest bit pattern.
+    pub witness: Option<Witness>,
+}
+
+/// One bar of the histogram.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bin {
+    /// It counts errors above the previous bin's edge, up to this one. The last edge is 1e308.
+    pub up_to_ulp: f64,
+    /// How many.
+    pub count: u64,
+}
+
+/// The inputs whose main argument lies in one binade.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Region {
+    /// That argument's lowest bit pattern here.
+    pub first: Bits,
+    /// Its highest.
+    pub last: Bits,
+    /// How many were judged.
+    pub inputs: u64,
+    /// How many of them were misrounded.
+    pub misrounded: u64,
+    /// How many were special mismatches.
+    pub special: u64,
+    /// The largest error, rounded up to 0.001 and to four digits.
+    pub max_ulp: f64,
+    /// An input that reaches it.
+    pub worst: Option<Witness>,
+}
+
+/// How a sweep went. Nothing here but the seed bears on its figures.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// The seed for sampling and for the audit.
+    pub seed: u64,
+    /// Wall-clock time.
+    pub seconds: f64,
+    /// How many threads ran.
+    pub threads: usize,
+    /// `screen` or `mpfr`.
+    pub oracle: String,
+    /// The instructions that the screen used.
+    pub simd: String,
+    /// How many results MPFR judged.
+    pub mpfr_calls: u64,
+}
+
+/// What a sweep found. It displays as the command prints it, and serialises as the command's JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SweepReport {
+    /// The code under test.
+    pub target: String,
+    /// What it was judged by.
+    #[serde(flatten)]
+    pub criteria: Criteria,
+    /// The ranges as they were written.
+    pub ranges: Vec<String>,
+    /// The outcome.
+    pub verdict: Verdict,
+    /// How many inputs were judged.
+    pub inputs: u64,
+    /// How many there are in the ranges.
+    pub inputs_in_range: f64,
+    /// Whether that was all of them. If not, every maximum is a lower bound.
+    pub exhaustive: bool,
+    /// Whether it was stopped by request.
+    pub interrupted: bool,
+    /// The largest ULP error, rounded up to nine digits. Special and excused results have none.
+    pub max_ulp: f64,
+    /// An input that reaches it, unless no result had an error to measure.
+    pub worst: Option<Witness>,
+    /// The largest absolute error.
+    pub max_abs: f64,
+    /// An input that reaches it.
+    pub worst_abs: Option<Witness>,
+    /// The largest error relative to the exact value, or to the least normal number if that is larger.
+    pub max_rel: f64,
+    /// An input that reaches it.
+    pub worst_rel: Option<Witness>,
+    /// Results that are not correctly rounded, apart from special and excused ones.
+    pub misrounded: u64,
+    /// Wrong NaNs, infinities and signs of zero, and results that were never written.
+    pub special: u64,
+    /// Results that the rule waives.
+    pub excused: u64,
+    /// Results that the highest precision could not judge.
+    pub undecided: u64,
+    /// Results that break the limit, apart from special ones.
+    pub over_limit: u64,
+    /// Those four counts by kind, with witnesses.
+    pub categories: Vec<Category>,
+    /// ULP errors, up to the last bin that has any.
+    pub histogram: Vec<Bin>,
+    /// The name of the argument that the regions divide.
+    pub region_argument: String,
+    /// Where the errors are.
+    pub regions: Vec<Region>,
+    /// The target's mean time for one input, in nanoseconds.
+    pub ns_per_call: f64,
+    /// What the target's results depend on, such as its library or compiler.
+    pub origin: BTreeMap<String, String>,
+    /// How the sweep went.
+    pub run: Run,
+}
+
+impl SweepReport {
+    #[doc(hidden)]
+    pub fn new(job: &Job, ranges: &[String], outcome: &Outcome) -> SweepReport {
+        let (subject, findings, signature) = (job.subject, &outcome.findings, &job.subject.signature);
+        let args = |args: &Args| signature.args.iter().zip(args).map(|(&kind, &bits)| Bits::new(kind, bits)).collect();
+        let result = |bits: u64| Bits::new(Type::Float(signature.result), bits);
+        let witness = |witness: &lastbit_sweep::Witness| Witness {
+            args: args(&witness.args),
+            got: witness.got.map(result),
+            want: witness.want.map(result),
+            vector: witness.vector.iter().map(args).collect(),
+        };
+        let maximum = |held: &Option<Maximum>| {
+            held.as_ref().map_or((0.0, None), |held| (held.value(), Some(witness(&held.witness))))
+        };
+        let [(max_ulp, worst), (max_abs, worst_abs), (max_rel, worst_rel)] = findings.maxima.each_ref().map(maximum);
+        let category = |&kind: &Kind| Category {
+            kind: kind.name().into(),
+            class: format!("{:?}", kind.class()).to_lowercase(),
+            count: findings.counts[kind as usize],
+            witness: findings.witnesses[kind as usize].as_ref().map(witness),
+        };
+        let bins = findings.histogram.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
+        let bin = |bin: usize| Bin {
+            up_to_ulp: if bin + 1 < BINS { pow2(bin as i32 - 1) } else { 1e308 },
+            count: findings.histogram[bin],
+        };
+        let axis = job.inputs.main_axis().0;
+        let region = |(index, region): (usize, &lastbit_sweep::Region)| {
+            let (first, last) = job.inputs.region_bounds(index).filter(|_| region.inputs > 0)?;
+            let [first, last] = [first, last].map(|bits| Bits::new(signature.args[axis], bits));
+            let ((coarse, worst), &lastbit_sweep::Region { inputs, misrounded, special, .. }) =
+                (maximum(&region.max_ulp), region);
+            Some(Region { first, last, inputs, misrounded, special, max_ulp: coarse.min(max_ulp), worst })
+        };
+        SweepReport {
+            target: subject.name.clone(),
+            criteria: Criteria::new(&subject.function, signature, job.rule),
+            ranges: ranges.to_vec(),
+            verdict: Verdict::of(outcome.verdict),
+            inputs: findings.inputs(),
+            inputs_in_range: job.inputs.count(),
+            exhaustive: outcome.exhaustive,
+            interrupted: outcome.interrupted,
+            max_ulp,
+            worst,
+            max_abs,
+            worst_abs,
+            max_rel,
+            worst_rel,
+            misrounded: findings.count(Class::Misrounded),
+            special: findings.count(Class::Special),
+            excused: findings.count(Class::Excused),
+            undecided: findings.count(Class::Undecided),
+            over_limit: findings.over_limit,
+            categories: Kind::ALL[1..].iter().map(category).filter(|category| category.count > 0).collect(),
+            histogram: (0..bins).map(bin).collect(),
+            region_argument: subject.function.arguments()[axis..=axis].into(),
+            regions: findings.regions.iter().enumerate().filter_map(region).collect(),
+            ns_per_call: (outcome.nanoseconds_per_call * 1000.0).round() / 1000.0,
+            origin: subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
+            run: Run {
+                seed: job.seed,
+                seconds: outcome.elapsed.as_millis() as f64 / 1000.0,
+                threads: outcome.threads,
+                oracle: if outcome.screened { "screen" } else { "mpfr" }.into(),
+                simd: job.level.name().into(),
+                mpfr_calls: outcome.confirmed,
+            },
+        }
+    }
+
+    /// Panics, with this report as the message, unless there was a limit and it was met.
+    #[track_caller]
+    pub fn assert_pass(&self) {
+        let hint =
+            if self.verdict == Verdict::Measured { "No limit was set, so there is nothing to pass.\n" } else { "" };
+        assert!(self.verdict == Verdict::Pass, "\n{self}{hint}");
+    }
+}

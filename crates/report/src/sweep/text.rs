@@ -1,0 +1,153 @@
+//! A sweep's report for a terminal.
+
+use super::{SweepReport, Witness, regions};
+use crate::common::{Bits, Verdict};
+use crate::text::{count, describe, describe_input, figure, share, table};
+use lastbit_sweep::Kind;
+use std::fmt::{self, Display, Formatter};
+
+impl SweepReport {
+    fn input(&self, witness: &Witness) -> String {
+        describe_input(&self.criteria.arguments, witness.args.iter().map(|bits| bits.get()))
+    }
+
+    /// The lines that show a witness in full.
+    fn evidence(&self, witness: &Witness) -> Vec<String> {
+        let result = |label: &str, bits: Option<Bits>| {
+            bits.map(|bits| format!("  {label} {}", describe(&self.criteria.format, bits.get())))
+        };
+        let mut lines = vec![format!("  at   {}", self.input(witness))];
+        lines.extend(result("got ", witness.got).into_iter().chain(result("want", witness.want)));
+        if let (Some(first), Some(last)) = (witness.vector.first(), witness.vector.last()) {
+            let bits = |args: &[Bits]| args.iter().map(Bits::to_string).collect::<Vec<_>>().join(",");
+            lines.push(format!("  in a vector of {}, from {} to {}", witness.vector.len(), bits(first), bits(last)));
+        }
+        lines
+    }
+
+    fn summary(&self) -> Vec<Vec<String>> {
+        let mut rows = Vec::new();
+        let mut add = |label: &str, lines: Vec<String>| {
+            rows.extend(
+                lines
+                    .into_iter()
+                    .enumerate()
+                    .map(|(index, line)| vec![if index == 0 { label } else { "" }.to_owned(), line]),
+            );
+        };
+        let within = if self.ranges.is_empty() { String::new() } else { format!(" in {}", self.ranges.join(", ")) };
+        let (extent, at_least) = match self.exhaustive {
+            true => (format!(": every one{within}"), ""),
+            false => (
+                format!(
+                    " of {:.2e}{within}, with seed {}: maxima are lower bounds",
+                    self.inputs_in_range, self.run.seed
+                ),
+                "at least ",
+            ),
+        };
+        add("inputs", vec![format!("{}{extent}", count(self.inputs))]);
+        match &self.worst {
+            Some(worst) => {
+                let line = format!("{at_least}{} ULP ({})", figure(self.max_ulp), self.criteria.ulp_definition);
+                add("max error", [vec![line], self.evidence(worst)].concat());
+            }
+            None => add("max error", vec!["no result had an error to measure".into()]),
+        }
+        for (label, value, worst) in
+            [("absolute", self.max_abs, &self.worst_abs), ("relative", self.max_rel, &self.worst_rel)]
+        {
+            add(
+                label,
+                worst.iter().map(|worst| format!("{at_least}{} at {}", figure(value), self.input(worst))).collect(),
+            );
+        }
+        let classes = [
+            ("misrounded", self.misrounded),
+            ("special", self.special),
+            ("excused", self.excused),
+            ("undecided", self.undecided),
+        ];
+        for (class, total) in classes
+            .into_iter()
+            .enumerate()
+            .filter(|&(index, (_, total))| index < 2 || total > 0)
+            .map(|(_, class)| class)
+        {
+            let mut lines =
+                vec![if total == 0 { "0".into() } else { format!("{} ({})", count(total), share(total, self.inputs)) }];
+            for category in self.categories.iter().filter(|category| category.class == class && class != "misrounded") {
+                let words = Kind::ALL
+                    .iter()
+                    .find(|kind| kind.name() == category.kind)
+                    .map_or(category.kind.as_str(), |kind| kind.words());
+                lines.push(format!("{}: {words}", count(category.count)));
+                let shown = if class == "special" { usize::MAX } else { 1 };
+                lines.extend(category.witness.iter().flat_map(|witness| self.evidence(witness)).take(shown));
+            }
+            add(class, lines);
+        }
+        let threads = if self.run.threads == 1 { "1 thread".into() } else { format!("{} threads", self.run.threads) };
+        add(
+            "time",
+            vec![format!("{:.2} ns per call; the sweep took {:.1} s on {threads}", self.ns_per_call, self.run.seconds)],
+        );
+        self.origin.iter().for_each(|(name, value)| add(name, vec![value.clone()]));
+        rows
+    }
+
+    /// A long tail is shown in wider steps.
+    fn histogram_rows(&self) -> Vec<Vec<String>> {
+        let (total, mut pending) = (self.histogram.iter().map(|bin| bin.count).sum(), 0);
+        let mut rows = vec![["ULP error", "results", "share"].map(String::from).to_vec()];
+        for (index, bin) in self.histogram.iter().enumerate() {
+            pending += bin.count;
+            if pending > 0 && (index < 5 || index % 4 == 1 || index + 1 == self.histogram.len()) {
+                let label = if bin.up_to_ulp < 1e308 { format!("up to {}", bin.up_to_ulp) } else { "more".into() };
+                rows.push(vec![label, count(pending), share(std::mem::take(&mut pending), total)]);
+            }
+        }
+        rows
+    }
+
+    fn conclusion(&self) -> Option<String> {
+        let limit = self.criteria.limit_in_words();
+        let excused =
+            if self.excused > 0 { format!(", apart from {} excused", count(self.excused)) } else { String::new() };
+        let stopped = if self.interrupted { " (interrupted, so there may be more)" } else { "" };
+        Some(match self.verdict {
+            Verdict::Measured => return None,
+            Verdict::Pass if self.exhaustive => format!("PASS: every result meets {limit}{excused}."),
+            Verdict::Pass => format!("PASS on this sample: every result that was tried meets {limit}{excused}."),
+            Verdict::Fail => {
+                format!("FAIL: {} over {limit}, and {} special{stopped}.", count(self.over_limit), count(self.special))
+                    .replace("over correct", "without correct")
+            }
+            Verdict::Incomplete if self.interrupted => "INCOMPLETE: the sweep was interrupted.".into(),
+            Verdict::Incomplete if self.undecided > 0 => {
+                format!(
+                    "INCOMPLETE: {} undecided; rewrite the formula, or leave those inputs out of the range.",
+                    count(self.undecided)
+                )
+            }
+            Verdict::Incomplete => {
+                "INCOMPLETE: the budget ran out before every input was tried; raise it or drop it.".into()
+            }
+        })
+    }
+}
+
+impl Display for SweepReport {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{}: {}", self.target, self.criteria.heading())?;
+        table(f, &self.summary(), 2)?;
+        let argument = self.criteria.arguments.iter().find(|argument| argument.name == self.region_argument);
+        let regions = argument
+            .and_then(|argument| Some(regions::rows(&self.regions, &argument.name, argument.format.parse().ok()?)));
+        for rows in [self.histogram_rows()].into_iter().chain(regions).filter(|rows| rows.len() > 1) {
+            writeln!(f)?;
+            table(f, &rows, 1)?;
+        }
+        self.conclusion().map_or(Ok(()), |conclusion| writeln!(f, "\n{conclusion}"))
+    }
+}

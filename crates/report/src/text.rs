@@ -1,0 +1,90 @@
+//! Numbers, values and tables for people.
+
+use crate::common::{Argument, Criteria};
+use lastbit_float::Type;
+use std::fmt::{self, Formatter};
+
+/// With a comma between thousands.
+pub(crate) fn count(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
+}
+
+/// Every digit of a figure that is already rounded.
+pub(crate) fn figure(value: f64) -> String {
+    if value == 0.0 || (1e-4..1e9).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
+}
+
+/// `part` of `whole` as a percentage that is 0 or 100 only if it truly is.
+pub(crate) fn share(part: u64, whole: u64) -> String {
+    let percent = 100.0 * part as f64 / whole.max(1) as f64;
+    match percent {
+        _ if part == 0 || part == whole => format!("{percent}%"),
+        ..0.001 => "<0.001%".into(),
+        ..1.0 => format!("{percent:.3}%"),
+        ..99.9 => format!("{percent:.1}%"),
+        _ => ">99.9%".into(),
+    }
+}
+
+/// A value of the type with this name, with its bits.
+pub(crate) fn describe(format: &str, bits: u64) -> String {
+    format.parse::<Type>().map_or_else(|_| format!("{bits:#x}"), |kind| kind.describe(bits))
+}
+
+/// Each argument with its name and its bits.
+pub fn describe_input(arguments: &[Argument], bits: impl IntoIterator<Item = u64>) -> String {
+    let each = arguments
+        .iter()
+        .zip(bits)
+        .map(|(argument, bits)| format!("{} = {}", argument.name, describe(&argument.format, bits)));
+    each.collect::<Vec<_>>().join(", ")
+}
+
+/// Writes rows in columns. The first `left` of them are aligned left, and the rest right.
+pub(crate) fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt::Result {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    rows.iter().try_for_each(|row| {
+        let cells = row.iter().zip(&widths).enumerate();
+        let line: String = cells
+            .map(
+                |(column, (cell, &width))| {
+                    if column < left { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") }
+                },
+            )
+            .collect();
+        writeln!(f, "{}", line.trim_end())
+    })
+}
+
+impl Criteria {
+    /// Such as `exp(x) in f32, rounding to nearest`.
+    pub(crate) fn heading(&self) -> String {
+        let names: Vec<&str> = self.arguments.iter().map(|argument| argument.name.as_str()).collect();
+        let is_name = self.function.len() > 1 && self.function.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let call = if is_name { format!("{}({})", self.function, names.join(", ")) } else { self.function.clone() };
+        let from = self
+            .arguments
+            .iter()
+            .map(|argument| &argument.format)
+            .find(|format| ![self.format.as_str(), "i32"].contains(&format.as_str()));
+        let formats = from.map_or(format!("in {}", self.format), |from| format!("from {from} to {}", self.format));
+        let toward = match self.rounding.as_str() {
+            "nearest" => "to nearest",
+            "zero" => "toward zero",
+            other => other,
+        };
+        format!("{call} {formats}, rounding {toward}{}", if self.saturate { ", saturating" } else { "" })
+    }
+
+    /// Such as `the limit of 1 ULP`.
+    pub(crate) fn limit_in_words(&self) -> String {
+        let limit = match self.limit.as_deref() {
+            Some("cr") | None => "correct rounding".to_owned(),
+            Some(limit) => format!("the limit of {limit} ULP"),
+        };
+        self.abs_limit.as_ref().map_or(limit.clone(), |absolute| format!("{limit} or an absolute error of {absolute}"))
+    }
+}

@@ -1,0 +1,211 @@
+//! Judging results from a screen's bounds, in f64 and without branches. [`crate::judge`] is the plain twin.
+//!
+//! Each end of a bound is rounded to odd, so it falls on the same side of every float, tie and limit as the exact
+//! end does. Whatever differs between the two ends is left undecided, for MPFR.
+
+use crate::facts::{BINS, Facts, Kind};
+use crate::figure::NO_ERROR;
+use crate::rule::{Limit, Rule};
+use lastbit_float::simd::{larger, pick, smaller};
+use lastbit_float::{Format, Rounding, pow2};
+use lastbit_oracle::screen::{Bound, HUGE};
+
+/// A format and a rule as plain numbers.
+#[derive(Clone, Copy)]
+pub(crate) struct Scale {
+    pub min_normal: f64,
+    pub max_finite: f64,
+    /// 2^(emax + 1).
+    pub beyond: f64,
+    /// The bits of 1/ulp and of the binade's power of two add up to this.
+    inverse_bits: u64,
+    epsilon: f64,
+    /// -0 leaves a zero as it is when added to it; +0 makes it positive.
+    zero: f64,
+    /// What overflow and an exact infinity become: positive, then negative.
+    overflow: [f64; 2],
+    infinity: [f64; 2],
+    has_nan: bool,
+    is_nearest: bool,
+    away: [bool; 2],
+    /// Just below and just above each limit. A limit in ULP that is absent is infinite.
+    pub limit: [f64; 2],
+    abs_limit: [f64; 2],
+    pub wants_correct: bool,
+    has_limit: bool,
+    pub allow_ftz: bool,
+    allow_zero_sign: bool,
+}
+
+/// What is the same for every input of a run.
+#[derive(Clone, Copy)]
+pub(crate) struct Context {
+    /// The factor by which the screen understates the values, rounded up.
+    pub magnifier: f64,
+    pub signalling: bool,
+    /// Whether a subnormal argument may have been flushed.
+    pub flushable: bool,
+    /// The bits of a result that is known to suit the flushed arguments, widened to f64.
+    pub suits_flushed: Option<u64>,
+}
+
+/// `a + b`, and the error of that sum.
+#[inline(always)]
+fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let from_b = sum - a;
+    (sum, (a - (sum - from_b)) + (b - from_b))
+}
+
+/// `a + b`, moved infinitesimally in the direction of `lean`, rounded to odd.
+#[inline(always)]
+fn odd_sum(a: f64, b: f64, lean: f64) -> f64 {
+    let (sum, error) = two_sum(a, b);
+    let lean = pick(error != 0.0, error, lean);
+    let odd = f64::from_bits(sum.to_bits().wrapping_sub((sum.to_bits() ^ lean.to_bits()) >> 63) | 1);
+    pick(lean == 0.0, sum, pick(sum == 0.0, pow2(-900).copysign(lean), odd))
+}
+
+/// The least and greatest values within a bound, rounded to odd.
+#[inline(always)]
+pub(crate) fn ends(Bound { anchor, below, above }: Bound) -> (f64, f64) {
+    let lean = pick(below == above, 0.0, 1.0);
+    let plain = ((below == 0.0) & (above == 0.0)) | !(anchor.abs() < f64::INFINITY);
+    (pick(plain, anchor, odd_sum(anchor, below, lean)), pick(plain, anchor, odd_sum(anchor, above, -lean)))
+}
+
+#[inline(always)]
+pub(crate) fn signs_differ(a: f64, b: f64) -> bool {
+    ((a.to_bits() ^ b.to_bits()) as i64) < 0
+}
+
+#[inline(always)]
+fn same(a: f64, b: f64) -> bool {
+    (a.to_bits() == b.to_bits()) | (a.is_nan() & b.is_nan())
+}
+
+/// The histogram's bin for an error that is not negative.
+#[inline(always)]
+pub(crate) fn bin(error: f64) -> u64 {
+    let clamped = smaller(larger(error, 0.5), pow2(BINS as i32 - 2));
+    ((clamped.to_bits() - 1) >> 52) - 1021
+}
+
+impl Scale {
+    /// For a signed format that fits f32.
+    pub fn new(format: Format, rule: &Rule) -> Scale {
+        let infinity = |value: f64| format.encode(value, rule.mode).map_or(f64::NAN, |bits| format.value(bits));
+        Scale {
+            min_normal: format.min_normal(),
+            max_finite: format.max_finite(),
+            beyond: pow2(format.max_exponent() + 1),
+            inverse_bits: (2046 + u64::from(format.fraction_bits())) << 52,
+            epsilon: pow2(1 - format.precision()),
+            zero: if format.has_negative_zero() { -0.0 } else { 0.0 },
+            overflow: [false, true].map(|negative| format.value(format.overflow(negative, rule.mode))),
+            infinity: [f64::INFINITY, f64::NEG_INFINITY].map(infinity),
+            has_nan: format.nan().is_some(),
+            is_nearest: rule.mode.rounding == Rounding::Nearest,
+            away: [false, true].map(|negative| rule.mode.rounding.is_away(negative)),
+            limit: if let Some(Limit::Ulp(limit)) = rule.limit() { limit.bracket() } else { [f64::INFINITY; 2] },
+            abs_limit: rule.abs_limit.as_ref().map_or([-1.0; 2], |limit| limit.bracket()),
+            wants_correct: rule.limit() == Some(&Limit::CorrectlyRounded),
+            has_limit: rule.limit().is_some(),
+            allow_ftz: rule.allow_ftz,
+            allow_zero_sign: rule.allow_zero_sign,
+        }
+    }
+
+    /// 1/ulp for a magnitude from the least normal value to the top binade.
+    #[inline(always)]
+    pub fn inverse_ulp_of_normal(&self, magnitude: f64) -> f64 {
+        f64::from_bits(self.inverse_bits.wrapping_sub(magnitude.to_bits() & f64::INFINITY.to_bits()))
+    }
+
+    #[inline(always)]
+    pub fn inverse_ulp(&self, magnitude: f64) -> f64 {
+        self.inverse_ulp_of_normal(smaller(larger(magnitude, self.min_normal), self.max_finite))
+    }
+
+    /// The values in one binade.
+    pub fn binade_len(&self) -> f64 {
+        1.0 / self.epsilon
+    }
+
+    /// A finite magnitude, rounded into the format.
+    #[inline(always)]
+    fn round(&self, magnitude: f64, inverse_ulp: f64, away: bool) -> f64 {
+        let units = magnitude * inverse_ulp;
+        let whole = if self.is_nearest { units.round_ties_even() } else { pick(away, units.ceil(), units.floor()) };
+        whole * f64::from_bits((2046 << 52) - inverse_ulp.to_bits())
+    }
+
+    /// The facts of one result, and upper bounds on its ULP, absolute and relative errors.
+    #[inline(always)]
+    pub fn assess(&self, context: &Context, bound: Bound, got: f64) -> (Facts, [f64; 3]) {
+        let (low, high) = ends(bound);
+        let negative = low.is_sign_negative();
+        let sided = |[positive_side, negative_side]: [f64; 2]| pick(negative, negative_side, positive_side);
+        let (least, most) = (smaller(low.abs(), high.abs()), larger(low.abs(), high.abs()));
+        let (finest, coarsest) = (self.inverse_ulp(least), self.inverse_ulp(most));
+        let (exact_is_nan, is_real, is_beyond) = (bound.anchor.is_nan(), least < f64::INFINITY, least >= self.beyond);
+
+        let away = pick(negative, self.away[1], self.away[0]);
+        let (rounded, other) = (self.round(least, finest, away), self.round(most, coarsest, away));
+        let overflows = rounded > self.max_finite;
+        let want = pick(overflows, sided(self.overflow), rounded.copysign(low) + self.zero);
+        let want = pick(is_real, want, pick(exact_is_nan, f64::NAN, sided(self.infinity)));
+        let mut open = !overflows & (rounded != other) | signs_differ(low, high) | (is_beyond != (most >= self.beyond));
+        open = (is_real & open) | (bound.below.is_nan() & !exact_is_nan);
+
+        let (correct, got_is_finite) = (same(got, want), got.abs() < f64::INFINITY);
+        let mut kind = pick((got == 0.0) & (want == 0.0), Kind::ZeroSign as u64, Kind::Misrounded as u64);
+        kind = pick(!is_real | (!got_is_finite & is_beyond), Kind::Infinity as u64, kind);
+        kind = pick(want.is_nan(), Kind::NumberForNan as u64, kind);
+        kind = pick(got.is_nan(), pick(context.signalling, Kind::Signalling as u64, Kind::NanForNumber as u64), kind);
+        kind = pick(self.allow_zero_sign & (kind == Kind::ZeroSign as u64), Kind::EitherZero as u64, kind);
+        let could_be_flushed = self.allow_ftz & (got == 0.0) & (least > 0.0) & (least < self.min_normal) & !correct;
+        open |= could_be_flushed & (most >= self.min_normal);
+        kind = pick(correct, Kind::Correct as u64, pick(could_be_flushed, Kind::FlushedResult as u64, kind));
+        kind = pick(exact_is_nan & !self.has_nan, Kind::NoEncoding as u64, kind);
+        let is_scored = kind <= Kind::Misrounded as u64;
+        let is_special = !is_scored & (kind <= Kind::NotWritten as u64);
+
+        let result = pick(got_is_finite, got, self.beyond.copysign(got));
+        let (gap, lost) = two_sum(bound.anchor, -result);
+        let (below, above, slack) = (bound.below + lost, bound.above + lost, pick(lost == 0.0, 0.0, pow2(-51)));
+        let (below, above) = (below - below.abs() * slack, above + above.abs() * slack);
+        let lean = pick((bound.below == bound.above) & (lost == 0.0), 0.0, 1.0);
+        let (from, to) = (odd_sum(gap, below, lean), odd_sum(gap, above, -lean));
+        let scores_zero = correct & (!got_is_finite | !is_real | is_beyond);
+        let nearest = pick(scores_zero | signs_differ(from, to), 0.0, smaller(from.abs(), to.abs()));
+        let stated = pick(scores_zero, 0.0, larger(from.abs(), to.abs()));
+        let farthest = pick((most >= HUGE) & !scores_zero, f64::INFINITY, stated * context.magnifier);
+        let (ulp_low, ulp_high) = (nearest * coarsest, farthest * finest);
+
+        let over = pick(self.wants_correct, !correct, ulp_low > self.limit[1]);
+        open |= is_scored & !over & (ulp_high > self.limit[0]);
+        let unacceptable = is_special | (is_scored & pick(self.has_limit, over, !correct));
+        let flushed = unacceptable & context.flushable;
+        open |= flushed & !(context.suits_flushed.is_some() & (context.suits_flushed.unwrap_or(0) == got.to_bits()));
+        let within = unacceptable & is_scored & (farthest <= self.abs_limit[0]);
+        open |= unacceptable & is_scored & !within & (nearest <= self.abs_limit[1]);
+        let counts = is_scored & !flushed & !within;
+        open |= counts & (bin(ulp_low) != bin(ulp_high));
+
+        kind = pick(flushed, Kind::FlushedInput as u64, pick(within, Kind::WithinAbsLimit as u64, kind));
+        kind |= pick(counts, bin(ulp_high) << Facts::BIN_SHIFT | pick(over, Facts::OVER, 0), 0);
+
+        // |1 - got/exact| is at most 1 + |got/exact|, and at most 1 if got lies between zero and the exact value.
+        let inverse = (1.0 + pow2(-50)) / larger(least, self.min_normal);
+        let between = (result.abs() <= least) & ((result == 0.0) | !signs_differ(result, low));
+        let ceiling = pick(between, 1.0, 1.0 + pow2(-50) + result.abs() * inverse);
+        let relative = pick(scores_zero, 0.0, smaller(pick(most >= HUGE, f64::INFINITY, stated * inverse), ceiling));
+        let errors = [
+            pick(counts, ulp_high, NO_ERROR),
+            pick(is_scored & !flushed, farthest, NO_ERROR),
+            pick(counts, relative, NO_ERROR),
+        ];
+        (Facts(pick(open, Kind::Undecided as u64, kind) as u16), errors)
+    }
+}

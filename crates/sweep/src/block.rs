@@ -1,0 +1,94 @@
+//! The inputs of one call to a target.
+
+use lastbit_float::simd::Level;
+use lastbit_float::{Args, Format, MAX_ARGS, pow2, vectorised};
+use lastbit_oracle::screen::{Run, TILE};
+use lastbit_targets::{Column, with_word};
+use std::ops::Range;
+
+pub(crate) enum Source {
+    /// Argument `axis` has code `base` in slot 0, and counts up.
+    Consecutive {
+        args: Args,
+        axis: usize,
+        format: Format,
+        base: u64,
+    },
+    Listed(Vec<Args>),
+}
+
+pub(crate) struct Block {
+    pub source: Source,
+    /// The slots to judge. The others pad the call to whole groups, by repeating the nearest input.
+    pub slots: Range<usize>,
+    pub len: usize,
+}
+
+impl Block {
+    /// `inputs`, padded to a multiple of `group`.
+    pub fn listed(inputs: Vec<Args>, group: usize) -> Block {
+        Block { slots: 0..inputs.len(), len: inputs.len().next_multiple_of(group), source: Source::Listed(inputs) }
+    }
+
+    #[inline]
+    pub fn args(&self, slot: usize) -> Args {
+        let slot = slot.clamp(self.slots.start, self.slots.end - 1);
+        match self.source {
+            Source::Listed(ref inputs) => inputs[slot],
+            Source::Consecutive { args, axis, format, base } => {
+                std::array::from_fn(|place| if place == axis { format.bits(base + slot as u64) } else { args[place] })
+            }
+        }
+    }
+
+    /// Writes the arguments.
+    #[allow(clippy::unnecessary_cast)]
+    pub fn fill(&self, level: Level, columns: &mut [Column]) {
+        let len = self.len;
+        for (place, column) in columns.iter_mut().enumerate() {
+            match self.source {
+                Source::Listed(_) => (0..len).for_each(|slot| column.fill(slot..slot + 1, self.args(slot)[place])),
+                Source::Consecutive { args, axis, .. } if place != axis => {
+                    vectorised!(level, column.fill(0..len, args[place]))
+                }
+                Source::Consecutive { format, base, .. } => {
+                    with_word!(column, Word => {
+                        let (words, mut bits, step) = (&mut column.values_mut::<Word>()[..len], format.bits(base) as Word, format.bits(1) as Word);
+                        vectorised!(level, {
+                            for word in words {
+                                *word = bits;
+                                bits = bits.wrapping_add(step);
+                            }
+                        })
+                    });
+                    for padding in
+                        [0..self.slots.start, self.slots.end..len].into_iter().filter(|slots| !slots.is_empty())
+                    {
+                        column.fill(padding.clone(), self.args(padding.start)[place]);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The longest run of at most `most` inputs that starts at `args`, whose values are `values`.
+    /// None for a zero or an infinity, which stand alone.
+    pub fn run(&self, args: &Args, values: [f64; MAX_ARGS], most: usize) -> Option<Run> {
+        let Source::Consecutive { axis, format, .. } = self.source else { return None };
+        let (value, magnitude) = (values[axis], format.code(args[axis]) & (format.sign_code() - 1));
+        if magnitude == 0 || value.is_infinite() {
+            return None;
+        }
+        let binade = 1 << format.fraction_bits();
+        let (end, step) = if value.is_nan() {
+            // Signalling NaNs fill the first half of their binade, and quiet ones the second.
+            ((magnitude + 1).next_multiple_of(binade / 2), 0.0)
+        } else {
+            let field = (magnitude >> format.fraction_bits()) as i32;
+            let end = if field == 0 { (magnitude + 1).next_power_of_two() } else { (magnitude | (binade - 1)) + 1 };
+            let ulp = pow2(format.min_exponent() + (field - 1).max(0) - format.fraction_bits() as i32);
+            (end.min(format.max_code() + 1), ulp.copysign(value))
+        };
+        Some(Run { args: values, axis, step, len: ((end - magnitude) as usize).min(most).min(TILE) })
+    }
+}

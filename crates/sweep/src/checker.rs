@@ -1,0 +1,394 @@
+//! Judging a block of results, each by the cheapest means that is sure of it.
+//!
+//! A run of neighbouring inputs is tried as a whole, then by [`Filter`], then by [`Scale::assess`], and what is left
+//! goes to MPFR. So does every result that could be a witness.
+
+use crate::assess::{Context, Scale};
+use crate::block::Block;
+use crate::facts::{Facts, Kind};
+use crate::figure::NO_ERROR;
+use crate::filter::{Ceilings, Filter, is_exact, is_uniform};
+use crate::findings::{Findings, MAXIMA, Witness};
+use crate::judge::Judge;
+use crate::value::describe_input;
+use lastbit_float::simd::Level;
+use lastbit_float::{Args, Format, Random, Rounding, pow2, vectorised};
+use lastbit_oracle::Interval;
+use lastbit_oracle::screen::{Bound, Bounds, Cover, Doubt, HUGE, Lanes, Screen, TILE};
+use lastbit_targets::{Column, with_word};
+use std::ops::Range;
+
+/// More calls of MPFR than this in one run ask the screen for sharper bounds.
+const PATIENCE: usize = 16;
+
+/// Which runs also send one input to MPFR, to check the screen.
+#[derive(Clone, Copy)]
+pub(crate) struct Audit {
+    pub seed: u64,
+    pub one_in: u64,
+}
+
+/// The part of a checker that needs MPFR alone.
+pub(crate) struct Recorder<'a> {
+    pub judge: Judge<'a>,
+    /// The argument that regions divide, and its format.
+    pub axis: (usize, Format),
+    pub lanes: usize,
+    pub findings: Findings,
+    /// How many results MPFR has judged.
+    pub confirmed: u64,
+}
+
+/// A block with its results.
+#[derive(Clone, Copy)]
+pub(crate) struct Results<'a> {
+    pub block: &'a Block,
+    pub column: &'a Column,
+}
+
+impl Recorder<'_> {
+    fn region(&self, args: &Args) -> usize {
+        let (axis, format) = self.axis;
+        (format.code(args[axis]) >> format.fraction_bits()) as usize
+    }
+
+    fn witness(&self, block: &Block, slot: usize, got: Option<u64>, want: Option<u64>) -> Witness {
+        let first = slot - slot % self.lanes;
+        let vector = (first..first + self.lanes).filter(|_| self.lanes > 1).map(|slot| block.args(slot)).collect();
+        Witness { args: block.args(slot), got, want, vector }
+    }
+
+    /// Judges one result with MPFR and offers it as a witness, but does not count it.
+    fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Facts {
+        let (args, got) = (block.args(slot), column.get(slot));
+        let region = self.region(&args);
+        let judgement = self.judge.judge(&args, got, self.findings.bars(region, &args));
+        let witness = self.witness(block, slot, Some(got), judgement.want);
+        self.findings.offer(region, judgement.facts.kind(), judgement.figures, &args, || witness.clone());
+        self.confirmed += 1;
+        judgement.facts
+    }
+
+    /// The plain path: judges one result with MPFR, and counts it.
+    pub fn judge_one(&mut self, results: Results, slot: usize) {
+        let facts = self.confirm(results, slot);
+        self.findings.tally(self.region(&results.block.args(slot)), facts, 1);
+    }
+
+    pub fn not_written(&mut self, block: &Block, slot: usize) {
+        let args = block.args(slot);
+        let region = self.region(&args);
+        if self.findings.wants_witness(Kind::NotWritten, &args) {
+            let witness = self.witness(block, slot, None, self.judge.classify(&args, 0).2);
+            self.findings.offer(region, Kind::NotWritten, [None; MAXIMA], &args, || witness.clone());
+        }
+        self.findings.tally(region, Facts::of(Kind::NotWritten), 1);
+    }
+}
+
+/// One run of results that a screen covers.
+struct Tile<'a> {
+    results: Results<'a>,
+    /// The first one's slot and arguments.
+    start: usize,
+    args: Args,
+    region: usize,
+    got: &'a [f32],
+    cover: Cover,
+    context: Context,
+}
+
+enum Stop {
+    /// The screen has sharper bounds now, and nothing was counted.
+    Sharpened,
+    Fault(String),
+}
+
+/// The fast path.
+pub(crate) struct Checker {
+    screen: Screen,
+    level: Level,
+    scale: Scale,
+    audit: Audit,
+    filter: Filter,
+    all_lanes: Vec<u16>,
+    estimates: Box<Lanes<f64>>,
+    bounds: Bounds,
+    /// For the lanes being settled: their results, facts and the upper bounds on their errors.
+    gathered: Box<Lanes<f32>>,
+    facts: Box<Lanes<Facts>>,
+    errors: [Box<Lanes<f64>>; 3],
+}
+
+/// The results in `slots` as f32, in `buffer` unless they already are.
+fn widen<'a>(level: Level, column: &'a Column, slots: Range<usize>, buffer: &'a mut Lanes<f32>) -> &'a [f32] {
+    let Some(format) = column.kind().format().filter(|&format| format != Format::F32) else {
+        return &column.values()[slots];
+    };
+    let (widener, wide) = (format.widener(), &mut buffer.0[..slots.len()]);
+    let out = &mut *wide;
+    #[allow(clippy::unnecessary_cast)]
+    {
+        with_word!(column, Word => {
+            let narrow = &column.values::<Word>()[slots];
+            vectorised!(level, out.iter_mut().zip(narrow).for_each(|(wide, &bits)| *wide = widener(bits as u32)))
+        });
+    }
+    wide
+}
+
+impl Checker {
+    pub fn new(screen: Screen, judge: Judge, level: Level, audit: Audit) -> Checker {
+        Checker {
+            screen,
+            level,
+            scale: Scale::new(judge.signature.result, judge.rule),
+            audit,
+            filter: Filter::new(level),
+            all_lanes: (0..TILE as u16).collect(),
+            estimates: Lanes::boxed(),
+            bounds: Bounds::default(),
+            gathered: Lanes::boxed(),
+            facts: Lanes::boxed(),
+            errors: std::array::from_fn(|_| Lanes::boxed()),
+        }
+    }
+
+    /// Judges and counts some results from the start of `slots`, and gives how many. An error is our own fault.
+    ///
+    /// Ok(Err(n)) says that the first n are for MPFR.
+    pub fn check(
+        &mut self,
+        recorder: &mut Recorder,
+        results: Results,
+        slots: Range<usize>,
+        buffer: &mut Lanes<f32>,
+    ) -> Result<Result<usize, usize>, String> {
+        let (judge, start) = (recorder.judge, slots.start);
+        let args = results.block.args(start);
+        let Some(run) = results.block.run(&args, judge.values(&args), slots.len()) else { return Ok(Err(1)) };
+        loop {
+            let cover = self.screen.enter(run);
+            if !cover.known {
+                return Ok(Err(cover.len));
+            }
+            let got = widen(self.level, results.column, start..start + cover.len, buffer);
+            let (axis, format) = recorder.axis;
+            let flushable = self.scale.allow_ftz && judge.any_argument(&args, Format::is_subnormal);
+            // With the varying argument flushed, every input of the run is the same one.
+            let suits = flushable
+                && format.is_subnormal(args[axis])
+                && judge.suits_flushed(&args, results.column.get(start), usize::MAX);
+            let context = Context {
+                magnifier: if cover.scale == 1.0 { 1.0 } else { cover.scale * (1.0 + pow2(-40)) },
+                signalling: run.args.iter().any(|arg| arg.is_nan()) && judge.any_argument(&args, Format::is_signalling),
+                flushable,
+                suits_flushed: suits.then_some(f64::from(got[0]).to_bits()),
+            };
+            let tile = Tile { results, start, args, region: recorder.region(&args), got, cover, context };
+            match self.check_tile(recorder, &tile) {
+                Ok(()) => return Ok(Ok(cover.len)),
+                Err(Stop::Sharpened) => {}
+                Err(Stop::Fault(fault)) => return Err(fault),
+            }
+        }
+    }
+
+    fn check_tile(&mut self, recorder: &mut Recorder, tile: &Tile) -> Result<(), Stop> {
+        let (level, scale, len, mode) = (self.level, self.scale, tile.got.len(), recorder.judge.rule.mode);
+        let [ulp, absolute, relative, regional] = recorder.findings.bars(tile.region, &tile.args);
+        let bars = [ulp.min(regional), absolute, relative];
+        let mut whole = tile.cover.range.filter(|_| is_uniform(level, tile.got)).and_then(|range| {
+            let (facts, errors) = vectorised!(level, scale.assess(&tile.context, range, tile.got[0].into()));
+            let is_new = facts == Facts::UNDECIDED || recorder.findings.wants_witness(facts.kind(), &tile.args);
+            (!is_new && (0..3).all(|index| errors[index] <= bars[index])).then_some(facts)
+        });
+        let can_estimate = whole.is_none() && !mode.saturate && bars.iter().all(|&bar| bar >= 0.0);
+        let doubt = can_estimate.then(|| self.screen.estimate(&mut self.estimates)).flatten();
+        let estimates = &self.estimates.0[..len];
+        if doubt == Some(Doubt::NONE) && is_exact(level, tile.got, estimates) {
+            whole = Some(Facts::scored(true, false, 0));
+        }
+        let misrounding_matters = scale.wants_correct || tile.context.flushable;
+        let ulp = bars[0].min(scale.limit[0]).min(if misrounding_matters { 0.5 } else { f64::INFINITY });
+        let sift = |doubt: Doubt| {
+            self.filter.sift(&scale, tile.got, estimates, doubt, tile.cover.range, Ceilings { ulp, absolute, relative })
+        };
+        let sifted = whole.is_none() && mode.rounding == Rounding::Nearest && doubt.is_some_and(sift);
+
+        let mut audited =
+            Random::new(self.audit.seed, tile.args[0] ^ tile.args[1].rotate_left(21) ^ tile.args[2].rotate_left(42));
+        let audited = (audited.below(self.audit.one_in) == 0).then(|| audited.below(len as u64) as usize);
+        let claim = if let Some(facts) = whole {
+            recorder.findings.tally(tile.region, facts, len as u64);
+            Some(facts)
+        } else if sifted {
+            let aside = std::mem::take(&mut self.filter.aside);
+            let settled = self.settle(recorder, tile, &aside);
+            let claim = audited.filter(|&lane| !aside.contains(&(lane as u16))).map(|lane| self.filter.facts(lane));
+            self.filter.aside = aside;
+            settled?;
+            self.count_ordinary(recorder, tile)?;
+            claim
+        } else {
+            let lanes = std::mem::take(&mut self.all_lanes);
+            let settled = self.settle(recorder, tile, &lanes[..len]);
+            self.all_lanes = lanes;
+            settled?;
+            audited.map(|lane| self.facts.0[lane])
+        };
+        audited.map_or(Ok(()), |lane| self.audit(recorder, tile, lane, claim))
+    }
+
+    fn count_ordinary(&self, recorder: &mut Recorder, tile: &Tile) -> Result<(), Stop> {
+        for (bin, &count) in self.filter.histogram.iter().enumerate() {
+            recorder.findings.tally(tile.region, Filter::facts_of_bin(bin), count.into());
+        }
+        if self.filter.histogram.len() > 1 && recorder.findings.wants_witness(Kind::Misrounded, &tile.args) {
+            let first = (0..tile.got.len()).find(|&lane| self.filter.facts(lane).kind() == Kind::Misrounded);
+            first.map(|lane| confirm(recorder, tile, lane, self.filter.facts(lane))).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// Judges and counts the results in `lanes`, from their bounds where those are enough.
+    fn settle(&mut self, recorder: &mut Recorder, tile: &Tile, lanes: &[u16]) -> Result<(), Stop> {
+        let (level, len) = (self.level, lanes.len());
+        if len == 0 {
+            return Ok(());
+        }
+        self.screen.bound(lanes, &mut self.bounds);
+        let got = if len == tile.got.len() {
+            tile.got
+        } else {
+            self.gathered.0.iter_mut().zip(lanes).for_each(|(got, &lane)| *got = tile.got[usize::from(lane)]);
+            &self.gathered.0[..len]
+        };
+        let (scale, context, bounds, facts) = (self.scale, tile.context, &self.bounds, &mut self.facts.0[..len]);
+        let mut errors = self.errors.each_mut().map(|errors| &mut errors.0[..len]);
+        let ([ulp, absolute, relative], into) = (errors.each_mut().map(|errors| &mut **errors), &mut *facts);
+        vectorised!(level, assess_all(scale, context, bounds, got, into, ulp, absolute, relative));
+
+        let is_open = |facts: &Facts| *facts == Facts::UNDECIDED;
+        let all = &*facts;
+        let open: u16 = vectorised!(level, all.iter().map(|facts| u16::from(is_open(facts))).sum());
+        let mut calls = usize::from(open);
+        if calls > PATIENCE && self.screen.sharpen() {
+            return Err(Stop::Sharpened);
+        }
+        for index in (0..if open > 0 { len } else { 0 }).filter(|&index| is_open(&facts[index])).collect::<Vec<_>>() {
+            facts[index] = recorder.confirm(tile.results, tile.start + usize::from(lanes[index]));
+            errors.iter_mut().for_each(|errors| errors[index] = NO_ERROR);
+        }
+
+        let args_of = |index: usize| tile.results.block.args(tile.start + usize::from(lanes[index]));
+        for measure in 0..3 {
+            let bar = |recorder: &Recorder, args: &Args| {
+                let bars = recorder.findings.bars(tile.region, args);
+                if measure == 0 { bars[0].min(bars[3]) } else { bars[measure] }
+            };
+            // As signed integers, the errors' bits are in their order.
+            let column = &*errors[measure];
+            let top = vectorised!(level, column.iter().fold(i64::MIN, |top, error| top.max(error.to_bits() as i64)));
+            if f64::from_bits(top as u64) <= bar(recorder, &tile.args) {
+                continue;
+            }
+            // The likeliest goes first, so that few of the rest can still matter.
+            let likeliest = column.iter().position(|error| error.to_bits() as i64 == top);
+            let mut lowest_bar = bar(recorder, &tile.args);
+            for index in likeliest.into_iter().chain(0..len) {
+                if errors[measure][index] > lowest_bar && errors[measure][index] > bar(recorder, &args_of(index)) {
+                    calls += 1;
+                    if calls > PATIENCE && self.screen.sharpen() {
+                        return Err(Stop::Sharpened);
+                    }
+                    confirm(recorder, tile, lanes[index].into(), facts[index])?;
+                    errors.iter_mut().for_each(|errors| errors[index] = NO_ERROR);
+                    lowest_bar = bar(recorder, &tile.args);
+                }
+            }
+        }
+
+        // A run has few distinct facts, so one vector pass for each beats counting them one by one.
+        let (facts, mut next) = (&*facts, Facts(0));
+        while next.0 != u16::MAX {
+            let (count, following) = vectorised!(
+                level,
+                facts.iter().fold((0u16, u16::MAX), |(count, following), facts| {
+                    (
+                        count + u16::from(*facts == next),
+                        following.min(if facts.0 > next.0 { facts.0 } else { u16::MAX }),
+                    )
+                })
+            );
+            recorder.findings.tally(tile.region, next, count.into());
+            if count > 0 && recorder.findings.wants_witness(next.kind(), &tile.args) {
+                let first = facts.iter().position(|&facts| facts == next);
+                let first = first.filter(|&index| recorder.findings.wants_witness(next.kind(), &args_of(index)));
+                first.map(|index| confirm(recorder, tile, lanes[index].into(), next)).transpose()?;
+            }
+            next = Facts(following);
+        }
+        Ok(())
+    }
+
+    /// Holds what the screen said of one input against MPFR. The run's maxima have all been offered by now.
+    fn audit(&mut self, recorder: &mut Recorder, tile: &Tile, lane: usize, claim: Option<Facts>) -> Result<(), Stop> {
+        let (args, got) = (tile.results.block.args(tile.start + lane), tile.results.column.get(tile.start + lane));
+        let judgement = recorder.judge.judge(&args, got, [f64::INFINITY; MAXIMA]);
+        self.screen.bound(&[lane as u16], &mut self.bounds);
+        let excludes = |Bound { anchor, below, above }: Bound| {
+            let exact = recorder.judge.enclose(&args, 63).filter(|_| tile.cover.scale == 1.0 && !below.is_nan());
+            exact.is_some_and(|exact| {
+                let rest = exact.sub(&Interval::exactly(anchor), 63);
+                let is_outside =
+                    (anchor + below > -HUGE && rest.below(&below)) || (anchor + above < HUGE && rest.above(&above));
+                exact.is_nan() != anchor.is_nan() || is_outside
+            })
+        };
+        recorder.confirmed += 1;
+        if claim.is_some_and(|claim| claim != judgement.facts) || excludes(self.bounds.get(0)) {
+            return Err(fault(recorder, &args));
+        }
+        Ok(())
+    }
+}
+
+/// The buffers are separate arguments so that they are known not to overlap.
+#[inline(always)]
+#[allow(clippy::too_many_arguments)]
+fn assess_all(
+    scale: Scale,
+    context: Context,
+    bounds: &Bounds,
+    got: &[f32],
+    facts: &mut [Facts],
+    ulp: &mut [f64],
+    absolute: &mut [f64],
+    relative: &mut [f64],
+) {
+    let len = got.len().min(TILE);
+    let (facts, ulp, absolute, relative) =
+        (&mut facts[..len], &mut ulp[..len], &mut absolute[..len], &mut relative[..len]);
+    for index in 0..len {
+        (facts[index], [ulp[index], absolute[index], relative[index]]) =
+            scale.assess(&context, bounds.get(index), got[index].into());
+    }
+}
+
+/// Offers a result as a witness, and checks that MPFR says of it what the screen did.
+fn confirm(recorder: &mut Recorder, tile: &Tile, lane: usize, claim: Facts) -> Result<(), Stop> {
+    match recorder.confirm(tile.results, tile.start + lane) == claim {
+        true => Ok(()),
+        false => Err(fault(recorder, &tile.results.block.args(tile.start + lane))),
+    }
+}
+
+fn fault(recorder: &Recorder, args: &Args) -> Stop {
+    let Judge { function, signature, .. } = recorder.judge;
+    Stop::Fault(format!(
+        "internal error: the screen and MPFR disagree about {} at {}; please report this, and use --oracle mpfr meanwhile",
+        function.name(),
+        describe_input(function.arguments(), &signature.args, args)
+    ))
+}

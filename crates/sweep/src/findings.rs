@@ -1,0 +1,164 @@
+//! What a sweep found. Findings merge to the same result however the inputs were shared out.
+
+use crate::facts::{BINS, Class, Facts, Kind};
+use crate::figure::{Figure, NO_BAR};
+use lastbit_float::{Args, Format};
+
+/// One input and what came of it, confirmed by MPFR. Among equals the lowest bit pattern wins, `x` first.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Witness {
+    /// The arguments.
+    pub args: Args,
+    /// The target's result, if it wrote one.
+    pub got: Option<u64>,
+    /// The correctly rounded result, if there is one and it is known.
+    pub want: Option<u64>,
+    /// For a vector target, the arguments in every lane of that call.
+    pub vector: Vec<Args>,
+}
+
+/// The largest error of some sort.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Maximum {
+    pub(crate) figure: Figure,
+    /// An input that reaches it.
+    pub witness: Witness,
+}
+
+impl Maximum {
+    /// The error, rounded up.
+    pub fn value(&self) -> f64 {
+        self.figure.value
+    }
+}
+
+/// The inputs of one binade.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs)]
+pub struct Region {
+    pub inputs: u64,
+    pub misrounded: u64,
+    pub special: u64,
+    /// Rounded up to 0.001 and to four digits.
+    pub max_ulp: Option<Maximum>,
+}
+
+/// The maxima that one error can raise: ULP, absolute, relative, and ULP within its region.
+pub(crate) const MAXIMA: usize = 4;
+
+/// Counts, maxima and witnesses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Findings {
+    /// How many results were of each [`Kind`].
+    pub counts: [u64; Kind::ALL.len()],
+    /// The first of each kind but the correct ones.
+    pub witnesses: [Option<Witness>; Kind::ALL.len()],
+    /// Correct and misrounded results that break the limit.
+    pub over_limit: u64,
+    /// Correct and misrounded results by their error.
+    pub histogram: [u64; BINS],
+    /// The largest ULP, absolute and relative errors.
+    pub maxima: [Option<Maximum>; 3],
+    /// By the sign and exponent field of one argument.
+    pub regions: Vec<Region>,
+}
+
+fn raise(held: &mut Option<Maximum>, figure: Figure, args: &Args, witness: impl FnOnce() -> Witness) {
+    let beats =
+        |held: &Maximum| figure.value > held.value() || (figure.value == held.value() && *args < held.witness.args);
+    if held.as_ref().is_none_or(beats) {
+        *held = Some(Maximum { figure, witness: witness() });
+    }
+}
+
+impl Findings {
+    /// Nothing yet, with regions for an argument in `format`.
+    pub(crate) fn new(format: Format) -> Findings {
+        Findings {
+            counts: Default::default(),
+            witnesses: Default::default(),
+            over_limit: 0,
+            histogram: [0; BINS],
+            maxima: Default::default(),
+            regions: vec![Region::default(); (format.last_code() >> format.fraction_bits()) as usize + 1],
+        }
+    }
+
+    /// How many inputs were judged.
+    pub fn inputs(&self) -> u64 {
+        self.counts.iter().sum()
+    }
+
+    /// How many results were of this class.
+    pub fn count(&self, class: Class) -> u64 {
+        Kind::ALL.iter().filter(|kind| kind.class() == class).map(|&kind| self.counts[kind as usize]).sum()
+    }
+
+    pub(crate) fn tally(&mut self, region: usize, facts: Facts, count: u64) {
+        let (kind, region) = (facts.kind(), &mut self.regions[region]);
+        self.counts[kind as usize] += count;
+        self.over_limit += if facts.is_over() { count } else { 0 };
+        if let Some(bin) = facts.bin() {
+            self.histogram[bin] += count;
+        }
+        region.inputs += count;
+        match kind.class() {
+            Class::Misrounded => region.misrounded += count,
+            Class::Special => region.special += count,
+            _ => {}
+        }
+    }
+
+    /// For each maximum, an error that neither `args` nor any later input can change it without exceeding.
+    pub(crate) fn bars(&self, region: usize, args: &Args) -> [f64; MAXIMA] {
+        let [ulp, abs, rel] = &self.maxima;
+        [ulp, abs, rel, &self.regions[region].max_ulp].map(|held| match held {
+            None => NO_BAR,
+            Some(held) if held.witness.args <= *args => held.figure.bar,
+            Some(held) => held.figure.tying_bar,
+        })
+    }
+
+    /// Whether a result of this kind at `args` would be its witness.
+    pub(crate) fn wants_witness(&self, kind: Kind, args: &Args) -> bool {
+        kind != Kind::Correct && self.witnesses[kind as usize].as_ref().is_none_or(|held| *args < held.args)
+    }
+
+    /// Offers one result as a witness. Offering it twice changes nothing.
+    pub(crate) fn offer(
+        &mut self,
+        region: usize,
+        kind: Kind,
+        figures: [Option<Figure>; MAXIMA],
+        args: &Args,
+        witness: impl Fn() -> Witness,
+    ) {
+        if self.wants_witness(kind, args) {
+            self.witnesses[kind as usize] = Some(witness());
+        }
+        for (held, figure) in self.maxima.iter_mut().chain([&mut self.regions[region].max_ulp]).zip(figures) {
+            figure.inspect(|&figure| raise(held, figure, args, &witness));
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: Findings) {
+        let merge_maximum = |held: &mut Option<Maximum>, other: Option<Maximum>| {
+            if let Some(Maximum { figure, witness }) = other {
+                raise(held, figure, &witness.args.clone(), || witness);
+            }
+        };
+        let sums = self.counts.iter_mut().zip(other.counts).chain(self.histogram.iter_mut().zip(other.histogram));
+        sums.for_each(|(sum, count)| *sum += count);
+        self.over_limit += other.over_limit;
+        for (held, witness) in self.witnesses.iter_mut().zip(other.witnesses) {
+            *held = held.take().into_iter().chain(witness).min_by_key(|witness| witness.args);
+        }
+        self.maxima.iter_mut().zip(other.maxima).for_each(|(held, other)| merge_maximum(held, other));
+        for (held, other) in self.regions.iter_mut().zip(other.regions) {
+            held.inputs += other.inputs;
+            held.misrounded += other.misrounded;
+            held.special += other.special;
+            merge_maximum(&mut held.max_ulp, other.max_ulp);
+        }
+    }
+}

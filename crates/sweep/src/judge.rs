@@ -1,0 +1,256 @@
+//! Judging one result with MPFR. This is the definition that every faster path must agree with.
+
+use crate::facts::{BINS, Class, Facts, Kind};
+use crate::figure::{Figure, Grid};
+use crate::findings::MAXIMA;
+use crate::rule::{Limit, Rule};
+use lastbit_float::{Args, MAX_ARGS, Ulp, pow2};
+use lastbit_oracle::rug::Float;
+use lastbit_oracle::{End, Function, Interval, PRECISIONS};
+use lastbit_targets::Signature;
+
+/// A function, its types and a rule.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Judge<'a> {
+    pub function: &'a Function,
+    pub signature: &'a Signature,
+    pub rule: &'a Rule,
+}
+
+pub(crate) struct Judgement {
+    pub facts: Facts,
+    pub want: Option<u64>,
+    /// For each maximum whose bar the error may exceed.
+    pub figures: [Option<Figure>; MAXIMA],
+}
+
+/// How far a result is from the exact value.
+pub(crate) struct Errors {
+    pub ulp: Interval,
+    pub absolute: Interval,
+    /// Against the exact magnitude, or the least normal one if that is larger.
+    pub relative: Interval,
+}
+
+/// What one enclosure of the exact value settles.
+struct Ruling {
+    facts: Facts,
+    want: Option<u64>,
+    /// Absent where the result counts toward no maximum.
+    errors: Option<Errors>,
+}
+
+/// The same answer at both ends of an interval, or None.
+fn agreed<T: PartialEq>([low, high]: [T; 2]) -> Option<T> {
+    (low == high).then_some(low)
+}
+
+/// Whether a magnitude is at least `bound`, if that is certain.
+fn reaches(magnitude: &Interval, bound: &Float) -> Option<bool> {
+    if magnitude.low.value >= *bound { Some(true) } else { magnitude.below(bound).then_some(false) }
+}
+
+impl Judge<'_> {
+    /// The arguments' values.
+    pub(crate) fn values(&self, args: &Args) -> [f64; MAX_ARGS] {
+        std::array::from_fn(|place| self.signature.args.get(place).map_or(0.0, |kind| kind.value(args[place])))
+    }
+
+    /// The exact value at `precision` bits.
+    pub(crate) fn enclose(&self, args: &Args, precision: u32) -> Option<Interval> {
+        self.function.enclose(&self.values(args)[..self.signature.args.len()], precision)
+    }
+
+    /// What each end of `exact` rounds to. None for a NaN that the format cannot hold.
+    pub(crate) fn roundings(&self, exact: &Interval) -> [Option<u64>; 2] {
+        let (format, mode) = (self.signature.result, self.rule.mode);
+        let [low, high] = exact.reals();
+        [(low, &exact.low, -0.0), (high, &exact.high, 0.0)].map(|(real, End { value, .. }, zero)| match real {
+            Some(real) => Some(format.round(real, mode)),
+            None if exact.as_point().is_some() => format.encode(value.to_f64(), mode),
+            // A zero at the end of a range may have either sign.
+            None => format.encode(zero, mode),
+        })
+    }
+
+    /// What the result is, whether it breaks the limit, and the correctly rounded one.
+    pub(crate) fn classify(&self, args: &Args, got: u64) -> (Kind, bool, Option<u64>) {
+        let Judgement { facts, want, .. } = self.judge(args, got, [f64::INFINITY; MAXIMA]);
+        (facts.kind(), facts.is_over(), want)
+    }
+
+    pub(crate) fn judge(&self, args: &Args, got: u64, bars: [f64; MAXIMA]) -> Judgement {
+        for (rung, &precision) in PRECISIONS.iter().enumerate() {
+            let ruling = self.enclose(args, precision).and_then(|exact| self.rule_on(&exact, args, got, precision));
+            let Some(Ruling { facts, want, errors }) = ruling else { continue };
+            let (mut figures, mut settled) = ([None; MAXIMA], true);
+            if let Some(Errors { ulp, absolute, relative }) = &errors {
+                let measures =
+                    [(ulp, Grid::FINE), (absolute, Grid::FINE), (relative, Grid::FINE), (ulp, Grid::REGIONAL)];
+                for (index, (error, grid)) in measures.into_iter().enumerate() {
+                    // A result that the absolute limit excuses still has an absolute error.
+                    if error.high.value > bars[index] && (facts.bin().is_some() || index == 1) {
+                        let (figure, is_sure) = grid.figure(error);
+                        (figures[index], settled) = (Some(figure), settled && is_sure);
+                    }
+                }
+            }
+            // An error that is exactly a decimal never settles; its upper figure is still a true bound.
+            if settled || rung + 1 == PRECISIONS.len() {
+                return Judgement { facts, want, figures };
+            }
+        }
+        Judgement { facts: Facts::UNDECIDED, want: None, figures: [None; MAXIMA] }
+    }
+
+    /// Whether some argument meets `test`.
+    pub(crate) fn any_argument(&self, args: &Args, test: fn(lastbit_float::Format, u64) -> bool) -> bool {
+        self.signature.args.iter().zip(args).any(|(kind, &bits)| kind.format().is_some_and(|format| test(format, bits)))
+    }
+
+    /// Whether `got` would do if the subnormal arguments among those in the mask `which` were zeros.
+    pub(crate) fn suits_flushed(&self, args: &Args, got: u64, which: usize) -> bool {
+        let mut flushed = *args;
+        for (place, kind) in self.signature.args.iter().enumerate().filter(|(place, _)| which >> place & 1 == 1) {
+            if let Some(format) = kind.format().filter(|format| format.is_subnormal(args[place])) {
+                let zero = 0.0f64.copysign(format.value(args[place]));
+                flushed[place] = format.encode(zero, self.rule.mode).unwrap_or_default();
+            }
+        }
+        flushed != *args && {
+            let (kind, over, _) = self.classify(&flushed, got);
+            kind != Kind::Undecided && !self.is_unacceptable(kind, over)
+        }
+    }
+
+    fn is_unacceptable(&self, kind: Kind, over: bool) -> bool {
+        kind.class() == Class::Special || if self.rule.limit().is_some() { over } else { kind == Kind::Misrounded }
+    }
+
+    /// 2^(emax + 1), which an infinite result stands for.
+    fn beyond(&self) -> Float {
+        Float::with_val(1, 1) << (self.signature.result.max_exponent() + 1)
+    }
+
+    /// The errors of a result that is a number, against a real exact value.
+    pub(crate) fn errors(&self, exact: &Interval, got: u64, definition: Ulp, precision: u32) -> Option<Errors> {
+        let format = self.signature.result;
+        let result = match format.value(got) {
+            value if value.is_infinite() => Interval::exactly(value.signum()).scaled(format.max_exponent() + 1),
+            value => Interval::exactly(value),
+        };
+        let (magnitude, absolute) = (exact.clone().abs(), exact.sub(&result, precision).abs());
+        let units = magnitude.reals().map(|real| i32::try_from(-definition.exponent(format, real)).ok());
+        let ulp = match (units[0]?, units[1]?) {
+            (finest, coarsest) if finest == coarsest => absolute.scaled(finest),
+            (finest, coarsest) => Interval { low: absolute.scaled(coarsest).low, high: absolute.scaled(finest).high },
+        };
+        let over_least_normal = || absolute.scaled(-format.min_exponent());
+        let relative = match reaches(&magnitude, &Float::with_val(1, format.min_normal())) {
+            Some(false) => over_least_normal(),
+            // Far from the exact value this form is the tighter one: it gives a result of zero exactly 1.
+            Some(true) if ulp.above(&pow2(format.precision() - 2)) => {
+                Interval::exactly(1.0).sub(&result.div(exact, precision)?, precision).abs()
+            }
+            Some(true) => absolute.div(&magnitude, precision)?,
+            None => {
+                let low = absolute.div(&Interval::exactly(magnitude.outer().1), precision)?.low;
+                Interval { low, high: over_least_normal().high }
+            }
+        };
+        Some(Errors { ulp, absolute, relative })
+    }
+
+    /// Whether a correctly rounded result scores 0 by convention: it is no number, or the value is out of range.
+    pub(crate) fn scores_zero(&self, exact: &Interval, got: u64) -> Option<bool> {
+        match exact.is_real() && self.signature.result.value(got).is_finite() {
+            true => reaches(&exact.clone().abs(), &self.beyond()),
+            false => Some(true),
+        }
+    }
+
+    /// The kind of a result before any excuse.
+    fn compare(&self, exact: &Interval, got: u64, wants: [u64; 2]) -> Option<Kind> {
+        let format = self.signature.result;
+        let (result, [low, high]) = (format.value(got), wants.map(|want| format.value(want)));
+        if wants[0] != wants[1] || (low.is_nan() && exact.is_negative().is_none()) {
+            // The rounding is open, yet a result outside all that it could be is still wrong.
+            (low <= high && !(low..=high).contains(&result)).then_some(())?;
+        } else if format.same(got, wants[0]) {
+            return Some(Kind::Correct);
+        }
+        Some(if result.is_nan() {
+            Kind::NanForNumber
+        } else if low.is_nan() {
+            Kind::NumberForNan
+        } else if !exact.is_real() || (result.is_infinite() && reaches(&exact.clone().abs(), &self.beyond())?) {
+            Kind::Infinity
+        } else if result == 0.0 && low == 0.0 {
+            Kind::ZeroSign
+        } else {
+            Kind::Misrounded
+        })
+    }
+
+    /// The excuse that needs no measuring, if there is one.
+    fn waiver(&self, exact: &Interval, args: &Args, got: u64, kind: Kind) -> Option<Option<Kind>> {
+        let format = self.signature.result;
+        let could_be_flushed = self.rule.allow_ftz && format.value(got) == 0.0 && exact.is_real() && !exact.is_zero();
+        Some(match kind {
+            Kind::Correct => None,
+            Kind::NanForNumber if self.any_argument(args, |format, bits| format.is_signalling(bits)) => {
+                Some(Kind::Signalling)
+            }
+            _ if could_be_flushed && !reaches(&exact.clone().abs(), &Float::with_val(1, format.min_normal()))? => {
+                Some(Kind::FlushedResult)
+            }
+            Kind::ZeroSign if self.rule.allow_zero_sign || self.function.zero_sign_is_open(&self.values(args)) => {
+                Some(Kind::EitherZero)
+            }
+            _ => None,
+        })
+    }
+
+    /// None if the enclosure is too wide to tell.
+    fn rule_on(&self, exact: &Interval, args: &Args, got: u64, precision: u32) -> Option<Ruling> {
+        let [Some(low), Some(high)] = self.roundings(exact) else {
+            return Some(Ruling { facts: Facts::of(Kind::NoEncoding), want: None, errors: None });
+        };
+        let (kind, want) = (self.compare(exact, got, [low, high])?, agreed([low, high]));
+        let unscored = |kind: Kind, errors: Option<Errors>| Some(Ruling { facts: Facts::of(kind), want, errors });
+        if let Some(excuse) = self.waiver(exact, args, got, kind)? {
+            return unscored(excuse, None);
+        }
+        let errors = match kind {
+            Kind::Correct if self.scores_zero(exact, got)? => {
+                let zero = Interval::exactly(0.0);
+                Some(Errors { ulp: zero.clone(), absolute: zero.clone(), relative: zero })
+            }
+            Kind::Correct | Kind::Misrounded => Some(self.errors(exact, got, Ulp::default(), precision)?),
+            _ => None,
+        };
+        let over = match (self.rule.limit(), &errors) {
+            (Some(Limit::Ulp(limit)), Some(errors)) => errors.ulp.exceeds(&limit.exact)?,
+            (Some(Limit::CorrectlyRounded), Some(_)) => kind != Kind::Correct,
+            _ => false,
+        };
+        if self.is_unacceptable(kind, over) {
+            let subsets = 1..1 << self.signature.args.len();
+            if self.rule.allow_ftz && subsets.into_iter().any(|which| self.suits_flushed(args, got, which)) {
+                return unscored(Kind::FlushedInput, None);
+            }
+            if let (Some(limit), Some(measured)) = (&self.rule.abs_limit, &errors)
+                && !measured.absolute.exceeds(&limit.exact)?
+            {
+                return unscored(Kind::WithinAbsLimit, errors);
+            }
+        }
+        let Some(errors) = errors else { return unscored(kind, None) };
+        let mut bin = 0;
+        while bin + 1 < BINS && errors.ulp.exceeds(&pow2(bin as i32 - 1))? {
+            bin += 1;
+        }
+        Some(Ruling { facts: Facts::scored(kind == Kind::Correct, over, bin), want, errors: Some(errors) })
+    }
+}

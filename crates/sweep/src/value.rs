@@ -1,0 +1,79 @@
+//! Values as users type and read them.
+
+use lastbit_float::{Args, Format, Real, Type, parse_hex_float};
+use lastbit_oracle::rug::Float;
+use lastbit_oracle::rug::float::Round;
+use lastbit_oracle::{Interval, parse_decimal};
+
+/// A value as it was written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Read {
+    /// A bit pattern, or an integer's.
+    Bits(u64),
+    /// A zero, an infinity or NaN.
+    Special(f64),
+    /// Any other number, which may need rounding.
+    Number(Real),
+}
+
+/// Reads a decimal, a hex float or a bit pattern.
+pub fn read_value(text: &str, kind: Type) -> Result<Read, String> {
+    let word = text.trim().to_lowercase().replace('\u{2212}', "-");
+    if let Some(digits) = word.strip_prefix("0x").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+        let last = kind.format().map_or(u32::MAX.into(), |format| format.bits(format.last_code()));
+        let bits = u64::from_str_radix(digits, 16).ok().filter(|bits| bits & !last == 0);
+        return bits
+            .map(Read::Bits)
+            .ok_or_else(|| format!("`{text}` is not a bit pattern of {}; a hex float needs a `p`", kind.name()));
+    }
+    if kind == Type::Int {
+        let integer = word.parse::<i32>().map_err(|_| format!("`{text}` is not a whole number that fits 32 bits"))?;
+        return Ok(Read::Bits(u64::from(integer as u32)));
+    }
+    let signed = |value: f64| Read::Special(if word.starts_with('-') { -value } else { value });
+    let real = match word.strip_prefix(['-', '+']).unwrap_or(&word) {
+        "inf" | "infinity" => return Ok(signed(f64::INFINITY)),
+        "nan" => return Ok(signed(f64::NAN)),
+        _ => parse_hex_float(&word).map(|(_, real)| real).or_else(|| {
+            Some(Interval::rounded(Float::with_val_round(64, parse_decimal(&word)?, Round::Nearest)).reals()[0])
+        }),
+    };
+    let real = real.ok_or_else(|| {
+        format!("`{text}` is not a decimal (1.5), a hex float (0x1.8p0) or a bit pattern (0x3fc00000)")
+    })?;
+    Ok(real.map_or(signed(0.0), Read::Number))
+}
+
+impl Read {
+    /// Its bits in `format`, rounded to nearest, and whether that changed it. None for a value that it cannot hold.
+    pub fn nearest(self, format: Format) -> Option<(u64, bool)> {
+        match self {
+            Read::Bits(bits) => Some((bits, false)),
+            Read::Special(value) => {
+                let bits = format.encode(value, Default::default())?;
+                let held = format.value(bits);
+                let bits = if value.is_nan() && value.is_sign_negative() && format.is_signed() {
+                    bits | format.bits(format.sign_code())
+                } else {
+                    bits
+                };
+                (held == value || (held.is_nan() && value.is_nan())).then_some((bits, false))
+            }
+            Read::Number(real) => {
+                let bits = format.round(real, Default::default());
+                let value = format.value(bits);
+                (!value.is_nan()).then_some((bits, Real::new(value) != Some(real)))
+            }
+        }
+    }
+}
+
+/// Arguments for people, each with its bits: `x = 1.5 (0x1.8p+0, 0x3fc00000)`.
+pub fn describe_input(letters: &str, kinds: &[Type], args: &Args) -> String {
+    let each = letters
+        .chars()
+        .zip(kinds)
+        .zip(args)
+        .map(|((letter, kind), &bits)| format!("{letter} = {}", kind.describe(bits)));
+    each.collect::<Vec<_>>().join(", ")
+}

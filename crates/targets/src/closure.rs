@@ -1,0 +1,41 @@
+//! Rust code as a target.
+
+use crate::fenv::Environment;
+use crate::{Column, Instance, Needs, Target};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+type Body<'a> = dyn Fn(&[Column], &mut Column, usize) + Sync + 'a;
+
+/// A closure over whole columns. It runs in its maker's floating-point environment, and its panics are caught.
+pub struct Closure<'a> {
+    body: Box<Body<'a>>,
+    needs: Needs,
+    environment: Environment,
+}
+
+impl<'a> Closure<'a> {
+    /// `body` takes the arguments, the results and how many there are.
+    pub fn new(needs: Needs, body: impl Fn(&[Column], &mut Column, usize) + Sync + 'a) -> Closure<'a> {
+        Closure { body: Box::new(body), needs, environment: Environment::of_this_thread() }
+    }
+}
+
+impl Target for Closure<'_> {
+    fn needs(&self) -> Needs {
+        self.needs
+    }
+
+    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+        Ok(Box::new(self))
+    }
+}
+
+impl Instance for &Closure<'_> {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+        let outcome = self.environment.around(|| catch_unwind(AssertUnwindSafe(|| (self.body)(args, results, len))));
+        outcome.map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            format!("panicked ({})", text.unwrap_or("with no message"))
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! Code under test, behind one narrow trait on whole buffers. All calls into such code are here.
+//!
+//! Internal to `lastbit`: nothing here is a stable interface.
+
+mod closure;
+mod column;
+mod compile;
+pub mod fenv;
+mod known;
+mod library;
+mod native;
+mod open;
+mod shim;
+
+pub use closure::Closure;
+pub use column::Column;
+pub use open::{Abi, Request, open};
+
+use lastbit_float::{Format, Type};
+use lastbit_oracle::Function;
+
+/// The types of a function's arguments and of its result.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Signature {
+    pub args: Vec<Type>,
+    pub result: Format,
+}
+
+impl Signature {
+    /// That of `function` with results in `format`, and arguments in `from` if that is given.
+    pub fn of(function: &Function, format: Format, from: Option<Format>) -> Signature {
+        let of_letter = |letter: char| if letter == 'n' { Type::Int } else { Type::Float(from.unwrap_or(format)) };
+        Signature { args: function.arguments().chars().map(of_letter).collect(), result: format }
+    }
+}
+
+/// How a target wants to be called.
+#[derive(Clone, Copy, Debug)]
+pub struct Needs {
+    /// How many inputs share a vector, and so may affect each other's results. A power of two.
+    pub lanes: usize,
+    /// Every call's length is a multiple of this power of two, which `lanes` divides.
+    pub group: usize,
+    /// The inputs in a full call, a power of two.
+    pub block: usize,
+    /// The most instances that may run at once.
+    pub threads: usize,
+    /// Whether it stores its own results, and so might leave some out.
+    pub may_skip: bool,
+}
+
+impl Default for Needs {
+    fn default() -> Self {
+        Needs { lanes: 1, group: 1, block: lastbit_oracle::screen::TILE, threads: usize::MAX, may_skip: false }
+    }
+}
+
+/// A function under test: a maker of instances, one for each thread.
+pub trait Target: Sync {
+    /// How to call it.
+    fn needs(&self) -> Needs;
+    /// An instance for the calling thread.
+    fn instance(&self) -> Result<Box<dyn Instance + '_>, String>;
+}
+
+/// One thread's way into a target. It leaves the floating-point environment as it found it.
+pub trait Instance {
+    /// Computes the first `len` results.
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String>;
+}
+
+/// A target with what it claims to compute.
+#[allow(missing_docs)]
+pub struct Subject<'a> {
+    pub name: String,
+    pub function: Function,
+    pub signature: Signature,
+    pub target: Box<dyn Target + 'a>,
+    /// What its results depend on, such as the library or the compiler, by name.
+    pub origin: Vec<(&'static str, String)>,
+}

@@ -1,0 +1,81 @@
+//! Calling machine code in this process.
+
+use crate::fenv::Environment;
+use crate::{Column, Instance, Needs, Target};
+use bytemuck::Pod;
+use lastbit_float::{Format, MAX_ARGS};
+use std::ffi::c_void;
+use std::mem::transmute_copy;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Entry {
+    /// A C function whose arguments and result are all `float` or all `double`.
+    Scalar(usize),
+    /// A shim's `lastbit_run`, and the library symbol for it to call, if any.
+    Shim(usize, usize),
+}
+
+pub(crate) struct Native {
+    pub entry: Entry,
+    pub needs: Needs,
+    /// As loading the code left it.
+    pub environment: Environment,
+}
+
+impl Target for Native {
+    fn needs(&self) -> Needs {
+        self.needs
+    }
+
+    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+        Ok(Box::new(self))
+    }
+}
+
+/// # Safety
+/// `address` is a C function from `args.len()` values of `T` to one.
+unsafe fn call_each<T: Pod>(address: usize, args: &[Column], results: &mut [T]) {
+    let arg = |place: usize| args[place.min(args.len() - 1)].values::<T>().iter().copied();
+    // SAFETY: the caller vouches for the signature.
+    unsafe {
+        match args.len() {
+            1 => {
+                let function: extern "C" fn(T) -> T = transmute_copy(&address);
+                results.iter_mut().zip(arg(0)).for_each(|(result, x)| *result = function(x));
+            }
+            2 => {
+                let function: extern "C" fn(T, T) -> T = transmute_copy(&address);
+                results.iter_mut().zip(arg(0).zip(arg(1))).for_each(|(result, (x, y))| *result = function(x, y));
+            }
+            _ => {
+                let function: extern "C" fn(T, T, T) -> T = transmute_copy(&address);
+                let tuples = arg(0).zip(arg(1)).zip(arg(2));
+                results.iter_mut().zip(tuples).for_each(|(result, ((x, y), z))| *result = function(x, y, z));
+            }
+        }
+    }
+}
+
+impl Instance for &Native {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+        type Run = extern "C" fn(usize, *const *mut c_void, *mut c_void, usize);
+        // SAFETY: the signature is the user's claim about their code, which runs in a worker that may crash.
+        self.environment.around(|| unsafe {
+            match self.entry {
+                Entry::Scalar(address) if results.kind().format() == Some(Format::F32) => {
+                    call_each(address, args, &mut results.values_mut::<f32>()[..len]);
+                }
+                Entry::Scalar(address) => call_each(address, args, &mut results.values_mut::<f64>()[..len]),
+                Entry::Shim(run, symbol) => {
+                    let mut pointers = [std::ptr::null_mut(); MAX_ARGS];
+                    for (pointer, column) in pointers.iter_mut().zip(args) {
+                        *pointer = column.values_mut::<u8>().as_mut_ptr().cast();
+                    }
+                    let run: Run = transmute_copy(&run);
+                    run(symbol, pointers.as_ptr(), results.values_mut::<u8>().as_mut_ptr().cast(), len);
+                }
+            }
+        });
+        Ok(())
+    }
+}

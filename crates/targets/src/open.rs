@@ -1,0 +1,238 @@
+//! From a target as the user wrote it to something that can be called.
+
+use crate::compile::{self, Build};
+use crate::fenv::Environment;
+use crate::known::{self, Known, Output};
+use crate::library::{self, Loaded};
+use crate::native::{Entry, Native};
+use crate::shim::{self, Form};
+use crate::{Needs, Signature, Subject};
+use lastbit_float::{Format, Rounding, Type};
+use lastbit_oracle::Function;
+use std::path::Path;
+use std::str::FromStr;
+
+const MAX_LANES: usize = 64;
+
+/// How a function takes its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abi {
+    /// By value, this many lanes at a time; 1 is a scalar.
+    Lanes(usize),
+    /// `void f(const T *x, T *y, size_t n)`.
+    Array,
+}
+
+impl FromStr for Abi {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Abi, String> {
+        let lower = text.trim().to_lowercase();
+        let lanes = lower.strip_prefix("vector:").and_then(|lanes| lanes.parse::<usize>().ok());
+        match (lower.as_str(), lanes) {
+            ("scalar", _) => Ok(Abi::Lanes(1)),
+            ("array", _) => Ok(Abi::Array),
+            (_, Some(lanes)) if lanes.is_power_of_two() && lanes <= MAX_LANES => Ok(Abi::Lanes(lanes)),
+            _ => Err(format!("`{text}` is not scalar, array or vector:LANES, with a power of two up to {MAX_LANES}")),
+        }
+    }
+}
+
+/// What the user said about a target, beside its name.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Request {
+    pub function: Option<String>,
+    pub format: Option<Format>,
+    /// The arguments' format, if it is not the result's.
+    pub from: Option<Format>,
+    pub abi: Option<Abi>,
+    /// A line of C that calls it.
+    pub call: Option<String>,
+    pub cflags: String,
+    pub rounding: Rounding,
+}
+
+/// Loads `WHERE:WHAT`, or a bare symbol of the system's libraries. Each of its outputs is one subject.
+pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, String> {
+    let (place, symbol) = split(target)?;
+    let known = known::read(symbol)?;
+    let unknown = Known { outputs: Vec::new(), format: None, lanes: 1, features: &[] };
+    let known = known.unwrap_or(unknown);
+    if let Some(feature) = known.features.iter().find(|feature| !known::cpu_has(feature)) {
+        return Err(format!(
+            "`{symbol}` needs {feature}, which this CPU lacks; choose a variant for another instruction set"
+        ));
+    }
+    let source = place.filter(|place| compile::is_source(place)).map(Path::new);
+    if let Some(Err(error)) = source.map(std::fs::File::open) {
+        return Err(format!("cannot read {}: {error}", place.unwrap_or_default()));
+    }
+    let (linked, environment) =
+        Environment::left_by(request.rounding, || source.is_none().then(|| link(place, symbol)));
+    let linked = linked.transpose()?;
+
+    // The compiler checks a source file's types, and a line of C is the user's own.
+    let name_binds = source.is_none() && request.call.is_none() && request.abi.is_none();
+    if let Some(named) = known.format.filter(|_| name_binds)
+        && let Some(given) = [request.format, request.from].into_iter().flatten().find(|&given| given != named)
+    {
+        return Err(format!(
+            "by its name `{symbol}` is {named}, not {given}; drop the format, or add --abi to overrule the name"
+        ));
+    }
+    let format = request.format.or(known.format).unwrap_or(Format::F32);
+    let subject = |(function, output): (Function, Output)| {
+        let signature = Signature::of(&function, format, request.from);
+        let form = match (&request.call, request.abi.unwrap_or(Abi::Lanes(known.lanes))) {
+            (Some(line), _) if linked.is_some() && !shim::mentions(line, symbol) => {
+                return Err(format!("--call must call `{symbol}`, as in --call '{symbol}(count, out, in)'"));
+            }
+            (Some(line), _) => Form::Call(line.clone()),
+            (None, Abi::Array) => Form::Array,
+            (None, Abi::Lanes(lanes)) => Form::Values(lanes, output),
+        };
+        let (native, mut origin) = match &linked {
+            Some(linked) if is_plain(&form, &signature) => (
+                Native { entry: Entry::Scalar(linked.address), needs: Needs::default(), environment },
+                linked.origin.clone(),
+            ),
+            Some(linked) => {
+                let (native, _) = through_shim(None, symbol, linked.address, &form, &signature, request)?;
+                (Native { environment, ..native }, linked.origin.clone())
+            }
+            None => through_shim(source, symbol, 0, &form, &signature, request)?,
+        };
+        if native.environment.flushes() {
+            origin.push(("subnormals", "flushed to zero by loading it".to_owned()));
+        }
+        Ok(Subject { name: target.to_owned(), function, signature, target: Box::new(native), origin })
+    };
+    outputs(symbol, &known, request, format, name_binds)?.into_iter().map(subject).collect()
+}
+
+fn split(target: &str) -> Result<(Option<&str>, &str), String> {
+    // A C++ name has colons of its own, in pairs.
+    let lone = |&(at, _): &(usize, &str)| !target[..at].ends_with(':') && !target[at + 1..].starts_with(':');
+    let (place, symbol) = match target.rmatch_indices(':').find(lone) {
+        Some((at, _)) => (Some(&target[..at]), &target[at + 1..]),
+        None => (None, target),
+    };
+    let in_source = place.is_some_and(compile::is_source);
+    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || (in_source && ":<>, ".contains(c));
+    if symbol.is_empty() || !symbol.chars().all(allowed) || place == Some("") {
+        return Err(
+            "a target is a symbol (expf), LIBRARY:SYMBOL (./libfast.so:my_exp) or FILE:FUNCTION (fast.c:my_exp)".into(),
+        );
+    }
+    Ok((place, symbol))
+}
+
+struct Linked {
+    address: usize,
+    origin: Vec<(&'static str, String)>,
+}
+
+fn link(place: Option<&str>, symbol: &str) -> Result<Linked, String> {
+    let name = place.unwrap_or(known::home(symbol));
+    let library = Loaded::open(name).map_err(|error| format!("cannot load the library: {error}; check its path"))?;
+    let address = library.address(symbol).ok_or_else(|| {
+        match known::nearest(symbol).filter(|near| library.address(near).is_some()) {
+            Some(near) => format!("{name} has no symbol `{symbol}`; did you mean `{near}`?"),
+            None if place.is_none() => {
+                format!("{name} has no symbol `{symbol}`; name its library or file, as in fast.c:{symbol}")
+            }
+            None => format!("{name} has no symbol `{symbol}`; `nm -D` lists a library's symbols"),
+        }
+    })?;
+    let file = library::file_of(address).unwrap_or(name.into());
+    if place.is_some() && !library.is(&file) {
+        return Err(format!("{name} has no symbol `{symbol}` of its own; it takes that from {}", file.display()));
+    }
+    let mut origin = vec![("library", file.canonicalize().unwrap_or(file).display().to_string())];
+    origin.extend(library::glibc_version().map(|version| ("glibc", version)));
+    Ok(Linked { address: address as usize, origin })
+}
+
+/// Each function that the symbol computes, with the way that its result comes out.
+fn outputs(
+    symbol: &str,
+    known: &Known,
+    request: &Request,
+    format: Format,
+    name_binds: bool,
+) -> Result<Vec<(Function, Output)>, String> {
+    let read = |text: &str| Function::new(text, format, request.rounding);
+    let named = known.outputs.iter().map(|(name, output)| Ok((read(name)?, output.clone())));
+    let mut named = named.collect::<Result<Vec<_>, String>>()?;
+    let Some(text) = &request.function else {
+        return match named.len() {
+            0 => Err(format!("the name `{symbol}` does not say what it computes; add --fn NAME or --fn 'FORMULA'")),
+            2.. if request.call.is_some() => {
+                Err(format!("`{symbol}` has several outputs; add --fn to say which --call gives"))
+            }
+            _ => Ok(named),
+        };
+    };
+    let function = read(text)?;
+    let same = named.iter().position(|(known, _)| known.name() == function.name());
+    let output = match (same, named.as_slice()) {
+        (Some(index), _) => named.swap_remove(index).1,
+        (None, [(only, output)]) if only.arguments() == function.arguments() => output.clone(),
+        (None, [_, ..]) if name_binds => {
+            let all: Vec<String> =
+                named.iter().map(|(known, _)| format!("{}({})", known.name(), known.arguments())).collect();
+            return Err(format!(
+                "`{symbol}` computes {}, whose arguments or outputs do not fit `{text}`",
+                all.join(" and ")
+            ));
+        }
+        _ => Output::Returned,
+    };
+    Ok(vec![(function, output)])
+}
+
+/// Whether it can be called with no compiler.
+fn is_plain(form: &Form, signature: &Signature) -> bool {
+    matches!(form, Form::Values(1, Output::Returned))
+        && [Format::F32, Format::F64].contains(&signature.result)
+        && signature.args.iter().all(|&kind| kind == Type::Float(signature.result))
+}
+
+/// The x86 instruction set that passes vectors of this size in registers.
+fn vector_feature(bytes: usize) -> Result<Option<&'static str>, String> {
+    let feature = match bytes {
+        ..=16 => return Ok(None),
+        32 if known::cpu_has("avx2") => "avx2",
+        32 => "avx",
+        64 => "avx512f",
+        _ => return Err(format!("no CPU passes vectors of {bytes} bytes; check --abi and --format")),
+    };
+    let lacking =
+        || format!("vectors of {bytes} bytes need {feature}, which this CPU lacks; choose a narrower variant");
+    known::cpu_has(feature).then_some(Some(feature)).ok_or_else(lacking)
+}
+
+fn through_shim(
+    source: Option<&Path>,
+    symbol: &str,
+    address: usize,
+    form: &Form,
+    signature: &Signature,
+    request: &Request,
+) -> Result<(Native, Vec<(&'static str, String)>), String> {
+    let lanes = if let Form::Values(lanes, _) = form { *lanes } else { 1 };
+    if !lanes.is_power_of_two() {
+        return Err(format!("`{symbol}` has {lanes} lanes, which is not a power of two"));
+    }
+    let widest = signature.args.iter().map(|kind| kind.bytes()).fold(signature.result.bytes(), usize::max);
+    let build = Build::new(source, &request.cflags, vector_feature(lanes * widest)?)?;
+    let shims = shim::sources(symbol, source.is_none(), form, signature);
+    let (library, environment) = Environment::left_by(request.rounding, || build.load(&shims));
+    let run = library?.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
+    // Whole groups keep an array function's vector body and scalar tail on the same inputs in every run.
+    let group = if form.takes_buffers() { MAX_LANES } else { lanes };
+    let needs = Needs { lanes, group, may_skip: form.takes_buffers(), ..Needs::default() };
+    let origin = if source.is_some() { build.origin().to_vec() } else { Vec::new() };
+    Ok((Native { entry: Entry::Shim(run as usize, address), needs, environment }, origin))
+}

@@ -1,0 +1,166 @@
+//! The few lines of C that call a target of any signature on whole buffers.
+
+use crate::Signature;
+use crate::known::Output;
+use lastbit_float::{Format, Type};
+
+/// How a target takes its arguments and gives its result.
+#[derive(Clone, Debug)]
+pub(crate) enum Form {
+    /// This many lanes at a time; 1 is a scalar.
+    Values(usize, Output),
+    /// `f(in, ..., out, count)`.
+    Array,
+    /// The user's line of C.
+    Call(String),
+}
+
+impl Form {
+    /// Whether the target stores whole buffers of results itself.
+    pub fn takes_buffers(&self) -> bool {
+        match self {
+            Form::Values(..) => false,
+            Form::Array => true,
+            Form::Call(line) => mentions(line, "out"),
+        }
+    }
+}
+
+pub(crate) fn mentions(line: &str, name: &str) -> bool {
+    line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+}
+
+/// The C types that may hold a value, the usual one first. Where C has no such float, an integer holds its bits.
+fn spellings(kind: Type) -> [&'static str; 2] {
+    match kind {
+        Type::Int => ["int"; 2],
+        Type::Float(format) if format == Format::F16 => ["_Float16", "unsigned short"],
+        Type::Float(format) if format == Format::BF16 => ["unsigned short", "__bf16"],
+        Type::Float(format) => [["unsigned char", "float", "double"][format.bytes() / 4]; 2],
+    }
+}
+
+/// The source of a shim for each spelling of the types. `linked` says that `symbol` is in a library.
+pub(crate) fn sources(symbol: &str, linked: bool, form: &Form, signature: &Signature) -> Vec<String> {
+    let mut sources: Vec<String> = (0..2).map(|spelling| source(symbol, linked, form, signature, spelling)).collect();
+    sources.dedup();
+    sources
+}
+
+fn source(symbol: &str, linked: bool, form: &Form, signature: &Signature, spelling: usize) -> String {
+    let lanes = if let Form::Values(lanes, _) = form { *lanes } else { 1 };
+    let scalar = |kind: Type| spellings(kind)[spelling];
+    let declare = |kind: Type, name: &str| match lanes {
+        1 => format!("typedef {} {name};\n", scalar(kind)),
+        _ => format!("typedef {} {name} __attribute__((vector_size({})));\n", scalar(kind), lanes * kind.bytes()),
+    };
+    let list = |item: &dyn Fn(usize) -> String| (0..signature.args.len()).map(item).collect::<Vec<_>>().join(", ");
+    let floats_before = |place: usize| signature.args[..place].iter().filter(|&&kind| kind != Type::Int).count();
+    let name =
+        |place: usize| if signature.args[place] == Type::Int { "n" } else { ["x", "y", "z"][floats_before(place)] };
+    let buffer = |place: usize| ["in", "in2", "in3"][place];
+
+    let mut text = declare(Type::Float(signature.result), "lastbit_result");
+    text.extend(signature.args.iter().enumerate().map(|(place, &kind)| declare(kind, &format!("lastbit_arg{place}"))));
+    text += "typedef struct { lastbit_result member[2]; } lastbit_pair;\n";
+    if linked {
+        let returns =
+            if matches!(form, Form::Values(_, Output::Member(_))) { "lastbit_pair" } else { "lastbit_result" };
+        text += &prototype(symbol, if form.takes_buffers() { "void" } else { returns });
+    }
+    let pointers = list(&|place| format!("(lastbit_arg{place} *)lastbit_args[{place}]"));
+    let run = if form.takes_buffers() {
+        let line = match form {
+            Form::Call(line) => line.clone(),
+            _ => format!("{symbol}({}, out, count)", list(&|place| buffer(place).into())),
+        };
+        let parameters = list(&|place| format!("lastbit_arg{place} *{}", buffer(place)));
+        text += &format!(
+            "static void lastbit_call(void *lastbit_symbol, {parameters}, lastbit_result *out, __SIZE_TYPE__ count) {{\n\
+             #line 1 \"<call>\"\n{line};\n}}\n"
+        );
+        format!("lastbit_call(lastbit_symbol, {pointers}, (lastbit_result *)lastbit_out, lastbit_count);")
+    } else {
+        let plain = format!("{symbol}({})", list(&|place| name(place).into()));
+        let (setup, value) = match form {
+            Form::Call(line) | Form::Values(_, Output::Line(line)) => {
+                (String::new(), line.trim_end_matches([';', ' ']).into())
+            }
+            Form::Values(_, Output::Member(index)) => (String::new(), format!("{plain}.member[{index}]")),
+            Form::Values(_, Output::Pointers(index, bytes)) => {
+                scattered(symbol, scalar(signature.args[0]), lanes, *index, *bytes)
+            }
+            _ if linked || lanes > 1 => (String::new(), plain),
+            _ => (
+                exact_type(
+                    symbol,
+                    scalar(Type::Float(signature.result)),
+                    &list(&|place| scalar(signature.args[place]).into()),
+                ),
+                plain,
+            ),
+        };
+        // Inlined into the loop, a scalar function could be swapped for a vector one.
+        let apart = if linked { "" } else { "__attribute__((noinline)) " };
+        let parameters = list(&|place| format!("lastbit_arg{place} {}", name(place)));
+        text += &format!(
+            "static {apart}lastbit_result lastbit_call(void *lastbit_symbol, {parameters}) {{\n\
+             lastbit_result spare[2] = {{0}};\n{setup}#line 1 \"<call>\"\nreturn ({value});\n}}\n"
+        );
+        format!(
+            "for (__SIZE_TYPE__ lastbit_i = 0; lastbit_i < lastbit_count / {lanes}; lastbit_i++)\n\
+             ((lastbit_result *)lastbit_out)[lastbit_i] = lastbit_call(lastbit_symbol, {});",
+            list(&|place| format!("((lastbit_arg{place} *)lastbit_args[{place}])[lastbit_i]"))
+        )
+    };
+    format!(
+        "{PRELUDE}{text}#ifdef __cplusplus\nextern \"C\"\n#endif\n__attribute__((visibility(\"default\"))) void \
+         lastbit_run(void *lastbit_symbol, void *const *lastbit_args, void *lastbit_out, __SIZE_TYPE__ lastbit_count) {{\n{run}\n}}\n"
+    )
+}
+
+/// A mismatch that C only warns of would be a silent misread; our own unused names must not break `-Werror`.
+const PRELUDE: &str = r#"#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#ifndef __cplusplus
+#pragma GCC diagnostic error "-Wimplicit-function-declaration"
+#pragma GCC diagnostic error "-Wincompatible-pointer-types"
+#pragma GCC diagnostic error "-Wint-conversion"
+#endif
+"#;
+
+/// Refuses a function that C would call through silent conversions. In C++ it also picks among overloads.
+fn exact_type(symbol: &str, result: &str, parameters: &str) -> String {
+    format!(
+        "#ifdef __cplusplus\n(void)static_cast<{result} (*)({parameters})>({symbol});\n#else\n\
+         _Static_assert(__builtin_types_compatible_p(__typeof__({symbol}), {result}({parameters})),\n\
+         \"{symbol} is not {result} {symbol}({parameters})\");\n#endif\n"
+    )
+}
+
+/// A library has no header, so a call to `symbol` takes its parameters' types from its arguments.
+fn prototype(symbol: &str, returns: &str) -> String {
+    const MOST: usize = 16;
+    let mut text = String::from("#define LASTBIT_1(a) __typeof__(a)\n");
+    for count in 2..=MOST {
+        text += &format!("#define LASTBIT_{count}(a, ...) __typeof__(a), LASTBIT_{}(__VA_ARGS__)\n", count - 1);
+    }
+    let skipped: String = (0..MOST).map(|index| format!("a{index}, ")).collect();
+    let choices: String = (1..=MOST).rev().map(|count| format!("LASTBIT_{count}, ")).collect();
+    format!(
+        "#include <stddef.h>\n#include <stdint.h>\n{text}#define LASTBIT_PICK({skipped}types, ...) types\n#define {symbol}(...) \
+         (({returns} (*)(LASTBIT_PICK(__VA_ARGS__, {choices}0)(__VA_ARGS__)))lastbit_symbol)(__VA_ARGS__)\n"
+    )
+}
+
+/// The vector ABI's sincos, which stores each lane of each output through a pointer of its own.
+fn scattered(symbol: &str, scalar: &str, lanes: usize, index: usize, bytes: usize) -> (String, String) {
+    let vectors = 2 * lanes * size_of::<usize>() / bytes;
+    let setup = format!(
+        "typedef long long lastbit_pointers __attribute__((vector_size({bytes})));\n\
+         union {{ {scalar} *each[2 * {lanes}]; lastbit_pointers vector[{vectors}]; }} to;\n\
+         for (int i = 0; i < 2 * {lanes}; i++) to.each[i] = ({scalar} *)spare + i;\n"
+    );
+    let pointers: String = (0..vectors).map(|vector| format!(", to.vector[{vector}]")).collect();
+    (setup, format!("{symbol}(x{pointers}), spare[{index}]"))
+}
