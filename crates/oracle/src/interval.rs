@@ -9,7 +9,7 @@ use rug::ops::NegAssign;
 use std::cmp::Ordering;
 
 /// One end of an interval.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct End {
     /// Where it is.
     pub value: Float,
@@ -30,6 +30,14 @@ pub struct Interval {
 
 /// What is known of a value: None when it might be anything, NaN included.
 pub type Enclosure = Option<Interval>;
+
+/// Cloning a `Float` drops the sign of a NaN, which copysign reads.
+impl Clone for End {
+    fn clone(&self) -> End {
+        let copy = self.value.clone();
+        End { value: if copy.is_nan() { copy.copysign(&self.value) } else { copy }, open: self.open }
+    }
+}
 
 impl End {
     pub(crate) fn closed(value: Float) -> End {
@@ -85,7 +93,8 @@ impl Interval {
     }
 
     pub(crate) fn point(value: Float) -> Interval {
-        Interval { low: End::closed(value.clone()), high: End::closed(value) }
+        let high = End::closed(value);
+ Interval { low: high.clone(), high }
     }
 
     /// Exactly `value`. A NaN keeps its sign.

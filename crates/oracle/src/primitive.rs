@@ -3,7 +3,7 @@
 use gmp_mpfr_sys::mpfr::{self, mpfr_t, rnd_t};
 use lastbit_float::{Format, Rounding};
 use rug::float::{Round, Special};
-use rug::ops::AssignRound;
+use rug::ops::{AssignRound, NegAssign};
 use rug::{Assign, Float};
 use std::cmp::Ordering;
 use std::ffi::{c_int, c_long};
@@ -179,12 +179,24 @@ pub(crate) fn extremum<const LARGER: bool>(result: &mut Float, args: &[&Float], 
     }
 }
 
+/// Negates a result if `odd`. Given a negative order and a large argument, MPFR 4.2 aborts for want of memory.
+fn reflected(result: &mut Float, ternary: Ordering, odd: bool) -> Ordering {
+    if odd {
+        result.neg_assign();
+    }
+    if odd { ternary.reverse() } else { ternary }
+}
+
 pub(crate) fn jn(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
-    set(result, args[1].jn_ref(args[0].to_f64() as i32))
+    let order = args[0].to_f64() as i32;
+    let ternary = set(result, args[1].jn_ref(order.abs()));
+    reflected(result, ternary, order % 2 == -1)
 }
 
 pub(crate) fn yn(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
-    set(result, args[1].yn_ref(args[0].to_f64() as i32))
+    let order = args[0].to_f64() as i32;
+    let ternary = set(result, args[1].yn_ref(order.abs()));
+    reflected(result, ternary, order % 2 == -1)
 }
 
 pub(crate) fn fabs(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {

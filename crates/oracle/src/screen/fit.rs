@@ -112,7 +112,7 @@ fn flat(of: &Derivable, piece: &Piece) -> Option<Model> {
     })
 }
 
-/// An f64 strictly below the numbers inside a lower end: zero, or from `TINY` to `HUGE` in magnitude.
+/// An f64 strictly below the numbers inside a lower end: zero, or at least `TINY` in magnitude. Past `HUGE` it is cut.
 fn open_below(end: &End) -> f64 {
     let rounded = end.value.to_f64_round(rug::float::Round::Down);
     match if end.value == rounded && !end.open { rounded.next_down() } else { rounded } {
@@ -123,7 +123,7 @@ fn open_below(end: &End) -> f64 {
                 below.min(0.5 * HUGE)
             }
         }
-        below => below.clamp(-HUGE, -TINY),
+        below => below.clamp(-2.0 * HUGE, -TINY),
     }
 }
 

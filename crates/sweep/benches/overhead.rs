@@ -1,0 +1,253 @@
+//! The CPU time that a sweep adds to each input, above a bare loop that calls the same target on the same blocks.
+//!
+//! `cargo bench --bench overhead -- [INPUTS] [NAME...]`. The sweep runs on one thread over a seeded sample of whole
+//! blocks, and pauses every few milliseconds while the bare loop repeats the blocks just done.
+
+use lastbit_float::simd::Level;
+use lastbit_float::{Args, Format, Rounding, Type};
+use lastbit_oracle::Function;
+use lastbit_sweep::{Budget, Inputs, Job, Rule, Unwatched, Watch, run};
+use lastbit_targets::{Closure, Column, Needs, Request, Signature, Subject, open};
+use std::f64::consts::{LN_2, LN_10, PI};
+use std::sync::Mutex;
+
+const BLOCKS_PER_PAIR: usize = 2048;
+
+unsafe extern "C" {
+    safe fn erfc(x: f64) -> f64;
+}
+
+fn cpu_seconds(clock: libc::clockid_t) -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes to a local.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}
+
+fn sinpi(x: f64) -> f64 {
+    let half_turns = x.round();
+    let sin = (PI * (x - half_turns)).sin() * if (0.5 * half_turns).fract() == 0.0 { 1.0 } else { -1.0 };
+    if sin == 0.0 { 0f64.copysign(x) } else { sin }
+}
+
+fn cospi(x: f64) -> f64 {
+    sinpi(0.5 - (x - 2.0 * (0.5 * x).round()).abs()) + 0.0
+}
+
+type Plain = fn(f64) -> f64;
+
+/// What the C library may lack, through f64.
+const STAND_INS: &[(&str, Plain)] = &[
+    ("convert", |x| x),
+    ("recip", f64::recip),
+    ("rsqrt", |x| x.sqrt().recip()),
+    ("exp2m1", |x| (x * LN_2).exp_m1()),
+    ("exp10m1", |x| (x * LN_10).exp_m1()),
+    ("log2p1", |x| x.ln_1p() / LN_2),
+    ("log10p1", |x| x.ln_1p() / LN_10),
+    ("sinpi", sinpi),
+    ("cospi", cospi),
+    ("tanpi", |x| sinpi(x) / cospi(x)),
+    ("asinpi", |x| x.asin() / PI),
+    ("acospi", |x| x.acos() / PI),
+    ("atanpi", |x| x.atan() / PI),
+    ("degrees", f64::to_degrees),
+    ("radians", f64::to_radians),
+    ("sigmoid", sigmoid),
+    ("softplus", softplus),
+    ("silu", |x| x * sigmoid(x)),
+    ("gelu", |x| 0.5 * x * erfc(-x / 2f64.sqrt())),
+    ("gelu_tanh", |x| x * sigmoid((8.0 / PI).sqrt() * (x + 0.044715 * x * x * x))),
+    ("fract", |x| (x - x.floor()).min(1.0 - 0.5f64.powi(24))),
+];
+
+const FORMULAS: &[(&str, Plain)] = &[
+    ("x/(1+exp(-x))", |x| x / (1.0 + (-x).exp())),
+    ("x*tanh(log(1+exp(x)))", |x| x * softplus(x).tanh()),
+    ("(exp(x)-1)/x", |x| x.exp_m1() / x),
+];
+
+struct Case {
+    label: String,
+    subject: Subject<'static>,
+    range: Vec<String>,
+    limit: Option<&'static str>,
+    /// In nanoseconds for each input.
+    goal: f64,
+}
+
+fn closure(text: &str, format: Format, body: impl Fn(&[Column], &mut Column, usize) + Sync + 'static) -> Subject<'static> {
+    let function = Function::new(text, format, Rounding::Nearest).unwrap();
+    let (signature, target) = (Signature::of(&function, format, None), Box::new(Closure::new(Needs::default(), body)));
+    Subject { name: text.into(), function, signature, target, origin: Vec::new() }
+}
+
+fn through_f64(text: &str, plain: Plain) -> Subject<'static> {
+    closure(text, Format::F32, move |args, results, len| {
+        let pairs = results.values_mut::<f32>()[..len].iter_mut().zip(args[0].values::<f32>());
+        pairs.for_each(|(result, &x)| *result = plain(x.into()) as f32);
+    })
+}
+
+fn in_f16(text: &str, plain: fn(f32, f32) -> f32) -> Subject<'static> {
+    closure(text, Format::F16, move |args, results, len| {
+        let widen = Format::F16.widener();
+        for slot in 0..len {
+            let [x, y] = [0, args.len() - 1].map(|place| widen(args[place].values::<u16>()[slot].into()));
+            results.values_mut::<u16>()[slot] = Format::F16.encode(plain(x, y).into(), Default::default()).unwrap() as u16;
+        }
+    })
+}
+
+fn cases() -> Vec<Case> {
+    let case = |label: &str, subject, goal| Case { label: label.into(), subject, range: Vec::new(), limit: None, goal };
+    let mut cases = Vec::new();
+    for name in Function::listings().filter(|listing| listing.arguments == "x").map(|listing| listing.names[0]) {
+        let subject = match STAND_INS.iter().find(|(other, _)| *other == name) {
+            Some(&(_, plain)) => through_f64(name, plain),
+            None => open(&format!("{name}f"), &Request::default()).unwrap().remove(0),
+        };
+        let goal = match name.trim_end_matches("pi") {
+            "sin" | "cos" | "tan" => 2.0,
+            "j0" | "j1" | "y0" | "y1" | "tgamma" | "lgamma" => 100.0,
+            _ => 1.0,
+        };
+        cases.push(case(name, subject, goal));
+    }
+    cases.extend(FORMULAS.iter().map(|&(text, plain)| case(text, through_f64(text, plain), 1.0)));
+    cases.push(case("f16 div", in_f16("div", |x, y| x / y), 2.0));
+    cases.push(case("f16 pow", in_f16("pow", f32::powf), 8.0));
+    let hard: [(&str, &str, Plain, &str, Option<&str>); 7] = [
+        ("plateau: gelu on ties", "gelu", |x| 0.5 * x, "-2.3e-38..2.3e-38", None),
+        ("plateau: tanh under a limit", "tanh", |_| 1.0 - 0.5f64.powi(24), "20..1e38", Some("1")),
+        ("plateau: silu under a limit", "silu", |x| (x as f32).next_down().into(), "20..1e38", Some("1")),
+        ("plateau: sin over a limit", "sin", |x| (x as f32).next_up().into(), "1e-38..1e-4", Some("1")),
+        ("hopeless: 1 for exp", "exp", |_| 1.0, "", Some("1")),
+        ("hopeless: 0 for sin", "sin", |_| 0.0, "", Some("1")),
+        ("hopeless: -x for log", "log", |x| -x, "", Some("1")),
+    ];
+    cases.extend(hard.map(|(label, text, plain, range, limit)| {
+        let range = [range].into_iter().filter(|range| !range.is_empty()).map(String::from).collect();
+        Case { range, limit, ..case(label, through_f64(text, plain), 10.0) }
+    }));
+    cases
+}
+
+/// Repeats the sweep's calls in a bare loop, and times that.
+struct Shadow<'a> {
+    subject: &'a Subject<'a>,
+    state: Mutex<(Vec<Args>, f64)>,
+}
+
+impl Shadow<'_> {
+    fn catch_up(&self, (pending, seconds): &mut (Vec<Args>, f64)) {
+        let (signature, len) = (&self.subject.signature, self.subject.target.needs().block);
+        let mut instance = self.subject.target.instance().unwrap();
+        let mut args: Vec<Column> = signature.args.iter().map(|&kind| Column::new(kind, len)).collect();
+        let mut results = Column::new(Type::Float(signature.result), len);
+        let start = cpu_seconds(libc::CLOCK_THREAD_CPUTIME_ID);
+        for first in pending.drain(..) {
+            if signature.result == Format::F32 {
+                args[0].values_mut::<u32>()[..len].iter_mut().zip(0..).for_each(|(x, slot)| *x = first[0] as u32 + slot);
+            } else {
+                args[0].values_mut::<u16>()[..len].iter_mut().zip(0..).for_each(|(x, slot)| *x = first[0] as u16 + slot);
+                args[1].fill(0..len, first[1]);
+            }
+            instance.call(&mut args, &mut results, len).unwrap();
+        }
+        *seconds += cpu_seconds(libc::CLOCK_THREAD_CPUTIME_ID) - start;
+    }
+}
+
+impl Watch for Shadow<'_> {
+    fn calling(&self, _: usize, _: u64, first: &Args) {
+        let mut state = self.state.lock().unwrap();
+        if state.0.len() == BLOCKS_PER_PAIR {
+            self.catch_up(&mut state);
+        }
+        state.0.push(*first);
+    }
+}
+
+/// Gives the CPU seconds, the wall-clock seconds and the inputs.
+fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Watch) -> (f64, f64, f64) {
+    let subject = &case.subject;
+    let inputs = &Inputs::new(&subject.function, &subject.signature, &case.range).unwrap();
+    let rule = &Rule { limit: case.limit.map(|limit| limit.parse().unwrap()), ..Rule::default() };
+    let job = Job { subject, inputs, rule, budget: Some(Budget::Inputs(budget)), seed: 1, threads, screen, level: Level::chosen().unwrap() };
+    let start = cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID);
+    let outcome = run(&job, watch).unwrap();
+    (cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start, outcome.elapsed.as_secs_f64(), outcome.findings.inputs() as f64)
+}
+
+fn overhead(case: &Case, budget: u64) {
+    let shadow = Shadow { subject: &case.subject, state: Default::default() };
+    let (with_shadow, _, inputs) = sweep(case, if case.goal == 100.0 { budget / 4 } else { budget }, 1, true, &shadow);
+    let mut state = shadow.state.lock().unwrap();
+    let swept = with_shadow - state.1;
+    shadow.catch_up(&mut state);
+    let (bare, added) = (1e9 * state.1 / inputs, 1e9 * (swept - state.1) / inputs);
+    let (plain, _, plain_inputs) = sweep(case, 1 << 16, 1, false, &Unwatched);
+    let mark = if added > case.goal { "  over" } else { "" };
+    println!("{:<30}{bare:>8.2}{added:>+8.2}{:>6}{:>+10.0}{mark}", case.label, case.goal, 1e9 * plain / plain_inputs - bare);
+}
+
+fn threads(case: &Case, budget: u64) {
+    let pairs = [(); 3].map(|()| [1, 2].map(|threads| sweep(case, 2 * budget, threads, true, &Unwatched)));
+    let total = |side: usize, part: fn(&(f64, f64, f64)) -> f64| pairs.iter().map(|pair| part(&pair[side])).sum::<f64>();
+    let (ratio, busy) = (total(1, |run| run.0) / total(0, |run| run.0), total(1, |run| run.0) / total(1, |run| run.1));
+    println!("{}: two threads use {ratio:.2} times the CPU time of one, and keep {busy:.2} cores busy", case.label);
+}
+
+/// Each function of one argument on every f16, with results from a table.
+fn small_sweeps() {
+    let seconds = Function::listings().filter(|listing| listing.arguments == "x").map(|listing| {
+        let function = Function::new(listing.names[0], Format::F16, Rounding::Nearest).unwrap();
+        let rounded = |bits: u64| {
+            let exact = function.enclose(&[Format::F16.value(bits)], 63)?;
+            let special = || Format::F16.encode(exact.low.value.to_f64(), Default::default());
+            exact.reals()[0].map_or_else(special, |real| Some(Format::F16.round(real, Default::default())))
+        };
+        let table: Vec<u16> = (0..1 << 16).map(|bits| rounded(bits).unwrap() as u16).collect();
+        let subject = closure(function.name(), Format::F16, move |args, results, len| {
+            (0..len).for_each(|slot| results.values_mut::<u16>()[slot] = table[usize::from(args[0].values::<u16>()[slot])]);
+        });
+        let case = Case { label: String::new(), subject, range: Vec::new(), limit: None, goal: 0.0 };
+        (sweep(&case, 1 << 16, 1, true, &Unwatched).0, listing.names[0])
+    });
+    let mut seconds: Vec<_> = seconds.collect();
+    seconds.sort_by(|a, b| b.0.total_cmp(&a.0));
+    println!("every f16, in CPU seconds: median {:.3}, slowest {:.3?}", seconds[seconds.len() / 2].0, &seconds[..4]);
+}
+
+fn main() {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    let budget = words.iter().find_map(|word| word.parse::<f64>().ok()).map_or(1 << 28, |count| count as u64);
+    let names: Vec<&String> = words.iter().filter(|word| word.parse::<f64>().is_err()).collect();
+    let wanted = |label: &str| names.is_empty() || names.iter().any(|name| label == *name || label.starts_with(&format!("{name}:")));
+    let cases = cases();
+    println!("CPU ns for each input, with {}", Level::chosen().unwrap().name());
+    println!("{:<30}{:>8}{:>8}{:>6}{:>10}", "", "bare", "added", "goal", "by MPFR");
+    cases.iter().filter(|case| wanted(&case.label)).for_each(|case| overhead(case, budget));
+    if wanted("threads") {
+        cases.iter().filter(|case| ["exp", "sin", "log"].contains(&case.label.as_str())).for_each(|case| threads(case, budget));
+    }
+    if wanted("f16") {
+        small_sweeps();
+    }
+    // SAFETY: it writes to a local, for which zeros are valid.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    println!("peak memory: {} MB", usage.ru_maxrss / if cfg!(target_os = "macos") { 1_000_000 } else { 1000 });
+}
