@@ -15,6 +15,21 @@ enum Set {
     Avx512,
 }
 
+/// Whether the level in use can fuse a multiply and an add. It is a constant wherever it is inlined.
+#[derive(Clone, Copy)]
+pub struct Fused(bool);
+
+impl Fused {
+    /// For code outside a vector loop.
+    pub const NEVER: Fused = Fused(false);
+
+    /// `a * b + c`, rounded once or twice, whichever is quicker. Error bounds must allow for twice.
+    #[inline(always)]
+    pub fn mul_add(self, a: f64, b: f64, c: f64) -> f64 {
+        if self.0 { a.mul_add(b, c) } else { a * b + c }
+    }
+}
+
 impl Level {
     /// The levels that this CPU can run, with their names, the widest last.
     pub fn available() -> Vec<(&'static str, Level)> {
@@ -49,7 +64,7 @@ impl Level {
 
     /// Runs `body` compiled for this level. Only what is inlined into it benefits: use [`vectorised!`](crate::vectorised).
     #[inline(always)]
-    pub fn run<R>(self, body: impl FnOnce() -> R) -> R {
+    pub fn run<R>(self, body: impl FnOnce(Fused) -> R) -> R {
         match self.0 {
             Set::Baseline => baseline(body),
             // SAFETY: a `Level` is only made after detecting its features.
@@ -63,30 +78,33 @@ impl Level {
 }
 
 #[inline(never)]
-fn baseline<R>(body: impl FnOnce() -> R) -> R {
-    body()
+fn baseline<R>(body: impl FnOnce(Fused) -> R) -> R {
+    body(Fused(cfg!(target_arch = "aarch64")))
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
-fn avx2<R>(body: impl FnOnce() -> R) -> R {
-    body()
+fn avx2<R>(body: impl FnOnce(Fused) -> R) -> R {
+    body(Fused(true))
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")]
-fn avx512<R>(body: impl FnOnce() -> R) -> R {
-    body()
+fn avx512<R>(body: impl FnOnce(Fused) -> R) -> R {
+    body(Fused(true))
 }
 
 /// Evaluates an expression with the instructions of a [`Level`].
 #[macro_export]
 macro_rules! vectorised {
-    ($level:expr, $body:expr) => {
+    ($level:expr, |$fused:pat_param| $body:expr) => {
         $level.run(
             #[inline(always)]
-            move || $body,
+            move |$fused| $body,
         )
+    };
+    ($level:expr, $body:expr) => {
+        $crate::vectorised!($level, |_| $body)
     };
 }
 

@@ -88,12 +88,7 @@ impl Function {
         if let Some(entry @ Entry { definition: Definition::Primitive(..), .. }) = self.entry {
             return entry.enclose(&args.iter().collect::<Vec<_>>(), precision, self.setting);
         }
-        let mut values: Vec<Enclosure> = Vec::with_capacity(self.root + 1);
-        for id in 0..=self.root {
-            let value = self.graph.enclose(id, |id| values[id].as_ref(), &args, precision, self.setting);
-            values.push(value);
-        }
-        values.pop().flatten()
+        self.graph.enclose_all(self.root + 1, &args, precision, self.setting).pop().flatten()
     }
 }
 

@@ -101,6 +101,15 @@ impl Graph {
         }
     }
 
+    /// Encloses the first `count` nodes.
+    pub fn enclose_all(&self, count: usize, args: &[Interval], precision: u32, setting: Setting) -> Vec<Enclosure> {
+        let mut values: Vec<Enclosure> = Vec::with_capacity(count);
+        for id in 0..count {
+            values.push(self.enclose(id, |id| values[id].as_ref(), args, precision, setting));
+        }
+        values
+    }
+
     /// The entry that node `id` calls, and its arguments.
     pub fn entry(&self, id: Id) -> Option<(&'static Entry, &[Id])> {
         match &self.nodes[id] {

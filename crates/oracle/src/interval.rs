@@ -94,7 +94,7 @@ impl Interval {
 
     pub(crate) fn point(value: Float) -> Interval {
         let high = End::closed(value);
- Interval { low: high.clone(), high }
+        Interval { low: high.clone(), high }
     }
 
     /// Exactly `value`. A NaN keeps its sign.

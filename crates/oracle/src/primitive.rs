@@ -193,6 +193,10 @@ pub(crate) fn jn(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
     reflected(result, ternary, order % 2 == -1)
 }
 
+pub(crate) fn j2(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
+    set(result, args[0].jn_ref(2))
+}
+
 pub(crate) fn yn(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
     let order = args[0].to_f64() as i32;
     let ternary = set(result, args[1].yn_ref(order.abs()));

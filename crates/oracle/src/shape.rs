@@ -29,7 +29,7 @@ pub(crate) enum Shape {
         turns: Primitive,
         slope: f64,
     },
-    /// Of order 0 or 1: strictly monotone for 0 < |x| <= 1.8, with a slope under 1 for |x| >= 1.5.
+    /// J0 to J2, Y0 and Y1: strictly monotone for 0 < |x| <= 1.8, with a slope under 1 for |x| >= 1.5.
     Bessel,
     /// Strictly monotone while digamma keeps its sign between two poles.
     Gamma,

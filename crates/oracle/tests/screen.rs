@@ -37,7 +37,9 @@ fn random_run(function: &Function, random: &mut Random) -> Run {
     for (arg, letter) in args.iter_mut().zip(letters) {
         *arg = match random.below(6) {
             _ if *letter == b'n' => random.below(19) as f64 - 9.0,
-            0 => [0.0, -0.0, 1.0, -1.0, 2.0, -3.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN][random.below(9) as usize],
+            0 => {
+                [0.0, -0.0, 1.0, -1.0, 2.0, -3.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN][random.below(9) as usize]
+            }
             _ => random_value(random),
         };
     }
@@ -55,7 +57,9 @@ fn admits(bound: Bound, exact: &Interval) -> bool {
     if anchor.is_nan() || exact.is_nan() {
         return anchor.is_nan() == exact.is_nan() || (below.is_nan() && !anchor.is_nan());
     } else if anchor.is_infinite() || (below == 0.0 && above == 0.0) {
-        return !exact.above(&anchor) && !exact.below(&anchor) && exact.is_negative().is_none_or(|negative| negative == anchor.is_sign_negative());
+        return !exact.above(&anchor)
+            && !exact.below(&anchor)
+            && exact.is_negative().is_none_or(|negative| negative == anchor.is_sign_negative());
     }
     let rest = exact.sub(&Interval::exactly(anchor), 1400);
     let (too_low, too_high) = match below == above {
@@ -70,7 +74,9 @@ fn around(estimate: f64, doubt: Doubt) -> Bound {
     match estimate {
         0.0 if doubt.absolute > 0.0 => Bound { anchor: 0.0, below: f64::NAN, above: f64::NAN },
         0.0 => Bound { anchor: estimate, below: 0.0, above: 0.0 },
-        _ if estimate.is_finite() && estimate.abs() >= HUGE => Bound { anchor: estimate, below: -0.7 * estimate.abs(), above: 0.7 * estimate.abs() },
+        _ if estimate.is_finite() && estimate.abs() >= HUGE => {
+            Bound { anchor: estimate, below: -0.7 * estimate.abs(), above: 0.7 * estimate.abs() }
+        }
         _ => Bound { anchor: estimate, below: -radius, above: radius },
     }
 }
@@ -82,8 +88,8 @@ fn check(text: &str, runs: u64) -> u64 {
         let mut random = Random::new(seed, text.len() as u64);
         let function = Function::new(text, Format::F32, Rounding::ALL[seed as usize % 4].1).unwrap();
         let run = random_run(&function, &mut random);
-        
-let mut screen = Screen::new(&function, levels[seed as usize % levels.len()].1);
+
+        let mut screen = Screen::new(&function, levels[seed as usize % levels.len()].1);
         let mut cover = screen.enter(run);
         if seed % 3 == 0 && screen.sharpen() {
             cover = screen.enter(run);
@@ -98,9 +104,17 @@ let mut screen = Screen::new(&function, levels[seed as usize % levels.len()].1);
             args[run.axis] += f64::from(lane) * run.step;
             let exact = function.enclose(&args[..function.arguments().len()], if seed % 3 == 0 { 1200 } else { 200 });
             let Some(exact) = exact.map(|exact| exact.scaled(-(cover.scale.log2() as i32))) else { continue };
-            let claims = [Some(bounds.get(index)), cover.range, doubt.map(|doubt| around(estimates.0[usize::from(lane)], doubt))];
+            let claims = [
+                Some(bounds.get(index)),
+                cover.range.map(|range| range.at(lane.into())),
+                doubt.map(|doubt| around(estimates.0[usize::from(lane)], doubt)),
+            ];
             for (which, claim) in claims.into_iter().enumerate() {
-                assert!(claim.is_none_or(|claim| admits(claim, &exact)), "{text} at {args:?}, seed {seed}: claim {which}, {claim:?}, but {:?}", exact.outer());
+                assert!(
+                    claim.is_none_or(|claim| admits(claim, &exact)),
+                    "{text} at {args:?}, seed {seed}: claim {which}, {claim:?}, but {:?}",
+                    exact.outer()
+                );
             }
         }
     }
@@ -115,7 +129,11 @@ fn runs() -> u64 {
 fn bounds_hold_for_every_function() {
     for listing in Function::listings() {
         let known = check(listing.names[0], runs());
-        assert!(listing.arguments != "x" || known > runs() * 8 / 10, "{} was screened in {known} runs", listing.names[0]);
+        assert!(
+            listing.arguments != "x" || known > runs() * 8 / 10,
+            "{} was screened in {known} runs",
+            listing.names[0]
+        );
     }
 }
 

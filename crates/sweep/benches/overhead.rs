@@ -11,7 +11,7 @@ use lastbit_targets::{Closure, Column, Needs, Request, Signature, Subject, open}
 use std::f64::consts::{LN_2, LN_10, PI};
 use std::sync::Mutex;
 
-const BLOCKS_PER_PAIR: usize = 2048;
+const BLOCKS_PER_PAIR: usize = 1024;
 
 unsafe extern "C" {
     safe fn erfc(x: f64) -> f64;
@@ -84,7 +84,11 @@ struct Case {
     goal: f64,
 }
 
-fn closure(text: &str, format: Format, body: impl Fn(&[Column], &mut Column, usize) + Sync + 'static) -> Subject<'static> {
+fn closure(
+    text: &str,
+    format: Format,
+    body: impl Fn(&[Column], &mut Column, usize) + Sync + 'static,
+) -> Subject<'static> {
     let function = Function::new(text, format, Rounding::Nearest).unwrap();
     let (signature, target) = (Signature::of(&function, format, None), Box::new(Closure::new(Needs::default(), body)));
     Subject { name: text.into(), function, signature, target, origin: Vec::new() }
@@ -97,14 +101,17 @@ fn through_f64(text: &str, plain: Plain) -> Subject<'static> {
     })
 }
 
-fn in_f16(text: &str, plain: fn(f32, f32) -> f32) -> Subject<'static> {
-    closure(text, Format::F16, move |args, results, len| {
-        let widen = Format::F16.widener();
-        for slot in 0..len {
-            let [x, y] = [0, args.len() - 1].map(|place| widen(args[place].values::<u16>()[slot].into()));
-            results.values_mut::<u16>()[slot] = Format::F16.encode(plain(x, y).into(), Default::default()).unwrap() as u16;
-        }
-    })
+fn in_f16(text: &str, expression: &str) -> Subject<'static> {
+    let path = format!("{}/{text}.c", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&path, format!("#include <math.h>\n_Float16 f(_Float16 x, _Float16 y) {{ return {expression}; }}"))
+        .unwrap();
+    let request = Request {
+        function: Some(text.into()),
+        format: Some(Format::F16),
+        cflags: "-march=native".into(),
+        ..Request::default()
+    };
+    open(&format!("{path}:f"), &request).unwrap().remove(0)
 }
 
 fn cases() -> Vec<Case> {
@@ -123,8 +130,8 @@ fn cases() -> Vec<Case> {
         cases.push(case(name, subject, goal));
     }
     cases.extend(FORMULAS.iter().map(|&(text, plain)| case(text, through_f64(text, plain), 1.0)));
-    cases.push(case("f16 div", in_f16("div", |x, y| x / y), 2.0));
-    cases.push(case("f16 pow", in_f16("pow", f32::powf), 8.0));
+    cases.push(case("f16 div", in_f16("div", "x / y"), 2.0));
+    cases.push(case("f16 pow", in_f16("pow", "powf(x, y)"), 8.0));
     let hard: [(&str, &str, Plain, &str, Option<&str>); 7] = [
         ("plateau: gelu on ties", "gelu", |x| 0.5 * x, "-2.3e-38..2.3e-38", None),
         ("plateau: tanh under a limit", "tanh", |_| 1.0 - 0.5f64.powi(24), "20..1e38", Some("1")),
@@ -156,9 +163,15 @@ impl Shadow<'_> {
         let start = cpu_seconds(libc::CLOCK_THREAD_CPUTIME_ID);
         for first in pending.drain(..) {
             if signature.result == Format::F32 {
-                args[0].values_mut::<u32>()[..len].iter_mut().zip(0..).for_each(|(x, slot)| *x = first[0] as u32 + slot);
+                args[0].values_mut::<u32>()[..len]
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(x, slot)| *x = first[0] as u32 + slot);
             } else {
-                args[0].values_mut::<u16>()[..len].iter_mut().zip(0..).for_each(|(x, slot)| *x = first[0] as u16 + slot);
+                args[0].values_mut::<u16>()[..len]
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(x, slot)| *x = first[0] as u16 + slot);
                 args[1].fill(0..len, first[1]);
             }
             instance.call(&mut args, &mut results, len).unwrap();
@@ -177,33 +190,54 @@ impl Watch for Shadow<'_> {
     }
 }
 
-/// Gives the CPU seconds, the wall-clock seconds and the inputs.
-fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Watch) -> (f64, f64, f64) {
+/// Gives the CPU seconds, the wall-clock seconds, the inputs, and the nanoseconds that each spent in the target.
+fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Watch) -> [f64; 4] {
     let subject = &case.subject;
     let inputs = &Inputs::new(&subject.function, &subject.signature, &case.range).unwrap();
     let rule = &Rule { limit: case.limit.map(|limit| limit.parse().unwrap()), ..Rule::default() };
-    let job = Job { subject, inputs, rule, budget: Some(Budget::Inputs(budget)), seed: 1, threads, screen, level: Level::chosen().unwrap() };
+    let job = Job {
+        subject,
+        inputs,
+        rule,
+        budget: Some(Budget::Inputs(budget)),
+        seed: 1,
+        threads,
+        screen,
+        level: Level::chosen().unwrap(),
+    };
     let start = cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID);
     let outcome = run(&job, watch).unwrap();
-    (cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start, outcome.elapsed.as_secs_f64(), outcome.findings.inputs() as f64)
+    [
+        cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start,
+        outcome.elapsed.as_secs_f64(),
+        outcome.findings.inputs() as f64,
+        outcome.nanoseconds_per_call,
+    ]
 }
 
 fn overhead(case: &Case, budget: u64) {
     let shadow = Shadow { subject: &case.subject, state: Default::default() };
-    let (with_shadow, _, inputs) = sweep(case, if case.goal == 100.0 { budget / 4 } else { budget }, 1, true, &shadow);
+    let [with_shadow, _, inputs, in_target] =
+        sweep(case, if case.goal == 100.0 { budget / 4 } else { budget }, 1, true, &shadow);
     let mut state = shadow.state.lock().unwrap();
     let swept = with_shadow - state.1;
     shadow.catch_up(&mut state);
     let (bare, added) = (1e9 * state.1 / inputs, 1e9 * (swept - state.1) / inputs);
-    let (plain, _, plain_inputs) = sweep(case, 1 << 16, 1, false, &Unwatched);
+    let [plain, _, plain_inputs, _] = sweep(case, 1 << 16, 1, false, &Unwatched);
     let mark = if added > case.goal { "  over" } else { "" };
-    println!("{:<30}{bare:>8.2}{added:>+8.2}{:>6}{:>+10.0}{mark}", case.label, case.goal, 1e9 * plain / plain_inputs - bare);
+    println!(
+        "{:<30}{bare:>8.2}{added:>+8.2}{:>6}{:>9.2}{:>+10.0}{mark}",
+        case.label,
+        case.goal,
+        1e9 * swept / inputs - in_target,
+        1e9 * plain / plain_inputs - bare
+    );
 }
 
 fn threads(case: &Case, budget: u64) {
     let pairs = [(); 3].map(|()| [1, 2].map(|threads| sweep(case, 2 * budget, threads, true, &Unwatched)));
-    let total = |side: usize, part: fn(&(f64, f64, f64)) -> f64| pairs.iter().map(|pair| part(&pair[side])).sum::<f64>();
-    let (ratio, busy) = (total(1, |run| run.0) / total(0, |run| run.0), total(1, |run| run.0) / total(1, |run| run.1));
+    let total = |side: usize, part: usize| pairs.iter().map(|pair| pair[side][part]).sum::<f64>();
+    let (ratio, busy) = (total(1, 0) / total(0, 0), total(1, 0) / total(1, 1));
     println!("{}: two threads use {ratio:.2} times the CPU time of one, and keep {busy:.2} cores busy", case.label);
 }
 
@@ -218,10 +252,11 @@ fn small_sweeps() {
         };
         let table: Vec<u16> = (0..1 << 16).map(|bits| rounded(bits).unwrap() as u16).collect();
         let subject = closure(function.name(), Format::F16, move |args, results, len| {
-            (0..len).for_each(|slot| results.values_mut::<u16>()[slot] = table[usize::from(args[0].values::<u16>()[slot])]);
+            (0..len)
+                .for_each(|slot| results.values_mut::<u16>()[slot] = table[usize::from(args[0].values::<u16>()[slot])]);
         });
         let case = Case { label: String::new(), subject, range: Vec::new(), limit: None, goal: 0.0 };
-        (sweep(&case, 1 << 16, 1, true, &Unwatched).0, listing.names[0])
+        (sweep(&case, 1 << 16, 1, true, &Unwatched)[0], listing.names[0])
     });
     let mut seconds: Vec<_> = seconds.collect();
     seconds.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -232,13 +267,18 @@ fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     let budget = words.iter().find_map(|word| word.parse::<f64>().ok()).map_or(1 << 28, |count| count as u64);
     let names: Vec<&String> = words.iter().filter(|word| word.parse::<f64>().is_err()).collect();
-    let wanted = |label: &str| names.is_empty() || names.iter().any(|name| label == *name || label.starts_with(&format!("{name}:")));
+    let wanted = |label: &str| {
+        names.is_empty() || names.iter().any(|name| label == *name || label.starts_with(&format!("{name}:")))
+    };
     let cases = cases();
     println!("CPU ns for each input, with {}", Level::chosen().unwrap().name());
-    println!("{:<30}{:>8}{:>8}{:>6}{:>10}", "", "bare", "added", "goal", "by MPFR");
+    println!("{:<30}{:>8}{:>8}{:>6}{:>9}{:>10}", "", "bare", "added", "goal", "outside", "by MPFR");
     cases.iter().filter(|case| wanted(&case.label)).for_each(|case| overhead(case, budget));
     if wanted("threads") {
-        cases.iter().filter(|case| ["exp", "sin", "log"].contains(&case.label.as_str())).for_each(|case| threads(case, budget));
+        cases
+            .iter()
+            .filter(|case| ["exp", "sin", "log"].contains(&case.label.as_str()))
+            .for_each(|case| threads(case, budget));
     }
     if wanted("f16") {
         small_sweeps();

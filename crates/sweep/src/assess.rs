@@ -31,6 +31,7 @@ pub(crate) struct Scale {
     /// Just below and just above each limit. A limit in ULP that is absent is infinite.
     pub limit: [f64; 2],
     abs_limit: [f64; 2],
+    has_abs_limit: bool,
     pub wants_correct: bool,
     has_limit: bool,
     pub allow_ftz: bool,
@@ -47,6 +48,14 @@ pub(crate) struct Context {
     pub flushable: bool,
     /// The bits of a result that is known to suit the flushed arguments, widened to f64.
     pub suits_flushed: Option<u64>,
+}
+
+impl Context {
+    /// See [`Scale::plain`].
+    #[inline(always)]
+    pub fn plain(self) -> Context {
+        Context { signalling: false, flushable: false, suits_flushed: None, ..self }
+    }
 }
 
 /// `a + b`, and the error of that sum.
@@ -108,11 +117,32 @@ impl Scale {
             is_nearest: rule.mode.rounding == Rounding::Nearest,
             away: [false, true].map(|negative| rule.mode.rounding.is_away(negative)),
             limit: if let Some(Limit::Ulp(limit)) = rule.limit() { limit.bracket() } else { [f64::INFINITY; 2] },
-            abs_limit: rule.abs_limit.as_ref().map_or([-1.0; 2], |limit| limit.bracket()),
+            abs_limit: rule.abs_limit.as_ref().map_or([0.0; 2], |limit| limit.bracket()),
+            has_abs_limit: rule.abs_limit.is_some(),
             wants_correct: rule.limit() == Some(&Limit::CorrectlyRounded),
             has_limit: rule.limit().is_some(),
             allow_ftz: rule.allow_ftz,
             allow_zero_sign: rule.allow_zero_sign,
+        }
+    }
+
+    /// Whether rounding is to nearest, and nothing is excused.
+    pub fn is_plain(&self, context: &Context) -> bool {
+        self.is_nearest
+            && self.has_nan
+            && !(self.has_abs_limit || self.allow_ftz || self.allow_zero_sign || context.signalling)
+    }
+
+    /// The same scale, if it is plain, but with those facts as constants, so that a loop sheds the code for the rest.
+    #[inline(always)]
+    pub fn plain(self) -> Scale {
+        Scale {
+            is_nearest: true,
+            has_nan: true,
+            has_abs_limit: false,
+            allow_ftz: false,
+            allow_zero_sign: false,
+            ..self
         }
     }
 
@@ -125,6 +155,11 @@ impl Scale {
     #[inline(always)]
     pub fn inverse_ulp(&self, magnitude: f64) -> f64 {
         self.inverse_ulp_of_normal(smaller(larger(magnitude, self.min_normal), self.max_finite))
+    }
+
+    /// From this magnitude up, no zero is due or excused.
+    pub fn least_plain(&self) -> f64 {
+        if self.allow_ftz { self.min_normal } else { 2.0 * self.min_normal * self.epsilon }
     }
 
     /// The values in one binade.
@@ -188,8 +223,9 @@ impl Scale {
         let unacceptable = is_special | (is_scored & pick(self.has_limit, over, !correct));
         let flushed = unacceptable & context.flushable;
         open |= flushed & !(context.suits_flushed.is_some() & (context.suits_flushed.unwrap_or(0) == got.to_bits()));
-        let within = unacceptable & is_scored & (farthest <= self.abs_limit[0]);
-        open |= unacceptable & is_scored & !within & (nearest <= self.abs_limit[1]);
+        let may_be_within = self.has_abs_limit & unacceptable & is_scored;
+        let within = may_be_within & (farthest <= self.abs_limit[0]);
+        open |= may_be_within & !within & (nearest <= self.abs_limit[1]);
         let counts = is_scored & !flushed & !within;
         open |= counts & (bin(ulp_low) != bin(ulp_high));
 

@@ -72,17 +72,17 @@ impl Block {
     }
 
     /// The longest run of at most `most` inputs that starts at `args`, whose values are `values`.
-    /// None for a zero or an infinity, which stand alone.
+    /// None if the inputs are not consecutive.
     pub fn run(&self, args: &Args, values: [f64; MAX_ARGS], most: usize) -> Option<Run> {
         let Source::Consecutive { axis, format, .. } = self.source else { return None };
         let (value, magnitude) = (values[axis], format.code(args[axis]) & (format.sign_code() - 1));
-        if magnitude == 0 || value.is_infinite() {
-            return None;
-        }
+
         let binade = 1 << format.fraction_bits();
-        let (end, step) = if value.is_nan() {
+        let (end, step) = if magnitude == 0 || value.is_infinite() {
+            (magnitude + 1, -0.0)
+        } else if value.is_nan() {
             // Signalling NaNs fill the first half of their binade, and quiet ones the second.
-            ((magnitude + 1).next_multiple_of(binade / 2), 0.0)
+            ((magnitude + 1).next_multiple_of(binade / 2), -0.0)
         } else {
             let field = (magnitude >> format.fraction_bits()) as i32;
             let end = if field == 0 { (magnitude + 1).next_power_of_two() } else { (magnitude | (binade - 1)) + 1 };

@@ -4,12 +4,12 @@
 //! goes to MPFR. So does every result that could be a witness.
 
 use crate::assess::{Context, Scale};
-use crate::block::Block;
 use crate::facts::{Facts, Kind};
 use crate::figure::NO_ERROR;
-use crate::filter::{Ceilings, Filter, is_exact, is_uniform};
-use crate::findings::{Findings, MAXIMA, Witness};
+use crate::filter::{Ceilings, Filter, is_exact, moves_with};
+use crate::findings::MAXIMA;
 use crate::judge::Judge;
+use crate::recorder::{Recorder, Results};
 use crate::value::describe_input;
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Random, Rounding, pow2, vectorised};
@@ -28,64 +28,6 @@ pub(crate) struct Audit {
     pub one_in: u64,
 }
 
-/// The part of a checker that needs MPFR alone.
-pub(crate) struct Recorder<'a> {
-    pub judge: Judge<'a>,
-    /// The argument that regions divide, and its format.
-    pub axis: (usize, Format),
-    pub lanes: usize,
-    pub findings: Findings,
-    /// How many results MPFR has judged.
-    pub confirmed: u64,
-}
-
-/// A block with its results.
-#[derive(Clone, Copy)]
-pub(crate) struct Results<'a> {
-    pub block: &'a Block,
-    pub column: &'a Column,
-}
-
-impl Recorder<'_> {
-    fn region(&self, args: &Args) -> usize {
-        let (axis, format) = self.axis;
-        (format.code(args[axis]) >> format.fraction_bits()) as usize
-    }
-
-    fn witness(&self, block: &Block, slot: usize, got: Option<u64>, want: Option<u64>) -> Witness {
-        let first = slot - slot % self.lanes;
-        let vector = (first..first + self.lanes).filter(|_| self.lanes > 1).map(|slot| block.args(slot)).collect();
-        Witness { args: block.args(slot), got, want, vector }
-    }
-
-    /// Judges one result with MPFR and offers it as a witness, but does not count it.
-    fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Facts {
-        let (args, got) = (block.args(slot), column.get(slot));
-        let region = self.region(&args);
-        let judgement = self.judge.judge(&args, got, self.findings.bars(region, &args));
-        let witness = self.witness(block, slot, Some(got), judgement.want);
-        self.findings.offer(region, judgement.facts.kind(), judgement.figures, &args, || witness.clone());
-        self.confirmed += 1;
-        judgement.facts
-    }
-
-    /// The plain path: judges one result with MPFR, and counts it.
-    pub fn judge_one(&mut self, results: Results, slot: usize) {
-        let facts = self.confirm(results, slot);
-        self.findings.tally(self.region(&results.block.args(slot)), facts, 1);
-    }
-
-    pub fn not_written(&mut self, block: &Block, slot: usize) {
-        let args = block.args(slot);
-        let region = self.region(&args);
-        if self.findings.wants_witness(Kind::NotWritten, &args) {
-            let witness = self.witness(block, slot, None, self.judge.classify(&args, 0).2);
-            self.findings.offer(region, Kind::NotWritten, [None; MAXIMA], &args, || witness.clone());
-        }
-        self.findings.tally(region, Facts::of(Kind::NotWritten), 1);
-    }
-}
-
 /// One run of results that a screen covers.
 struct Tile<'a> {
     results: Results<'a>,
@@ -96,6 +38,20 @@ struct Tile<'a> {
     got: &'a [f32],
     cover: Cover,
     context: Context,
+}
+
+/// What became of the first so many results.
+pub(crate) enum Checked {
+    Counted(usize),
+    ForMpfr(usize),
+}
+
+enum Shortcut {
+    /// Every result has these facts, and none is a witness.
+    Whole(Facts),
+    /// The filter has counted all but those that it set aside.
+    Sifted,
+    None,
 }
 
 enum Stop {
@@ -154,23 +110,23 @@ impl Checker {
         }
     }
 
-    /// Judges and counts some results from the start of `slots`, and gives how many. An error is our own fault.
-    ///
-    /// Ok(Err(n)) says that the first n are for MPFR.
+    /// Turns to some results from the start of `slots`. An error is our own fault.
     pub fn check(
         &mut self,
         recorder: &mut Recorder,
         results: Results,
         slots: Range<usize>,
         buffer: &mut Lanes<f32>,
-    ) -> Result<Result<usize, usize>, String> {
+    ) -> Result<Checked, String> {
         let (judge, start) = (recorder.judge, slots.start);
         let args = results.block.args(start);
-        let Some(run) = results.block.run(&args, judge.values(&args), slots.len()) else { return Ok(Err(1)) };
+        let Some(run) = results.block.run(&args, judge.values(&args), slots.len()) else {
+            return Ok(Checked::ForMpfr(1));
+        };
         loop {
             let cover = self.screen.enter(run);
             if !cover.known {
-                return Ok(Err(cover.len));
+                return Ok(Checked::ForMpfr(cover.len));
             }
             let got = widen(self.level, results.column, start..start + cover.len, buffer);
             let (axis, format) = recorder.axis;
@@ -187,42 +143,58 @@ impl Checker {
             };
             let tile = Tile { results, start, args, region: recorder.region(&args), got, cover, context };
             match self.check_tile(recorder, &tile) {
-                Ok(()) => return Ok(Ok(cover.len)),
+                Ok(()) => return Ok(Checked::Counted(cover.len)),
                 Err(Stop::Sharpened) => {}
                 Err(Stop::Fault(fault)) => return Err(fault),
             }
         }
     }
 
-    fn check_tile(&mut self, recorder: &mut Recorder, tile: &Tile) -> Result<(), Stop> {
-        let (level, scale, len, mode) = (self.level, self.scale, tile.got.len(), recorder.judge.rule.mode);
+    /// Does what can be done for a run without looking at any one result.
+    fn shortcut(&mut self, recorder: &Recorder, tile: &Tile) -> Shortcut {
+        let (level, scale, mode, range) = (self.level, &self.scale, recorder.judge.rule.mode, tile.cover.range);
         let [ulp, absolute, relative, regional] = recorder.findings.bars(tile.region, &tile.args);
         let bars = [ulp.min(regional), absolute, relative];
-        let mut whole = tile.cover.range.filter(|_| is_uniform(level, tile.got)).and_then(|range| {
-            let (facts, errors) = vectorised!(level, scale.assess(&tile.context, range, tile.got[0].into()));
+        let can_move = |range: &lastbit_oracle::screen::Range| range.slope == 0.0 || !tile.context.flushable;
+        if let Some(range) = range.filter(|range| can_move(range) && moves_with(level, scale, tile.got, range)) {
+            let (facts, errors) = vectorised!(level, scale.assess(&tile.context, range.first, tile.got[0].into()));
             let is_new = facts == Facts::UNDECIDED || recorder.findings.wants_witness(facts.kind(), &tile.args);
-            (!is_new && (0..3).all(|index| errors[index] <= bars[index])).then_some(facts)
-        });
-        let can_estimate = whole.is_none() && !mode.saturate && bars.iter().all(|&bar| bar >= 0.0);
-        let doubt = can_estimate.then(|| self.screen.estimate(&mut self.estimates)).flatten();
-        let estimates = &self.estimates.0[..len];
-        if doubt == Some(Doubt::NONE) && is_exact(level, tile.got, estimates) {
-            whole = Some(Facts::scored(true, false, 0));
+            if !is_new && (0..3).all(|index| errors[index] <= bars[index]) {
+                return Shortcut::Whole(facts);
+            }
         }
+        if mode.saturate || bars.iter().any(|&bar| bar < 0.0) {
+            return Shortcut::None;
+        }
+        let is_nearest = mode.rounding == Rounding::Nearest;
         let misrounding_matters = scale.wants_correct || tile.context.flushable;
         let ulp = bars[0].min(scale.limit[0]).min(if misrounding_matters { 0.5 } else { f64::INFINITY });
-        let sift = |doubt: Doubt| {
-            self.filter.sift(&scale, tile.got, estimates, doubt, tile.cover.range, Ceilings { ulp, absolute, relative })
-        };
-        let sifted = whole.is_none() && mode.rounding == Rounding::Nearest && doubt.is_some_and(sift);
+        let ceilings = Ceilings { ulp, absolute, relative };
+        let smooth = self.screen.cubic().zip(range).filter(|((_, doubt), _)| is_nearest && *doubt != Doubt::NONE);
+        let sifted =
+            match smooth.and_then(|(cubic, range)| self.filter.sift_smooth(scale, tile.got, cubic, &range, ceilings)) {
+                Some(sifted) => sifted,
+                None => {
+                    let Some(doubt) = self.screen.estimate(&mut self.estimates) else { return Shortcut::None };
+                    let estimates = &self.estimates.0[..tile.got.len()];
+                    if doubt == Doubt::NONE && is_exact(level, tile.got, estimates) {
+                        return Shortcut::Whole(Facts::scored(true, false, 0));
+                    }
+                    is_nearest && self.filter.sift(scale, tile.got, estimates, doubt, ceilings)
+                }
+            };
+        if sifted { Shortcut::Sifted } else { Shortcut::None }
+    }
 
+    fn check_tile(&mut self, recorder: &mut Recorder, tile: &Tile) -> Result<(), Stop> {
+        let (shortcut, len) = (self.shortcut(recorder, tile), tile.got.len());
         let mut audited =
             Random::new(self.audit.seed, tile.args[0] ^ tile.args[1].rotate_left(21) ^ tile.args[2].rotate_left(42));
         let audited = (audited.below(self.audit.one_in) == 0).then(|| audited.below(len as u64) as usize);
-        let claim = if let Some(facts) = whole {
+        let claim = if let Shortcut::Whole(facts) = shortcut {
             recorder.findings.tally(tile.region, facts, len as u64);
             Some(facts)
-        } else if sifted {
+        } else if let Shortcut::Sifted = shortcut {
             let aside = std::mem::take(&mut self.filter.aside);
             let settled = self.settle(recorder, tile, &aside);
             let claim = audited.filter(|&lane| !aside.contains(&(lane as u16))).map(|lane| self.filter.facts(lane));
@@ -267,7 +239,11 @@ impl Checker {
         let (scale, context, bounds, facts) = (self.scale, tile.context, &self.bounds, &mut self.facts.0[..len]);
         let mut errors = self.errors.each_mut().map(|errors| &mut errors.0[..len]);
         let ([ulp, absolute, relative], into) = (errors.each_mut().map(|errors| &mut **errors), &mut *facts);
-        vectorised!(level, assess_all(scale, context, bounds, got, into, ulp, absolute, relative));
+        if scale.is_plain(&context) {
+            vectorised!(level, assess_all(scale.plain(), context.plain(), bounds, got, into, ulp, absolute, relative));
+        } else {
+            vectorised!(level, assess_all(scale, context, bounds, got, into, ulp, absolute, relative));
+        }
 
         let is_open = |facts: &Facts| *facts == Facts::UNDECIDED;
         let all = &*facts;
@@ -312,15 +288,10 @@ impl Checker {
         // A run has few distinct facts, so one vector pass for each beats counting them one by one.
         let (facts, mut next) = (&*facts, Facts(0));
         while next.0 != u16::MAX {
-            let (count, following) = vectorised!(
-                level,
-                facts.iter().fold((0u16, u16::MAX), |(count, following), facts| {
-                    (
-                        count + u16::from(*facts == next),
-                        following.min(if facts.0 > next.0 { facts.0 } else { u16::MAX }),
-                    )
-                })
-            );
+            let (count, following) = vectorised!(level, {
+                let gap = facts.iter().fold(u16::MAX, |gap, facts| gap.min(facts.0.wrapping_sub(next.0 + 1)));
+                (facts.iter().map(|facts| u16::from(*facts == next)).sum::<u16>(), gap.saturating_add(next.0 + 1))
+            });
             recorder.findings.tally(tile.region, next, count.into());
             if count > 0 && recorder.findings.wants_witness(next.kind(), &tile.args) {
                 let first = facts.iter().position(|&facts| facts == next);

@@ -1,11 +1,12 @@
 //! The sweep loop: every thread takes blocks, calls the target and judges the results.
 
 use crate::block::Block;
-use crate::checker::{Audit, Checker, Recorder, Results};
+use crate::checker::{Audit, Checked, Checker};
 use crate::findings::Findings;
 use crate::inputs::Inputs;
 use crate::judge::Judge;
 use crate::plan::{Budget, Plan};
+use crate::recorder::{Recorder, Results};
 use crate::rule::{Rule, Verdict};
 use crate::value::describe_input;
 use lastbit_float::simd::Level;
@@ -106,6 +107,7 @@ struct Caller<'a> {
     results: Column,
     /// The time in the target, and the inputs that it was given.
     spent: (Duration, u64),
+    calls: u64,
 }
 
 impl<'a> Caller<'a> {
@@ -113,7 +115,7 @@ impl<'a> Caller<'a> {
         let Subject { target, signature, .. } = job.subject;
         let column = |&kind: &Type| Column::new(kind, target.needs().block);
         let (args, results) = (signature.args.iter().map(column).collect(), column(&Type::Float(signature.result)));
-        Ok(Caller { job, instance: target.instance()?, args, results, spent: Default::default() })
+        Ok(Caller { job, instance: target.instance()?, args, results, spent: Default::default(), calls: 0 })
     }
 
     fn call(&mut self, block: &Block, poison: Option<u64>) -> Result<(), String> {
@@ -122,9 +124,14 @@ impl<'a> Caller<'a> {
             let results = &mut self.results;
             vectorised!(self.job.level, results.fill(0..block.len, poison));
         }
-        let start = Instant::now();
+        // Reading the clock costs as much as judging a hundred results, so a long sweep times a sample of its calls.
+        let start = (self.calls < 1000 || self.calls.is_multiple_of(7)).then(Instant::now);
         let outcome = self.instance.call(&mut self.args, &mut self.results, block.len);
-        self.spent = (self.spent.0 + start.elapsed(), self.spent.1 + block.len as u64);
+        if let Some(start) = start {
+            let weight = if self.calls < 1000 { 1 } else { 7 };
+            self.spent = (self.spent.0 + weight * start.elapsed(), self.spent.1 + u64::from(weight) * block.len as u64);
+        }
+        self.calls += 1;
         outcome
     }
 
@@ -262,9 +269,9 @@ fn work<'a>(
             while slot < end {
                 let checked =
                     checker.as_mut().map(|checker| checker.check(&mut recorder, results, slot..end, &mut buffer));
-                match checked.transpose()?.unwrap_or(Err(end - slot)) {
-                    Ok(len) => slot += len,
-                    Err(len) => {
+                match checked.transpose()?.unwrap_or(Checked::ForMpfr(end - slot)) {
+                    Checked::Counted(len) => slot += len,
+                    Checked::ForMpfr(len) => {
                         for _ in 0..len {
                             if shared.must_stop(turn) {
                                 break 'sweep;

@@ -6,14 +6,14 @@
 use crate::assess::{Scale, bin, ends, signs_differ};
 use crate::facts::{BINS, Facts};
 use lastbit_float::pow2;
-use lastbit_float::simd::{Level, larger, pick};
+use lastbit_float::simd::{Level, larger, pick, smaller};
 use lastbit_float::vectorised;
-use lastbit_oracle::screen::{Bound, Doubt, Lanes};
+use lastbit_oracle::screen::{Cubic, Doubt, Lanes, Range};
 
 /// Estimates that are less sure than this, in ULP, would leave too many results in doubt.
 const MAX_DOUBT: f64 = pow2(-10);
 /// Each absolute doubt is at most this many ULP in the lanes that it is used for.
-const ABSOLUTE_SHARE: f64 = pow2(-16);
+const ABSOLUTE_SHARE: f64 = pow2(-14);
 /// Covers the screens' `TINY`, and keeps the errors from being subnormal in f32, which is slow.
 const LEAST_DOUBT: f64 = pow2(-40);
 
@@ -35,15 +35,45 @@ pub(crate) struct Filter {
     pub histogram: Vec<u32>,
 }
 
-/// Whether all of `values` have the same bits, or are all NaN.
-pub(crate) fn is_uniform(level: Level, values: &[f32]) -> bool {
-    let (first, last) = (values[0], values[values.len() - 1]);
+/// The least and greatest magnitudes of a whole run, if they have one sign and one ulp, and the format holds them.
+fn within_binade(scale: &Scale, range: &Range, len: usize) -> Option<(f64, f64)> {
+    let first = ends(range.first);
+    let last = if range.slope == 0.0 { first } else { ends(range.at(len - 1)) };
+    let (low, high) = (smaller(first.0, last.0), larger(first.1, last.1));
+    let (least, most) = (smaller(low.abs(), high.abs()), larger(low.abs(), high.abs()));
+    // Under one ulp a zero may be due, whose sign counts.
+    let is_plain = !signs_differ(low, high) && least >= scale.least_plain() && most <= scale.max_finite;
+    (is_plain && scale.inverse_ulp(least) == scale.inverse_ulp(most)).then_some((least, most))
+}
+
+/// Whether every result stands to its bound as the first does to its own, so that judging the first judges all.
+pub(crate) fn moves_with(level: Level, scale: &Scale, got: &[f32], range: &Range) -> bool {
+    let (first, last, steps) = (got[0], got[got.len() - 1], got.len() as u32 - 1);
     if first.is_nan() {
-        return vectorised!(level, values.iter().fold(u32::MAX, |least, value| least.min(value.abs().to_bits())))
-            > f32::INFINITY.to_bits();
+        let least = || vectorised!(level, got.iter().fold(u32::MAX, |least, value| least.min(value.abs().to_bits())));
+        return range.slope == 0.0 && least() > f32::INFINITY.to_bits();
     }
-    first == last
-        && vectorised!(level, values.iter().fold(0, |any, value| any | (value.to_bits() ^ first.to_bits()))) == 0
+    let stride = last.to_bits().wrapping_sub(first.to_bits()) / steps.max(1);
+    let in_step = if range.slope == 0.0 {
+        first == last
+    } else {
+        // Whole steps of the format keep the rounding the same, unless it is an exact tie.
+        let is_whole = |ulps: f64| f64::from(ulps as i32) == ulps;
+        first.to_bits() >> 23 == last.to_bits() >> 23
+            && f64::from(last) - f64::from(first) == range.slope * f64::from(steps)
+            && (range.first.below != range.first.above || range.first.below == 0.0)
+            && within_binade(scale, range, got.len())
+                .is_some_and(|(least, _)| is_whole(range.slope * scale.inverse_ulp(least)))
+    };
+    in_step
+        && vectorised!(level, {
+            let (mut expected, mut differences) = (first.to_bits(), 0);
+            for value in got {
+                differences |= value.to_bits() ^ expected;
+                expected = expected.wrapping_add(stride);
+            }
+            differences == 0
+        })
 }
 
 /// Whether every result is its exact value.
@@ -68,90 +98,85 @@ impl Filter {
         Facts::scored(bin == 0, false, bin)
     }
 
-    /// Sorts a run's results. False if the estimates are too doubtful to help.
-    pub fn sift(
+    /// Sorts a run's results in the usual case, where the estimates are a cubic and the exact values share one ulp.
+    /// None if they do not; otherwise as [`Filter::sift`].
+    pub fn sift_smooth(
         &mut self,
         scale: &Scale,
         got: &[f32],
-        estimates: &[f64],
-        doubt: Doubt,
-        range: Option<Bound>,
+        (cubic, doubt): (Cubic, Doubt),
+        range: &Range,
         ceilings: Ceilings,
-    ) -> bool {
-        let measured = range.and_then(|range| self.measure_in_binade(scale, got, estimates, doubt, range, ceilings));
-        let Some((doubt, ceiling)) = measured.or_else(|| self.measure(scale, got, estimates, doubt, ceilings)) else {
-            return false;
-        };
-        self.count(got.len(), doubt, ceiling);
-        true
-    }
-
-    /// The usual case: all the exact values share one ulp. Gives the doubt and the ceiling, in ULP.
-    fn measure_in_binade(
-        &mut self,
-        scale: &Scale,
-        got: &[f32],
-        estimates: &[f64],
-        doubt: Doubt,
-        range: Bound,
-        ceilings: Ceilings,
-    ) -> Option<(f64, f64)> {
-        let (low, high) = ends(range);
-        let (least, most) = (low.abs().min(high.abs()), low.abs().max(high.abs()));
+    ) -> Option<bool> {
+        let (least, most) = within_binade(scale, range, got.len())?;
         let inverse = scale.inverse_ulp(least);
-        // Under one ulp a zero may be due, whose sign counts.
-        let floor = if scale.allow_ftz { scale.min_normal } else { scale.min_normal / scale.binade_len() };
         let doubt = (doubt.absolute + doubt.relative * 2.0 * most) * inverse + LEAST_DOUBT;
-        let is_plain = !signs_differ(low, high) && least >= floor && most <= scale.max_finite;
-        (is_plain && inverse == scale.inverse_ulp(most) && doubt < MAX_DOUBT).then_some(())?;
+        (doubt < MAX_DOUBT).then_some(())?;
         let errors = &mut self.errors.0;
-        vectorised!(self.level, {
-            for ((error, &got), &estimate) in errors.iter_mut().zip(got).zip(estimates) {
-                *error = ((f64::from(got) - estimate).abs() * inverse + doubt) as f32;
+        vectorised!(self.level, |fused| {
+            for (lane, (error, &got)) in errors.iter_mut().zip(got).enumerate() {
+                *error = fused.mul_add((f64::from(got) - cubic.at(fused, lane as i32)).abs(), inverse, doubt) as f32;
             }
         });
-        let absolute = ceilings.absolute.min(ceilings.relative * least.max(scale.min_normal));
-        Some((doubt, ceilings.ulp.min(absolute * inverse)))
+        let absolute = smaller(ceilings.absolute, ceilings.relative * larger(least, scale.min_normal));
+        Some(self.count(got.len(), doubt, smaller(ceilings.ulp, absolute * inverse)))
     }
 
-    /// The general case, in which each lane has its own ulp, and may overflow or be NaN.
-    fn measure(
-        &mut self,
-        scale: &Scale,
-        got: &[f32],
-        estimates: &[f64],
-        doubt: Doubt,
-        ceilings: Ceilings,
-    ) -> Option<(f64, f64)> {
+    /// Sorts a run's results, each of which has its own ulp and may overflow or be NaN. False if the estimates are too
+    /// doubtful to help, or few results are ordinary.
+    pub fn sift(&mut self, scale: &Scale, got: &[f32], estimates: &[f64], doubt: Doubt, ceilings: Ceilings) -> bool {
         let (scale, units) = (*scale, 2.0 * scale.binade_len());
         let relative = doubt.relative + if doubt.absolute > 0.0 { ABSOLUTE_SHARE / units } else { 0.0 };
-        let floor = (doubt.absolute * units / ABSOLUTE_SHARE).max(if scale.allow_ftz { scale.min_normal } else { 0.0 });
+        // A shorter loop sets aside whatever is zero, overflows or is NaN; it is used where both ends suggest none.
+        let is_plain = |estimate: f64| (scale.least_plain()..scale.max_finite).contains(&estimate.abs());
+        let has_specials =
+            doubt.absolute == 0.0 && !(is_plain(estimates[0]) && is_plain(estimates[estimates.len() - 1]));
+        let is_exact_at_zero = has_specials && !scale.allow_ftz;
+        let floor =
+            if is_exact_at_zero { 0.0 } else { (doubt.absolute * units / ABSOLUTE_SHARE).max(scale.least_plain()) };
         let (doubt, shrink) = (1.01 * relative * units + LEAST_DOUBT, 1.0 - 2.0 * relative - pow2(-50));
-        (doubt < MAX_DOUBT).then_some(())?;
+        if !(doubt < MAX_DOUBT) {
+            return false;
+        }
         let near_next_binade = units * (1.0 - 5.0 * relative - pow2(-48));
         let (absolute, relative) = (ceilings.absolute, ceilings.relative * (1.0 - pow2(-50)));
         let errors = &mut self.errors.0;
-        vectorised!(self.level, {
-            for ((error, &got), &estimate) in errors.iter_mut().zip(got).zip(estimates) {
-                let (got, size) = (f64::from(got), estimate.abs());
-                // Beside a power of two this takes the finer ulp, which is safe for an error that stays small.
-                let least = larger(size * shrink, scale.min_normal);
-                let inverse = scale.inverse_ulp_of_normal(least);
-                let (ulps, units) = ((got - estimate).abs() * inverse + doubt, least * inverse);
-                let is_small = (ulps <= absolute * inverse) & (ulps <= relative * units);
-                let in_range = (size >= floor) & (size < scale.max_finite);
-                let is_ordinary = is_small & in_range & ((ulps < 0.4) | (units < near_next_binade));
-                let overflows = (got.abs() == f64::INFINITY) & (least >= scale.beyond);
-                let signed = pick(overflows, doubt, pick(is_ordinary, ulps, f64::INFINITY));
-                let signed = pick(signs_differ(got, estimate), f64::INFINITY, signed);
-                *error = pick(got.is_nan() & estimate.is_nan(), doubt, signed) as f32;
-            }
-        });
-        Some((doubt, ceilings.ulp))
+        macro_rules! measure {
+            ($has_specials:literal) => {
+                vectorised!(self.level, |fused| {
+                    for ((error, &got), &estimate) in errors.iter_mut().zip(got).zip(estimates) {
+                        let (got, size) = (f64::from(got), estimate.abs());
+                        // Beside a power of two this takes the finer ulp, which is safe for an error that stays small.
+                        let least = larger(size * shrink, scale.min_normal);
+                        let inverse = scale.inverse_ulp_of_normal(least);
+                        let (ulps, units) = (fused.mul_add((got - estimate).abs(), inverse, doubt), least * inverse);
+                        let is_small = ulps <= smaller(absolute * inverse, relative * units);
+                        let in_range = (size >= floor) & (size < scale.max_finite);
+                        let mut ulps = pick(
+                            is_small & in_range & ((ulps < 0.4) | (units < near_next_binade)),
+                            ulps,
+                            f64::INFINITY,
+                        );
+                        if $has_specials {
+                            ulps = pick((got.abs() == f64::INFINITY) & (least >= scale.beyond), doubt, ulps);
+                            ulps = pick(signs_differ(got, estimate), f64::INFINITY, ulps);
+                            ulps = pick(got.is_nan() & estimate.is_nan(), doubt, ulps);
+                        }
+                        *error = ulps as f32;
+                    }
+                })
+            };
+        }
+        if has_specials {
+            measure!(true)
+        } else {
+            measure!(false)
+        }
+        self.count(got.len(), doubt, ceilings.ulp)
     }
 
     /// Works on the errors' bits, which order as the errors do, with NaN above all.
-    fn count(&mut self, len: usize, doubt: f64, ceiling: f64) {
+    fn count(&mut self, len: usize, doubt: f64, ceiling: f64) -> bool {
         const HALF: u32 = 0.5f32.to_bits();
         const BINADE: u32 = 1 << 23;
         let ceiling = ((ceiling.clamp(0.0, pow2(BINS as i32 - 3)) * (1.0 - pow2(-22))) as f32).to_bits();
@@ -165,10 +190,13 @@ impl Filter {
         aside.clear();
         histogram.clear();
         vectorised!(self.level, {
-            let any_odd = |errors: &[f32]| errors.iter().map(|&error| u32::from(is_odd(error))).sum::<u32>() != 0;
+            let odd = |errors: &[f32]| errors.iter().map(|&error| u32::from(is_odd(error))).sum::<u32>() as usize;
             let largest = |errors: &[f32]| errors.iter().fold(0, |largest, error| largest.max(error.to_bits()));
             let mut top = largest(errors);
-            if top >= ceiling.min(HALF - 2) && any_odd(errors) {
+            let odd_count = if top >= ceiling.min(HALF - 2) { odd(errors) } else { 0 };
+            if odd_count > len / 2 {
+                return false;
+            } else if odd_count > 0 {
                 let mut set_aside = |start: usize, errors: &mut [f32]| {
                     for (lane, error) in errors.iter_mut().enumerate().filter(|(_, error)| is_odd(**error)) {
                         aside.push((start + lane) as u16);
@@ -177,7 +205,7 @@ impl Filter {
                 };
                 let (groups, rest) = errors.as_chunks_mut::<32>();
                 for (index, group) in groups.iter_mut().enumerate() {
-                    if any_odd(group) {
+                    if odd(group) > 0 {
                         set_aside(32 * index, group);
                     }
                 }
@@ -191,6 +219,7 @@ impl Filter {
                 (edge, remaining) = (edge + BINADE, above);
             }
             histogram.push(remaining);
-        });
+            true
+        })
     }
 }

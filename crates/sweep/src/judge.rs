@@ -84,7 +84,7 @@ impl Judge<'_> {
         for (rung, &precision) in PRECISIONS.iter().enumerate() {
             let ruling = self.enclose(args, precision).and_then(|exact| self.rule_on(&exact, args, got, precision));
             let Some(Ruling { facts, want, errors }) = ruling else { continue };
-            let (mut figures, mut settled) = ([None; MAXIMA], true);
+            let (mut figures, mut settled) = ([None; MAXIMA], want.is_some() || facts.kind() == Kind::NoEncoding);
             if let Some(Errors { ulp, absolute, relative }) = &errors {
                 let measures =
                     [(ulp, Grid::FINE), (absolute, Grid::FINE), (relative, Grid::FINE), (ulp, Grid::REGIONAL)];

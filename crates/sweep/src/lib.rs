@@ -14,6 +14,7 @@ mod findings;
 mod inputs;
 mod judge;
 mod plan;
+mod recorder;
 mod rule;
 mod sample;
 mod value;

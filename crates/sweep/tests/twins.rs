@@ -6,6 +6,7 @@ use lastbit_oracle::Function;
 use lastbit_sweep::{Inputs, Job, Outcome, Rule, Unwatched, run};
 use lastbit_targets::{Closure, Needs, Signature, Subject};
 use std::collections::HashMap;
+use std::f32::consts::{FRAC_PI_2, PI};
 use std::sync::Mutex;
 
 /// How a planted target departs from the correctly rounded result.
@@ -32,7 +33,16 @@ fn spoil(fault: Fault, want: u64, format: Format, random: &mut Random) -> u64 {
     match (fault, random.below(2000)) {
         (Fault::Wild, choice @ 0..8) => {
             let inf = f64::INFINITY;
-            [value(f64::NAN), value(inf), value(-inf), value(0.0), value(-0.0), value(-format.value(want)), step(70), step(random.bits() as i64)][choice as usize]
+            [
+                value(f64::NAN),
+                value(inf),
+                value(-inf),
+                value(0.0),
+                value(-0.0),
+                value(-format.value(want)),
+                step(70),
+                step(random.bits() as i64),
+            ][choice as usize]
         }
         _ if !format.value(want).is_normal() && !matches!(fault, Fault::Constant) => want,
         (Fault::Slight | Fault::Wild, choice @ 10..200) => step([-1, 1, -1, 1, -2][choice as usize % 5]),
@@ -70,7 +80,8 @@ fn compare(case: &Case, seed: u64) -> Outcome {
     let signature = Signature::of(&function, format, case.from);
     let known = Mutex::new(HashMap::new());
     let result = |args: Args| {
-        let values: Vec<f64> = signature.args.iter().zip(args).map(|(kind, bits): (&Type, u64)| kind.value(bits)).collect();
+        let values: Vec<f64> =
+            signature.args.iter().zip(args).map(|(kind, bits): (&Type, u64)| kind.value(bits)).collect();
         let exact = function.enclose(&values, 63);
         let want = exact.and_then(|exact| match exact.reals()[0] {
             Some(real) => Some(format.round(real, rule.mode)),
@@ -85,11 +96,18 @@ fn compare(case: &Case, seed: u64) -> Outcome {
         }
     });
     let inputs = Inputs::new(&function, &signature, &case.ranges).unwrap();
-    let subject = Subject { name: String::new(), function: function.clone(), signature: signature.clone(), target: Box::new(target), origin: Vec::new() };
+    let subject = Subject {
+        name: String::new(),
+        function: function.clone(),
+        signature: signature.clone(),
+        target: Box::new(target),
+        origin: Vec::new(),
+    };
     let levels = Level::available();
     let label = format!("{} in {format} on {:?}, seed {seed}, {fault:?}, {rule:?}", case.text, case.ranges);
     let [plain, screened] = [false, true].map(|screen| {
-        let (level, threads) = (levels[random.below(levels.len() as u64) as usize].1, 1 + usize::from(screen && seed % 2 == 0));
+        let (level, threads) =
+            (levels[random.below(levels.len() as u64) as usize].1, 1 + usize::from(screen && seed.is_multiple_of(2)));
         let job = Job { subject: &subject, inputs: &inputs, rule: &rule, budget: None, seed, threads, screen, level };
         run(&job, &Unwatched).unwrap_or_else(|error| panic!("{label}: {error}"))
     });
@@ -105,13 +123,15 @@ fn compare(case: &Case, seed: u64) -> Outcome {
 
 fn functions(arguments: impl Fn(&str) -> bool) -> impl Iterator<Item = (u64, &'static str)> {
     let first: u64 = std::env::var("LASTBIT_TEST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    (1000 * first..).zip(Function::listings().filter(move |listing| arguments(listing.arguments)).map(|listing| listing.names[0]))
+    (1000 * first..)
+        .zip(Function::listings().filter(move |listing| arguments(listing.arguments)).map(|listing| listing.names[0]))
 }
 
 fn every_input(format: Format) {
     let (mut inputs, mut confirmed) = (0, 0);
     for (seed, text) in functions(|arguments| arguments == "x") {
-        let outcome = compare(&Case { text, format, from: None, ranges: Vec::new() }, seed + u64::from(format.exponent_bits()));
+        let outcome =
+            compare(&Case { text, format, from: None, ranges: Vec::new() }, seed + u64::from(format.exponent_bits()));
         (inputs, confirmed) = (inputs + outcome.findings.inputs(), confirmed + outcome.confirmed);
     }
     assert!(confirmed < inputs / 5, "the screen left {confirmed} of {inputs} inputs to MPFR");
@@ -130,7 +150,7 @@ fn agree_on_every_bf16() {
 /// Zeros, subnormals, poles, plateaus, and where results overflow or underflow.
 #[rustfmt::skip]
 const LANDMARKS: &[f32] = &[
-    0.0, 2.9387e-39, f32::MIN_POSITIVE, 2.35099e-38, 1e-20, 5.9604645e-8, 0.5, 1.0, 1.5707964, 2.0, 2.4048256, 2.4570247, 3.1415927, 4.0,
+    0.0, 2.9387e-39, f32::MIN_POSITIVE, 2.35099e-38, 1e-20, 5.9604645e-8, 0.5, 1.0, FRAC_PI_2, 2.0, 2.4048256, 2.4570247, PI, 4.0,
     9.010913, 10.054, 14.2, 17.32868, 32.0, 35.040096, 38.531839, 41.5, 44.85, 87.33655, 88.72284, 89.415985, 103.97208, 128.0, 149.0, 700.0,
     2048.0, 4194304.0, 8388608.0, 4.0850e36, f32::MAX,
 ];
@@ -138,16 +158,28 @@ const LANDMARKS: &[f32] = &[
 fn window(centre: f32, reach: u32) -> String {
     let magnitude = centre.abs().to_bits();
     let (inner, outer) = (magnitude.saturating_sub(reach), (magnitude + reach).min(f32::INFINITY.to_bits()));
-    if centre.is_sign_negative() { format!("{:#x}..{:#x}", outer | 1 << 31, inner | 1 << 31) } else { format!("{inner:#x}..{outer:#x}") }
+    if centre.is_sign_negative() {
+        format!("{:#x}..{:#x}", outer | 1 << 31, inner | 1 << 31)
+    } else {
+        format!("{inner:#x}..{outer:#x}")
+    }
 }
 
 fn f32_ranges(seed: u64, text: &'static str) {
     let mut random = Random::new(seed, 2);
     let seeded: Vec<f32> = (0..6).map(|_| f32::from_bits(random.below(0x7f80_0000) as u32)).collect();
-    let ranges: Vec<String> = LANDMARKS.iter().chain(&seeded).flat_map(|&centre| [centre, -centre]).map(|centre| window(centre, 100)).collect();
+    let ranges: Vec<String> = LANDMARKS
+        .iter()
+        .chain(&seeded)
+        .flat_map(|&centre| [centre, -centre])
+        .map(|centre| window(centre, 100))
+        .collect();
     // Alone, a range has its own small maxima, which take sharper bounds.
     for (index, range) in ranges.iter().enumerate() {
-        compare(&Case { text, format: Format::F32, from: None, ranges: vec![range.clone()] }, seed * 100 + index as u64);
+        compare(
+            &Case { text, format: Format::F32, from: None, ranges: vec![range.clone()] },
+            seed * 100 + index as u64,
+        );
     }
     compare(&Case { text, format: Format::F32, from: None, ranges }, seed);
 }
@@ -159,7 +191,8 @@ fn agree_on_f32_ranges() {
 
 #[test]
 fn agree_on_f32_ranges_of_formulas() {
-    let formulas = ["x/(1+exp(-x))", "0.5*x*(1+erf(x/sqrt(2)))", "log(1+exp(x))", "(exp(x)-1)/x", "x+1", "x*x", "1/sqrt(x)"];
+    let formulas =
+        ["x/(1+exp(-x))", "0.5*x*(1+erf(x/sqrt(2)))", "log(1+exp(x))", "(exp(x)-1)/x", "x+1", "x*x", "1/sqrt(x)"];
     functions(|_| true).zip(formulas).for_each(|((seed, _), text)| f32_ranges(seed, text));
 }
 
@@ -176,7 +209,12 @@ fn agree_on_several_arguments() {
         compare(&Case { text, format, from: None, ranges: ranges.iter().map(|&range| range.into()).collect() }, seed);
         for (format, few) in [(Format::F16, "2.99..3"), (Format::BF16, "-0.5..-0.49")] {
             let mut ranges = vec!["x=-inf..-500".into(), "x=-1e-4..1e-4".into(), "x=0.5..4".into()];
-            ranges.extend(letters.chars().filter(|&letter| letter != 'x').map(|letter| if letter == 'n' { "n=2..3".into() } else { format!("{letter}={few}") }));
+            ranges.extend(
+                letters
+                    .chars()
+                    .filter(|&letter| letter != 'x')
+                    .map(|letter| if letter == 'n' { "n=2..3".into() } else { format!("{letter}={few}") }),
+            );
             ranges.remove(if format == Format::BF16 { 1 } else { 0 });
             compare(&Case { text, format, from: None, ranges }, seed + 1);
         }
@@ -185,7 +223,9 @@ fn agree_on_several_arguments() {
 
 #[test]
 fn agree_on_casts_into_every_format() {
-    for ((seed, _), &format) in functions(|_| true).zip(Format::ALL.iter().filter(|format| format.fits_f32() && format.is_signed())) {
+    for ((seed, _), &format) in
+        functions(|_| true).zip(Format::ALL.iter().filter(|format| format.fits_f32() && format.is_signed()))
+    {
         for (round, from) in [Format::F16, Format::BF16, Format::F16, Format::E4M3].into_iter().enumerate() {
             compare(&Case { text: "convert", format, from: Some(from), ranges: Vec::new() }, 4 * seed + round as u64);
         }

@@ -70,6 +70,9 @@ pub trait Instance {
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String>;
 }
 
+/// What a target's results depend on, such as the library or the compiler, by name.
+pub type Origin = Vec<(&'static str, String)>;
+
 /// A target with what it claims to compute.
 #[allow(missing_docs)]
 pub struct Subject<'a> {
@@ -77,6 +80,5 @@ pub struct Subject<'a> {
     pub function: Function,
     pub signature: Signature,
     pub target: Box<dyn Target + 'a>,
-    /// What its results depend on, such as the library or the compiler, by name.
-    pub origin: Vec<(&'static str, String)>,
+    pub origin: Origin,
 }

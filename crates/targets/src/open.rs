@@ -6,7 +6,7 @@ use crate::known::{self, Known, Output};
 use crate::library::{self, Loaded};
 use crate::native::{Entry, Native};
 use crate::shim::{self, Form};
-use crate::{Needs, Signature, Subject};
+use crate::{Needs, Origin, Signature, Subject};
 use lastbit_float::{Format, Rounding, Type};
 use lastbit_oracle::Function;
 use std::path::Path;
@@ -130,7 +130,7 @@ fn split(target: &str) -> Result<(Option<&str>, &str), String> {
 
 struct Linked {
     address: usize,
-    origin: Vec<(&'static str, String)>,
+    origin: Origin,
 }
 
 fn link(place: Option<&str>, symbol: &str) -> Result<Linked, String> {
@@ -220,7 +220,7 @@ fn through_shim(
     form: &Form,
     signature: &Signature,
     request: &Request,
-) -> Result<(Native, Vec<(&'static str, String)>), String> {
+) -> Result<(Native, Origin), String> {
     let lanes = if let Form::Values(lanes, _) = form { *lanes } else { 1 };
     if !lanes.is_power_of_two() {
         return Err(format!("`{symbol}` has {lanes} lanes, which is not a power of two"));

@@ -2,15 +2,15 @@
 //!
 //! Each is a truncated series. `u` is 2^-53, the relative error of one operation.
 
-use lastbit_float::simd::pick;
+use lastbit_float::simd::{Fused, pick};
 use std::f64::consts::{LN_2, SQRT_2};
 
 /// The sum of `coefficients[k] * x^k`.
 #[inline(always)]
-pub fn horner<const N: usize>(x: f64, coefficients: &[f64; N]) -> f64 {
+pub fn horner<const N: usize>(fused: Fused, x: f64, coefficients: &[f64; N]) -> f64 {
     let mut sum = coefficients[N - 1];
     for index in (0..N - 1).rev() {
-        sum = sum * x + coefficients[index];
+        sum = fused.mul_add(sum, x, coefficients[index]);
     }
     sum
 }
@@ -33,10 +33,10 @@ const fn factorial_series<const N: usize>(first: usize, stride: usize, sign: f64
 
 /// For |x| <= pi/4: truncation is under u and rounding under 4u, both relative. Exact at zero.
 #[inline(always)]
-pub fn sin_cos(x: f64) -> (f64, f64) {
+pub fn sin_cos(fused: Fused, x: f64) -> (f64, f64) {
     const SIN: [f64; 8] = factorial_series(1, 2, -1.0);
     const COS: [f64; 9] = factorial_series(0, 2, -1.0);
-    (x * horner(x * x, &SIN), horner(x * x, &COS))
+    (x * horner(fused, x * x, &SIN), horner(fused, x * x, &COS))
 }
 
 /// The sine and cosine of an angle that is larger by `quarters` right angles, from 0 to 3.
@@ -49,10 +49,10 @@ pub fn turned((sin, cos): (f64, f64), quarters: f64) -> (f64, f64) {
 
 /// sinpi and cospi within 8u relative, and how far `x` is from a multiple of 1/2. There they are exact.
 #[inline(always)]
-pub fn sin_cos_pi(x: f64) -> (f64, f64, f64) {
+pub fn sin_cos_pi(fused: Fused, x: f64) -> (f64, f64, f64) {
     let halves = (2.0 * x).round_ties_even();
     let rest = x - 0.5 * halves;
-    let (sin, cos) = turned(sin_cos(rest * std::f64::consts::PI), halves - 4.0 * (0.25 * halves).floor());
+    let (sin, cos) = turned(sin_cos(fused, rest * std::f64::consts::PI), halves - 4.0 * (0.25 * halves).floor());
     (pick(sin == 0.0, 0.0f64.copysign(x), sin), cos + 0.0, rest.abs())
 }
 
@@ -73,7 +73,7 @@ pub fn power_of_two(whole: f64) -> f64 {
 ///
 /// ln m = 2 atanh((m - 1) / (m + 1)): truncation is under u/8 and rounding under 5u, both relative.
 #[inline(always)]
-pub fn log_parts(x: f64) -> (f64, f64) {
+pub fn log_parts(fused: Fused, x: f64) -> (f64, f64) {
     const SERIES: [f64; 11] = {
         let (mut series, mut k) = ([0.0; 11], 0);
         while k < series.len() {
@@ -85,19 +85,19 @@ pub fn log_parts(x: f64) -> (f64, f64) {
     let k = exponent(x * SQRT_2);
     let m = x * power_of_two(-k);
     let s = (m - 1.0) / (m + 1.0);
-    (k, s * horner(s * s, &SERIES))
+    (k, s * horner(fused, s * s, &SERIES))
 }
 
 /// The natural logarithm of a positive normal number, within 16u relative.
 #[inline(always)]
-pub fn ln(x: f64) -> f64 {
-    let (k, log_m) = log_parts(x);
+pub fn ln(fused: Fused, x: f64) -> f64 {
+    let (k, log_m) = log_parts(fused, x);
     k * LN_2 + log_m
 }
 
 /// 2^x - 1 for |x| <= 1/2: truncation is under u and rounding under 6u, both relative.
 #[inline(always)]
-pub fn exp2m1(x: f64) -> f64 {
+pub fn exp2m1(fused: Fused, x: f64) -> f64 {
     const SERIES: [f64; 13] = factorial_series(1, 1, 1.0);
-    x * LN_2 * horner(x * LN_2, &SERIES)
+    x * LN_2 * horner(fused, x * LN_2, &SERIES)
 }

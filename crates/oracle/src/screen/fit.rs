@@ -1,6 +1,6 @@
 //! Finding a proved model of a function over one piece of a binade.
 
-use super::jet::{Derivable, Jets, Term};
+use super::jet::{Derivable, Jets};
 use super::model::{Anchor, Model};
 use super::{HUGE, TINY, band};
 use crate::interval::{End, Interval};
@@ -76,7 +76,7 @@ fn landmark(of: &Derivable, value: &Float) -> f64 {
 
 /// A model with no polynomial: an anchor, and one interval for the rest.
 fn flat(of: &Derivable, piece: &Piece) -> Option<Model> {
-    let (span, precision) = (piece.span(), if piece.sharp { 1023 } else { 127 });
+    let (span, precision) = (piece.span(), if piece.sharp { 1023 } else { 63 });
     let band::Band { range, line } = band::enclose(of, &piece.args_with(span.clone()), piece.axis, precision)?;
     if let Some(point) = range.as_point().filter(|point| !point.is_normal()) {
         return Some(Model::flat(Anchor::Constant(point.to_f64()), 0.0, 0.0, 1.0));
@@ -88,18 +88,14 @@ fn flat(of: &Derivable, piece: &Piece) -> Option<Model> {
         true => most < TINY || range.clone().abs().above(&(Float::with_val(1, 1) << 1200)),
         false => most < format.min_positive() * pow2(-12) || least > pow2(format.max_exponent() + 2),
     };
-    let (anchor, rest) = match line {
-        _ if is_remote || shrink != 0 => (Anchor::Constant(0.0), range.scaled(-shrink)),
-        Some((slope, rest)) => {
-            let short = landmark(of, &slope.low.value);
-            let excess = slope.sub(&Interval::exactly(short), precision).mul(&span, precision)?;
-            (Anchor::Slope(short), excess.add(&rest, precision))
-        }
-        None => {
-            let short = landmark(of, &range.low.value);
-            (Anchor::Constant(short), range.sub(&Interval::exactly(short), precision))
-        }
-    };
+    let constant = if is_remote { 0.0 } else { landmark(of, &range.low.value) };
+    let level = (Anchor::Constant(constant), range.sub(&Interval::exactly(constant), precision).scaled(-shrink));
+    let sloped = line.filter(|_| !is_remote && shrink == 0).and_then(|(slope, rest)| {
+        let short = landmark(of, &slope.low.value);
+        let excess = slope.sub(&Interval::exactly(short), precision).mul(&span, precision)?;
+        Some((Anchor::Slope(short), excess.add(&rest, precision)))
+    });
+    let (anchor, rest) = sloped.filter(|(_, rest)| rest.magnitude() < level.1.magnitude()).unwrap_or(level);
     let mut allowed = piece.tolerance(of) * least * pow2(-shrink);
     if piece.sharp {
         allowed = allowed.min(SHARP_TOLERANCE * self::least(&rest)).max(TINY);
@@ -133,63 +129,91 @@ fn hugged(of: &Derivable, piece: &Piece, value_at: impl Fn(f64) -> Option<Interv
     let values = [value_at(ends[0])?.low.value, value_at(ends[1])?.low.value];
     let candidates =
         [Anchor::Constant(landmark(of, &values[0])), Anchor::Slope(landmark(of, &(values[0].clone() / ends[0])))];
-    candidates.into_iter().find(|anchor| {
-        (0..2).all(|end| (values[end].clone() - anchor.at(ends[end])).abs() < anchor.at(ends[end]).abs() * pow2(-10))
+    let distance = |anchor: &Anchor| {
+        let at = |end: usize| ((values[end].clone() - anchor.at(ends[end])) / anchor.at(ends[end])).abs().to_f64();
+        at(0) + at(1)
+    };
+    candidates
+        .into_iter()
+        .filter(|anchor| distance(anchor) < pow2(-10))
+        .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+}
+
+/// Takes a short multiple of x out of a polynomial that is nearly that, so that whole runs can be judged as one.
+fn take_slope(of: &Derivable, coefficients: &mut [f64], centre: f64, reach: f64) -> Option<Anchor> {
+    let [value, change, ..] = coefficients else { return None };
+    let slope = landmark(of, &Float::with_val(53, *value / centre));
+    // Differences this small are exact.
+    let rests = [(*value, slope * centre), (*change, slope * reach)].map(|(own, line)| (own - line, line));
+    rests.iter().all(|(rest, line)| rest.abs() < line.abs() * pow2(-32)).then(|| {
+        (*value, *change) = (rests[0].0, rests[1].0);
+        Anchor::Slope(slope)
     })
+}
+
+/// Why a piece has no polynomial.
+#[derive(PartialEq)]
+enum Miss {
+    /// The remainder is too large: halving will help.
+    Curvature,
+    /// The arithmetic overflowed or lost too much.
+    Arithmetic,
 }
 
 fn curved(of: &Derivable, piece: &Piece) -> Option<Model> {
     let middle = f64::from(piece.count / 2);
     let (centre, reach) = (piece.at(middle), middle * piece.step);
     let value_at = |x: f64, precision: u32| {
-        let band = band::enclose(of, &piece.args_with(Interval::exactly(x)), piece.axis, precision);
-        band.map(|band| band.range).filter(Interval::is_real)
+        let args = piece.args_with(Interval::exactly(x));
+        of.graph.enclose_all(of.root + 1, &args, precision, of.setting).pop()?.filter(Interval::is_real)
     };
     let anchor =
-        piece.sharp.then(|| hugged(of, piece, |x| value_at(x, 1023))).flatten().unwrap_or(Anchor::Constant(0.0));
-    let offsets = [anchor.at(centre), anchor.at(centre + reach) - anchor.at(centre)].map(Interval::exactly);
+        piece.sharp.then(|| hugged(of, piece, |x| value_at(x, 255))).flatten().unwrap_or(Anchor::Constant(0.0));
+    let offsets = [anchor.at(centre), anchor.at(centre + reach) - anchor.at(centre)];
     let precise = |precision: u32| {
-        let rest = value_at(centre, precision)?.sub(&offsets[0], precision);
-        let width = rest.width() << 56u32;
+        let rest = value_at(centre, precision)?.sub(&Interval::exactly(offsets[0]), precision);
+        let width = rest.width() << 52u32;
         (width <= *rest.low.value.as_abs() || width <= TINY).then_some((precision, scale_exponent(&rest)))
     };
     let (precision, shrink) = [63, 127, 255, 511, 1023].into_iter().find_map(precise)?;
     let args = [piece.args_with(Interval::exactly(centre)), piece.args_with(piece.span())];
     let mut jets = Jets::new(of, [&args[0], &args[1]], piece.axis, reach, precision);
 
-    let tolerance = if offsets[0].is_zero() { piece.tolerance(of) } else { SHARP_TOLERANCE };
-    let zero = Interval::exactly(0.0);
+    let tolerance = if offsets[0] == 0.0 { piece.tolerance(of) } else { SHARP_TOLERANCE };
     let polynomial = |jets: &mut Jets| {
         let (mut coefficients, mut slack) = (Vec::<f64>::new(), 0.5 * TINY);
         for order in 0..=MAX_DEGREE + 1 {
-            let rest = |term: &Term| {
-                let term = if matches!(term, Term::Zero) { &zero } else { term.interval()? };
-                Some(term.sub(offsets.get(order).unwrap_or(&zero), precision).scaled(-shrink))
-            };
-            let [at_centre, over_piece] = jets.coefficient(order).map(rest);
-            let remainder = over_piece?.magnitude();
+            let offset = offsets.get(order).copied().unwrap_or(0.0);
+            let [at_centre, over_piece] = jets.coefficient(order).map(|term| term.outer(offset, shrink, precision));
+            let remainder = over_piece.map(|(low, high)| low.abs().max(high.abs())).ok_or(Miss::Arithmetic)?;
             if let Some(first) = coefficients.first() {
                 let total: f64 = coefficients.iter().map(|coefficient| coefficient.abs()).sum();
                 let size = if piece.count <= SHORT_PIECE { total } else { 2.0 * first.abs() - total };
                 let error = (remainder + slack + EVALUATION_ERROR * total) * (1.0 + pow2(-40));
                 let allowed = (tolerance * size).max(TINY);
                 if error <= allowed && total < pow2(950) {
-                    return Some(Model::curved(anchor, coefficients, error, pow2(shrink)));
+                    let sloped =
+                        (offsets[0] == 0.0 && shrink == 0).then(|| take_slope(of, &mut coefficients, centre, reach));
+                    return Ok(Model::curved(sloped.flatten().unwrap_or(anchor), coefficients, error, pow2(shrink)));
                 } else if slack + EVALUATION_ERROR * total > allowed {
-                    return None;
+                    return Err(if slack > 0.5 * tolerance * total { Miss::Arithmetic } else { Miss::Curvature });
                 }
             }
-            let (low, high) = at_centre?.outer();
-            slack += high - low;
+            let (low, high) = at_centre.ok_or(Miss::Arithmetic)?;
             // A coefficient that is too small to matter would make f64 arithmetic subnormal, and slow.
             coefficients.push(if low.abs() < pow2(-900) { 0.0 } else { low });
-            slack += pow2(-900);
+            slack += high - low + pow2(-900);
         }
-        None
+        Err(Miss::Curvature)
     };
     let may_cancel = (0..=of.root).any(|id| matches!(of.shape(id), Some((Shape::Add | Shape::Sub, _))));
-    polynomial(&mut jets).or_else(|| {
-        may_cancel.then(|| jets.restart_tighter(MAX_DEGREE + 1))?;
-        polynomial(&mut jets)
-    })
+    let mut attempt = |quick: bool| {
+        jets.restart(quick);
+        polynomial(&mut jets).or_else(|miss| {
+            may_cancel.then(|| jets.restart_tighter(MAX_DEGREE + 1)).ok_or(miss)?;
+            polynomial(&mut jets)
+        })
+    };
+    let quick = if offsets[0] == 0.0 && shrink == 0 { attempt(true) } else { Err(Miss::Arithmetic) };
+    quick.or_else(|miss| if miss == Miss::Arithmetic { attempt(false) } else { Err(miss) }).ok()
 }

@@ -3,10 +3,11 @@
 //! With x = centre + t * reach, the coefficients at t = 0 make a polynomial, and the next one, enclosed over all of
 //! |t| <= 1, bounds its error (Lagrange's remainder). Nothing is sampled, so no narrow bump can be missed.
 
+use super::term::Term;
 use crate::Function;
 use crate::catalogue::Definition;
 use crate::graph::{Graph, Id, Node};
-use crate::interval::Interval;
+use crate::interval::{Enclosure, Interval};
 use crate::primitive::Setting;
 use crate::shape::{Shape, selected};
 
@@ -39,64 +40,18 @@ impl Derivable {
     }
 }
 
-/// One coefficient. Most are exactly zero, and skipping those saves most of the work.
-#[derive(Clone)]
-pub(super) enum Term {
-    Zero,
-    Within(Interval),
-    Unknown,
-}
-
-impl Term {
-    pub fn interval(&self) -> Option<&Interval> {
-        match self {
-            Term::Within(interval) => Some(interval),
-            _ => None,
-        }
-    }
-
-    fn combine(&self, other: &Term, operation: impl Fn(&Interval, &Interval) -> Option<Interval>) -> Term {
-        let result = self.interval().zip(other.interval()).and_then(|(a, b)| operation(a, b));
-        result.filter(Interval::is_real).map_or(Term::Unknown, Term::Within)
-    }
-
-    fn negated(self) -> Term {
-        match self {
-            Term::Within(interval) => Term::Within(interval.negated()),
-            other => other,
-        }
-    }
-
-    fn plus(self, other: Term, precision: u32) -> Term {
-        match (self, other) {
-            (Term::Zero, term) | (term, Term::Zero) => term,
-            (a, b) => a.combine(&b, |a, b| Some(a.add(b, precision))),
-        }
-    }
-
-    fn times(&self, other: &Term, precision: u32) -> Term {
-        match (self, other) {
-            (Term::Zero, _) | (_, Term::Zero) => Term::Zero,
-            _ => self.combine(other, |a, b| a.mul(b, precision)),
-        }
-    }
-
-    fn over(&self, other: &Term, precision: u32) -> Term {
-        if matches!(self, Term::Zero) { Term::Zero } else { self.combine(other, |a, b| a.div(b, precision)) }
-    }
-}
-
 /// For each node, its coefficients so far.
 type Series = Vec<Vec<Term>>;
 
 /// The coefficients at the centre, and over the whole piece.
 pub(super) struct Jets<'a> {
     of: &'a Derivable,
-    /// The arguments at the centre, and over the whole piece.
-    args: [&'a [Interval]; 2],
     axis: usize,
     reach: f64,
     precision: u32,
+    quick: bool,
+    /// Each node's value at the centre, and its range over the piece.
+    values: [Vec<Enclosure>; 2],
     series: [Series; 2],
     /// Other enclosures of the coefficients over the piece, to be met with these.
     known: Series,
@@ -108,22 +63,28 @@ const CENTRE: usize = 0;
 const WHOLE: usize = 1;
 
 impl<'a> Jets<'a> {
-    pub fn new(of: &'a Derivable, args: [&'a [Interval]; 2], axis: usize, reach: f64, precision: u32) -> Jets<'a> {
+    /// `args` are those at the centre, and over the piece.
+    pub fn new(of: &'a Derivable, args: [&[Interval]; 2], axis: usize, reach: f64, precision: u32) -> Jets<'a> {
+        let values = args.map(|args| of.graph.enclose_all(of.graph.nodes.len(), args, precision, of.setting));
         let empty = vec![Vec::new(); of.graph.nodes.len()];
         let (series, known) = ([empty.clone(), empty.clone()], empty);
-        Jets { of, args, axis, reach, precision, series, known, counts: Vec::new() }
+        Jets { of, axis, reach, precision, quick: false, values, series, known, counts: Vec::new() }
+    }
+
+    /// Starts again, in f64 if `quick`.
+    pub fn restart(&mut self, quick: bool) {
+        self.series.iter_mut().flatten().chain(&mut self.known).for_each(Vec::clear);
+        self.counts.clear();
+        self.quick = quick;
     }
 
     /// The function's coefficient of this order, at the centre and over the piece.
     pub fn coefficient(&mut self, order: usize) -> [&Term; 2] {
         while self.counts.len() <= order {
             let next = self.counts.len();
-            self.counts.push(Term::Within(Interval::exactly(next as f64)));
+            self.counts.push(Term::between(next as f64, next as f64, self.quick));
             for id in 0..self.of.graph.nodes.len() {
-                let whole = match (self.term(WHOLE, id, next), self.known[id].get(next)) {
-                    (Term::Within(a), Some(Term::Within(b))) => Term::Within(a.meet(b.clone())),
-                    (term, _) => term,
-                };
+                let whole = self.term(WHOLE, id, next).meet(self.known[id].get(next).unwrap_or(&Term::Unknown));
                 self.series[WHOLE][id].push(whole);
                 let centre = self.term(CENTRE, id, next);
                 self.series[CENTRE][id].push(centre);
@@ -137,33 +98,29 @@ impl<'a> Jets<'a> {
     /// Intervals cannot see that x - sin(x) cancels; its coefficients at the centre can.
     pub fn restart_tighter(&mut self, top: usize) {
         self.coefficient(top);
-        let (precision, unit) = (self.precision, Term::Within(Interval::between(-1.0, 1.0)));
-        for id in 0..self.of.graph.nodes.len() {
-            if matches!(self.of.shape(id), Some((Shape::Add | Shape::Sub, _))) {
-                let coefficient = |order: usize| &self.series[if order == top { WHOLE } else { CENTRE }][id][order];
-                let shifted = |order: usize| {
-                    let mut binomial = 1.0;
-                    (order + 1..=top).fold(coefficient(order).clone(), |sum, higher| {
-                        binomial = binomial * higher as f64 / (higher - order) as f64;
-                        let weight = unit.times(&Term::Within(Interval::exactly(binomial)), precision);
-                        sum.plus(coefficient(higher).times(&weight, precision), precision)
-                    })
-                };
-                self.known[id] = (0..top).map(shifted).collect();
-            }
-        }
-        self.series.iter_mut().flatten().for_each(Vec::clear);
-        self.counts.clear();
+        let precision = self.precision;
+        let tighter = |id: Id| {
+            let is_sum = matches!(self.of.shape(id), Some((Shape::Add | Shape::Sub, _)));
+            let coefficient = |order: usize| &self.series[if order == top { WHOLE } else { CENTRE }][id][order];
+            let shifted = |order: usize| {
+                let mut binomial = 1.0;
+                (order + 1..=top).fold(coefficient(order).clone(), |sum, higher| {
+                    binomial = binomial * higher as f64 / (higher - order) as f64;
+                    let weight = Term::between(-binomial, binomial, self.quick);
+                    sum.plus(coefficient(higher).times(&weight, precision), precision)
+                })
+            };
+            (0..if is_sum { top } else { 0 }).map(shifted).collect()
+        };
+        let known = (0..self.of.graph.nodes.len()).map(tighter).collect();
+        self.restart(self.quick);
+        self.known = known;
     }
 
     fn term(&self, at: usize, id: Id, order: usize) -> Term {
-        let (series, whole, precision) = (&self.series[at], &self.series[WHOLE], self.precision);
-        if order == 0 {
-            let value =
-                self.of.graph.enclose(id, |id| series[id][0].interval(), self.args[at], precision, self.of.setting);
-            return value.map_or(Term::Unknown, Term::Within);
-        }
-        match whole[id][0].interval() {
+        let (series, ranges, precision) = (&self.series[at], &self.values[WHOLE], self.precision);
+        match &ranges[id] {
+            _ if order == 0 => return Term::new(self.values[at][id].as_ref(), self.quick),
             None => return Term::Unknown,
             Some(range) if range.as_point().is_some() => return Term::Zero,
             Some(_) => {}
@@ -174,7 +131,7 @@ impl<'a> Jets<'a> {
         let product = |a: Id, b: Id, from: usize| sum(from, &|j| series[a][j].times(&series[b][order - j], precision));
         match (&self.of.graph.nodes[id], self.of.shape(id)) {
             (Node::Argument(place), _) if *place == self.axis && order == 1 => {
-                Term::Within(Interval::exactly(self.reach))
+                Term::between(self.reach, self.reach, self.quick)
             }
             (Node::Negate(inner), _) => series[*inner][order].clone().negated(),
             (_, None) => Term::Zero,
@@ -187,8 +144,7 @@ impl<'a> Jets<'a> {
                 series[a][order].clone().plus(product(b, id, 1).negated(), precision).over(&series[b][0], precision)
             }
             (_, Some((Shape::Select(larger), &[a, b]))) => {
-                let chosen =
-                    whole[a][0].interval().zip(whole[b][0].interval()).and_then(|(a, b)| selected(larger, a, b));
+                let chosen = ranges[a].as_ref().zip(ranges[b].as_ref()).and_then(|(a, b)| selected(larger, a, b));
                 chosen.map_or(Term::Unknown, |index| series[[a, b][index]][order].clone())
             }
             // The chain rule: k w_k is the sum of j u_j s_(k-j), for each argument u with its slope s.

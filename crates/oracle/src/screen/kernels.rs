@@ -3,13 +3,16 @@
 use super::elementary::{exp2m1, exponent, horner, ln, log_parts, power_of_two, sin_cos_pi};
 use super::{Bound, Bounds, HUGE, Run, TINY};
 use crate::primitive::Setting;
-use lastbit_float::simd::{Level, larger, pick, smaller};
+use lastbit_float::simd::{Fused, Level, larger, pick, smaller};
 use lastbit_float::{Rounding, pow2, vectorised};
 use std::f64::consts::{LOG2_E, PI};
 
 pub(crate) struct Kernel {
-    /// Whether it serves this run. The argument that varies is never zero, infinite or NaN.
+    /// Whether it serves this run.
     pub applies: fn(&Run) -> bool,
+    /// Whether the whole run has the value of its first input.
+    pub is_constant: fn(&Run) -> bool,
+    pub first: fn(Level, &Run, Setting) -> Bound,
     /// The relative doubt of its estimates, if it has one for all inputs.
     pub relative: Option<f64>,
     /// Gives whether every estimate is exact.
@@ -25,11 +28,19 @@ struct Near {
     radius: f64,
 }
 
+impl Near {
+    #[inline(always)]
+    fn bound(self) -> Bound {
+        Bound { anchor: self.anchor, below: self.rest - self.radius, above: self.rest + self.radius }
+    }
+}
+
 macro_rules! kernel {
-    ($name:ident, $applies:expr, $relative:expr, |$x:pat_param, $y:pat_param, $z:pat_param, $setting:pat_param| $near:expr) => {
+    ($name:ident, $applies:expr, $relative:expr, |$x:pat_param, $y:pat_param, $z:pat_param, $setting:pat_param $(, $fused:ident)?| $near:expr $(, constant if $constant:expr)?) => {
         pub(crate) static $name: Kernel = {
             #[inline(always)]
-            fn near(run: Run, lane: i32, $setting: Setting) -> Near {
+            fn near(run: Run, lane: i32, $setting: Setting, _fused: Fused) -> Near {
+$(let $fused = _fused;)?
                 let moving = run.first() + f64::from(lane) * run.step;
                 let arg = |place: usize| pick(run.axis == place, moving, run.args[place]);
                 let ($x, $y, $z) = (arg(0), arg(1), arg(2));
@@ -37,12 +48,14 @@ macro_rules! kernel {
             }
             Kernel {
                 applies: $applies,
+                is_constant: [$($constant,)? NEVER][0],
+                first: |level, &run, setting| vectorised!(level, |fused| near(run, 0, setting, fused).bound()),
                 relative: $relative,
                 estimate: |level, &run, setting, out| {
-                    vectorised!(level, {
-                        let mut inexact = 0;
+                    vectorised!(level, |fused| {
+let mut inexact = 0;
                         for lane in 0..out.len() {
-                            let Near { anchor, rest, radius } = near(run, lane as i32, setting);
+                            let Near { anchor, rest, radius } = near(run, lane as i32, setting, fused);
                             out[lane] = pick(rest == 0.0, anchor, anchor + rest);
                             inexact |= rest.abs().to_bits() | radius.to_bits();
                         }
@@ -51,14 +64,10 @@ macro_rules! kernel {
                 },
                 bound: |level, &run, setting, lanes, out| {
                     vectorised!(
-                        level,
-                        out.fill(
+                        level, |fused| out.fill(
                             lanes,
                             #[inline(always)]
-                            |lane| {
-                                let Near { anchor, rest, radius } = near(run, lane.into(), setting);
-                                Bound { anchor, below: rest - radius, above: rest + radius }
-                            }
+                            |lane| near(run, lane.into(), setting, fused).bound()
                         )
                     )
                 },
@@ -68,6 +77,10 @@ macro_rules! kernel {
 }
 
 const ALWAYS: fn(&Run) -> bool = |_| true;
+const NUMBERS: fn(&Run) -> bool = |run| run.first().is_normal();
+const NEVER: fn(&Run) -> bool = |_| false;
+const BELOW_HALF: fn(&Run) -> bool = |run| run.first().abs() < 0.5;
+const ALL_EVEN: fn(&Run) -> bool = |run| run.step.abs() >= 2.0;
 const ONE_ROUNDING: Option<f64> = Some(pow2(-52));
 
 #[inline(always)]
@@ -106,30 +119,43 @@ kernel!(FMA, ALWAYS, ONE_ROUNDING, |x, y, z, setting| sum(x * y, z, setting));
 kernel!(FDIM, ALWAYS, ONE_ROUNDING, |x, y, _, setting| either(x <= y, exactly(0.0), sum(x, -y, setting)));
 kernel!(MUL, ALWAYS, ONE_ROUNDING, |x, y, _, _| exactly(x * y));
 // An exact quotient has at most 24 bits; an inexact one is at least 2^-48 from any such number.
-kernel!(DIV, ALWAYS, ONE_ROUNDING, |x, y, _, _| within(x / y, pow2(-52), (x / y).to_bits() << 35 == 0));
-kernel!(CONVERT, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x));
-kernel!(FABS, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x.abs()));
-kernel!(COPYSIGN, ALWAYS, ONE_ROUNDING, |x, y, _, _| exactly(x.copysign(y)));
-kernel!(FMAX, ALWAYS, ONE_ROUNDING, |x, y, _, _| exactly(x.max(y)));
-kernel!(FMIN, ALWAYS, ONE_ROUNDING, |x, y, _, _| exactly(x.min(y)));
-kernel!(FLOOR, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x.floor()));
-kernel!(CEIL, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x.ceil()));
-kernel!(TRUNC, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x.trunc()));
-kernel!(ROUND, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x.round()));
-kernel!(ROUNDEVEN, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x.round_ties_even()));
-kernel!(RINT, ALWAYS, ONE_ROUNDING, |x, _, _, setting| exactly(match setting.rounding {
-    Rounding::Nearest => x.round_ties_even(),
-    Rounding::Zero => x.trunc(),
-    Rounding::Up => x.ceil(),
-    Rounding::Down => x.floor(),
-}));
-kernel!(MODF, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly((x - x.trunc()).copysign(x)));
+kernel!(QUOTIENT, ALWAYS, ONE_ROUNDING, |x, y, _, _| within(x / y, pow2(-52), (x / y).to_bits() << 35 == 0));
+/// Estimates with a fixed divisor multiply by its reciprocal, which is several times quicker.
+pub(crate) static DIV: Kernel = Kernel {
+    relative: Some(pow2(-51)),
+    estimate: |level, run, setting, out| {
+        let (first, step, reciprocal) = (run.first(), run.step, 1.0 / run.args[1]);
+        if run.axis == 1 || run.args[1].to_bits() << 12 == 0 {
+            return (QUOTIENT.estimate)(level, run, setting, out);
+        }
+        let each =
+            move |(lane, value): (usize, &mut f64)| *value = (first + f64::from(lane as i32) * step) * reciprocal;
+        vectorised!(level, out.iter_mut().enumerate().for_each(each));
+        false
+    },
+    ..QUOTIENT
+};
+kernel!(CONVERT, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x));
+kernel!(FABS, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.abs()));
+kernel!(COPYSIGN, NUMBERS, ONE_ROUNDING, |x, y, _, _| exactly(x.copysign(y)));
+kernel!(FMAX, NUMBERS, ONE_ROUNDING, |x, y, _, _| exactly(x.max(y)));
+kernel!(FMIN, NUMBERS, ONE_ROUNDING, |x, y, _, _| exactly(x.min(y)));
+kernel!(FLOOR, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.floor()), constant if BELOW_HALF);
+kernel!(CEIL, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.ceil()), constant if BELOW_HALF);
+kernel!(TRUNC, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.trunc()), constant if BELOW_HALF);
+kernel!(ROUND, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.round()), constant if BELOW_HALF);
+kernel!(ROUNDEVEN, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.round_ties_even()), constant if BELOW_HALF);
+kernel!(RINT, NUMBERS, ONE_ROUNDING, |x, _, _, setting| {
+    let directed = pick(pick(x < 0.0, setting.rounding.is_away(true), setting.rounding.is_away(false)), x.abs().ceil(), x.abs().floor());
+    exactly(pick(setting.rounding == Rounding::Nearest, x.round_ties_even(), directed.copysign(x)))
+}, constant if BELOW_HALF);
+kernel!(MODF, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly((x - x.trunc()).copysign(x)), constant if ALL_EVEN);
 // The difference is inexact only where the cap applies.
-kernel!(FRACT, ALWAYS, ONE_ROUNDING, |x, _, _, setting| {
+kernel!(FRACT, NUMBERS, ONE_ROUNDING, |x, _, _, setting| {
     exactly(smaller(x - x.floor(), 1.0 - pow2(-setting.format.precision())))
-});
-kernel!(LOGB, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(exponent(x)));
-kernel!(FREXP, ALWAYS, ONE_ROUNDING, |x, _, _, _| exactly(x * power_of_two(-1.0 - exponent(x))));
+}, constant if ALL_EVEN);
+kernel!(LOGB, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(exponent(x)), constant if ALWAYS);
+kernel!(FREXP, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x * power_of_two(-1.0 - exponent(x))));
 
 /// |x| mod |y|, 26 bits of the quotient at a time: few enough that each step is exact.
 #[inline(always)]
@@ -152,7 +178,7 @@ kernel!(REMAINDER, ALWAYS, ONE_ROUNDING, |x, y, _, _| {
 });
 
 // The excess over the longer side keeps its relative accuracy however short the other is.
-kernel!(HYPOT, |run| run.args.iter().all(|arg| arg.is_finite()), Some(pow2(-49)), |x, y, _, _| {
+kernel!(HYPOT, |run| NUMBERS(run) && run.args.iter().all(|arg| arg.is_finite()), Some(pow2(-49)), |x, y, _, _| {
     let (long, short) = (larger(x.abs(), y.abs()), smaller(x.abs(), y.abs()));
     let rest = short * short / (long + (x * x + y * y).sqrt());
     Near { anchor: long, rest, radius: rest * pow2(-49) }
@@ -160,9 +186,9 @@ kernel!(HYPOT, |run| run.args.iter().all(|arg| arg.is_finite()), Some(pow2(-49))
 
 /// 2^t, where `t` is off by at most `doubt`, which is tiny or else small beside `t`.
 #[inline(always)]
-fn exp2(t: f64, doubt: f64) -> Near {
+fn exp2(fused: Fused, t: f64, doubt: f64) -> Near {
     let whole = larger(smaller(t, 900.0), -900.0).round_ties_even();
-    let (anchor, excess) = (power_of_two(whole), exp2m1(larger(smaller(t - whole, 0.5), -0.5)));
+    let (anchor, excess) = (power_of_two(whole), exp2m1(fused, larger(smaller(t - whole, 0.5), -0.5)));
     let near = Near { anchor, rest: anchor * excess, radius: anchor * (2.0 * doubt + excess.abs() * pow2(-49)) };
     let near = either(t > 850.0, Near { anchor: 0.5 * HUGE, rest: HUGE, radius: HUGE }, near);
     either(t < -862.0, Near { anchor: 0.0, rest: 0.5 * TINY, radius: 0.5 * TINY }, near)
@@ -174,41 +200,49 @@ fn is_ordinary_power(run: &Run) -> bool {
 
 /// |x|^y. The exponent is within 2^-48 relative, and exact for a power of two and a `y` of at most 31 bits.
 #[inline(always)]
-fn power(x: f64, y: f64) -> Near {
-    let (k, log_m) = log_parts(x.abs());
+fn power(fused: Fused, x: f64, y: f64) -> Near {
+    let (k, log_m) = log_parts(fused, x.abs());
     let t = y * (k + log_m * LOG2_E);
-    exp2(t, pick(log_m == 0.0, 0.0, t.abs() * pow2(-48)))
+    exp2(fused, t, pick(log_m == 0.0, 0.0, t.abs() * pow2(-48)))
 }
 
 const POWER_DOUBT: Option<f64> = Some(pow2(-37));
-kernel!(POWR, is_ordinary_power, POWER_DOUBT, |x, y, _, _| either(x < 0.0, exactly(f64::NAN), power(x, y)));
-kernel!(POW, is_ordinary_power, POWER_DOUBT, |x, y, _, _| {
+kernel!(POWR, is_ordinary_power, POWER_DOUBT, |x, y, _, _, fused| either(
+    x < 0.0,
+    exactly(f64::NAN),
+    power(fused, x, y)
+));
+kernel!(POW, is_ordinary_power, POWER_DOUBT, |x, y, _, _, fused| {
     let odd = (0.5 * y).trunc() != 0.5 * y;
-    either((x < 0.0) & (y.trunc() != y), exactly(f64::NAN), signed(power(x, y), pick((x < 0.0) & odd, -1.0, 1.0)))
+    either(
+        (x < 0.0) & (y.trunc() != y),
+        exactly(f64::NAN),
+        signed(power(fused, x, y), pick((x < 0.0) & odd, -1.0, 1.0)),
+    )
 });
 
 /// Nearer to zero, polynomials are cheaper, and keep the side of 1 that cospi is on.
-const AWAY_FROM_ZERO: fn(&Run) -> bool = |run| run.first().abs() >= 0.125;
+const AWAY_FROM_ZERO: fn(&Run) -> bool = |run| NUMBERS(run) && run.first().abs() >= 0.125;
 const PI_DOUBT: f64 = pow2(-48);
-kernel!(SINPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _| {
-    let (sin, _, distance) = sin_cos_pi(x);
+kernel!(SINPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _, fused| {
+    let (sin, _, distance) = sin_cos_pi(fused, x);
     within(sin, PI_DOUBT, distance == 0.0)
-});
-kernel!(COSPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _| {
-    let (_, cos, distance) = sin_cos_pi(x);
+}, constant if ALL_EVEN);
+kernel!(COSPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _, fused| {
+    let (_, cos, distance) = sin_cos_pi(fused, x);
     within(cos, PI_DOUBT, distance == 0.0)
-});
-kernel!(TANPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _| {
-    let (sin, cos, distance) = sin_cos_pi(x);
+}, constant if ALL_EVEN);
+kernel!(TANPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _, fused| {
+    let (sin, cos, distance) = sin_cos_pi(fused, x);
     either(distance == 0.25, exactly(1.0f64.copysign(sin / cos)), within(sin / cos, PI_DOUBT, distance == 0.0))
-});
+}, constant if ALL_EVEN);
 
 /// ln|gamma(x)|, a bound on its error, and a number with gamma's sign that is zero at the poles.
 ///
 /// Stirling's series at 12 or more, whose first dropped term is under 2^-58; the recurrence below that, and the
 /// reflection formula below zero. Each part is within 32u of its own size.
 #[inline(always)]
-fn log_gamma(x: f64) -> (f64, f64, f64) {
+fn log_gamma(fused: Fused, x: f64) -> (f64, f64, f64) {
     const STIRLING: [f64; 7] =
         [1.0 / 12.0, -1.0 / 360.0, 1.0 / 1260.0, -1.0 / 1680.0, 1.0 / 1188.0, -691.0 / 360360.0, 1.0 / 156.0];
     const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
@@ -218,20 +252,20 @@ fn log_gamma(x: f64) -> (f64, f64, f64) {
     for shift in 1..12 {
         product *= small + f64::from(shift);
     }
-    let (w, lifted) = (pick(z < 12.0, z + 12.0, z), ln(pick(z < 12.0, product, 1.0)));
-    let lead = (w - 0.5) * ln(w);
-    let positive = lead - w + HALF_LN_TAU + horner(1.0 / (w * w), &STIRLING) / w - lifted;
-    let sin = pick(x < 0.0, sin_cos_pi(x).0, 1.0);
-    let reflection = ln(pick((x < 0.0) & (sin != 0.0), (z * sin / PI).abs(), 1.0));
+    let (w, lifted) = (pick(z < 12.0, z + 12.0, z), ln(fused, pick(z < 12.0, product, 1.0)));
+    let lead = (w - 0.5) * ln(fused, w);
+    let positive = lead - w + HALF_LN_TAU + horner(fused, 1.0 / (w * w), &STIRLING) / w - lifted;
+    let sin = pick(x < 0.0, sin_cos_pi(fused, x).0, 1.0);
+    let reflection = ln(fused, pick((x < 0.0) & (sin != 0.0), (z * sin / PI).abs(), 1.0));
     let error = (lead + lifted.abs() + reflection.abs()) * pow2(-47);
     (pick(x < 0.0, -positive - reflection, positive), error, sin)
 }
 
-kernel!(LGAMMA, ALWAYS, None, |x, _, _, _| {
-    let (anchor, radius, sign) = log_gamma(x);
+kernel!(LGAMMA, NUMBERS, None, |x, _, _, _, fused| {
+    let (anchor, radius, sign) = log_gamma(fused, x);
     either(sign == 0.0, exactly(f64::INFINITY), Near { anchor, rest: 0.0, radius })
 });
-kernel!(TGAMMA, ALWAYS, None, |x, _, _, _| {
-    let (log, error, sign) = log_gamma(x);
-    either(sign == 0.0, exactly(f64::NAN), signed(exp2(log * LOG2_E, 2.0 * error), 1.0f64.copysign(sign)))
+kernel!(TGAMMA, NUMBERS, None, |x, _, _, _, fused| {
+    let (log, error, sign) = log_gamma(fused, x);
+    either(sign == 0.0, exactly(f64::NAN), signed(exp2(fused, log * LOG2_E, 2.0 * error), 1.0f64.copysign(sign)))
 });

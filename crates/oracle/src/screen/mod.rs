@@ -9,18 +9,19 @@ mod jet;
 pub(crate) mod kernels;
 mod model;
 mod pieces;
+mod term;
 pub(crate) mod wave;
 
 use crate::Function;
 use kernels::Kernel;
-use lastbit_float::simd::Level;
+use lastbit_float::simd::{Fused, Level};
 use lastbit_float::{MAX_ARGS, pow2};
 use model::Local;
 use pieces::Pieces;
 use wave::{Oscillator, Wave};
 
 /// The most inputs in one run. Its buffers stay in the first-level cache.
-pub const TILE: usize = 1024;
+pub const TILE: usize = 2048;
 /// Smaller magnitudes are known by their sign alone.
 pub const TINY: f64 = pow2(-860);
 /// A bound of this magnitude or more stands for no bound.
@@ -38,7 +39,9 @@ impl<T: Copy + Default> Lanes<T> {
     }
 }
 
-/// Inputs that differ in one argument, which moves away from zero in equal steps within one binade, or is NaN.
+/// Inputs that differ in one argument, which moves away from zero in equal steps within one binade.
+///
+/// A zero, an infinity and the NaNs each make a run of their own, whose step is -0.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
     /// The first input.
@@ -68,6 +71,24 @@ pub struct Bound {
     pub below: f64,
     /// The upper offset.
     pub above: f64,
+}
+
+/// Bounds for a whole run that differ only in their anchors, which are evenly spaced.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    /// That of the first input.
+    pub first: Bound,
+    /// From one anchor to the next, away from zero.
+    pub slope: f64,
+}
+
+impl Range {
+    /// The bound of input number `lane`.
+    #[inline(always)]
+    pub fn at(&self, lane: usize) -> Bound {
+        let anchor = if self.slope == 0.0 { self.first.anchor } else { self.first.anchor + self.slope * lane as f64 };
+        Bound { anchor, ..self.first }
+    }
 }
 
 /// A [`Bound`] for each of some inputs.
@@ -126,6 +147,22 @@ impl Doubt {
     pub const NONE: Doubt = Doubt { relative: 0.0, absolute: 0.0 };
 }
 
+/// The estimates for a run as a formula, for a loop that would rather not store them.
+#[derive(Clone, Copy, Debug)]
+pub struct Cubic {
+    coefficients: [f64; 4],
+    middle: i32,
+}
+
+impl Cubic {
+    /// The estimate for input number `lane`.
+    #[inline(always)]
+    pub fn at(self, fused: Fused, lane: i32) -> f64 {
+        let ([a, b, c, d], u) = (self.coefficients, f64::from(lane - self.middle));
+        fused.mul_add(fused.mul_add(fused.mul_add(d, u, c), u, b), u, a)
+    }
+}
+
 /// What a screen knows of the start of a run.
 #[derive(Clone, Copy, Debug)]
 pub struct Cover {
@@ -133,8 +170,8 @@ pub struct Cover {
     pub len: usize,
     /// False if only MPFR can tell.
     pub known: bool,
-    /// One bound that holds for all of them.
-    pub range: Option<Bound>,
+    /// What holds for all of them at once.
+    pub range: Option<Range>,
     /// The values are this many times larger than stated. It is 1 unless they are far past any f32.
     pub scale: f64,
 }
@@ -181,10 +218,15 @@ impl Screen {
         self.run = run;
         let mut range = None;
         let mut scale = 1.0;
-        self.source = match self.function.entry.and_then(|entry| entry.tier).filter(|_| !run.first().is_nan()) {
-            Some(Tier::Kernel(kernel)) if (kernel.applies)(&run) => Source::Kernel(kernel),
+        self.source = match self.function.entry.and_then(|entry| entry.tier) {
+            Some(Tier::Kernel(kernel)) if (kernel.applies)(&run) => {
+                range = (run.step == 0.0 || (kernel.is_constant)(&run))
+                    .then(|| Range { first: (kernel.first)(self.level, &run, self.function.setting), slope: 0.0 });
+                Source::Kernel(kernel)
+            }
+            _ if run.first() == 0.0 || run.first().is_infinite() => Source::Nothing,
             Some(Tier::Wave(wave)) if wave.applies(run.first()) => {
-                self.oscillator.tune(wave, &run);
+                self.oscillator.tune(wave, &mut self.run);
                 Source::Wave(wave)
             }
             _ => self.pieces.find(&mut self.run).map_or(Source::Nothing, |local| {
@@ -208,6 +250,11 @@ impl Screen {
             Source::Wave(wave) => self.oscillator.estimate(*wave, self.level, out),
             Source::Polynomial(local) => local.estimate(self.level, out),
         }
+    }
+
+    /// The same estimates, if they are a cubic.
+    pub fn cubic(&self) -> Option<(Cubic, Doubt)> {
+        if let Source::Polynomial(local) = &self.source { local.as_cubic() } else { None }
     }
 
     /// Writes a bound for each of the inputs numbered in `lanes`.

@@ -1,7 +1,7 @@
 //! A proved model of a function over a piece, and its evaluation over one run within that piece.
 
-use super::{Bound, Bounds, Doubt, Run};
-use lastbit_float::simd::Level;
+use super::{Bound, Bounds, Cubic, Doubt, Range, Run};
+use lastbit_float::simd::{Fused, Level};
 use lastbit_float::{pow2, vectorised};
 use std::rc::Rc;
 
@@ -110,62 +110,64 @@ impl Local {
     }
 
     /// One bound for the whole run.
-    pub fn range(&self) -> Bound {
+    pub fn range(&self) -> Range {
         let ([a, b, c, d], reach, (anchor, slope)) = (self.cubic, middle(&self.run), self.line());
         let swing = ((d.abs() * reach + c.abs()) * reach + b.abs()) * reach;
         let (below, above) = self.offsets(swing + self.truncation);
-        let (below, above) = (a + below, a + above);
-        if slope == 0.0 {
-            return Bound { anchor, below, above };
-        }
-        let swing = (slope.abs() * reach + below.abs().max(above.abs())) * SAFETY + slope.abs() * pow2(-20);
-        Bound { anchor, below: -swing, above: swing }
+        let anchor = if slope == 0.0 { anchor } else { anchor - slope * reach };
+        Range { first: Bound { anchor, below: a + below, above: a + above }, slope }
     }
 
-    /// The polynomial at each of `places`, which count inputs from the middle.
+    /// The polynomial at each of the inputs that `lane` gives.
     #[inline(always)]
-    fn evaluate(&self, [a, b, c, d]: [f64; 4], place: impl Fn(usize) -> f64, out: &mut [f64]) {
+    fn evaluate(&self, fused: Fused, cubic: Cubic, lane: impl Fn(usize) -> i32, out: &mut [f64]) {
         if self.is_cubic() {
-            for (index, value) in out.iter_mut().enumerate() {
-                let u = place(index);
-                *value = ((d * u + c) * u + b) * u + a;
-            }
+            out.iter_mut().enumerate().for_each(|(index, value)| *value = cubic.at(fused, lane(index)));
             return;
         }
         out.fill(0.0);
         let (t, unit) = self.t;
         for &coefficient in self.model.coefficients.iter().rev() {
             for (index, value) in out.iter_mut().enumerate() {
-                *value = *value * (t + place(index) * unit) + coefficient;
+                let t = fused.mul_add(f64::from(lane(index) - cubic.middle), unit, t);
+                *value = fused.mul_add(*value, t, coefficient);
             }
         }
     }
 
-    pub fn estimate(&self, level: Level, out: &mut [f64]) -> Option<Doubt> {
+    /// The cubic with the anchor added in, and the doubt of what `evaluate` makes of it.
+    fn estimator(&self) -> Option<(Cubic, Doubt)> {
         let ((anchor, slope), (below, above)) = (self.line(), self.offsets(self.margin()));
-        let ([a, b, c, d], middle) = (self.cubic, middle(&self.run));
-        let is_anchored = anchor != 0.0;
-        if self.scale() != 1.0
-            || !anchor.is_finite()
-            || (!is_anchored && self.model.coefficients.is_empty())
-            || (is_anchored && !self.is_cubic())
-        {
-            return None;
-        }
-        let centre = 0.5 * (below + above);
-        let cubic = [anchor + (a + centre), slope + b, c, d];
-        vectorised!(level, self.evaluate(cubic, |index| f64::from(index as i32) - middle, out));
-        let exact = below == 0.0 && above == 0.0;
+        let is_usable =
+            if anchor == 0.0 { !self.model.coefficients.is_empty() } else { anchor.is_finite() && self.is_cubic() };
+        let ([a, b, c, d], centre) = (self.cubic, 0.5 * (below + above));
         let absolute = (above - centre) * SAFETY + (anchor.abs() + centre.abs()) * pow2(-49);
-        Some(if exact { Doubt::NONE } else { Doubt { relative: 0.0, absolute } })
+        let doubt = if below == 0.0 && above == 0.0 { Doubt::NONE } else { Doubt { relative: 0.0, absolute } };
+        let cubic = Cubic { coefficients: [anchor + (a + centre), slope + b, c, d], middle: middle(&self.run) as i32 };
+        (is_usable && self.scale() == 1.0).then_some((cubic, doubt))
+    }
+
+    pub fn as_cubic(&self) -> Option<(Cubic, Doubt)> {
+        self.estimator().filter(|_| self.is_cubic())
+    }
+
+    pub fn estimate(&self, level: Level, out: &mut [f64]) -> Option<Doubt> {
+        let (cubic, doubt) = self.estimator()?;
+        vectorised!(level, |fused| self.evaluate(fused, cubic, |index| index as i32, out));
+        Some(doubt)
     }
 
     pub fn bound(&self, level: Level, lanes: &[u16], out: &mut Bounds) {
         let ((anchor, slope), (below, above)) = (self.line(), self.offsets(self.margin()));
         let (len, middle) = (lanes.len(), middle(&self.run));
         let (anchors, lows, highs) = (&mut out.anchor.0[..len], &mut out.below.0[..len], &mut out.above.0[..len]);
-        vectorised!(level, {
-            self.evaluate(self.cubic, |index| f64::from(lanes[index]) - middle, highs);
+        vectorised!(level, |fused| {
+            self.evaluate(
+                fused,
+                Cubic { coefficients: self.cubic, middle: middle as i32 },
+                |index| lanes[index].into(),
+                highs,
+            );
             for index in 0..len {
                 anchors[index] =
                     if slope == 0.0 { anchor } else { anchor + slope * (f64::from(lanes[index]) - middle) };

@@ -53,7 +53,7 @@ impl Pieces {
         }
         let (mut piece, mut offset) = binade(run);
         // A fit costs about a hundred calls of MPFR, so shorter pieces would not repay it.
-        let shortest = if piece.count > 4096 { 1024 } else { 128 };
+        let shortest = if piece.count > 4096 { super::TILE as u32 } else { 128 };
         let mut node = self.binades.entry((piece.axis, piece.args.map(f64::to_bits))).or_default();
         let mut best = None;
         loop {

@@ -4,8 +4,8 @@
 //! of each multiple of the run's step.
 
 use super::elementary::{horner, sin_cos, turned};
-use super::{Bound, Bounds, Doubt, Lanes, Run, TILE};
-use lastbit_float::simd::{Level, pick};
+use super::{Bound, Bounds, Doubt, Lanes, Run};
+use lastbit_float::simd::{Fused, Level, pick};
 use lastbit_float::{pow2, vectorised};
 use rug::Float;
 use rug::float::Constant;
@@ -15,6 +15,8 @@ use std::f64::consts::{FRAC_2_PI, TAU};
 const ERROR: f64 = pow2(-48);
 /// The quotient by a smaller cosine is too doubtful to share one bound with the rest.
 const LEAST_COSINE: f64 = pow2(-10);
+/// Longer tables would not stay in the first-level cache.
+const TABLE: usize = 1024;
 /// From here on, the first term dropped from Hankel's series is under 2^-60.
 const HANKEL_START: f64 = 32.0;
 
@@ -53,7 +55,7 @@ pub(super) struct Oscillator {
 fn sin_cos_of(angle: u128) -> (f64, f64) {
     let quarters = angle.wrapping_add(1 << 125) >> 126;
     let rest = (angle.wrapping_sub(quarters << 126) >> 64) as i64;
-    turned(sin_cos(rest as f64 * (TAU * pow2(-64))), quarters as u8 as f64)
+    turned(sin_cos(Fused::NEVER, rest as f64 * (TAU * pow2(-64))), quarters as u8 as f64)
 }
 
 /// The coefficients of P and Q in Hankel's expansion.
@@ -79,13 +81,14 @@ impl Oscillator {
     }
 
     /// Readies the phase of |x| for `run`, shifted so that each wave but tan is a sine with the right sign.
-    pub fn tune(&mut self, wave: Wave, run: &Run) {
+    pub fn tune(&mut self, wave: Wave, run: &mut Run) {
         const QUARTER: u128 = 1 << 126;
+        run.len = run.len.min(TABLE);
         if self.step != run.step.abs() {
             self.step = run.step.abs();
             let turns = (self.step / Float::with_val(400, Constant::Pi)) << 127u32;
             self.step_angle = turns.to_integer().expect("a step is finite").to_u128_wrapping();
-            for lane in 0..TILE {
+            for lane in 0..TABLE {
                 (self.sines.0[lane], self.cosines.0[lane]) = sin_cos_of(self.step_angle.wrapping_mul(lane as u128));
             }
         }
@@ -103,10 +106,15 @@ impl Oscillator {
     }
 
     #[inline(always)]
-    fn at(&self) -> impl Fn(usize) -> (f64, f64) + Copy {
+    fn at(&self) -> impl Fn(Fused, usize) -> (f64, f64) + Copy {
         let ((sin, cos), sines, cosines) = (self.start, &self.sines.0, &self.cosines.0);
         #[inline(always)]
-        move |lane| (sin * cosines[lane] + cos * sines[lane], cos * cosines[lane] - sin * sines[lane])
+        move |fused, lane| {
+            (
+                fused.mul_add(sin, cosines[lane], cos * sines[lane]),
+                fused.mul_add(cos, cosines[lane], -sin * sines[lane]),
+            )
+        }
     }
 
     /// Turning both the sine and the cosine over leaves their quotient as it was, so tan is turned apart.
@@ -115,18 +123,18 @@ impl Oscillator {
     }
 
     pub fn estimate(&self, wave: Wave, level: Level, out: &mut [f64]) -> Option<Doubt> {
-        let (at, sign, len) = (self.at(), self.tan_sign(), out.len().min(TILE));
+        let (at, sign, len) = (self.at(), self.tan_sign(), out.len().min(TABLE));
         match wave {
             Wave::J(_) | Wave::Y(_) => None,
             Wave::Sin | Wave::Cos => {
-                vectorised!(level, (0..len).for_each(|lane| out[lane] = at(lane).0));
+                vectorised!(level, |fused| (0..len).for_each(|lane| out[lane] = at(fused, lane).0));
                 Some(Doubt { relative: 0.0, absolute: ERROR })
             }
             Wave::Tan => {
-                vectorised!(level, {
-                    for lane in 0..len {
-                        let (sin, cos) = at(lane);
-                        out[lane] = pick(cos.abs() < LEAST_COSINE, 0.0, sign * sin / cos);
+                vectorised!(level, |fused| {
+                    for (lane, tan) in out[..len].iter_mut().enumerate() {
+                        let (sin, cos) = at(fused, lane);
+                        *tan = pick(cos.abs() < LEAST_COSINE, 0.0, sign * sin / cos);
                     }
                 });
                 Some(Doubt { relative: 2.5 * ERROR / LEAST_COSINE, absolute: 2.0 * ERROR })
@@ -141,32 +149,32 @@ impl Oscillator {
             _ => Default::default(),
         };
         macro_rules! fill {
-            (|$lane:pat_param, $sin:ident, $cos:pat_param| $value_and_radius:expr) => {
-                vectorised!(
-                    level,
-                    out.fill(
-                        lanes,
-                        #[inline(always)]
-                        |lane| {
-                            let ($lane, ($sin, $cos)) = (lane, at(usize::from(lane) % TILE));
-                            let (anchor, radius): (f64, f64) = $value_and_radius;
-                            Bound { anchor, below: -radius, above: radius }
-                        }
-                    )
-                )
+            (|$fused:ident, $lane:pat_param, $sin:ident, $cos:pat_param| $value_and_radius:expr) => {
+                vectorised!(level, |$fused| out.fill(
+                    lanes,
+                    #[inline(always)]
+                    |lane| {
+                        let ($lane, ($sin, $cos)) = (lane, at($fused, usize::from(lane) % TABLE));
+                        let (anchor, radius): (f64, f64) = $value_and_radius;
+                        Bound { anchor, below: -radius, above: radius }
+                    }
+                ))
             };
         }
         match wave {
-            Wave::Sin | Wave::Cos => fill!(|_, sin, _| (sin, ERROR)),
-            Wave::Tan => fill!(|_, sin, cos| {
+            Wave::Sin | Wave::Cos => fill!(|fused, _, sin, _| (sin, ERROR)),
+            Wave::Tan => fill!(|fused, _, sin, cos| {
                 let sure = cos.abs() > 1024.0 * ERROR;
                 let tan = pick(sure, sign * sin / cos, 0.0);
                 (tan, pick(sure, 2.0 * ERROR * (1.0 + tan * tan), f64::NAN))
             }),
-            Wave::J(_) | Wave::Y(_) => fill!(|lane, sin, cos| {
+            Wave::J(_) | Wave::Y(_) => fill!(|fused, lane, sin, cos| {
                 let inverse = 1.0 / (run.first() + f64::from(lane) * run.step).abs();
                 let (amplitude, square) = ((FRAC_2_PI * inverse).sqrt(), inverse * inverse);
-                (amplitude * (horner(square, &p) * sin + inverse * horner(square, &q) * cos), amplitude * 2.0 * ERROR)
+                (
+                    amplitude * (horner(fused, square, &p) * sin + inverse * horner(fused, square, &q) * cos),
+                    amplitude * 2.0 * ERROR,
+                )
             }),
         }
     }

@@ -120,8 +120,14 @@ impl SweepReport {
             Verdict::Pass if self.exhaustive => format!("PASS: every result meets {limit}{excused}."),
             Verdict::Pass => format!("PASS on this sample: every result that was tried meets {limit}{excused}."),
             Verdict::Fail => {
-                format!("FAIL: {} over {limit}, and {} special{stopped}.", count(self.over_limit), count(self.special))
-                    .replace("over correct", "without correct")
+                let counted = |number: u64, one: &str, many: &str| {
+                    (number > 0).then(|| format!("{} {}", count(number), if number == 1 { one } else { many }))
+                };
+                let over =
+                    counted(self.over_limit, "result misses", "results miss").map(|over| format!("{over} {limit}"));
+                let faults: Vec<String> =
+                    over.into_iter().chain(counted(self.special, "special mismatch", "special mismatches")).collect();
+                format!("FAIL: {}{stopped}.", faults.join("; "))
             }
             Verdict::Incomplete if self.interrupted => "INCOMPLETE: the sweep was interrupted.".into(),
             Verdict::Incomplete if self.undecided > 0 => {

@@ -1,0 +1,40 @@
+//! Sweeping Rust closures.
+
+use lastbit::{Sweep, Verdict};
+
+#[test]
+fn closures_of_every_shape() {
+    Sweep::of("recip").range("1..2").limit("cr").run(|x: f32| 1.0 / x).unwrap().assert_pass();
+    Sweep::of("fma").budget(50_000).limit(0.5).run(f64::mul_add).unwrap().assert_pass();
+    Sweep::of("pown").range("1..1.01").range("n=0..2").limit("cr").run(f32::powi).unwrap().assert_pass();
+    Sweep::of("convert").range("1..1.0000000001").limit("cr").run(|x: f64| x as f32).unwrap().assert_pass();
+    let widen = |x: u16| f32::from_bits(u32::from(x) << 16);
+    Sweep::of("convert").from("bf16").limit("cr").run(widen).unwrap().assert_pass();
+    let roots = |x: &[f32], y: &mut [f32]| y.iter_mut().zip(x).for_each(|(y, x)| *y = x.sqrt());
+    Sweep::of("sqrt").range("1..2").limit("cr").run_slices(roots).unwrap().assert_pass();
+}
+
+#[test]
+fn a_fault_is_found_with_its_witness() {
+    let faulty = |x: f32| if x == 2.25 { 1.5f32.next_up() } else { x.sqrt() };
+    let report = Sweep::of("sqrt").range("1..4").limit(0.5).run(faulty).unwrap();
+    assert_eq!((report.verdict, report.max_ulp, report.misrounded), (Verdict::Fail, 1.0, 1));
+    assert_eq!(report.worst.as_ref().unwrap().args[0].get(), u64::from(2.25f32.to_bits()));
+    assert!(std::panic::catch_unwind(|| report.assert_pass()).is_err());
+}
+
+#[test]
+#[should_panic(expected = "No limit was set")]
+fn measuring_is_not_passing() {
+    Sweep::of("sqrt").range("1..1").run(f32::sqrt).unwrap().assert_pass();
+}
+
+#[test]
+fn a_panic_or_a_wrong_type_is_an_error() {
+    let panics = |x: f32| if x == 1.5 { panic!("not that one") } else { x };
+    let error = Sweep::of("fabs").range("1..2").run(panics).unwrap_err().to_string();
+    assert!(error.contains("not that one") && error.contains("0x3fc00000"), "{error}");
+    assert!(Sweep::of("pow").run(f32::sqrt).unwrap_err().to_string().contains("takes (f32, f32)"));
+    assert!(Sweep::of("exp").run(|x: u16| x).unwrap_err().to_string().contains(".format("));
+    assert!(Sweep::of("exp").format("f16").run(f32::exp).is_err());
+}

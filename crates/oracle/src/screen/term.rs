@@ -1,0 +1,98 @@
+//! The numbers that Taylor coefficients are computed in.
+
+use crate::interval::Interval;
+use lastbit_float::pow2;
+
+/// An enclosure of one coefficient.
+#[derive(Clone)]
+pub(super) enum Term {
+    /// Most are exactly zero, and skipping those saves most of the work.
+    Zero,
+    /// Between two finite f64, which is fifty times quicker and serves unless something cancels or overflows.
+    Quick(f64, f64),
+    Precise(Interval),
+    Unknown,
+}
+
+/// An f64 interval around results that were each rounded once, or underflowed.
+fn outward(low: f64, high: f64) -> Term {
+    let margin = |end: f64| end.abs() * pow2(-52) + pow2(-1000);
+    let (low, high) = (low - margin(low), high + margin(high));
+    if low.is_finite() && high.is_finite() { Term::Quick(low, high) } else { Term::Unknown }
+}
+
+fn hull(corners: [f64; 4]) -> Term {
+    outward(corners.into_iter().fold(f64::INFINITY, f64::min), corners.into_iter().fold(f64::NEG_INFINITY, f64::max))
+}
+
+impl Term {
+    /// `value` in f64 if `quick`.
+    pub fn new(value: Option<&Interval>, quick: bool) -> Term {
+        match value.filter(|value| value.is_real()) {
+            None => Term::Unknown,
+            Some(value) if quick => outward(value.outer().0, value.outer().1),
+            Some(value) => Term::Precise(value.clone()),
+        }
+    }
+
+    pub fn between(low: f64, high: f64, quick: bool) -> Term {
+        if quick { Term::Quick(low, high) } else { Term::Precise(Interval::between(low, high)) }
+    }
+
+    /// Its ends in f64, rounded outward, after taking `offset` from it and dividing by 2^`shrink`.
+    pub fn outer(&self, offset: f64, shrink: i32, precision: u32) -> Option<(f64, f64)> {
+        match self {
+            Term::Zero => Some((-offset, -offset)),
+            Term::Quick(low, high) => (offset == 0.0 && shrink == 0).then_some((*low, *high)),
+            Term::Precise(value) if offset == 0.0 && shrink == 0 => Some(value.outer()),
+            Term::Precise(value) => Some(value.sub(&Interval::exactly(offset), precision).scaled(-shrink).outer()),
+            Term::Unknown => None,
+        }
+    }
+
+    /// What both say of one number.
+    pub fn meet(self, other: &Term) -> Term {
+        match (self, other) {
+            (Term::Precise(own), Term::Precise(other)) => Term::Precise(own.meet(other.clone())),
+            (Term::Quick(low, high), Term::Quick(from, to)) => Term::Quick(low.max(*from), high.min(*to)),
+            (term, _) => term,
+        }
+    }
+
+    pub fn negated(self) -> Term {
+        match self {
+            Term::Quick(low, high) => Term::Quick(-high, -low),
+            Term::Precise(value) => Term::Precise(value.negated()),
+            other => other,
+        }
+    }
+
+    pub fn plus(self, other: Term, precision: u32) -> Term {
+        match (self, other) {
+            (Term::Zero, term) | (term, Term::Zero) => term,
+            (Term::Quick(a, b), Term::Quick(c, d)) => outward(a + c, b + d),
+            (Term::Precise(a), Term::Precise(b)) => Term::Precise(a.add(&b, precision)),
+            _ => Term::Unknown,
+        }
+    }
+
+    pub fn times(&self, other: &Term, precision: u32) -> Term {
+        match (self, other) {
+            (Term::Zero, _) | (_, Term::Zero) => Term::Zero,
+            (Term::Quick(a, b), Term::Quick(c, d)) => hull([a * c, a * d, b * c, b * d]),
+            (Term::Precise(a), Term::Precise(b)) => a.mul(b, precision).map_or(Term::Unknown, Term::Precise),
+            _ => Term::Unknown,
+        }
+    }
+
+    pub fn over(&self, other: &Term, precision: u32) -> Term {
+        match (self, other) {
+            (Term::Zero, _) => Term::Zero,
+            (Term::Quick(a, b), Term::Quick(c, d)) if *c > 0.0 || *d < 0.0 => hull([a / c, a / d, b / c, b / d]),
+            (Term::Precise(a), Term::Precise(b)) => {
+                a.div(b, precision).filter(Interval::is_real).map_or(Term::Unknown, Term::Precise)
+            }
+            _ => Term::Unknown,
+        }
+    }
+}

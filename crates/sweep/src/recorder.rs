@@ -1,0 +1,66 @@
+//! The plain path: judging single results with MPFR, and recording them.
+
+use crate::block::Block;
+use crate::facts::{Facts, Kind};
+use crate::findings::{Findings, MAXIMA, Witness};
+use crate::judge::Judge;
+use lastbit_float::{Args, Format};
+use lastbit_targets::Column;
+
+/// One thread's findings, and the judge that adds to them.
+pub(crate) struct Recorder<'a> {
+    pub judge: Judge<'a>,
+    /// The argument that regions divide, and its format.
+    pub axis: (usize, Format),
+    pub lanes: usize,
+    pub findings: Findings,
+    /// How many results MPFR has judged.
+    pub confirmed: u64,
+}
+
+/// A block with its results.
+#[derive(Clone, Copy)]
+pub(crate) struct Results<'a> {
+    pub block: &'a Block,
+    pub column: &'a Column,
+}
+
+impl Recorder<'_> {
+    pub fn region(&self, args: &Args) -> usize {
+        let (axis, format) = self.axis;
+        (format.code(args[axis]) >> format.fraction_bits()) as usize
+    }
+
+    fn witness(&self, block: &Block, slot: usize, got: Option<u64>, want: Option<u64>) -> Witness {
+        let first = slot - slot % self.lanes;
+        let vector = (first..first + self.lanes).filter(|_| self.lanes > 1).map(|slot| block.args(slot)).collect();
+        Witness { args: block.args(slot), got, want, vector }
+    }
+
+    /// Judges one result with MPFR and offers it as a witness, but does not count it.
+    pub fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Facts {
+        let (args, got) = (block.args(slot), column.get(slot));
+        let region = self.region(&args);
+        let judgement = self.judge.judge(&args, got, self.findings.bars(region, &args));
+        let witness = self.witness(block, slot, Some(got), judgement.want);
+        self.findings.offer(region, judgement.facts.kind(), judgement.figures, &args, || witness.clone());
+        self.confirmed += 1;
+        judgement.facts
+    }
+
+    /// The plain path: judges one result with MPFR, and counts it.
+    pub fn judge_one(&mut self, results: Results, slot: usize) {
+        let facts = self.confirm(results, slot);
+        self.findings.tally(self.region(&results.block.args(slot)), facts, 1);
+    }
+
+    pub fn not_written(&mut self, block: &Block, slot: usize) {
+        let args = block.args(slot);
+        let region = self.region(&args);
+        if self.findings.wants_witness(Kind::NotWritten, &args) {
+            let witness = self.witness(block, slot, None, self.judge.classify(&args, 0).2);
+            self.findings.offer(region, Kind::NotWritten, [None; MAXIMA], &args, || witness.clone());
+        }
+        self.findings.tally(region, Facts::of(Kind::NotWritten), 1);
+    }
+}
