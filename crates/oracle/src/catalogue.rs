@@ -37,10 +37,21 @@ pub(crate) struct Entry {
     pub open_zero: fn(&[f64]) -> bool,
     /// The largest magnitude of an integer argument.
     pub max_integer: u32,
+    /// Whether it repeats exactly when x grows by 2.
+    pub has_period_two: bool,
 }
 
 const fn entry(names: &'static [&'static str], arguments: &'static str, definition: Definition) -> Entry {
-    Entry { names, arguments, definition, slopes: &[], tier: None, open_zero: |_| false, max_integer: u32::MAX }
+    Entry {
+        names,
+        arguments,
+        definition,
+        slopes: &[],
+        tier: None,
+        open_zero: |_| false,
+        max_integer: u32::MAX,
+        has_period_two: false,
+    }
 }
 
 const fn one(names: &'static [&'static str], primitive: Primitive, shape: Shape) -> Entry {
@@ -76,6 +87,10 @@ impl Entry {
     /// It oscillates toward zero at infinity.
     const fn damped(self) -> Entry {
         Entry { open_zero: |args| args.iter().any(|arg| arg.is_infinite()), ..self }
+    }
+
+    const fn period_two(self) -> Entry {
+        Entry { has_period_two: true, ..self }
     }
 
     /// MPFR's time grows with the order.
@@ -124,9 +139,9 @@ pub(crate) static CATALOGUE: &[Entry] = &[
     one(&["sin"], One(mpfr::sin), bounded(One(mpfr::cos), 1.0)).slopes(&["cos(x)"]).wave(Wave::Sin),
     one(&["cos"], One(mpfr::cos), bounded(One(mpfr::sin), 1.0)).slopes(&["-sin(x)"]).wave(Wave::Cos),
     one(&["tan"], One(mpfr::tan), bounded(One(mpfr::cos), INFINITY)).slopes(&["1+f*f"]).wave(Wave::Tan),
-    one(&["sinpi"], One(mpfr::sinpi), bounded(One(mpfr::cospi), 3.2)).slopes(&["pi*cospi(x)"]).kernel(&kernel::SINPI),
-    one(&["cospi"], One(mpfr::cospi), bounded(One(mpfr::sinpi), 3.2)).slopes(&["-pi*sinpi(x)"]).kernel(&kernel::COSPI),
-    one(&["tanpi"], One(mpfr::tanpi), bounded(Own(own::off_half_integers), INFINITY)).slopes(&["pi*(1+f*f)"]).kernel(&kernel::TANPI),
+    one(&["sinpi"], One(mpfr::sinpi), bounded(One(mpfr::cospi), 3.2)).slopes(&["pi*cospi(x)"]).kernel(&kernel::SINPI).period_two(),
+    one(&["cospi"], One(mpfr::cospi), bounded(One(mpfr::sinpi), 3.2)).slopes(&["-pi*sinpi(x)"]).kernel(&kernel::COSPI).period_two(),
+    one(&["tanpi"], One(mpfr::tanpi), bounded(Own(own::off_half_integers), INFINITY)).slopes(&["pi*(1+f*f)"]).kernel(&kernel::TANPI).period_two(),
     one(&["asin", "arcsin"], One(mpfr::asin), UNIT).slopes(&["rsqrt((1-x)*(1+x))"]),
     one(&["acos", "arccos"], One(mpfr::acos), UNIT).slopes(&["-rsqrt((1-x)*(1+x))"]),
     one(&["atan", "arctan"], One(mpfr::atan), LINE).slopes(&["1/(1+x*x)"]),

@@ -82,6 +82,11 @@ impl Function {
         self.entry.is_some_and(|entry| (entry.open_zero)(args))
     }
 
+    /// The same argument of a periodic function, brought near zero. None if it is near already, or has no period.
+    pub fn reduced(&self, x: f64) -> Option<f64> {
+        (self.entry?.has_period_two && x.is_finite() && x.abs() >= 2.0).then(|| x % 2.0)
+    }
+
     /// Encloses the exact value, working at `precision` bits.
     pub fn enclose(&self, args: &[f64], precision: u32) -> Enclosure {
         let args: Vec<Interval> = args.iter().map(|&arg| Interval::exactly(arg)).collect();

@@ -243,7 +243,14 @@ fn work<'a>(
     let Shared { job, plan, watch, .. } = shared;
     let Subject { function, signature, target, .. } = job.subject;
     let (judge, axis, needs) = (Judge { function, signature, rule: job.rule }, job.inputs.main_axis(), target.needs());
-    let mut recorder = Recorder { judge, axis, lanes: needs.lanes, findings: Findings::new(axis.1), confirmed: 0 };
+    let mut recorder = Recorder {
+        judge,
+        axis,
+        lanes: needs.lanes,
+        findings: Findings::new(axis.1),
+        confirmed: 0,
+        repeats: Default::default(),
+    };
     let audit =
         Audit { seed: job.seed, one_in: (plan.expected.unwrap_or(0) / (64 * TILE as u64)).clamp(1, MAX_AUDIT_GAP) };
     let mut checker = screened.map(|function| Checker::new(Screen::new(function, job.level), judge, job.level, audit));

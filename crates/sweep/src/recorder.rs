@@ -6,6 +6,7 @@ use crate::findings::{Findings, MAXIMA, Witness};
 use crate::judge::Judge;
 use lastbit_float::{Args, Format};
 use lastbit_targets::Column;
+use std::collections::HashMap;
 
 /// One thread's findings, and the judge that adds to them.
 pub(crate) struct Recorder<'a> {
@@ -16,7 +17,12 @@ pub(crate) struct Recorder<'a> {
     pub findings: Findings,
     /// How many results MPFR has judged.
     pub confirmed: u64,
+    /// For a periodic function, by the region, the reduced argument and the result: the lowest input judged.
+    /// Its repeats have the very same error, which no screen can tell from a slightly larger one.
+    pub repeats: HashMap<(usize, u64, u64), (Args, Facts)>,
 }
+
+const MAX_REPEATS: usize = 10_000;
 
 /// A block with its results.
 #[derive(Clone, Copy)]
@@ -41,10 +47,19 @@ impl Recorder<'_> {
     pub fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Facts {
         let (args, got) = (block.args(slot), column.get(slot));
         let region = self.region(&args);
+        let reduced = self.judge.function.reduced(self.judge.signature.args[0].value(args[0]));
+        let key = reduced.map(|x| (region, x.to_bits(), got));
+        if let Some(&(_, facts)) = key.and_then(|key| self.repeats.get(&key)).filter(|(lowest, _)| *lowest <= args) {
+            return facts;
+        }
         let judgement = self.judge.judge(&args, got, self.findings.bars(region, &args));
         let witness = self.witness(block, slot, Some(got), judgement.want);
         self.findings.offer(region, judgement.facts.kind(), judgement.figures, &args, || witness.clone());
         self.confirmed += 1;
+        if self.repeats.len() >= MAX_REPEATS {
+            self.repeats.clear();
+        }
+        self.repeats.extend(key.map(|key| (key, (args, judgement.facts))));
         judgement.facts
     }
 
