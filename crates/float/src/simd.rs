@@ -57,6 +57,20 @@ impl Level {
         }
     }
 
+    /// A narrower level to use beside slow code, if this one slows the whole core and was not asked for by name.
+    ///
+    /// Intel's cores before AVX-512 FP16 lower their clock by about a tenth while they do 512-bit arithmetic.
+    pub fn cooler(self) -> Option<Level> {
+        #[cfg(target_arch = "x86_64")]
+        {
+            let is_intel = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
+            let slows = self.0 == Set::Avx512 && is_intel && !std::arch::is_x86_feature_detected!("avx512fp16");
+            (slows && std::env::var_os("LASTBIT_SIMD").is_none()).then_some(Level(Set::Avx2))
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        None
+    }
+
     /// The name that reports use.
     pub fn name(self) -> &'static str {
         ["baseline", "avx2", "avx512"][self.0 as usize]

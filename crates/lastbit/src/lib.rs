@@ -7,13 +7,20 @@
 //! sweep.run(|x: f32| x.sqrt())?.assert_pass();
 //! # Ok::<(), lastbit::Error>(())
 //! ```
+//!
+//! A [`Diff`], or [`assert_close!`], says whether two results agree, and what kind of difference they have.
 
 #[cfg(feature = "cli")]
 pub mod cli;
 mod closure;
+mod diff;
 mod sweep;
 
 pub use closure::{Function, Value};
+pub use diff::{Diff, Element};
+pub use lastbit_report::{
+    Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Truth,
+};
 pub use lastbit_report::{Argument, Bin, Bits, Category, Criteria, Region, Run, SweepReport, Verdict, Witness};
 pub use sweep::Sweep;
 

@@ -2,9 +2,11 @@
 
 use crate::catalogue::{self, CATALOGUE};
 use crate::graph::{Graph, Id, Node};
-use lastbit_float::names;
+use crate::interval::Interval;
+use lastbit_float::{Real, names};
+use rug::float::Round;
 use rug::ops::Pow;
-use rug::{Integer, Rational};
+use rug::{Float, Integer, Rational};
 
 const MAX_LENGTH: usize = 10_000;
 const MAX_DEPTH: usize = 100;
@@ -22,6 +24,11 @@ pub fn parse_decimal(text: &str) -> Option<Rational> {
     let integer: Integer = all.bytes().all(|byte| byte.is_ascii_digit()).then(|| all.parse().ok())??;
     let value = Rational::from(10).pow(exponent - i32::try_from(fraction.len()).ok()?) * integer;
     Some(if digits.starts_with('-') { -value } else { value })
+}
+
+/// A decimal in a form that rounds once into any format. The inner None is zero.
+pub fn decimal_to_real(text: &str) -> Option<Option<Real>> {
+    Some(Interval::rounded(Float::with_val_round(64, parse_decimal(text)?, Round::Nearest)).reals()[0])
 }
 
 /// Adds `text` to `graph`, and gives its node. `internal` admits the catalogue's private names.

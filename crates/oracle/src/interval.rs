@@ -112,7 +112,7 @@ impl Interval {
     }
 
     /// The exact value behind a result of MPFR and its ternary.
-    pub fn rounded((value, ternary): (Float, Ordering)) -> Interval {
+    pub(crate) fn rounded((value, ternary): (Float, Ordering)) -> Interval {
         let mut interval = Interval::point(value);
         match ternary {
             Ordering::Equal => return interval,

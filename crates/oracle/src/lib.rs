@@ -11,7 +11,7 @@ mod primitive;
 pub mod screen;
 mod shape;
 
-pub use formula::parse_decimal;
+pub use formula::{decimal_to_real, parse_decimal};
 pub use function::{Function, Listing, PRECISIONS};
 pub use interval::{Enclosure, End, Interval};
 pub use rug;

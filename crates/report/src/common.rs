@@ -17,7 +17,11 @@ pub struct Bits {
 
 impl Bits {
     pub(crate) fn new(kind: Type, value: u64) -> Bits {
-        Bits { value, digits: 2 * kind.bytes() }
+        Bits::of_bytes(kind.bytes(), value)
+    }
+
+    pub(crate) fn of_bytes(bytes: usize, value: u64) -> Bits {
+        Bits { value, digits: 2 * bytes }
     }
 
     /// The pattern as a number.

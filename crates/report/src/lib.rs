@@ -3,6 +3,7 @@
 //! Internal to `lastbit`: only what that crate exports is a stable interface.
 
 mod common;
+mod diff;
 mod document;
 mod explain;
 mod list;
@@ -10,6 +11,9 @@ mod sweep;
 mod text;
 
 pub use common::{Argument, Bits, Criteria, Verdict};
+pub use diff::{
+    Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Summary, Truth,
+};
 pub use document::{Failure, document};
 pub use explain::ExplainReport;
 pub use list::Catalogue;

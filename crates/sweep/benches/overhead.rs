@@ -10,6 +10,7 @@ use lastbit_sweep::{Budget, Inputs, Job, Rule, Unwatched, Watch, run};
 use lastbit_targets::{Closure, Column, Needs, Request, Signature, Subject, open};
 use std::f64::consts::{LN_2, LN_10, PI};
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 const BLOCKS_PER_PAIR: usize = 1024;
 
@@ -181,6 +182,10 @@ impl Shadow<'_> {
 }
 
 impl Watch for Shadow<'_> {
+    fn working(&self, start: Instant) -> Duration {
+        start.elapsed().saturating_sub(Duration::from_secs_f64(self.state.lock().unwrap().1))
+    }
+
     fn calling(&self, _: usize, _: u64, first: &Args) {
         let mut state = self.state.lock().unwrap();
         if state.0.len() == BLOCKS_PER_PAIR {

@@ -110,6 +110,11 @@ impl Checker {
         }
     }
 
+    pub fn set_level(&mut self, level: Level) {
+        (self.level, self.filter.level) = (level, level);
+        self.screen.set_level(level);
+    }
+
     /// Turns to some results from the start of `slots`. An error is our own fault.
     pub fn check(
         &mut self,

@@ -20,6 +20,8 @@ use std::time::{Duration, Instant};
 
 /// Every run is audited in a small sweep, and one in this many in a large one.
 const MAX_AUDIT_GAP: u64 = 128;
+/// If the target takes more of the time than this, the clock that it runs at matters more than our vectors' width.
+const SLOW_TARGET_SHARE: f64 = 0.83;
 /// Put in the results before a call, to see whether they are written. Neither is a likely result.
 const POISONS: [u64; 2] = [0xd5a5_5a6b_d5a5_5a6b, 0x2a5a_a594_2a5a_a594];
 
@@ -47,6 +49,10 @@ pub trait Watch: Sync {
     fn returned(&self, _thread: usize) {}
     /// A thread has judged this many inputs in all.
     fn judged(&self, _thread: usize, _inputs: u64) {}
+    /// The time since `start`, less any that this watch has itself taken up.
+    fn working(&self, start: Instant) -> Duration {
+        start.elapsed()
+    }
     /// Whether to stop now, with what was found.
     fn is_cancelled(&self) -> bool {
         false
@@ -255,10 +261,16 @@ fn work<'a>(
         Audit { seed: job.seed, one_in: (plan.expected.unwrap_or(0) / (64 * TILE as u64)).clamp(1, MAX_AUDIT_GAP) };
     let mut checker = screened.map(|function| Checker::new(Screen::new(function, job.level), judge, job.level, audit));
     let (mut caller, mut buffer, mut judged) = (Caller::new(job)?, Lanes::boxed(), 0);
+    // Other screens lose more than they gain from narrower vectors.
+    let (start, mut cooler) = (Instant::now(), job.level.cooler().filter(|_| signature.args.len() == 1));
     let turns = std::iter::repeat_with(|| shared.next_turn.fetch_add(1, Relaxed)).take_while(|&turn| turn < plan.turns);
     'sweep: for (turn, number) in turns.flat_map(|turn| plan.blocks_of(turn).map(move |number| (turn, number))) {
         if shared.must_stop(turn) {
             break;
+        }
+        let is_mostly_target = || caller.spent.0.as_secs_f64() > SLOW_TARGET_SHARE * watch.working(start).as_secs_f64();
+        if let Some(level) = cooler.take_if(|_| caller.calls % 4096 == 4095 && is_mostly_target()) {
+            checker.iter_mut().for_each(|checker| checker.set_level(level));
         }
         let block = plan.block(number);
         watch.calling(thread, number, &block.args(0));

@@ -26,7 +26,7 @@ pub(crate) struct Ceilings {
 }
 
 pub(crate) struct Filter {
-    level: Level,
+    pub level: Level,
     /// For each result its ULP error plus the doubt, or 0 once it is set aside.
     errors: Box<Lanes<f32>>,
     /// The lanes that are not ordinary.

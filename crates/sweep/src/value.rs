@@ -1,9 +1,7 @@
 //! Values as users type and read them.
 
 use lastbit_float::{Args, Format, Real, Type, parse_hex_float};
-use lastbit_oracle::rug::Float;
-use lastbit_oracle::rug::float::Round;
-use lastbit_oracle::{Interval, parse_decimal};
+use lastbit_oracle::decimal_to_real;
 
 /// A value as it was written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,9 +32,7 @@ pub fn read_value(text: &str, kind: Type) -> Result<Read, String> {
     let real = match word.strip_prefix(['-', '+']).unwrap_or(&word) {
         "inf" | "infinity" => return Ok(signed(f64::INFINITY)),
         "nan" => return Ok(signed(f64::NAN)),
-        _ => parse_hex_float(&word).map(|(_, real)| real).or_else(|| {
-            Some(Interval::rounded(Float::with_val_round(64, parse_decimal(&word)?, Round::Nearest)).reals()[0])
-        }),
+        _ => parse_hex_float(&word).map(|(_, real)| real).or_else(|| decimal_to_real(&word)),
     };
     let real = real.ok_or_else(|| {
         format!("`{text}` is not a decimal (1.5), a hex float (0x1.8p0) or a bit pattern (0x3fc00000)")

@@ -35,6 +35,12 @@ pub(super) enum Command {
     /// Give the exact value at one input, and judge a result
     #[command(after_help = "Example:\n  lastbit explain --fn log 0x3f8f5d57 --got 0x3de829c5")]
     Explain(ExplainArgs),
+    /// Say whether two results agree, by how much, and what kind of difference it is
+    #[command(after_help = "Examples:
+  lastbit diff mine.npy reference.npy
+  lastbit diff <(./fast) <(./plain) --format f32 --atol 1e-4 --rtol 1e-3
+  lastbit diff new.safetensors old.safetensors --exact")]
+    Diff(super::diff::DiffArgs),
     /// Show the functions and formats
     List,
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod board;
+mod diff;
 mod explain;
 mod supervise;
 mod sweep;
@@ -54,6 +55,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
             }
             output.finish()
         }
+        (Command::Diff(diff), _) => diff::run(diff, Output::new(cli.json)),
         (Command::List, _) => {
             let mut output = Output::new(cli.json);
             output.result(0, Catalogue::default());
@@ -87,10 +89,15 @@ impl<T: Display + Serialize> Output<T> {
     }
 
     fn result(&mut self, status: u8, result: T) {
-        self.status = self.status.max(status);
         if !self.json {
             self.print(&format!("{}{result}", if self.results.is_empty() { "" } else { "\n" }));
         }
+        self.keep(status, result);
+    }
+
+    /// Takes a result without printing it as text.
+    fn keep(&mut self, status: u8, result: T) {
+        self.status = self.status.max(status);
         self.results.push(result);
     }
 

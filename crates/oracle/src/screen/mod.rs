@@ -213,6 +213,11 @@ impl Screen {
         }
     }
 
+    /// Changes the instructions that it uses.
+    pub fn set_level(&mut self, level: Level) {
+        self.level = level;
+    }
+
     /// Turns to the start of `run`. The other methods then speak of the inputs that the result covers.
     pub fn enter(&mut self, run: Run) -> Cover {
         self.run = run;

@@ -1,0 +1,181 @@
+//! The likely cause of a difference. Each is a claim about every element, checked on all, or it is not made.
+
+use super::gauge::Gauge;
+use super::walk::{Pair, Sample};
+use super::{Comparison, locate, narrowing};
+use crate::tensor::Tensor;
+use lastbit_float::pow2;
+
+/// With fewer differing elements than this, most patterns could be chance.
+pub(super) const LEAST_EVIDENCE: u64 = 4;
+/// A factor, an offset or a transpose must leave no more than this share of each difference unexplained.
+const UNEXPLAINED: f64 = 0.05;
+
+/// A likely cause.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    /// Its name in JSON.
+    pub kind: &'static str,
+    /// What it is, in a few words.
+    pub summary: String,
+    /// What was seen.
+    pub evidence: String,
+}
+
+/// What the search for a cause has to go on.
+pub(super) struct Case<'a> {
+    pub pair: Pair<'a>,
+    pub gauge: &'a Gauge,
+    pub sample: &'a Sample,
+    pub found: &'a Comparison,
+}
+
+pub(super) fn cause(kind: &'static str, summary: impl Into<String>, evidence: String) -> Option<Cause> {
+    Some(Cause { kind, summary: summary.into(), evidence })
+}
+
+pub(super) fn is_same(a: f64, b: f64) -> bool {
+    a == b || (a.is_nan() && b.is_nan())
+}
+
+/// The first cause that explains everything, or else those that explain a part.
+pub(super) fn find(pair: &Pair, gauge: &Gauge, sample: &Sample, found: &Comparison) -> Vec<Cause> {
+    let case = Case { pair: *pair, gauge, sample, found };
+    let whole: [fn(&Case) -> Option<Cause>; 6] =
+        [zeros, zero_signs, narrowing::rounded, narrowing::truncated, transposed, affine];
+    if let Some(cause) = whole.into_iter().find_map(|test| test(&case)) {
+        return vec![cause];
+    }
+    let partial = narrowing::flushed(&case).or_else(|| locate::confined(&case));
+    let is_all = partial.as_ref().is_some_and(|cause| {
+        cause.kind != "flushed-subnormals"
+            || found.max_rel_away_from_zero == 0.0
+            || found.max_abs.value < gauge.format.map_or(0.0, |format| format.min_normal())
+    });
+    partial.into_iter().chain((!is_all).then(|| noise(&case)).flatten()).collect()
+}
+
+impl<'a> Case<'a> {
+    /// The pair with each side in turn as the suspect, and the names of the suspect and the other.
+    pub fn each_way(&self, test: impl Fn(Pair<'a>, &str, &str) -> Option<Cause>) -> Option<Cause> {
+        test(self.pair, "actual", "expected").or_else(|| test(self.pair.swapped(), "expected", "actual"))
+    }
+
+    /// How many elements differ in value.
+    pub fn differing(&self) -> u64 {
+        self.found.above + self.found.below
+    }
+}
+
+fn zeros(case: &Case) -> Option<Cause> {
+    (case.found.elements > 1 && case.differing() + case.found.special > 1).then_some(())?;
+    case.each_way(|pair, suspect, other| {
+        pair.all(|value, _| value == 0.0).then_some(())?;
+        cause(
+            "all-zeros",
+            format!("{suspect} is all zeros"),
+            format!("{other} is not; the output may never have been written, or copied back"),
+        )
+    })
+}
+
+fn zero_signs(case: &Case) -> Option<Cause> {
+    (case.differing() + case.found.special == 0).then_some(())?;
+    cause("zero-sign", "zeros of the other sign", "nothing else differs".into())
+}
+
+fn transposed(case: &Case) -> Option<Cause> {
+    let (dimensions, typical) = (case.pair.expected.shape().len(), case.sample.typical);
+    (dimensions >= 2 && case.found.mismatched >= LEAST_EVIDENCE.min(case.found.elements / 2).max(2)).then_some(())?;
+    let allowed = UNEXPLAINED * case.found.rms.min(typical);
+    let last_two: Vec<usize> = (0..dimensions - 2).chain([dimensions - 1, dimensions - 2]).collect();
+    [(last_two, "its last two dimensions swapped"), ((0..dimensions).rev().collect(), "its dimensions reversed")]
+        .into_iter()
+        .find_map(|(order, words)| {
+            case.each_way(|pair, suspect, other| {
+                let turned: Tensor = pair.expected.permuted(order.iter().copied());
+                let agrees = |a: f64, b: f64| is_same(a, b) || (a - b).abs() <= allowed;
+                (case.found.special == 0 || allowed == 0.0 || case.differing() > 0).then_some(())?;
+                Pair { expected: &turned, ..pair }.all(agrees).then_some(())?;
+                cause(
+                    "transpose",
+                    "a transpose",
+                    format!("in row-major order, every element of {suspect} agrees with {other} with {words}"),
+                )
+            })
+        })
+}
+
+fn affine(case: &Case) -> Option<Cause> {
+    let (pairs, typical) = (&case.sample.pairs, case.sample.typical);
+    let varies = pairs.iter().any(|&(_, expected)| expected != pairs[0].1);
+    (case.differing() >= LEAST_EVIDENCE && case.found.special == 0 && varies).then_some(())?;
+    let median = |mut values: Vec<f64>| {
+        values.sort_by(f64::total_cmp);
+        values.get(values.len() / 2).copied()
+    };
+    // Rounding to the format adds up to a step, so a change of only a few steps proves nothing.
+    let epsilon = case.gauge.format.map_or(0.0, |format| pow2(1 - format.precision()));
+    let fits = |change: &dyn Fn(f64) -> f64| {
+        let explains = |actual: f64, expected: f64| {
+            let allowed = UNEXPLAINED * change(expected.abs().max(typical)).abs() + epsilon * actual.abs();
+            (actual - expected - change(expected)).abs() <= allowed
+                || (!expected.is_finite() && is_same(actual, expected))
+        };
+        change(typical).abs() > 4.0 * epsilon * typical && case.pair.all(explains)
+    };
+    let offset = median(pairs.iter().map(|(actual, expected)| actual - expected).collect())?;
+    let factor = median(
+        pairs
+            .iter()
+            .filter(|(_, expected)| expected.abs() >= typical)
+            .map(|(actual, expected)| actual / expected)
+            .collect(),
+    )?;
+    let misfit = |change: &dyn Fn(f64) -> f64| {
+        pairs.iter().map(|(actual, expected)| (actual - expected - change(*expected)).abs()).sum::<f64>()
+    };
+    let (shift, stretch) = (|_: f64| offset, |expected: f64| (factor - 1.0) * expected);
+    let shown = |value: f64, digits: usize| format!("{value:.digits$e}").parse::<f64>().unwrap_or(value);
+    if misfit(&shift) < misfit(&stretch) {
+        fits(&shift).then_some(())?;
+        return cause(
+            "offset",
+            "a constant offset",
+            format!("every element of actual is about expected {:+?}", shown(offset, 4)),
+        );
+    }
+    fits(&stretch).then_some(())?;
+    let digits = (3.0 - (factor - 1.0).abs().log10()).clamp(4.0, 16.0) as usize;
+    cause(
+        "factor",
+        "a constant factor",
+        format!("every element of actual is about {:?} times expected", shown(factor, digits)),
+    )
+}
+
+/// Sums of 65,536 terms in two orders differ by about 30 epsilons of their typical size, and by 10 times that at most.
+fn noise(case: &Case) -> Option<Cause> {
+    let (found, format, Sample { pairs, typical }) = (case.found, case.gauge.format?, case.sample);
+    let epsilon = pow2(1 - format.precision());
+    let squares: f64 =
+        pairs.iter().map(|(actual, expected)| ((actual - expected) / (expected.abs() + typical)).powi(2)).sum();
+    let rms = (squares / pairs.len() as f64).sqrt();
+    // In a short format a few epsilons are already a large error.
+    let is_small = found.max_scaled <= (512.0 * epsilon).min(1.0 / 32.0) && rms <= (32.0 * epsilon).min(1.0 / 128.0);
+    let differing = case.differing();
+    let is_balanced = |count: u64| {
+        (count as f64 - 0.5 * differing as f64).abs() <= 0.25 * differing as f64 + (differing as f64).sqrt()
+    };
+    // A lone difference of many steps among identical elements is a fault, not noise.
+    let is_widespread = differing * 20 >= found.elements || found.max_scaled <= 2.0 * epsilon;
+    (found.special == 0 && is_small && is_widespread && is_balanced(found.above) && is_balanced(found.inward))
+        .then_some(())?;
+    let evidence = format!(
+        "{} elements are higher and {} lower, none by more than {:.0} epsilons of {format} times the values' size",
+        found.above,
+        found.below,
+        (found.max_scaled / epsilon).ceil()
+    );
+    cause("reordering", "last-bit noise, as from a reordering of sums", evidence)
+}

@@ -1,0 +1,144 @@
+//! Mismatches that keep to an edge, a tile or a stride, more than chance would have it.
+
+use super::cause::{Case, Cause, LEAST_EVIDENCE, cause};
+
+/// A pattern is named only if scattered mismatches would show it less often than this.
+const CHANCE: f64 = 1e-4;
+/// Strides that are powers of two up to this are also found when several places in each are wrong.
+const PERIOD: usize = 64;
+
+/// Where the mismatches are along one dimension.
+#[derive(Clone, Copy)]
+struct Extent {
+    first: usize,
+    low: usize,
+    high: usize,
+    /// The greatest common divisor of the distances between them.
+    stride: usize,
+    /// A bit for each index modulo `PERIOD`.
+    residues: u64,
+    /// No more than the number of different indexes.
+    distinct: i32,
+}
+
+impl Extent {
+    fn new(index: usize) -> Extent {
+        Extent { first: index, low: index, high: index, stride: 0, residues: 1 << (index % PERIOD), distinct: 1 }
+    }
+
+    fn include(&mut self, index: usize) {
+        self.distinct = self.distinct.saturating_add(i32::from(index < self.low || index > self.high));
+        (self.low, self.high) = (self.low.min(index), self.high.max(index));
+        self.residues |= 1 << (index % PERIOD);
+        let mut other = index.abs_diff(self.first);
+        while other != 0 && self.stride != 1 {
+            (self.stride, other) = (other, self.stride % other);
+        }
+    }
+
+    /// A period, and the places within it that are wrong.
+    fn period(&self) -> Option<(usize, Vec<usize>)> {
+        let places = |period: usize| {
+            (0..period)
+                .filter(|place| (*place..PERIOD).step_by(period).any(|bit| self.residues >> bit & 1 == 1))
+                .collect()
+        };
+        let powers = (1..=PERIOD.ilog2()).map(|power| (1 << power, places(1 << power)));
+        let single = (self.stride > 1).then(|| (self.stride, vec![self.first % self.stride]));
+        let share = |(period, places): &(usize, Vec<usize>)| places.len() as f64 / *period as f64;
+        // The places and the period were both read off the mismatches, so as many of those prove nothing.
+        let is_telling = |found: &(usize, Vec<usize>)| {
+            let chance = share(found).powi(self.distinct - found.1.len() as i32 - 1);
+            share(found) <= 0.5 && (self.high - self.low) / 3 >= found.0 && chance < CHANCE
+        };
+        single.into_iter().chain(powers).filter(is_telling).min_by(|a, b| share(a).total_cmp(&share(b)))
+    }
+}
+
+fn dimension_name(axis: usize, dimensions: usize) -> String {
+    match (dimensions, axis) {
+        (1, _) => "element".into(),
+        (2, 0) => "row".into(),
+        (2, 1) => "column".into(),
+        _ => format!("dimension {axis}'s index"),
+    }
+}
+
+pub(super) fn confined(case: &Case) -> Option<Cause> {
+    let (tensor, count) = (case.pair.expected, case.found.mismatched);
+    (count >= LEAST_EVIDENCE && count * 4 <= case.found.elements * 3).then_some(())?;
+    let (shape, first) = (tensor.shape(), case.found.mismatches[0]);
+    let (mut extents, mut flat) =
+        (tensor.index(first).into_iter().map(Extent::new).collect::<Vec<_>>(), Extent::new(first));
+    let plane = shape.len().saturating_sub(2)..shape.len();
+    // The farthest that any mismatch is from the border of the last two dimensions, and from their far ends.
+    let (mut from_border, mut from_ends, mut seen) = (0, 0, 0);
+    let mut index = vec![0; shape.len()];
+    case.pair.all_chunks(|chunk| {
+        let differs = chunk.raw[0] != chunk.raw[1] || case.pair.actual.element != tensor.element;
+        for offset in (0..chunk.actual.len()).filter(|&offset| differs && case.gauge.measure(chunk, offset).mismatched)
+        {
+            let mut rest = chunk.start + offset;
+            flat.include(rest);
+            for axis in (0..shape.len()).rev() {
+                (index[axis], rest) = (rest % shape[axis], rest / shape[axis]);
+                extents[axis].include(index[axis]);
+            }
+            let nearest = |distance: &dyn Fn(usize) -> usize| {
+                plane.clone().filter(|&axis| shape[axis] > 1).map(distance).min().unwrap_or(usize::MAX - 1)
+            };
+            from_ends = from_ends.max(nearest(&|axis| shape[axis] - 1 - index[axis]));
+            from_border = from_border.max(nearest(&|axis| index[axis].min(shape[axis] - 1 - index[axis])));
+            seen += 1;
+        }
+        seen < count
+    });
+
+    // A region is drawn around the mismatches, so the few that define it are no evidence for it.
+    let is_telling =
+        |share: f64, defining: u64| share <= 0.5 && share.powf(count.saturating_sub(defining) as f64) < CHANCE;
+    let name = |axis: usize| dimension_name(axis, shape.len());
+    let share_of = |axis: usize| (extents[axis].high - extents[axis].low + 1) as f64 / shape[axis] as f64;
+    let narrow: Vec<usize> = (0..shape.len()).filter(|&axis| share_of(axis) <= 0.75).collect();
+    let is_full = |share: f64| count as f64 >= 0.5 * share * case.found.elements as f64;
+    let periodic = (0..shape.len()).rev().find_map(|axis| Some((name(axis), extents[axis].period()?)));
+    let box_share: f64 = narrow.iter().map(|&axis| share_of(axis)).product();
+    if is_telling(box_share, if is_full(box_share) { 0 } else { 2 }) && (periodic.is_none() || box_share < 0.25) {
+        let span = |&axis: &usize| match extents[axis] {
+            Extent { low, high, .. } if low == high => format!("{} {low}", name(axis)),
+            Extent { low, high, .. } => format!("{} {low} to {high}", name(axis)),
+        };
+        let evidence =
+            format!("all {count} mismatches are within {}", narrow.iter().map(span).collect::<Vec<_>>().join(" and "));
+        return match narrow[..] {
+            [axis] if extents[axis].low == 0 || extents[axis].high + 1 == shape[axis] => {
+                cause("edge", "errors confined to an edge", evidence)
+            }
+            _ => cause("tile", "errors confined to a tile", evidence),
+        };
+    }
+    for (depth, sides, words) in [(from_ends + 1, 1, "the last"), (from_border + 1, 2, "the first or last")] {
+        let inner = |axis: usize| {
+            if shape[axis] == 1 {
+                1.0
+            } else {
+                shape[axis].saturating_sub(depth.saturating_mul(sides)) as f64 / shape[axis] as f64
+            }
+        };
+        if is_telling(1.0 - plane.clone().map(inner).product::<f64>(), 1) {
+            let lines = if shape.len() == 1 { "elements" } else { "rows or columns" };
+            return cause(
+                "edge",
+                "errors confined to the edges",
+                format!("all {count} mismatches are in {words} {depth} {lines}"),
+            );
+        }
+    }
+    let (name, (period, places)) = periodic.or_else(|| Some(("flat index".into(), flat.period()?)))?;
+    let places: Vec<String> = places.iter().map(usize::to_string).collect();
+    cause(
+        "stride",
+        "errors confined to a stride",
+        format!("in all {count} mismatches, the {name} is {} modulo {period}", places.join(" or ")),
+    )
+}

@@ -1,0 +1,95 @@
+//! Whether two tensors agree, by how much, and why not.
+
+mod cause;
+mod gauge;
+mod locate;
+mod narrowing;
+mod scan;
+mod truth;
+mod walk;
+
+pub use cause::Cause;
+pub use gauge::Tolerance;
+pub use scan::{Extreme, STEP_EDGES};
+pub use truth::{Nearness, Truth};
+
+use crate::pair::Side;
+use gauge::Gauge;
+use lastbit_float::Format;
+use lastbit_float::simd::Level;
+use walk::Pair;
+
+/// Everything that was found. Sizes are over the elements that are finite on both sides.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Comparison {
+    pub tolerance: Tolerance,
+    /// Where the tolerance came from, if not from the user.
+    pub tolerance_source: Option<String>,
+    /// The narrower format, in which steps are counted. None for integers.
+    pub step_format: Option<Format>,
+    pub elements: u64,
+    pub identical: u64,
+    /// Outside the tolerance.
+    pub mismatched: u64,
+    /// Mismatched by a NaN or an infinity.
+    pub special: u64,
+    /// The first few mismatched elements, and the first special one.
+    pub mismatches: Vec<usize>,
+    pub first_special: Option<usize>,
+    pub max_abs: Extreme<f64>,
+    pub max_rel: Extreme<f64>,
+    pub max_steps: Extreme<u64>,
+    /// Expected values under this count as near zero.
+    pub near_zero: f64,
+    /// The largest relative difference among the others.
+    pub max_rel_away_from_zero: f64,
+    /// The least `atol` that would pass with the `rtol` in use.
+    pub needed_atol: f64,
+    pub rms: f64,
+    /// The mean of actual minus expected.
+    pub bias: f64,
+    /// How many are above the expected value, below it, and nearer to zero than it.
+    pub above: u64,
+    pub below: u64,
+    pub inward: u64,
+    /// How many are at most each of [`STEP_EDGES`] apart, and more than the one before; then the rest.
+    pub histogram: [u64; STEP_EDGES.len() + 1],
+    pub causes: Vec<Cause>,
+    pub truth: Option<Truth>,
+    /// The largest difference over the expected magnitude plus the typical one.
+    max_scaled: f64,
+}
+
+fn same_shape(a: &Side, b: &Side) -> Result<(), String> {
+    let (own, other) = (a.tensor.shape(), b.tensor.shape());
+    let hint = match () {
+        _ if own == other => return Ok(()),
+        _ if own.iter().eq(other.iter().rev()) => "one may be transposed",
+        _ if a.tensor.len() == b.tensor.len() => {
+            "they hold as many elements, so reshape one; --shape does that for text and flat arrays"
+        }
+        _ => "nothing is broadcast",
+    };
+    Err(format!("the shapes differ: {} is {own:?}, and {} is {other:?}; {hint}", a.place, b.place))
+}
+
+/// Compares by `tolerance`, or by the formats' default.
+pub fn compare(
+    actual: &Side,
+    expected: &Side,
+    truth: Option<&Side>,
+    tolerance: Option<Tolerance>,
+    level: Level,
+) -> Result<Comparison, String> {
+    same_shape(actual, expected)?;
+    truth.map(|truth| same_shape(truth, expected)).transpose()?;
+    let pair = Pair { actual: &actual.tensor, expected: &expected.tensor, level };
+    let (gauge, sample) = (Gauge::new(&pair, tolerance), pair.sample());
+    let mut comparison = scan::scan(&pair, &gauge, sample.typical);
+    if comparison.identical < comparison.elements {
+        comparison.causes = cause::find(&pair, &gauge, &sample, &comparison);
+    }
+    comparison.truth = truth.map(|truth| truth::weigh(&pair, &truth.tensor));
+    Ok(comparison)
+}

@@ -1,0 +1,92 @@
+//! Causes that lose bits: a narrower format, truncation, and flushed subnormals.
+
+use super::cause::{Case, Cause, LEAST_EVIDENCE, cause, is_same};
+use super::walk::Pair;
+use lastbit_float::{Format, Rounding, Ulp, pow2};
+
+/// The narrowest first, since its values are also the others'.
+const NARROW: [Format; 6] = [Format::E5M2, Format::E4M3, Format::BF16, Format::F16, Format::TF32, Format::F32];
+
+fn through(format: Format, value: f64, rounding: Rounding) -> f64 {
+    format.encode(value, rounding.into()).map_or(f64::NAN, |bits| format.value(bits))
+}
+
+/// Of the elements that a format cannot hold: how many, and how many became their rounding and their truncation.
+#[derive(Default)]
+struct Tally {
+    inexact: u64,
+    rounded: u64,
+    truncated: u64,
+    /// How many are far enough from any value of the format for the loss to be no small noise.
+    telling: u64,
+}
+
+/// None unless every actual value is one of `format`, and about a step of it from the expected value at most.
+fn tally(pair: Pair, format: Format, typical: f64) -> Option<Tally> {
+    let mut tally = Tally::default();
+    // Results near zero carry the noise of their larger terms.
+    let noise = typical * pow2(-6 - format.precision());
+    let holds = pair.all(|actual, expected| {
+        let (rounded, distance) = (through(format, expected, Rounding::Nearest), (actual - expected).abs());
+        let step = pow2(Ulp::default().exponent(format, lastbit_float::Real::new(expected)) as i32);
+        if !is_same(rounded, expected) {
+            tally.inexact += 1;
+            tally.rounded += u64::from(is_same(actual, rounded));
+            tally.truncated += u64::from(actual == through(format, expected, Rounding::Zero));
+            tally.telling += u64::from(!(distance < step / 16.0));
+        }
+        is_same(actual, rounded)
+            || (is_same(actual, through(format, actual, Rounding::Nearest)) && distance <= step + noise)
+    });
+    (holds && tally.telling >= LEAST_EVIDENCE && 2 * tally.telling >= tally.inexact).then_some(tally)
+}
+
+pub(super) fn rounded(case: &Case) -> Option<Cause> {
+    case.gauge.format?;
+    case.each_way(|pair, suspect, other| {
+        let wide = pair.expected.element.format()?;
+        let narrower = NARROW.into_iter().filter(|format| format.precision() < wide.precision());
+        let tallies: Vec<(Format, Tally)> = narrower.filter_map(|format| Some((format, tally(pair, format, case.sample.typical)?))).collect();
+        let best = |tally: &Tally| tally.rounded.max(tally.truncated);
+        let (format, tally) = tallies.iter().rev().max_by_key(|(_, tally)| best(tally)).filter(|(_, tally)| best(tally) * 10 >= tally.inexact * 9)?;
+        // Within f16's normal range, tf32 has the same values.
+        let names: Vec<&str> = tallies.iter().filter(|(_, rival)| best(rival) == best(tally)).map(|(format, _)| format.name()).collect();
+        let names = if pair.actual.element.format() == Some(*format) { format.name().into() } else { names.join(" or ") };
+        let evidence = |count: u64, how: &str| {
+            format!("every value of {suspect} is one of {names}; of the {} in {other} that are not, {count} became their {how}", tally.inexact)
+        };
+        if tally.truncated >= tally.rounded + LEAST_EVIDENCE {
+            cause("truncation", format!("{suspect} was truncated to {names}, where rounding was due"), evidence(tally.truncated, "truncation"))
+        } else {
+            cause("rounded", format!("{suspect} was rounded through {names}"), evidence(tally.rounded, "nearest"))
+        }
+    })
+}
+
+/// In one format, truncating gives the rounded result about half of the time, and otherwise the next toward zero.
+pub(super) fn truncated(case: &Case) -> Option<Cause> {
+    let (found, differing) = (case.found, case.differing());
+    (case.gauge.format.is_some() && case.pair.actual.element == case.pair.expected.element).then_some(())?;
+    (differing >= 12 && found.special == 0 && found.max_steps.value == 1 && differing * 4 <= found.elements * 3)
+        .then_some(())?;
+    let suspect = if found.inward == differing { "actual" } else { (found.inward == 0).then_some("expected")? };
+    let evidence = format!("all {differing} differences are one step, with {suspect} nearer to zero");
+    cause("truncation", format!("{suspect} was truncated, where rounding was due"), evidence)
+}
+
+pub(super) fn flushed(case: &Case) -> Option<Cause> {
+    (case.found.max_rel.value >= 1.0).then_some(())?;
+    case.each_way(|pair, suspect, other| {
+        let (min_normal, min_positive) =
+            pair.actual.element.format().map(|format| (format.min_normal(), format.min_positive()))?;
+        let (mut flushed, mut other_zeros) = (0, 0);
+        let has_no_subnormals = pair.all(|actual, expected| {
+            flushed += u64::from(actual == 0.0 && (min_positive..min_normal).contains(&expected.abs()));
+            other_zeros += u64::from(actual == 0.0 && expected.abs() >= min_normal);
+            actual == 0.0 || !(actual.abs() < min_normal)
+        });
+        (has_no_subnormals && flushed > other_zeros && flushed >= LEAST_EVIDENCE.min(case.differing())).then_some(())?;
+        let evidence = format!("{suspect} has none, and is zero at {flushed} of {other}'s");
+        cause("flushed-subnormals", format!("{suspect} flushes subnormals to zero"), evidence)
+    })
+}

@@ -1,0 +1,16 @@
+//! Reading tensor files, and comparing tensors.
+//!
+//! Internal to `lastbit`: nothing here is a stable interface.
+
+mod compare;
+mod element;
+mod pair;
+mod read;
+mod storage;
+mod tensor;
+
+pub use compare::{Cause, Comparison, Extreme, Nearness, STEP_EDGES, Tolerance, Truth, compare};
+pub use element::Element;
+pub use pair::{Files, Options, Paired, Side};
+pub use read::parse_shape;
+pub use tensor::Tensor;

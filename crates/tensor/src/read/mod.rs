@@ -1,0 +1,157 @@
+//! Finding out what a file holds, by its contents.
+
+mod folder;
+mod npy;
+mod npz;
+mod safetensors;
+pub(crate) mod text;
+
+use crate::storage::Storage;
+use crate::tensor::{MAX_DIMENSIONS, Tensor, count};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// The most tensors in one archive or folder.
+const MAX_TENSORS: usize = 1_000_000;
+/// How much of a file shows what kind it is.
+const HEAD: usize = 4096;
+const RAW_EXTENSIONS: &[&str] = &["bin", "raw"];
+
+/// One tensor, as far as its file describes it.
+#[derive(Clone)]
+pub(crate) enum Content {
+    Typed(Tensor<'static>, Option<&'static str>),
+    /// A shape, and elements of a known size whose format is not recorded.
+    Untyped(Tensor<'static>),
+    Text(Storage<'static>),
+    Raw(Storage<'static>),
+}
+
+/// A named tensor that is read only when its turn comes.
+pub(crate) struct Entry {
+    pub name: String,
+    /// Where it is, for messages.
+    pub place: String,
+    pub read: Box<dyn Fn() -> Result<Content, String>>,
+}
+
+pub(crate) enum Source {
+    One(Content),
+    /// With notes on what was passed over.
+    Many(Vec<Entry>, Vec<String>),
+}
+
+/// Reads a shape such as `256x256`, `2,3,4` or `(2, 3)`.
+pub fn parse_shape(text: &str) -> Result<Vec<usize>, String> {
+    let sizes = text.trim().trim_start_matches(['(', '[']).trim_end_matches([')', ']']).trim_end_matches(',');
+    let shape: Option<Vec<usize>> =
+        sizes.split(['x', 'X', '×', ',', '*']).map(|size| size.trim().parse().ok()).collect();
+    let shape = shape.filter(|shape| shape.len() <= MAX_DIMENSIONS && count(shape).is_some());
+    shape.ok_or_else(|| format!("`{text}` is not a shape such as 256x256, with at most {MAX_DIMENSIONS} dimensions"))
+}
+
+pub(crate) fn label(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    Npy,
+    Zip,
+    Safetensors,
+    Text,
+    Raw,
+}
+
+fn pickled() -> String {
+    "it is a pickle, which lastbit never loads; save the tensors with numpy.save or safetensors.torch.save_file, \
+     after torch.load(path, weights_only=True) if they are in a .pt file"
+        .into()
+}
+
+/// `takes_raw` says that the user gave a format, so that bytes with no header have a meaning.
+fn kind(path: &Path, head: &[u8], takes_raw: bool) -> Result<Kind, String> {
+    let is_control = |byte: &u8| *byte < b' ' && !b"\t\n\r\x0b\x0c\x1a\x1b".contains(byte);
+    let named = |extensions: &[&str]| has_extension(path, extensions);
+    Ok(match head {
+        [] => return Err("it is empty; check that the program that writes it succeeded".into()),
+        _ if head.starts_with(npy::MAGIC) => Kind::Npy,
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Kind::Zip,
+        _ if named(&["pt", "pth", "pkl", "pickle", "ckpt"]) => return Err(pickled()),
+        [_, _, _, _, 0, 0, 0, 0, b'{', b'"' | b'}', ..] => Kind::Safetensors,
+        _ if named(&["safetensors"]) => Kind::Safetensors,
+        _ if named(&["npy", "npz"]) && head[0] != 0x80 => {
+            return Err("it does not start as NumPy's files do: it is truncated, or of another kind".into());
+        }
+        _ if takes_raw && named(RAW_EXTENSIONS) => Kind::Raw,
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Kind::Text,
+        _ if !head.iter().any(is_control) => Kind::Text,
+        _ if takes_raw && !named(&["npy", "npz"]) => Kind::Raw,
+        [0x80, 2..=5, ..] => return Err(pickled()),
+        _ => {
+            return Err(
+                "it is not .npy, .npz, .safetensors or text; if it is raw binary, add --format and --shape".into()
+            );
+        }
+    })
+}
+
+/// Opens a file, a folder, a pipe, or `-` for standard input. An error names it.
+pub(crate) fn open(path: &Path, takes_raw: bool) -> Result<Source, String> {
+    let source = if path.is_dir() {
+        folder::read(path, takes_raw)?
+    } else {
+        open_file(path, takes_raw).map_err(|cause| format!("{}: {cause}", label(path)))?
+    };
+    match &source {
+        Source::Many(entries, _) if entries.is_empty() => Err(format!("{}: it holds no tensors", label(path))),
+        _ => Ok(source),
+    }
+}
+
+fn open_file(path: &Path, takes_raw: bool) -> Result<Source, String> {
+    let cannot_read = |error: std::io::Error| format!("cannot read it: {error}");
+    let file = (path != Path::new("-")).then(|| File::open(path)).transpose().map_err(cannot_read)?;
+    let mappable = file.as_ref().filter(|file| file.metadata().is_ok_and(|about| about.is_file() && about.len() > 0));
+    let (kind, storage) = if let Some(file) = mappable {
+        let storage = Storage::map(file).map_err(cannot_read)?;
+        (kind(path, &storage[..storage.len().min(HEAD)], takes_raw)?, storage)
+    } else {
+        let mut stream: Box<dyn Read> = file.map_or(Box::new(std::io::stdin()), |file| Box::new(file));
+        let mut head = Vec::new();
+        stream.by_ref().take(HEAD as u64).read_to_end(&mut head).map_err(cannot_read)?;
+        (kind(path, &head, takes_raw)?, Storage::spool(head.as_slice().chain(stream))?)
+    };
+    Ok(match kind {
+        Kind::Npy => Source::One(npy::read(storage.clone(), 0..storage.len())?),
+        Kind::Zip => Source::Many(npz::read(storage, &label(path))?, Vec::new()),
+        Kind::Safetensors => Source::Many(safetensors::read(storage, &label(path))?, Vec::new()),
+        Kind::Text => Source::One(Content::Text(storage)),
+        Kind::Raw => Source::One(Content::Raw(storage)),
+    })
+}
+
+/// Sorts so that `layer2` comes before `layer10`.
+fn sort_naturally(entries: &mut [Entry]) {
+    entries.sort_by_cached_key(|entry| {
+        let parts = entry.name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        parts
+            .map(|part| (if part[0].is_ascii_digit() { part.len() } else { usize::MAX }, part.to_vec()))
+            .collect::<Vec<_>>()
+    });
+}
+
+fn check_count(count: usize) -> Result<(), String> {
+    if count > MAX_TENSORS {
+        Err(format!("it holds more than {MAX_TENSORS} tensors; compare them in parts"))
+    } else {
+        Ok(())
+    }
+}
+
+const COMPLEX: &str = "Complex numbers are compared part by part, in a last dimension of 2.";

@@ -1,0 +1,101 @@
+//! Arrays in brackets, as NumPy, torch, JSON and C write them.
+
+use super::number::Number;
+use super::{Sink, lines, not_a_number, quoted};
+use crate::tensor::MAX_DIMENSIONS;
+
+const OPENERS: [char; 2] = ['[', '{'];
+const CLOSERS: [char; 2] = [']', '}'];
+
+fn is_separator(c: char) -> bool {
+    c == ',' || c.is_whitespace()
+}
+
+fn is_boundary(c: char) -> bool {
+    is_separator(c) || OPENERS.contains(&c) || CLOSERS.contains(&c)
+}
+
+/// Where the first bracket is that holds numbers, unlike those of `Output [mV]`, `a[2] = ` or `Size([2, 3])`.
+fn start(text: &str) -> Option<usize> {
+    text.match_indices(OPENERS).map(|(at, _)| at).take(1000).find(|&at| {
+        let (before, inside) = (text[..at].trim_end_matches([' ', '(']), text[at..].trim_start_matches(is_boundary));
+        let is_subscript = text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == ']');
+        let is_shape = ["Size", "shape", "shape:", "shape=", "shape ="].iter().any(|word| before.ends_with(word));
+        !is_subscript
+            && !is_shape
+            && inside.split(is_boundary).next().is_some_and(|first| Number::read(first, '.').is_some())
+    })
+}
+
+/// Whether the numbers are in brackets. A title may have brackets too, but a table does not end with them.
+pub(super) fn is_nested(text: &str) -> bool {
+    start(text).is_some_and(|start| {
+        let after = text.rfind(CLOSERS).filter(|&end| end > start).map(|end| &text[end..]);
+        after.is_none_or(|after| {
+            !lines(after)
+                .skip(1)
+                .any(|(_, line)| line.split([' ', ',', ';', '\t']).any(|word| Number::read(word, '.').is_some()))
+        })
+    })
+}
+
+/// Gives the shape. Several arrays in a row make one more dimension.
+pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
+    let start = start(text).unwrap_or(0);
+    let at_line =
+        |rest: &str, cause: String| format!("line {}: {cause}", lines(&text[..text.len() - rest.len()]).count());
+    let is_bare_number = |(_, line): &(usize, &str)| {
+        line.split(is_separator).find(|word| !word.is_empty()).is_some_and(|word| Number::read(word, '.').is_some())
+    };
+    if let Some((number, _)) = lines(&text[..start]).find(is_bare_number) {
+        return Err(format!("line {number}: there are numbers before the array; keep one tensor in each file"));
+    }
+    // For each depth: how many items the open bracket has so far, and how many each must have.
+    let (mut items, mut sizes, mut leaf_depth) = (vec![0usize], vec![None; MAX_DIMENSIONS + 1], None);
+    let mut rest = &text[start..];
+    while let Some(next) = rest.chars().next() {
+        let (depth, mut length) = (items.len() - 1, 1);
+        let ragged = || at_line(rest, "the rows differ in length or depth".into());
+        if OPENERS.contains(&next) {
+            if depth + 1 >= MAX_DIMENSIONS {
+                return Err(at_line(rest, format!("it is nested {MAX_DIMENSIONS} deep or more")));
+            }
+            items[depth] += 1;
+            items.push(0);
+        } else if depth == 0 {
+            break;
+        } else if CLOSERS.contains(&next) {
+            let count = items.pop().unwrap_or(0);
+            (*sizes[depth].get_or_insert(count) == count && count > 0).then_some(()).ok_or_else(ragged)?;
+        } else {
+            length = rest.find(is_boundary).unwrap_or(rest.len());
+            let number =
+                Number::read(&rest[..length], '.').ok_or_else(|| at_line(rest, not_a_number(&rest[..length])))?;
+            (*leaf_depth.get_or_insert(depth) == depth).then_some(()).ok_or_else(ragged)?;
+            sink.push(number).map_err(|cause| at_line(rest, cause))?;
+            items[depth] += 1;
+        }
+        rest = rest[length..].trim_start();
+        rest = rest.strip_prefix(',').unwrap_or(rest).trim_start();
+        if rest.starts_with(',') {
+            return Err(at_line(rest, not_a_number("")));
+        }
+    }
+    if items.len() > 1 {
+        return Err("it is truncated: a bracket is never closed".into());
+    }
+    // What follows may only be the rest of a call such as `tensor(..., device='cuda:0')`.
+    let calls = text[..start].matches('(').count().saturating_sub(text[..start].matches(')').count());
+    let trailer = if calls > 0 {
+        rest.rsplit_once(')').filter(|(within, _)| !within.contains(OPENERS)).map_or(rest, |(_, after)| after)
+    } else {
+        rest
+    };
+    if !trailer.trim_matches(|c: char| c.is_whitespace() || matches!(c, ';' | '}' | '\x1a')).is_empty() {
+        return Err(at_line(
+            trailer.trim_start(),
+            format!("{} follows the array; keep one tensor in each file", quoted(trailer)),
+        ));
+    }
+    Ok(Some(items[0]).filter(|&arrays| arrays > 1).into_iter().chain(sizes.into_iter().flatten()).collect())
+}

@@ -1,0 +1,92 @@
+//! The vector scan against a plain loop, for every pair of formats.
+
+use lastbit_float::simd::Level;
+use lastbit_float::{Format, Mode, Random};
+use lastbit_tensor::{Element, STEP_EDGES, Side, Tensor, Tolerance, compare};
+
+fn side(bytes: &[u8], format: Format) -> Side<'_> {
+    let tensor = Tensor::borrowed(bytes, Element::Float(format), vec![bytes.len() / format.bytes()]).unwrap();
+    Side { tensor, place: String::new(), digits: None, notes: Vec::new() }
+}
+
+fn check(seed: u64) {
+    let mut random = Random::new(seed, 0);
+    let mut pick = || Format::ALL[random.below(if seed % 2 == 0 { 5 } else { Format::ALL.len() as u64 }) as usize];
+    let (first, second) = (pick(), pick());
+    let second = if seed % 3 == 0 { first } else { second };
+    let narrow = std::cmp::min_by_key(first, second, |format| (format.precision(), format.exponent_bits()));
+    let tolerance =
+        [Tolerance::Exact, Tolerance::Steps(2), Tolerance::Within { atol: 1e-3, rtol: 0.01 }][random.below(3) as usize];
+    let (wild, len) = (random.below(2) == 0, random.below(3000));
+    let pair = |_| {
+        let any = second.bits(random.bits() & second.last_code());
+        let expected = if wild { any } else { second.encode(random.unit() * 8.0, Mode::default()).unwrap_or(0) };
+        let near = first.code(first.encode(second.value(expected), Mode::default()).unwrap_or(0));
+        let step = [0, 0, 0, 1, u64::MAX, 3, random.below(500), if wild { random.bits() } else { 0 }]
+            [random.below(8) as usize];
+        (first.bits(near.wrapping_add(step) & first.last_code()), expected)
+    };
+    // Steps between formats are plain to count only within the narrower one's range.
+    let in_range = |format: Format, bits: u64| {
+        !(format.value(bits).abs() > narrow.max_finite() && format.value(bits).is_finite())
+            && (narrow.is_signed() || first == second)
+    };
+    let pairs: Vec<(u64, u64)> =
+        (0..len).map(pair).filter(|&(a, e)| in_range(first, a) && in_range(second, e)).collect();
+
+    let (mut identical, mut mismatched, mut special, mut histogram) = (0, 0, 0, [0; 8]);
+    let (mut max_abs, mut max_rel, mut max_steps, mut differences) = ((0.0, None), 0.0f64, 0, Vec::new());
+    for (index, &(a, e)) in pairs.iter().enumerate() {
+        let (a, e) = (first.value(a), second.value(e));
+        let same = Format::F64.same(a.to_bits(), e.to_bits());
+        identical += u64::from(same);
+        if !a.is_finite() || !e.is_finite() {
+            (mismatched, special, histogram[0]) =
+                (mismatched + u64::from(!same), special + u64::from(!same), histogram[0] + u64::from(same));
+            continue;
+        }
+        let [from, to] = [a, e].map(|value| narrow.encode(value, Mode::default()).unwrap());
+        let (distance, steps) = ((a - e).abs(), narrow.steps(from, to).unwrap());
+        mismatched += u64::from(match tolerance {
+            Tolerance::Exact => !same,
+            Tolerance::Steps(most) => steps > most,
+            Tolerance::Within { atol, rtol } => distance > atol + rtol * e.abs(),
+        });
+        histogram[STEP_EDGES.iter().filter(|&&edge| steps > u64::from(edge)).count()] += 1;
+        max_abs = if distance > max_abs.0 { (distance, Some(index)) } else { max_abs };
+        (max_rel, max_steps) = (max_rel.max(distance / e.abs()), max_steps.max(steps));
+        differences.push(distance);
+    }
+    let rms = differences
+        .iter()
+        .fold(0.0f64, |norm, &distance| norm.hypot(distance / ((pairs.len() as u64 - special) as f64).sqrt()));
+
+    let bytes = |format: Format, bits: &mut dyn Iterator<Item = u64>| {
+        bits.flat_map(|bits| bits.to_le_bytes().into_iter().take(format.bytes())).collect::<Vec<u8>>()
+    };
+    let (actual, expected) =
+        (bytes(first, &mut pairs.iter().map(|pair| pair.0)), bytes(second, &mut pairs.iter().map(|pair| pair.1)));
+    let all = Level::available().into_iter().map(|(_, level)| {
+        compare(&side(&actual, first), &side(&expected, second), None, Some(tolerance), level).unwrap()
+    });
+    let all: Vec<_> = all.collect();
+    let (found, label) = (&all[0], format!("seed {seed}: {first} against {second}, {tolerance:?}"));
+    assert_eq!(
+        (found.identical, found.mismatched, found.special, found.histogram),
+        (identical, mismatched, special, histogram),
+        "{label}"
+    );
+    assert_eq!(
+        (found.max_abs.value, found.max_abs.index, found.max_steps.value),
+        (max_abs.0, max_abs.1, max_steps),
+        "{label}"
+    );
+    let close = |a: f64, b: f64| a == b || (a / b - 1.0).abs() < 1e-12;
+    assert!(close(found.max_rel.value, max_rel) && close(found.rms, rms), "{label}: {found:?}, {max_rel}, {rms}");
+    assert!(all.iter().all(|other| format!("{other:?}") == format!("{found:?}")), "{label}");
+}
+
+#[test]
+fn the_scan_agrees_with_a_plain_loop() {
+    (0..1500).for_each(check);
+}
