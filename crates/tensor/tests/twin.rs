@@ -11,9 +11,10 @@ fn side(bytes: &[u8], format: Format) -> Side<'_> {
 
 fn check(seed: u64) {
     let mut random = Random::new(seed, 0);
-    let mut pick = || Format::ALL[random.below(if seed % 2 == 0 { 5 } else { Format::ALL.len() as u64 }) as usize];
+    let mut pick =
+        || Format::ALL[random.below(if seed.is_multiple_of(2) { 5 } else { Format::ALL.len() as u64 }) as usize];
     let (first, second) = (pick(), pick());
-    let second = if seed % 3 == 0 { first } else { second };
+    let second = if seed.is_multiple_of(3) { first } else { second };
     let narrow = std::cmp::min_by_key(first, second, |format| (format.precision(), format.exponent_bits()));
     let tolerance =
         [Tolerance::Exact, Tolerance::Steps(2), Tolerance::Within { atol: 1e-3, rtol: 0.01 }][random.below(3) as usize];

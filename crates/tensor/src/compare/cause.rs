@@ -172,9 +172,7 @@ fn noise(case: &Case) -> Option<Cause> {
     (found.special == 0 && is_small && is_widespread && is_balanced(found.above) && is_balanced(found.inward))
         .then_some(())?;
     let evidence = format!(
-        "{} elements are higher and {} lower, none by more than {:.0} epsilons of {format} times the values' size",
-        found.above,
-        found.below,
+        "the differences go both ways, and none is over {:.0} epsilons of {format} times the values' size",
         (found.max_scaled / epsilon).ceil()
     );
     cause("reordering", "last-bit noise, as from a reordering of sums", evidence)

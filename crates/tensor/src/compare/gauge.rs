@@ -33,6 +33,8 @@ pub(super) struct Ladder {
     /// Below this, values are evenly spaced. It is 0 for f64, whose own bits count them.
     min_normal: f64,
     shift: u32,
+    /// Whether a value may lie between two of the format's.
+    rounds: bool,
 }
 
 impl Ladder {
@@ -40,6 +42,7 @@ impl Ladder {
         Ladder {
             min_normal: if format == Format::F64 { 0.0 } else { format.min_normal() },
             shift: 52 - format.fraction_bits(),
+            rounds: true,
         }
     }
 
@@ -53,7 +56,7 @@ impl Ladder {
             (size + self.min_normal).to_bits(),
             size.to_bits() + (u64::from(base != 0) << 52),
         ) - base;
-        let half = (1u64 << self.shift) >> 1;
+        let half = if self.rounds { (1u64 << self.shift) >> 1 } else { 0 };
         let place = ((bits + half - (!(bits >> self.shift) & u64::from(half != 0))) >> self.shift) as i64;
         pick(value < 0.0, -place, place)
     }
@@ -81,6 +84,12 @@ pub(super) struct Limits {
 }
 
 impl Limits {
+    /// The same, where both sides have the ladder's format. As a constant, that shortens a loop.
+    #[inline(always)]
+    pub fn for_one_format(self) -> Limits {
+        Limits { ladder: Ladder { rounds: false, ..self.ladder }, ..self }
+    }
+
     #[inline(always)]
     pub fn measure(&self, actual: f64, expected: f64) -> Measure {
         let identical = (actual.to_bits() == expected.to_bits()) | (actual.is_nan() & expected.is_nan());

@@ -59,6 +59,8 @@ pub struct Comparison {
     pub truth: Option<Truth>,
     /// The largest difference over the expected magnitude plus the typical one.
     max_scaled: f64,
+    /// How many are zero on one side only.
+    vanished: u64,
 }
 
 fn same_shape(a: &Side, b: &Side) -> Result<(), String> {

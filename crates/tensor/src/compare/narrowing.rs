@@ -1,8 +1,8 @@
 //! Causes that lose bits: a narrower format, truncation, and flushed subnormals.
 
 use super::cause::{Case, Cause, LEAST_EVIDENCE, cause, is_same};
-use super::walk::Pair;
-use lastbit_float::{Format, Rounding, Ulp, pow2};
+use super::walk::{Chunk, Pair};
+use lastbit_float::{Format, Rounding, Ulp, pow2, vectorised};
 
 /// The narrowest first, since its values are also the others'.
 const NARROW: [Format; 6] = [Format::E5M2, Format::E4M3, Format::BF16, Format::F16, Format::TF32, Format::F32];
@@ -75,17 +75,24 @@ pub(super) fn truncated(case: &Case) -> Option<Cause> {
 }
 
 pub(super) fn flushed(case: &Case) -> Option<Cause> {
-    (case.found.max_rel.value >= 1.0).then_some(())?;
+    let least = LEAST_EVIDENCE.min(case.differing()).max(1);
+    (case.found.vanished >= least).then_some(())?;
     case.each_way(|pair, suspect, other| {
         let (min_normal, min_positive) =
             pair.actual.element.format().map(|format| (format.min_normal(), format.min_positive()))?;
         let (mut flushed, mut other_zeros) = (0, 0);
-        let has_no_subnormals = pair.all(|actual, expected| {
-            flushed += u64::from(actual == 0.0 && (min_positive..min_normal).contains(&expected.abs()));
-            other_zeros += u64::from(actual == 0.0 && expected.abs() >= min_normal);
-            actual == 0.0 || !(actual.abs() < min_normal)
+        let has_no_subnormals = pair.all_chunks(|&Chunk { actual, expected, .. }| {
+            let is_tiny = move |value: &f64| (value.abs() >= min_positive) & (value.abs() < min_normal);
+            let subnormals = vectorised!(pair.level, actual.iter().map(|value| u64::from(is_tiny(value))).sum::<u64>());
+            if vectorised!(pair.level, actual.iter().map(|&value| u64::from(value == 0.0)).sum::<u64>()) > 0 {
+                for (_, expected) in actual.iter().zip(expected).filter(|(actual, _)| **actual == 0.0) {
+                    flushed += u64::from(is_tiny(expected));
+                    other_zeros += u64::from(expected.abs() >= min_normal);
+                }
+            }
+            subnormals == 0
         });
-        (has_no_subnormals && flushed > other_zeros && flushed >= LEAST_EVIDENCE.min(case.differing())).then_some(())?;
+        (has_no_subnormals && flushed > other_zeros && flushed >= least).then_some(())?;
         let evidence = format!("{suspect} has none, and is zero at {flushed} of {other}'s");
         cause("flushed-subnormals", format!("{suspect} flushes subnormals to zero"), evidence)
     })

@@ -5,6 +5,7 @@
 use super::Comparison;
 use super::gauge::{Gauge, Measure};
 use super::walk::{CHUNK, Chunk, Pair};
+use lastbit_float::simd::prefetch;
 use lastbit_float::{pow2, vectorised};
 
 /// The upper edges of the histogram of steps.
@@ -56,40 +57,59 @@ impl Records {
     }
 }
 
-/// The bits of what is known of each element, for counting.
-const IDENTICAL: u32 = 1;
-const MISMATCHED: u32 = 2;
-const SPECIAL: u32 = 4;
-const RECORD: u32 = 8;
-const ABOVE: u32 = 16;
-const BELOW: u32 = 32;
-const INWARD: u32 = 64;
+/// How many of some elements are of each sort.
+#[derive(Default)]
+struct Counts {
+    identical: u64,
+    mismatched: u64,
+    special: u64,
+    records: u64,
+    above: u64,
+    below: u64,
+    inward: u64,
+    vanished: u64,
+}
 
 #[repr(align(64))]
 struct Columns {
     differences: [f64; CHUNK],
     steps: [u32; CHUNK],
-    flags: [u8; CHUNK],
 }
 
+/// Measures a chunk. It asks for the bytes of a later one as it goes, so that memory and arithmetic overlap.
 #[inline(always)]
-fn fill(columns: &mut Columns, actual: &[f64], expected: &[f64], records: Records, measure: impl Fn(usize) -> Measure) {
-    let len = actual.len().min(CHUNK);
-    let (actual, expected) = (&actual[..len], &expected[..len]);
-    for index in 0..len {
-        let (Measure { identical, special, mismatched, difference, steps }, size) =
-            (measure(index), expected[index].abs());
-        let flag = |condition: bool, bit: u32| if condition { bit as u8 } else { 0 };
-        columns.differences[index] = difference;
-        columns.steps[index] = steps.min(u32::MAX.into()) as u32;
-        columns.flags[index] = flag(identical, IDENTICAL)
-            | flag(mismatched, MISMATCHED)
-            | flag(special, SPECIAL)
-            | flag(records.are_broken(difference.abs(), size, steps), RECORD)
-            | flag(difference > 0.0, ABOVE)
-            | flag(difference < 0.0, BELOW)
-            | flag((actual[index].abs() < size) & (difference != 0.0), INWARD);
+fn fill(
+    columns: &mut Columns,
+    chunk: &Chunk,
+    records: Records,
+    measure: impl Fn(usize, f64, f64) -> Measure,
+) -> Counts {
+    const STRETCH: usize = 128;
+    let mut counts = Counts::default();
+    let sizes = chunk.raw.map(|raw| raw.len() / chunk.actual.len());
+    let values = chunk.actual.chunks(STRETCH).zip(chunk.expected.chunks(STRETCH));
+    let outputs = columns.differences.chunks_mut(STRETCH).zip(columns.steps.chunks_mut(STRETCH));
+    for (start, ((actual, expected), (differences, all_steps))) in (0..).step_by(STRETCH).zip(values.zip(outputs)) {
+        for (raw, size) in chunk.raw.into_iter().zip(sizes) {
+            prefetch(raw.as_ptr().wrapping_add((start + 2 * CHUNK) * size), STRETCH * size);
+        }
+        let len = actual.len().min(expected.len()).min(differences.len()).min(all_steps.len());
+        for index in 0..len {
+            let (actual, expected) = (actual[index], expected[index]);
+            let Measure { identical, special, mismatched, difference, steps } =
+                measure(start + index, actual, expected);
+            (differences[index], all_steps[index]) = (difference, steps.min(u32::MAX.into()) as u32);
+            counts.identical += u64::from(identical);
+            counts.mismatched += u64::from(mismatched);
+            counts.special += u64::from(special);
+            counts.records += u64::from(records.are_broken(difference.abs(), expected.abs(), steps));
+            counts.above += u64::from(difference > 0.0);
+            counts.below += u64::from(difference < 0.0);
+            counts.inward += u64::from((actual.abs() < expected.abs()) & (difference != 0.0));
+            counts.vanished += u64::from((actual == 0.0) != (expected == 0.0));
+        }
     }
+    counts
 }
 
 /// The sum of the differences and of their squares, each difference times `scale`.
@@ -124,8 +144,15 @@ impl Comparison {
         }
     }
 
-    fn raise_extremes(&mut self, index: usize, measure: Measure, size: f64, records: &Records) {
+    fn note(&mut self, index: usize, measure: Measure, size: f64, records: &Records) {
+        if measure.mismatched && self.mismatches.len() < MISMATCHES_SHOWN {
+            self.mismatches.push(index);
+        }
+        self.first_special = self.first_special.or(measure.special.then_some(index));
         let distance = measure.difference.abs();
+        if !records.are_broken(distance, size, measure.steps) {
+            return;
+        }
         self.max_abs.offer(distance, index);
         self.max_rel.offer(distance / size, index);
         self.max_steps.offer(measure.steps, index);
@@ -145,63 +172,52 @@ pub(super) fn scan(pair: &Pair, gauge: &Gauge, typical: f64) -> Comparison {
         near_zero: typical / 10.0,
         ..Comparison::default()
     };
-    let mut columns = Box::new(Columns { differences: [0.0; CHUNK], steps: [0; CHUNK], flags: [0; CHUNK] });
+    let mut columns = Box::new(Columns { differences: [0.0; CHUNK], steps: [0; CHUNK] });
     let (level, limits, same_type) = (pair.level, gauge.limits, pair.actual.element == pair.expected.element);
     // The sums are kept in units of a power of two near the largest difference, so that squares stay in range.
     let (mut sum, mut squares, mut scale) = (0.0, 0.0, pow2(1000));
     let mut beyond = [0u64; STEP_EDGES.len()];
     pair.all_chunks(|chunk| {
-        let &Chunk { start, actual, expected, raw } = chunk;
-        let (len, records, into) = (actual.len(), found.records(limits.rtol, typical), &mut *columns);
-        if same_type && raw[0] == raw[1] {
-            found.identical += len as u64;
-            return true;
-        } else if gauge.format.is_some() {
-            let expected = &expected[..len];
-            vectorised!(
-                level,
-                fill(
-                    into,
-                    actual,
-                    expected,
-                    records,
-                    #[inline(always)]
-                    |index| limits.measure(actual[index], expected[index])
+        let (len, records, into) = (chunk.actual.len(), found.records(limits.rtol, typical), &mut *columns);
+        macro_rules! fill_floats {
+            ($limits:expr) => {
+                vectorised!(
+                    level,
+                    fill(
+                        into,
+                        chunk,
+                        records,
+                        #[inline(always)]
+                        |_, actual, expected| $limits.measure(actual, expected)
+                    )
                 )
-            );
-        } else {
-            fill(into, actual, expected, records, |index| gauge.measure(chunk, index));
+            };
         }
-        let (flags, steps, differences) = (&columns.flags[..len], &columns.steps[..len], &columns.differences[..len]);
-        let count = |bit: u32| {
-            u64::from(vectorised!(level, flags.iter().map(|&flags| u16::from(flags & bit as u8 != 0)).sum::<u16>()))
+        let counts = match gauge.format {
+            _ if same_type && chunk.raw[0] == chunk.raw[1] => {
+                found.identical += len as u64;
+                return true;
+            }
+            Some(_) if same_type => fill_floats!(limits.for_one_format()),
+            Some(_) => fill_floats!(limits),
+            None => fill(into, chunk, records, |index, _, _| gauge.measure(chunk, index)),
         };
-        let with = |bit: u32| (0..len).filter(move |&index| flags[index] & bit as u8 != 0);
-        if count(RECORD) > 0 {
-            with(RECORD).for_each(|index| {
-                found.raise_extremes(start + index, gauge.measure(chunk, index), expected[index].abs(), &records)
-            });
+        let is_listing = counts.mismatched > 0 && found.mismatches.len() < MISMATCHES_SHOWN;
+        if counts.records > 0 || is_listing || (counts.special > 0 && found.special == 0) {
+            for (index, expected) in chunk.expected.iter().enumerate() {
+                found.note(chunk.start + index, gauge.measure(chunk, index), expected.abs(), &records);
+            }
             let fitting = pow2(-(found.max_abs.value.log2().clamp(-1000.0, 1000.0) as i32));
             (sum, squares, scale) = (sum * (fitting / scale), squares * (fitting / scale) * (fitting / scale), fitting);
         }
-        let mismatched = count(MISMATCHED);
-        if mismatched > 0 {
-            let room = MISMATCHES_SHOWN - found.mismatches.len();
-            found.mismatches.extend(with(MISMATCHED).take(room).map(|index| start + index));
-            found.special += count(SPECIAL);
-            if found.special > 0 && found.first_special.is_none() {
-                found.first_special = with(SPECIAL).next().map(|index| start + index);
-            }
-        }
-        found.mismatched += mismatched;
-        for (total, bit) in [
-            (&mut found.identical, IDENTICAL),
-            (&mut found.above, ABOVE),
-            (&mut found.below, BELOW),
-            (&mut found.inward, INWARD),
-        ] {
-            *total += count(bit);
-        }
+        found.identical += counts.identical;
+        found.mismatched += counts.mismatched;
+        found.special += counts.special;
+        found.above += counts.above;
+        found.below += counts.below;
+        found.inward += counts.inward;
+        found.vanished += counts.vanished;
+        let (steps, differences) = (&columns.steps[..len], &columns.differences[..len]);
         for (total, edge) in beyond.iter_mut().zip(STEP_EDGES) {
             match vectorised!(level, steps.iter().map(|&steps| u32::from(steps > edge)).sum::<u32>()) {
                 0 => break,

@@ -50,10 +50,19 @@ fn is_number(field: &str) -> bool {
     Number::read(field, '.').or_else(|| Number::read(field, ',')).is_some()
 }
 
+/// Whether a field is text or a date, and not a number, a damaged one or a missing one.
+fn is_words(field: &str) -> bool {
+    let starts_as_number = field.starts_with(|c: char| c.is_ascii_digit() || "-+.".contains(c));
+    let is_more = field.contains([' ', ':'])
+        || field.matches(['-', '/']).count() == 2
+        || field.matches(char::is_alphabetic).count() > 2;
+    !is_number(field) && !MISSING.contains(&field.to_lowercase().as_str()) && (!starts_as_number || is_more)
+}
+
 /// A line without its comment, unless nothing is left but separators and rules.
 fn content(line: &str) -> Option<&str> {
     let start = line.trim_start();
-    let is_comment = ["#", "//", "%"].iter().any(|mark| start.starts_with(mark))
+    let is_comment = ["#", "//", "%", "```"].iter().any(|mark| start.starts_with(mark))
         && !MISSING
             .iter()
             .any(|missing| start.get(..missing.len()).is_some_and(|start| start.eq_ignore_ascii_case(missing)));
@@ -70,29 +79,44 @@ struct Dialect {
     skipped: usize,
     /// How many fields a row of numbers has in all.
     width: usize,
+    /// Where remarks or units start, after the numbers.
+    end: usize,
+    has_labels: bool,
 }
 
 impl Dialect {
+    fn of<'a>(rows: impl Iterator<Item = &'a str>) -> Dialect {
+        let has_number = |line: &&str| Separator::of(line).fields(line).take(SNIFFED_FIELDS).any(is_number);
+        // The later rows are surely past the titles. Of those, one that has a separator shows the most.
+        let mut sample: Vec<&str> = rows.take(SNIFFED_ROWS).filter(has_number).collect();
+        let sample = sample.split_off(sample.len() / 2);
+        let mut separators = sample.iter().rev().map(|line| Separator::of(line));
+        let separator = separators.find(|&own| own != Separator::Spaces).unwrap_or(Separator::Spaces);
+        let (last, width) = sample.last().map_or(("", 0), |line| (*line, separator.fields(line).count()));
+        let is_label = |place: &usize| {
+            sample
+                .iter()
+                .all(|line| separator.fields(line).nth(*place).is_some_and(|field| field.is_empty() || is_words(field)))
+        };
+        let skipped = (0..width.min(SNIFFED_FIELDS)).take_while(is_label).count();
+        let remarks = (skipped..width).rev().take(SNIFFED_FIELDS).take_while(is_label).count();
+        let has_labels = remarks > 0 || separator.fields(last).take(skipped).any(|label| !label.is_empty());
+        Dialect { separator, skipped, width, end: if remarks > 0 { width - remarks } else { usize::MAX }, has_labels }
+    }
+
     fn data<'a>(&self, line: &'a str) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
-        self.separator.fields(line).skip(self.skipped)
+        self.separator.fields(line).take(self.end).skip(self.skipped)
     }
 
     /// Whether a line above the numbers is words about them. A row with one bad cell must not pass for that.
     fn is_title(&self, line: &str) -> bool {
         let fields = || self.data(line).take(SNIFFED_FIELDS).filter(|field| !field.is_empty());
-        let is_words = |field: &str| {
-            let first = field.chars().next().unwrap_or(' ');
-            !is_number(field)
-                && !MISSING.contains(&field.to_lowercase().as_str())
-                && (!matches!(first, '0'..='9' | '-' | '+' | '.')
-                    || field.contains(|c: char| c == ' ' || c == ':')
-                    || field.matches(['-', '/']).count() == 2
-                    || field.matches(char::is_alphabetic).count() > 2)
-        };
         let (words, numbers) =
             (fields().filter(|field| is_words(field)).count(), fields().filter(|field| is_number(field)).count());
         let is_row = numbers > words && self.separator.fields(line).count() == self.width;
-        fields().next().is_none_or(|first| (is_words(first) && !is_row) || words > numbers)
+        // A row of units has dashes for those that have none.
+        fields().all(|field| field == "-" || is_words(field))
+            || fields().next().is_some_and(|first| (is_words(first) && !is_row) || words > numbers)
     }
 }
 
@@ -146,34 +170,18 @@ fn has_decimal_commas<'a>(
     }
 }
 
+fn unreadable(field: &str) -> String {
+    match is_number(field) {
+        true => format!("{} has another decimal mark than the numbers above it; use one throughout", quoted(field)),
+        false => not_a_number(field),
+    }
+}
+
 /// Gives the shape: that of the table, or one dimension for a single row or column.
 pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result<Vec<usize>, String> {
     let all = lines(text).filter_map(|(number, line)| Some((number, content(line)?)));
-    let ends_in_number =
-        |line: &str| Separator::of(line).fields(line).take(SNIFFED_FIELDS).last().is_some_and(is_number);
-    // The later rows are surely past the titles. Of those, one that has a separator shows the most.
-    let mut sample: Vec<&str> =
-        all.clone().take(SNIFFED_ROWS).map(|(_, line)| line).filter(|line| ends_in_number(line)).collect();
-    let sample = sample.split_off(sample.len() / 2);
-    let separator = sample
-        .iter()
-        .rev()
-        .map(|line| Separator::of(line))
-        .find(|&own| own != Separator::Spaces)
-        .unwrap_or(Separator::Spaces);
-    let is_label = |place: usize| {
-        sample.iter().all(|line| {
-            separator
-                .fields(line)
-                .nth(place)
-                .is_some_and(|field| !is_number(field) && !MISSING.contains(&field.to_lowercase().as_str()))
-        })
-    };
-    let mut dialect = Dialect {
-        separator,
-        skipped: (0..SNIFFED_FIELDS).take_while(|&place| !sample.is_empty() && is_label(place)).count(),
-        width: sample.last().map_or(0, |line| separator.fields(line).count()),
-    };
+    let mut dialect = Dialect::of(all.clone().map(|(_, line)| line));
+    let (separator, has_labels) = (dialect.separator, dialect.has_labels);
 
     let mut titles = all.clone().take(MAX_TITLE_LINES).take_while(|(_, line)| dialect.is_title(line)).count();
     let first_field = |row: usize| all.clone().nth(row).and_then(|(_, line)| dialect.data(line).next());
@@ -206,14 +214,13 @@ pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result
         let (before, at_line) = (sink.count, |cause: String| format!("line {number}: {cause}"));
         dialect
             .data(line)
-            .try_for_each(|field| sink.push(Number::read(field, mark).ok_or_else(|| not_a_number(field))?))
+            .try_for_each(|field| sink.push(Number::read(field, mark).ok_or_else(|| unreadable(field))?))
             .map_err(at_line)?;
-        if let Some(label) = dialect
-            .separator
-            .fields(line)
+        let fields = || dialect.separator.fields(line);
+        let mut labels = fields()
             .take(dialect.skipped - usize::from(is_indexed))
-            .find(|label| is_number(label))
-        {
+            .chain((dialect.end < usize::MAX).then(|| fields().skip(dialect.end)).into_iter().flatten());
+        if let Some(label) = labels.find(|label| is_number(label)) {
             return Err(at_line(format!(
                 "{} is in a column that otherwise holds labels; remove that column, or fill it",
                 quoted(label)
@@ -239,9 +246,7 @@ pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result
             quoted(title)
         ));
     }
-    if sample.last().is_some_and(|line| separator.fields(line).take(dialect.skipped).any(|label| !label.is_empty())) {
-        sink.notes.push("Skipped the labels that start each row.".into());
-    }
+    sink.notes.extend(has_labels.then(|| "Skipped the columns of words beside the numbers.".into()));
     match all.clone().next() {
         Some((_, first)) if sink.count == 0 => Err(format!("it holds no numbers, and starts with {}", quoted(first))),
         _ => Ok(if height == 1 || width == 1 || short_row.is_some() { vec![sink.count] } else { vec![height, width] }),
