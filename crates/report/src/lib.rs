@@ -2,6 +2,7 @@
 //!
 //! Internal to `lastbit`: only what that crate exports is a stable interface.
 
+mod against;
 mod common;
 mod diff;
 mod document;
@@ -10,6 +11,7 @@ mod list;
 mod sweep;
 mod text;
 
+pub use against::AgainstReport;
 pub use common::{Argument, Bits, Criteria, Verdict};
 pub use diff::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Summary, Truth,

@@ -63,7 +63,8 @@ impl Criteria {
     /// Such as `exp(x) in f32, rounding to nearest`.
     pub(crate) fn heading(&self) -> String {
         let names: Vec<&str> = self.arguments.iter().map(|argument| argument.name.as_str()).collect();
-        let is_name = self.function.len() > 1 && self.function.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let is_name = !["x", "y", "z"].contains(&self.function.as_str())
+            && self.function.chars().all(|c| c.is_alphanumeric() || c == '_');
         let call = if is_name { format!("{}({})", self.function, names.join(", ")) } else { self.function.clone() };
         let from = self
             .arguments

@@ -214,9 +214,9 @@ fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Wat
     let outcome = run(&job, watch).unwrap();
     [
         cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start,
-        outcome.elapsed.as_secs_f64(),
+        outcome.course.elapsed.as_secs_f64(),
         outcome.findings.inputs() as f64,
-        outcome.nanoseconds_per_call,
+        outcome.course.nanoseconds_per_call[0],
     ]
 }
 

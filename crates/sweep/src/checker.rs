@@ -10,7 +10,6 @@ use crate::filter::{Ceilings, Filter, is_exact, moves_with};
 use crate::findings::MAXIMA;
 use crate::judge::Judge;
 use crate::recorder::{Recorder, Results};
-use crate::value::describe_input;
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Random, Rounding, pow2, vectorised};
 use lastbit_oracle::Interval;
@@ -19,13 +18,26 @@ use lastbit_targets::{Column, with_word};
 use std::ops::Range;
 
 /// More calls of MPFR than this in one run ask the screen for sharper bounds.
-const PATIENCE: usize = 16;
+pub(crate) const PATIENCE: usize = 16;
 
 /// Which runs also send one input to MPFR, to check the screen.
 #[derive(Clone, Copy)]
 pub(crate) struct Audit {
-    pub seed: u64,
-    pub one_in: u64,
+    seed: u64,
+    one_in: u64,
+}
+
+impl Audit {
+    /// Every run is audited in a small sweep, and one in 128 in a large one.
+    pub fn new(seed: u64, inputs: u64) -> Audit {
+        Audit { seed, one_in: (inputs / (64 * TILE as u64)).clamp(1, 128) }
+    }
+
+    /// Which of the `len` inputs from `first` to audit, if any.
+    pub fn lane(&self, first: &Args, len: usize) -> Option<usize> {
+        let mut random = Random::new(self.seed, first[0] ^ first[1].rotate_left(21) ^ first[2].rotate_left(42));
+        (random.below(self.one_in) == 0).then(|| random.below(len as u64) as usize)
+    }
 }
 
 /// One run of results that a screen covers.
@@ -193,9 +205,7 @@ impl Checker {
 
     fn check_tile(&mut self, recorder: &mut Recorder, tile: &Tile) -> Result<(), Stop> {
         let (shortcut, len) = (self.shortcut(recorder, tile), tile.got.len());
-        let mut audited =
-            Random::new(self.audit.seed, tile.args[0] ^ tile.args[1].rotate_left(21) ^ tile.args[2].rotate_left(42));
-        let audited = (audited.below(self.audit.one_in) == 0).then(|| audited.below(len as u64) as usize);
+        let audited = self.audit.lane(&tile.args, len);
         let claim = if let Shortcut::Whole(facts) = shortcut {
             recorder.findings.tally(tile.region, facts, len as u64);
             Some(facts)
@@ -324,7 +334,7 @@ impl Checker {
         };
         recorder.confirmed += 1;
         if claim.is_some_and(|claim| claim != judgement.facts) || excludes(self.bounds.get(0)) {
-            return Err(fault(recorder, &args));
+            return Err(Stop::Fault(recorder.judge.disagreement(&args)));
         }
         Ok(())
     }
@@ -356,15 +366,6 @@ fn assess_all(
 fn confirm(recorder: &mut Recorder, tile: &Tile, lane: usize, claim: Facts) -> Result<(), Stop> {
     match recorder.confirm(tile.results, tile.start + lane) == claim {
         true => Ok(()),
-        false => Err(fault(recorder, &tile.results.block.args(tile.start + lane))),
+        false => Err(Stop::Fault(recorder.judge.disagreement(&tile.results.block.args(tile.start + lane)))),
     }
-}
-
-fn fault(recorder: &Recorder, args: &Args) -> Stop {
-    let Judge { function, signature, .. } = recorder.judge;
-    Stop::Fault(format!(
-        "internal error: the screen and MPFR disagree about {} at {}; please report this, and use --oracle mpfr meanwhile",
-        function.name(),
-        describe_input(function.arguments(), &signature.args, args)
-    ))
 }

@@ -104,6 +104,15 @@ impl Judge<'_> {
         Judgement { facts: Facts::UNDECIDED, want: None, figures: [None; MAXIMA] }
     }
 
+    /// The message for a screen that has been caught out.
+    pub(crate) fn disagreement(&self, args: &Args) -> String {
+        format!(
+            "internal error: the screen and MPFR disagree about {} at {}; please report this, and use --oracle mpfr meanwhile",
+            self.function.name(),
+            crate::value::describe_input(self.function.arguments(), &self.signature.args, args)
+        )
+    }
+
     /// Whether some argument meets `test`.
     pub(crate) fn any_argument(&self, args: &Args, test: fn(lastbit_float::Format, u64) -> bool) -> bool {
         self.signature.args.iter().zip(args).any(|(kind, &bits)| kind.format().is_some_and(|format| test(format, bits)))

@@ -2,8 +2,11 @@
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
+mod accuracy;
+mod against;
 mod assess;
 mod block;
+mod caller;
 mod checker;
 mod engine;
 mod explain;
@@ -19,7 +22,9 @@ mod rule;
 mod sample;
 mod value;
 
-pub use engine::{Job, Outcome, Unwatched, Watch, probe, run};
+pub use accuracy::{Outcome, run};
+pub use against::{Against, Comparison, Differences, Disagreement, compare};
+pub use engine::{Course, Job, Unwatched, Watch, probe};
 pub use explain::{Explanation, Scored, explain};
 pub use facts::{BINS, Class, Kind};
 pub use findings::{Findings, Maximum, Region, Witness};

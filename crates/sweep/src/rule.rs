@@ -1,7 +1,6 @@
 //! What a result must meet, and the verdict on a sweep.
 
-use crate::facts::Class;
-use crate::findings::Findings;
+use crate::engine::Course;
 use lastbit_float::Mode;
 use lastbit_oracle::parse_decimal;
 use lastbit_oracle::rug::float::Round;
@@ -104,18 +103,17 @@ impl Rule {
     pub fn limit(&self) -> Option<&Limit> {
         self.limit.as_ref().or(self.abs_limit.as_ref().map(|_| &Limit::CorrectlyRounded))
     }
+}
 
-    /// `cut_short` says that a budget ended a sweep that could have been exhaustive.
-    pub(crate) fn verdict(&self, findings: &Findings, interrupted: bool, cut_short: bool) -> Verdict {
-        let has_limit = self.limit().is_some();
-        if has_limit && findings.over_limit + findings.count(Class::Special) > 0 {
-            Verdict::Fail
-        } else if interrupted || (has_limit && (cut_short || findings.count(Class::Undecided) > 0)) {
-            Verdict::Incomplete
-        } else if has_limit {
-            Verdict::Pass
-        } else {
-            Verdict::Measured
+impl Verdict {
+    /// `failures` is None if there is no limit.
+    pub(crate) fn of(failures: Option<u64>, inputs: u64, undecided: u64, course: &Course) -> Verdict {
+        match failures {
+            Some(1..) => Verdict::Fail,
+            _ if course.interrupted || inputs == 0 => Verdict::Incomplete,
+            Some(0) if course.cut_short || undecided > 0 => Verdict::Incomplete,
+            Some(0) => Verdict::Pass,
+            None => Verdict::Measured,
         }
     }
 }

@@ -117,7 +117,7 @@ fn compare(case: &Case, seed: u64) -> Outcome {
     assert_eq!(a.witnesses, b.witnesses, "{label}");
     a.regions.iter().zip(&b.regions).for_each(|(a, b)| assert_eq!(a, b, "{label}"));
     assert_eq!(plain.verdict, screened.verdict, "{label}");
-    assert!(plain.exhaustive && screened.screened && !plain.screened, "{label}");
+    assert!(plain.course.exhaustive && screened.course.screened && !plain.course.screened, "{label}");
     screened
 }
 
@@ -132,7 +132,7 @@ fn every_input(format: Format) {
     for (seed, text) in functions(|arguments| arguments == "x") {
         let outcome =
             compare(&Case { text, format, from: None, ranges: Vec::new() }, seed + u64::from(format.exponent_bits()));
-        (inputs, confirmed) = (inputs + outcome.findings.inputs(), confirmed + outcome.confirmed);
+        (inputs, confirmed) = (inputs + outcome.findings.inputs(), confirmed + outcome.course.confirmed);
     }
     assert!(confirmed < inputs / 5, "the screen left {confirmed} of {inputs} inputs to MPFR");
 }

@@ -14,7 +14,7 @@ mod shim;
 
 pub use closure::Closure;
 pub use column::Column;
-pub use open::{Abi, Request, open};
+pub use open::{Abi, Named, Request, named, open};
 
 use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;

@@ -111,6 +111,23 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
     outputs(symbol, &known, request, format, name_binds)?.into_iter().map(subject).collect()
 }
 
+/// What a target's name says of it.
+#[allow(missing_docs)]
+pub struct Named {
+    pub functions: Vec<&'static str>,
+    pub format: Option<Format>,
+    /// Whether it says how to call it too, as a known symbol of a library does.
+    pub is_standard: bool,
+}
+
+/// Reads a target's name, without loading it.
+pub fn named(target: &str) -> Option<Named> {
+    let (place, symbol) = split(target).ok()?;
+    let known = known::read(symbol).ok()?.filter(|known| !known.outputs.is_empty())?;
+    let is_standard = known.format.is_some() && !place.is_some_and(compile::is_source);
+    Some(Named { functions: known.outputs.iter().map(|(name, _)| *name).collect(), format: known.format, is_standard })
+}
+
 fn split(target: &str) -> Result<(Option<&str>, &str), String> {
     // A C++ name has colons of its own, in pairs.
     let lone = |&(at, _): &(usize, &str)| !target[..at].ends_with(':') && !target[at + 1..].starts_with(':');

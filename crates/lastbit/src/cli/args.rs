@@ -93,6 +93,13 @@ pub(super) struct SweepArgs {
     #[arg(long = "range", value_name = "RANGE", allow_hyphen_values = true)]
     pub ranges: Vec<String>,
 
+    /// Compare with this target's results, not with the exact value
+    #[arg(long, value_name = "STOCK", conflicts_with_all = ["limit", "abs_limit", "saturate"], help_heading = "Matching")]
+    pub against: Option<String>,
+    /// Fail if two results are more than this many representable values apart
+    #[arg(long, value_name = "N", requires = "against", help_heading = "Matching")]
+    pub steps: Option<u64>,
+
     /// scalar, vector:LANES or array
     #[arg(long, help_heading = "Calling")]
     pub abi: Option<Abi>,

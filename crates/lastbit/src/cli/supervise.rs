@@ -33,6 +33,8 @@ pub(super) struct Ending {
     pub fate: String,
     /// The blocks that were in the target then, each with its first input.
     pub calls: Vec<(u64, Args)>,
+    /// The first thread among those.
+    pub thread: Option<usize>,
 }
 
 fn fate_of(status: ExitStatus) -> String {
@@ -70,6 +72,7 @@ impl Supervisor<'_> {
         Ok(Ending {
             messages: text.lines().map_while(|line| serde_json::from_str(line).ok()).collect(),
             fate,
+            thread: cursors.clone().find(|(_, cursor)| cursor.call().is_some()).map(|(thread, _)| thread),
             calls: cursors.filter_map(|(_, cursor)| cursor.call()).map(|(_, block, args)| (block, args)).collect(),
         })
     }

@@ -4,13 +4,29 @@ use super::args::SweepArgs;
 use super::supervise::{Ending, Supervisor};
 use super::worker::Message;
 use super::{Host, Output};
-use lastbit_report::{Criteria, SweepReport, describe_input};
+use lastbit_report::{AgainstReport, Criteria, SweepReport, describe_input};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub(super) fn run(options: &SweepArgs, args: &[OsString], host: &Host, mut output: Output<SweepReport>) -> u8 {
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+pub(super) enum Report {
+    Exact(Box<SweepReport>),
+    Against(Box<AgainstReport>),
+}
+
+impl std::fmt::Display for Report {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Report::Exact(report) => report.fmt(f),
+            Report::Against(report) => report.fmt(f),
+        }
+    }
+}
+
+pub(super) fn run(options: &SweepArgs, args: &[OsString], host: &Host, mut output: Output<Report>) -> u8 {
     let interrupted = Arc::new(AtomicBool::new(false));
     let handlers = [SIGINT, SIGTERM].map(|signal| signal_hook::flag::register(signal, interrupted.clone()));
     let supervisor = Supervisor { host, args, timeout: options.timeout, interrupted: &interrupted };
@@ -25,14 +41,15 @@ pub(super) fn run(options: &SweepArgs, args: &[OsString], host: &Host, mut outpu
     output.finish()
 }
 
-fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Output<SweepReport>) -> Result<(), String> {
+fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Output<Report>) -> Result<(), String> {
     let mut ending =
         supervisor.run(target, index, None).map_err(|error| format!("cannot run a worker process: {error}"))?;
     let mut begun: Vec<Criteria> = Vec::new();
     for message in std::mem::take(&mut ending.messages) {
         match message {
             Message::Began(criteria) => begun.push(criteria),
-            Message::Report(report) => output.result(report.verdict.exit_status(), *report),
+            Message::Report(report) => output.result(report.verdict.exit_status(), Report::Exact(report)),
+            Message::Against(report) => output.result(report.verdict.exit_status(), Report::Against(report)),
             Message::Ended(result) => return result,
         }
     }
@@ -46,8 +63,12 @@ fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Outpu
     let blocks = calls.iter().map(|&(block, _)| block).collect();
     let probe =
         (!supervisor.interrupted.load(Relaxed)).then(|| supervisor.run(target, index, Some((begun.len() - 1, blocks))));
-    Err(match probe.and_then(Result::ok).and_then(|probe| Some((probe.calls.first()?.1, probe.fate))) {
-        Some((args, fate)) => format!("it {fate} at {}", describe_input(&criteria.arguments, args)),
+    Err(match probe.and_then(Result::ok).and_then(|probe| Some((probe.calls.first()?.1, probe.fate, probe.thread))) {
+        Some((args, fate, which)) => format!(
+            "{} {fate} at {}",
+            if which == Some(0) { "it" } else { "the stock target" },
+            describe_input(&criteria.arguments, args)
+        ),
         None => {
             let firsts: Vec<String> =
                 calls.iter().map(|&(_, args)| describe_input(&criteria.arguments, args)).collect();

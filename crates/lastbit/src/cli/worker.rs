@@ -5,9 +5,9 @@ use super::args::SweepArgs;
 use super::board::{MAX_THREADS, Shared};
 use crate::sweep::all_cores;
 use lastbit_float::simd::Level;
-use lastbit_report::{Criteria, SweepReport};
-use lastbit_sweep::{Inputs, Job, Watch};
-use lastbit_targets::Request;
+use lastbit_report::{AgainstReport, Criteria, SweepReport};
+use lastbit_sweep::{Against, Inputs, Job, Watch};
+use lastbit_targets::{Request, Subject, named, open};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::os::unix::process::parent_id;
@@ -30,6 +30,7 @@ pub(super) struct Order {
 pub(super) enum Message {
     Began(Criteria),
     Report(Box<SweepReport>),
+    Against(Box<AgainstReport>),
     /// The last message, unless the target killed the worker.
     Ended(Result<(), String>),
 }
@@ -84,7 +85,15 @@ fn work(options: &SweepArgs, order: &Order) -> Result<(), String> {
         cflags: options.cflags.join(" "),
         rounding: rule.mode.rounding,
     };
-    for (output, subject) in lastbit_targets::open(&options.targets[order.target], &request)?.iter().enumerate() {
+    let target = &options.targets[order.target];
+    let Opened { subjects, stocks, knows_function } = match &options.against {
+        Some(_) if rule.allow_ftz => {
+            return Err("--allow ftz needs the exact value, so it cannot go with --against".into());
+        }
+        Some(stock) => open_both(target, stock, request)?,
+        None => Opened { subjects: open(target, &request)?, stocks: Vec::new(), knows_function: true },
+    };
+    for (output, subject) in subjects.iter().enumerate() {
         let job = Job {
             subject,
             inputs: &Inputs::new(&subject.function, &subject.signature, &options.ranges)?,
@@ -98,15 +107,61 @@ fn work(options: &SweepArgs, order: &Order) -> Result<(), String> {
         match &order.probe {
             Some((probed, blocks)) if *probed == output => {
                 board.begin(None, None);
-                lastbit_sweep::probe(&job, blocks, board)?;
+                lastbit_sweep::probe(&job, stocks.get(output), blocks, board)?;
             }
             Some(_) => {}
             None => {
                 send(&order.folder, &Message::Began(Criteria::new(&subject.function, &subject.signature, &rule)))?;
-                let report = SweepReport::new(&job, &options.ranges, &lastbit_sweep::run(&job, board)?);
-                send(&order.folder, &Message::Report(report.into()))?;
+                let message = match stocks.get(output) {
+                    Some(stock) => {
+                        let against = Against { stock, steps: options.steps, knows_function };
+                        let comparison = lastbit_sweep::compare(&job, &against, board)?;
+                        Message::Against(AgainstReport::new(&job, &against, &options.ranges, &comparison).into())
+                    }
+                    None => Message::Report(
+                        SweepReport::new(&job, &options.ranges, &lastbit_sweep::run(&job, board)?).into(),
+                    ),
+                };
+                send(&order.folder, &message)?;
             }
         }
     }
     Ok(())
+}
+
+/// A target's outputs, each with the stock's that it is held against, if there is one.
+struct Opened {
+    subjects: Vec<Subject<'static>>,
+    stocks: Vec<Subject<'static>>,
+    knows_function: bool,
+}
+
+/// Either name may say what both compute. The calling options hold for the stock too, unless its name settles them.
+fn open_both(target: &str, stock: &str, request: Request) -> Result<Opened, String> {
+    let (own, other) = (named(target), named(stock));
+    let format = request.format.or(own.iter().chain(&other).find_map(|named| named.format));
+    let functions: Vec<String> = match (&request.function, &own, &other) {
+        (Some(function), ..) => vec![function.clone()],
+        (_, Some(own), Some(other)) => {
+            own.functions.iter().filter(|name| other.functions.contains(name)).map(|&name| name.into()).collect()
+        }
+        _ => own.iter().chain(&other).flat_map(|named| &named.functions).map(|&name| name.into()).collect(),
+    };
+    if functions.is_empty() && own.is_some() {
+        return Err(format!(
+            "by their names it and {stock} compute different functions; add --fn to compare them anyway"
+        ));
+    }
+    let mut opened = Opened { subjects: Vec::new(), stocks: Vec::new(), knows_function: !functions.is_empty() };
+    // Unnamed, they are taken to have one argument.
+    for function in if functions.is_empty() { vec!["x".into()] } else { functions } {
+        let request = Request { function: Some(function), format, ..request.clone() };
+        opened.subjects.extend(open(target, &request)?);
+        let abi = request.abi.filter(|_| other.as_ref().is_none_or(|named| !named.is_standard));
+        opened.stocks.extend(
+            open(stock, &Request { abi, call: None, ..request })
+                .map_err(|cause| format!("against {stock}: {cause}"))?,
+        );
+    }
+    Ok(opened)
 }

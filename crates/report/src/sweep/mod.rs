@@ -5,7 +5,7 @@ mod text;
 
 use crate::common::{Bits, Criteria, Verdict};
 use lastbit_float::{Args, Type, pow2};
-use lastbit_sweep::{BINS, Class, Job, Kind, Maximum, Outcome};
+use lastbit_sweep::{BINS, Class, Course, Job, Kind, Maximum, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -84,6 +84,27 @@ pub struct Run {
     pub simd: String,
     /// How many results MPFR judged.
     pub mpfr_calls: u64,
+}
+
+impl Run {
+    pub(crate) fn new(job: &Job, course: &Course) -> Run {
+        Run {
+            seed: job.seed,
+            seconds: course.elapsed.as_millis() as f64 / 1000.0,
+            threads: course.threads,
+            oracle: if course.screened { "screen" } else { "mpfr" }.into(),
+            simd: job.level.name().into(),
+            mpfr_calls: course.confirmed,
+        }
+    }
+}
+
+pub(crate) fn nanoseconds(course: &Course, target: usize) -> f64 {
+    (course.nanoseconds_per_call[target] * 1000.0).round() / 1000.0
+}
+
+pub(crate) fn origin(subject: &lastbit_targets::Subject) -> BTreeMap<String, String> {
+    subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
 }
 
 /// What a sweep found. It displays as the command prints it, and serialises as the command's JSON.
@@ -187,8 +208,8 @@ impl SweepReport {
             verdict: Verdict::of(outcome.verdict),
             inputs: findings.inputs(),
             inputs_in_range: job.inputs.count(),
-            exhaustive: outcome.exhaustive,
-            interrupted: outcome.interrupted,
+            exhaustive: outcome.course.exhaustive,
+            interrupted: outcome.course.interrupted,
             max_ulp,
             worst,
             max_abs,
@@ -204,16 +225,9 @@ impl SweepReport {
             histogram: (0..bins).map(bin).collect(),
             region_argument: subject.function.arguments()[axis..=axis].into(),
             regions: findings.regions.iter().enumerate().filter_map(region).collect(),
-            ns_per_call: (outcome.nanoseconds_per_call * 1000.0).round() / 1000.0,
-            origin: subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
-            run: Run {
-                seed: job.seed,
-                seconds: outcome.elapsed.as_millis() as f64 / 1000.0,
-                threads: outcome.threads,
-                oracle: if outcome.screened { "screen" } else { "mpfr" }.into(),
-                simd: job.level.name().into(),
-                mpfr_calls: outcome.confirmed,
-            },
+            ns_per_call: nanoseconds(&outcome.course, 0),
+            origin: origin(subject),
+            run: Run::new(job, &outcome.course),
         }
     }
 

@@ -1,0 +1,137 @@
+//! A sweep against the exact value.
+
+use crate::block::Block;
+use crate::caller::Caller;
+use crate::checker::{Audit, Checked, Checker};
+use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
+use crate::facts::Class;
+use crate::findings::Findings;
+use crate::judge::Judge;
+use crate::recorder::{Recorder, Results};
+use crate::rule::Verdict;
+use lastbit_float::simd::Level;
+use lastbit_oracle::Function;
+use lastbit_oracle::screen::{Lanes, Screen};
+use lastbit_targets::{Subject, fenv};
+
+/// What came of a sweep.
+#[allow(missing_docs)]
+pub struct Outcome {
+    pub findings: Findings,
+    pub verdict: Verdict,
+    pub course: Course,
+}
+
+struct Accuracy<'a> {
+    recorder: Recorder<'a>,
+    checker: Option<Checker>,
+    buffer: Box<Lanes<f32>>,
+}
+
+impl Reviewer for Accuracy<'_> {
+    type Found = Findings;
+
+    fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String> {
+        let Accuracy { recorder, checker, buffer } = self;
+        let (results, mut slot) = (Results { block, column: &callers[0].results }, block.slots.start);
+        for end in callers[0].unwritten.iter().copied().chain([block.slots.end]) {
+            while slot < end {
+                let checked = checker.as_mut().map(|checker| checker.check(recorder, results, slot..end, buffer));
+                match checked.transpose()?.unwrap_or(Checked::ForMpfr(end - slot)) {
+                    Checked::Counted(len) => slot += len,
+                    Checked::ForMpfr(len) => {
+                        for _ in 0..len {
+                            if must_stop() {
+                                return Ok(());
+                            }
+                            recorder.judge_one(results, slot);
+                            slot += 1;
+                        }
+                    }
+                }
+            }
+            if end < block.slots.end {
+                recorder.not_written(block, end);
+                slot += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn set_level(&mut self, level: Level) {
+        self.checker.iter_mut().for_each(|checker| checker.set_level(level));
+    }
+
+    fn finish(self) -> (Findings, u64, u64) {
+        let (inputs, Recorder { findings, confirmed, .. }) = (self.recorder.findings.inputs(), self.recorder);
+        (findings, inputs, confirmed)
+    }
+}
+
+/// Runs a sweep. An error is the target's failure, or ours.
+pub fn run(job: &Job, watch: &dyn Watch) -> Result<Outcome, String> {
+    fenv::standard(|| run_screening(job, &job.subject.function, watch))
+}
+
+/// `screened` is the function that the screen is for. Only a test of the audit makes that differ from the job's.
+fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Outcome, String> {
+    let Subject { function, signature, target, .. } = job.subject;
+    let (judge, axis, lanes) =
+        (Judge { function, signature, rule: job.rule }, job.inputs.main_axis(), target.needs().lanes);
+    let reviewer = |brief: Brief| Accuracy {
+        recorder: Recorder {
+            judge,
+            axis,
+            lanes,
+            findings: Findings::new(axis.1),
+            confirmed: 0,
+            repeats: Default::default(),
+        },
+        checker: brief.may_screen.then(|| {
+            Checker::new(Screen::new(screened, job.level), judge, job.level, Audit::new(job.seed, brief.inputs))
+        }),
+        buffer: Lanes::boxed(),
+    };
+    let ((shares, course), mut findings) = (drive(job, &[job.subject], watch, reviewer)?, Findings::new(axis.1));
+    shares.into_iter().for_each(|share| findings.merge(share));
+    let failures = job.rule.limit().map(|_| findings.over_limit + findings.count(Class::Special));
+    Ok(Outcome {
+        verdict: Verdict::of(failures, findings.inputs(), findings.count(Class::Undecided), &course),
+        findings,
+        course,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Inputs, Rule, Unwatched};
+    use lastbit_float::{Format, Rounding};
+    use lastbit_targets::{Closure, Needs, Signature};
+
+    #[test]
+    fn the_audit_catches_a_screen_that_is_slightly_wrong() {
+        let read = |text| Function::new(text, Format::F32, Rounding::Nearest).unwrap();
+        let target = Closure::new(Needs::default(), |args, results, len| {
+            (0..len).for_each(|slot| results.values_mut::<f32>()[slot] = args[0].values::<f32>()[slot].sqrt());
+        });
+        let (function, signature) = (read("sqrt"), Signature::of(&read("sqrt"), Format::F32, None));
+        let inputs = Inputs::new(&function, &signature, &["2..2.01".into()]).unwrap();
+        let subject =
+            Subject { name: "sqrt".into(), function, signature, target: Box::new(target), origin: Vec::new() };
+        let (rule, level) = (Rule::default(), Level::chosen().unwrap());
+        let job = Job {
+            subject: &subject,
+            inputs: &inputs,
+            rule: &rule,
+            budget: None,
+            seed: 0,
+            threads: 1,
+            screen: true,
+            level,
+        };
+        assert!(run_screening(&job, &read("sqrt(x)*1"), &Unwatched).is_ok());
+        let error = run_screening(&job, &read("sqrt(x)*1.00000000001"), &Unwatched).err().unwrap();
+        assert!(error.starts_with("internal error") && error.contains("0x400"), "{error}");
+    }
+}
