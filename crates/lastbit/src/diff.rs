@@ -159,6 +159,7 @@ impl Diff {
             place: place.into(),
             digits: None,
             notes: Vec::new(),
+            skipped: [None; 2],
         })
     }
 

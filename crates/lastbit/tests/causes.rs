@@ -108,6 +108,11 @@ fn errors_that_keep_to_one_place() {
         after(move |row, column, value| if is_wrong(row, column) { value + 1.0 } else { value * 1.0000001 })
     };
     names(wrong_if(|_, column| column >= 77), "edge", "column 77 to 79");
+    names(
+        after(|row, column, value| if column >= 78 { 0.0 } else { value + [2e-5, 0.0, -2e-5][row % 3] }),
+        "edge",
+        "large mismatches are within column 78",
+    );
     names(wrong_if(|row, _| row == 0), "edge", "row 0");
     names(wrong_if(|row, column| row >= 46 || column >= 78), "edge", "the last 2 rows or columns");
     names(

@@ -41,15 +41,53 @@ impl Graph {
     }
 
     pub fn call(&mut self, index: usize, args: &[Id]) -> Id {
-        match (CATALOGUE[index].definition, self.softplus_argument(index, args[0])) {
-            (_, Some(argument)) => self.apply("softplus", &[argument]),
-            (Definition::Formula(text), _) => self.expand(text, args, None),
+        self.rewritten(CATALOGUE[index].names[0], args).unwrap_or_else(|| match CATALOGUE[index].definition {
+            Definition::Formula(text) => self.expand(text, args, None),
+            Definition::Primitive(..) => self.add(Node::Call(index, args.to_vec())),
+        })
+    }
+
+    /// An equal form of a call, which intervals can decide where they could not decide it as written.
+    fn rewritten(&mut self, name: &str, args: &[Id]) -> Option<Id> {
+        let decimal = |graph: &Graph, id: Id| match &graph.nodes[id] {
+            Node::Number(number) if !number.denom().is_power_of_two() => Some(number.clone().into_numer_denom()),
+            _ => None,
+        };
+        let (value, (above, below)) = match (name, args) {
             // Exact arithmetic has nothing to fuse, and the parts can be enclosed over intervals.
-            _ if CATALOGUE[index].names[0] == "fma" && args != [0, 1, 2] => {
+            ("fma", _) if args != [0, 1, 2] => {
                 let product = self.apply("mul", &args[..2]);
-                self.apply("add", &[product, args[2]])
+                return Some(self.apply("add", &[product, args[2]]));
             }
-            (Definition::Primitive(..), _) => self.add(Node::Call(index, args.to_vec())),
+            ("log" | "log1p", &[argument]) => {
+                return self.softplus_argument(name, argument).map(|u| self.apply("softplus", &[u]));
+            }
+            ("sin" | "cos" | "tan", &[angle]) => {
+                return self.over_pi(angle).map(|turns| self.apply(&format!("{name}pi"), &[turns]));
+            }
+            // x * 0.1 is exact as x / 10 wherever its value is a binary fraction.
+            ("mul", &[a, b]) => decimal(self, b).map(|parts| (a, parts)).or_else(|| Some((b, decimal(self, a)?)))?,
+            ("div", &[a, b]) => decimal(self, b).map(|(numerator, denominator)| (a, (denominator, numerator)))?,
+            _ => return None,
+        };
+        let [above, below] = [above, below].map(|whole| self.add(Node::Number(whole.into())));
+        let product = self.apply("mul", &[value, above]);
+        Some(self.apply("div", &[product, below]))
+    }
+
+    /// A product or quotient with one factor of pi taken out.
+    fn over_pi(&mut self, id: Id) -> Option<Id> {
+        if self.nodes[id] == Node::Pi {
+            return Some(self.add(Node::Number(1.into())));
+        }
+        let (name, args) = self.entry(id).map(|(entry, args)| (entry.names[0], args.to_vec()))?;
+        // Only chains as they are written are followed, so a long product costs no more than its length.
+        match (name, args.as_slice()) {
+            ("mul", &[other, pi] | &[pi, other]) if self.nodes[pi] == Node::Pi => Some(other),
+            ("mul" | "div", &[left, right]) if left != right => {
+                self.over_pi(left).map(|left| self.apply(name, &[left, right]))
+            }
+            _ => None,
         }
     }
 
@@ -61,13 +99,13 @@ impl Graph {
     }
 
     /// The u of log(1 + exp(u)), whose exp overflows even MPFR's range where softplus does not.
-    fn softplus_argument(&self, index: usize, argument: Id) -> Option<Id> {
+    fn softplus_argument(&self, name: &str, argument: Id) -> Option<Id> {
         let args_of = |id: Id, name: &str| match &self.nodes[id] {
             Node::Call(index, args) if CATALOGUE[*index].names[0] == name => Some(args.as_slice()),
             _ => None,
         };
         let is_one = |id: Id| matches!(&self.nodes[id], Node::Number(number) if *number == 1);
-        let exp = match (CATALOGUE[index].names[0], args_of(argument, "add")) {
+        let exp = match (name, args_of(argument, "add")) {
             ("log1p", _) => argument,
             ("log", Some(&[one, exp] | &[exp, one])) if is_one(one) => exp,
             _ => return None,

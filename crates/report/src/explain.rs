@@ -41,7 +41,11 @@ pub struct ExplainReport {
 }
 
 fn sentence(scored: &Scored, format: Format, want: Option<u64>) -> String {
-    let error = scored.ulp.map(|ulp| format!("{} ULP from the exact value", figure(ulp)));
+    let error = scored.ulp.map(|ulp| match ulp {
+        // So small a figure may only be the width of the enclosure.
+        _ if ulp > 0.0 && ulp < 1e-300 => "under 1e-300 ULP from the exact value".into(),
+        _ => format!("{} ULP from the exact value", figure(ulp)),
+    });
     let away = want.and_then(|want| {
         let (steps, side) = (format.steps(scored.got, want)?, format.value(scored.got) > format.value(want));
         Some(format!(

@@ -6,7 +6,7 @@
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Rounding, Type};
 use lastbit_oracle::Function;
-use lastbit_sweep::{Budget, Inputs, Job, Rule, Unwatched, Watch, run};
+use lastbit_sweep::{Against, Budget, Inputs, Job, Rule, Unwatched, Watch, compare, run};
 use lastbit_targets::{Closure, Column, Needs, Request, Signature, Subject, open};
 use std::f64::consts::{LN_2, LN_10, PI};
 use std::sync::Mutex;
@@ -151,14 +151,22 @@ fn cases() -> Vec<Case> {
 
 /// Repeats the sweep's calls in a bare loop, and times that.
 struct Shadow<'a> {
-    subject: &'a Subject<'a>,
+    subjects: Vec<&'a Subject<'a>>,
     state: Mutex<(Vec<Args>, f64)>,
 }
 
 impl Shadow<'_> {
+    /// From the seconds of a whole shadowed sweep: the bare and the added nanoseconds for each input.
+    fn split(&self, seconds: f64, inputs: f64) -> (f64, f64) {
+        let mut state = self.state.lock().unwrap();
+        let swept = seconds - state.1;
+        self.catch_up(&mut state);
+        (1e9 * state.1 / inputs, 1e9 * (swept - state.1) / inputs)
+    }
+
     fn catch_up(&self, (pending, seconds): &mut (Vec<Args>, f64)) {
-        let (signature, len) = (&self.subject.signature, self.subject.target.needs().block);
-        let mut instance = self.subject.target.instance().unwrap();
+        let (signature, len) = (&self.subjects[0].signature, self.subjects[0].target.needs().block);
+        let mut instances: Vec<_> = self.subjects.iter().map(|subject| subject.target.instance().unwrap()).collect();
         let mut args: Vec<Column> = signature.args.iter().map(|&kind| Column::new(kind, len)).collect();
         let mut results = Column::new(Type::Float(signature.result), len);
         let start = cpu_seconds(libc::CLOCK_THREAD_CPUTIME_ID);
@@ -175,7 +183,7 @@ impl Shadow<'_> {
                     .for_each(|(x, slot)| *x = first[0] as u16 + slot);
                 args[1].fill(0..len, first[1]);
             }
-            instance.call(&mut args, &mut results, len).unwrap();
+            instances.iter_mut().for_each(|instance| instance.call(&mut args, &mut results, len).unwrap());
         }
         *seconds += cpu_seconds(libc::CLOCK_THREAD_CPUTIME_ID) - start;
     }
@@ -221,22 +229,33 @@ fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Wat
 }
 
 fn overhead(case: &Case, budget: u64) {
-    let shadow = Shadow { subject: &case.subject, state: Default::default() };
+    let shadow = Shadow { subjects: vec![&case.subject], state: Default::default() };
     let [with_shadow, _, inputs, in_target] =
         sweep(case, if case.goal == 100.0 { budget / 4 } else { budget }, 1, true, &shadow);
-    let mut state = shadow.state.lock().unwrap();
-    let swept = with_shadow - state.1;
-    shadow.catch_up(&mut state);
-    let (bare, added) = (1e9 * state.1 / inputs, 1e9 * (swept - state.1) / inputs);
+    let (bare, added) = shadow.split(with_shadow, inputs);
     let [plain, _, plain_inputs, _] = sweep(case, 1 << 16, 1, false, &Unwatched);
     let mark = if added > case.goal { "  over" } else { "" };
     println!(
         "{:<30}{bare:>8.2}{added:>+8.2}{:>6}{:>9.2}{:>+10.0}{mark}",
         case.label,
         case.goal,
-        1e9 * swept / inputs - in_target,
+        bare + added - in_target,
         1e9 * plain / plain_inputs - bare
     );
+}
+
+/// `--against` on two targets that differ at one input, beside a bare loop that calls both.
+fn against(budget: u64) {
+    let [mine, stock] =
+        [|x: f64| if x == 1.5 { 0.0 } else { x.recip() }, f64::recip].map(|plain: Plain| through_f64("recip", plain));
+    let (inputs, rule) = (&Inputs::new(&mine.function, &mine.signature, &[]).unwrap(), &Rule::default());
+    let (budget, level) = (Some(Budget::Inputs(budget)), Level::chosen().unwrap());
+    let job = Job { subject: &mine, inputs, rule, budget, seed: 1, threads: 1, screen: true, level };
+    let shadow = Shadow { subjects: vec![&mine, &stock], state: Default::default() };
+    let start = cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID);
+    let found = compare(&job, &Against { stock: &stock, steps: Some(0), knows_function: true }, &shadow).unwrap().found;
+    let (bare, added) = shadow.split(cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start, found.inputs as f64);
+    println!("{:<30}{bare:>8.2}{added:>+8.2}{:>6}", "one target against another", 1);
 }
 
 fn threads(case: &Case, budget: u64) {
@@ -279,6 +298,9 @@ fn main() {
     println!("CPU ns for each input, with {}", Level::chosen().unwrap().name());
     println!("{:<30}{:>8}{:>8}{:>6}{:>9}{:>10}", "", "bare", "added", "goal", "outside", "by MPFR");
     cases.iter().filter(|case| wanted(&case.label)).for_each(|case| overhead(case, budget));
+    if wanted("against") {
+        against(budget);
+    }
     if wanted("threads") {
         cases
             .iter()

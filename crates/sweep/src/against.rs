@@ -78,9 +78,9 @@ impl Differences {
     }
 }
 
-/// Two different results, with an infinity as 2^(emax + 1).
+/// Two different results, and the power of two that an infinity stands for.
 #[derive(Clone, Copy)]
-struct Rivals([f64; 2]);
+struct Rivals([f64; 2], i32);
 
 impl Rivals {
     /// Less if the first is nearer, given which side of the two results' midpoint the exact value is on.
@@ -97,7 +97,10 @@ impl Rivals {
             if self.0 == [0.0; 2] {
                 return exact.is_negative().map(|negative| if negative { Ordering::Less } else { Ordering::Greater });
             }
-            let [first, second] = self.0.map(Interval::exactly);
+            let [first, second] = self.0.map(|result| match result.is_infinite() {
+                true => Interval::exactly(result.signum()).scaled(self.1),
+                false => Interval::exactly(result),
+            });
             let gap = exact.scaled(1).sub(&first.add(&second, precision), precision);
             if gap.is_zero() {
                 Some(Ordering::Equal)
@@ -108,7 +111,8 @@ impl Rivals {
     }
 
     fn by_screen(self, bound: Bound) -> Option<Ordering> {
-        let [first, second] = self.0;
+        let [first, second] =
+            self.0.map(|result| if result.is_infinite() { pow2(self.1).copysign(result) } else { result });
         (!bound.below.is_nan() || bound.anchor.is_nan()).then_some(())?;
         self.nearer(bound.anchor.is_nan(), || {
             let ((low, high), middle) = (ends(bound), 0.5 * (first + second));
@@ -172,11 +176,7 @@ impl Comparer<'_> {
         found.over_limit += u64::from(steps.zip(self.against.steps).is_some_and(|(steps, most)| steps > most));
         found.offer([Some(witness), is_special.then_some(witness)], steps.map(|steps| (steps, witness)));
         if pair.is_some() && self.against.knows_function {
-            let beyond = if format.fits_f32() { pow2(format.max_exponent() + 1) } else { f64::MAX };
-            self.contested.push((
-                slot,
-                Rivals(values.map(|value| if value.is_infinite() { beyond.copysign(value) } else { value })),
-            ));
+            self.contested.push((slot, Rivals(values, format.max_exponent() + 1)));
         }
     }
 

@@ -32,6 +32,15 @@ fn words(text: &str, what: &str) -> Result<Vec<String>, String> {
     shlex::split(text).ok_or_else(|| format!("{what} has an unclosed quote: {text}"))
 }
 
+/// C has no escapes in a header's name, so a path that would end it early is refused.
+fn include(source: &Path) -> Result<String, String> {
+    let path = std::path::absolute(source).map_err(|error| format!("cannot find {}: {error}", source.display()))?;
+    let path = path.to_str().filter(|path| !path.contains(|c: char| c == '"' || c.is_control()));
+    let path =
+        path.ok_or("its path has a quote, a control character or invalid Unicode, which C cannot include; rename it")?;
+    Ok(format!("#define main lastbit_unused_main\n#include \"{path}\"\n"))
+}
+
 impl<'a> Build<'a> {
     /// `feature` is the instruction set that the shim's vectors need.
     pub fn new(source: Option<&'a Path>, cflags: &str, feature: Option<&str>) -> Result<Build<'a>, String> {
@@ -58,14 +67,12 @@ impl<'a> Build<'a> {
             tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}; set TMPDIR"))?;
         let (shim, library) =
             (folder.path().join(if self.is_cpp { "shim.cc" } else { "shim.c" }), folder.path().join("shim.so"));
-        let mut complaint = None;
+        let (include, mut complaint) = (self.source.map(include).transpose()?.unwrap_or_default(), None);
         for text in shims {
-            std::fs::write(&shim, text).map_err(|error| format!("cannot write {}: {error}", shim.display()))?;
+            std::fs::write(&shim, format!("{include}{text}"))
+                .map_err(|error| format!("cannot write {}: {error}", shim.display()))?;
             let mut command = self.command();
             command.args(["-shared", "-fPIC", "-fvisibility=hidden"]).args(LINK_FLAGS);
-            if let Some(source) = self.source {
-                command.args(["-Dmain=lastbit_unused_main", "-include"]).arg(Path::new(".").join(source));
-            }
             // Libraries among the flags must follow the file that needs them.
             let output =
                 command.arg(&shim).args(&self.flags).args(["-lm", "-o"]).arg(&library).output().map_err(|error| {
@@ -84,10 +91,14 @@ impl<'a> Build<'a> {
             complaint.get_or_insert(String::from_utf8_lossy(&output.stderr).into_owned());
         }
         let complaint = complaint.unwrap_or_default().replace(&shim.display().to_string(), "<call>");
-        let hint = match complaint.contains("<call>:") {
-            true => "\nCheck the function's name, and say how to call it with --format, --abi or --call.",
-            false => "",
-        };
+        let hint =
+            if complaint.contains("target specific option mismatch") || complaint.contains("requires target feature") {
+                "\nIt uses instructions that are not enabled; add --cflags -march=native, or a flag such as -mfma."
+            } else if complaint.lines().any(|line| line.starts_with("<call>:") && line.contains("error")) {
+                "\nCheck the function's name, and say how to call it with --format, --abi or --call."
+            } else {
+                ""
+            };
         Err(format!("it does not compile:\n{}{hint}", complaint.trim_end()))
     }
 

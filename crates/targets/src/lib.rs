@@ -15,6 +15,7 @@ mod shim;
 pub use closure::Closure;
 pub use column::Column;
 pub use open::{Abi, Named, Request, named, open};
+pub use shim::Half;
 
 use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;

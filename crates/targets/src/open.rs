@@ -5,7 +5,7 @@ use crate::fenv::Environment;
 use crate::known::{self, Known, Output};
 use crate::library::{self, Loaded};
 use crate::native::{Entry, Native};
-use crate::shim::{self, Form};
+use crate::shim::{self, Form, Half};
 use crate::{Needs, Origin, Signature, Subject};
 use lastbit_float::{Format, Rounding, Type};
 use lastbit_oracle::Function;
@@ -49,6 +49,7 @@ pub struct Request {
     pub abi: Option<Abi>,
     /// A line of C that calls it.
     pub call: Option<String>,
+    pub half: Option<Half>,
     pub cflags: String,
     pub rounding: Rounding,
 }
@@ -92,6 +93,17 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
             (None, Abi::Array) => Form::Array,
             (None, Abi::Lanes(lanes)) => Form::Values(lanes, output),
         };
+        // A wrong guess would read a register that the function never set, which may still hold the right answer.
+        let is_unchecked = match &form {
+            Form::Values(lanes, _) => linked.is_some() && *lanes == 1 && known.format != Some(Format::F16),
+            other => !other.takes_buffers(),
+        };
+        if is_unchecked
+            && request.half.is_none()
+            && [Some(format), request.from].into_iter().flatten().any(|format| format.bytes() == 2)
+        {
+            return Err("nothing shows how it passes 16-bit floats; add --half bits for uint16_t, or --half float for _Float16 and __bf16".into());
+        }
         let (native, mut origin) = match &linked {
             Some(linked) if is_plain(&form, &signature) => (
                 Native { entry: Entry::Scalar(linked.address), needs: Needs::default(), environment },
@@ -243,10 +255,24 @@ fn through_shim(
         return Err(format!("`{symbol}` has {lanes} lanes, which is not a power of two"));
     }
     let widest = signature.args.iter().map(|kind| kind.bytes()).fold(signature.result.bytes(), usize::max);
-    let build = Build::new(source, &request.cflags, vector_feature(lanes * widest)?)?;
-    let shims = shim::sources(symbol, source.is_none(), form, signature);
+    // A line of C must reach the user's `fabsf` too, and not the compiler's.
+    let own = matches!(form, Form::Call(_)) && named(symbol).is_some();
+    let cflags = if own { format!("-fno-builtin-{symbol} {}", request.cflags) } else { request.cflags.clone() };
+    let build = Build::new(source, &cflags, vector_feature(lanes * widest)?)?;
+    let shims = shim::sources(symbol, source.is_none(), form, signature, request.half);
     let (library, environment) = Environment::left_by(request.rounding, || build.load(&shims));
-    let run = library?.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
+    let library = library?;
+    // SAFETY: the shim defines this symbol, if at all, as a pointer.
+    let function =
+        library.address("lastbit_function").map(|pointer| unsafe { *pointer.cast::<*mut std::ffi::c_void>() });
+    if function.is_some()
+        && function == Loaded::open(known::home(symbol)).ok().and_then(|system| system.address(symbol))
+    {
+        return Err(format!(
+            "the file only declares `{symbol}`, so this would sweep the system's; check its name, and any #if around it"
+        ));
+    }
+    let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
     // Whole groups keep an array function's vector body and scalar tail on the same inputs in every run.
     let group = if form.takes_buffers() { MAX_LANES } else { lanes };
     let needs = Needs { lanes, group, may_skip: form.takes_buffers(), ..Needs::default() };

@@ -30,26 +30,62 @@ pub(crate) fn mentions(line: &str, name: &str) -> bool {
     line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
-/// The C types that may hold a value, the usual one first. Where C has no such float, an integer holds its bits.
-fn spellings(kind: Type) -> [&'static str; 2] {
-    match kind {
-        Type::Int => ["int"; 2],
-        Type::Float(format) if format == Format::F16 => ["_Float16", "unsigned short"],
-        Type::Float(format) if format == Format::BF16 => ["unsigned short", "__bf16"],
-        Type::Float(format) => [["unsigned char", "float", "double"][format.bytes() / 4]; 2],
+/// The C type that holds a value. Where C has no such float, an integer holds its bits.
+fn spelling(kind: Type, half: Half) -> &'static str {
+    match (kind, kind.bytes(), half) {
+        (Type::Int, ..) => "int",
+        (_, 2, Half::Bits) => "unsigned short",
+        (Type::Float(format), 2, _) => {
+            if format == Format::F16 {
+                "_Float16"
+            } else {
+                "__bf16"
+            }
+        }
+        (_, bytes, _) => ["unsigned char", "float", "double"][bytes / 4],
     }
 }
 
-/// The source of a shim for each spelling of the types. `linked` says that `symbol` is in a library.
-pub(crate) fn sources(symbol: &str, linked: bool, form: &Form, signature: &Signature) -> Vec<String> {
-    let mut sources: Vec<String> = (0..2).map(|spelling| source(symbol, linked, form, signature, spelling)).collect();
+/// How a 16-bit float is passed by value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    /// As `_Float16` or `__bf16`.
+    Float,
+    /// As its bits, in a `uint16_t`.
+    Bits,
+}
+
+impl std::str::FromStr for Half {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Half, String> {
+        lastbit_float::names::choose("way of passing a half", text, &[("float", Half::Float), ("bits", Half::Bits)])
+    }
+}
+
+/// The source of a shim for each way of passing a half that it may have. `linked` says that `symbol` is in a library.
+pub(crate) fn sources(
+    symbol: &str,
+    linked: bool,
+    form: &Form,
+    signature: &Signature,
+    half: Option<Half>,
+) -> Vec<String> {
+    let is_f16 = signature.args.contains(&Type::Float(Format::F16)) || signature.result == Format::F16;
+    // The usual way goes first, since its error is the one shown. Few compilers have `__bf16`.
+    let ways = if is_f16 { [Half::Float, Half::Bits] } else { [Half::Bits, Half::Float] };
+    let mut sources: Vec<String> = ways
+        .into_iter()
+        .filter(|&way| half.is_none_or(|half| half == way))
+        .map(|way| source(symbol, linked, form, signature, way))
+        .collect();
     sources.dedup();
     sources
 }
 
-fn source(symbol: &str, linked: bool, form: &Form, signature: &Signature, spelling: usize) -> String {
+fn source(symbol: &str, linked: bool, form: &Form, signature: &Signature, half: Half) -> String {
     let lanes = if let Form::Values(lanes, _) = form { *lanes } else { 1 };
-    let scalar = |kind: Type| spellings(kind)[spelling];
+    let scalar = |kind: Type| spelling(kind, half);
     let declare = |kind: Type, name: &str| match lanes {
         1 => format!("typedef {} {name};\n", scalar(kind)),
         _ => format!("typedef {} {name} __attribute__((vector_size({})));\n", scalar(kind), lanes * kind.bytes()),
@@ -91,17 +127,14 @@ fn source(symbol: &str, linked: bool, form: &Form, signature: &Signature, spelli
                 scattered(symbol, scalar(signature.args[0]), lanes, *index, *bytes)
             }
             _ if linked || lanes > 1 => (String::new(), plain),
-            _ => (
-                exact_type(
-                    symbol,
-                    scalar(Type::Float(signature.result)),
-                    &list(&|place| scalar(signature.args[place]).into()),
-                ),
-                plain,
-            ),
+            _ => {
+                let parameters = list(&|place| scalar(signature.args[place]).into());
+                text += &pointer_to(symbol, scalar(Type::Float(signature.result)), &parameters);
+                (String::new(), plain.replacen(symbol, "lastbit_function", 1))
+            }
         };
         // Inlined into the loop, a scalar function could be swapped for a vector one.
-        let apart = if linked { "" } else { "__attribute__((noinline)) " };
+        let apart = if linked || !matches!(form, Form::Call(_)) { "" } else { "__attribute__((noinline)) " };
         let parameters = list(&|place| format!("lastbit_arg{place} {}", name(place)));
         text += &format!(
             "static {apart}lastbit_result lastbit_call(void *lastbit_symbol, {parameters}) {{\n\
@@ -129,12 +162,16 @@ const PRELUDE: &str = r#"#pragma GCC diagnostic ignored "-Wunused-parameter"
 #endif
 "#;
 
-/// Refuses a function that C would call through silent conversions. In C++ it also picks among overloads.
-fn exact_type(symbol: &str, result: &str, parameters: &str) -> String {
+/// A pointer that the compiler cannot see through, so that it calls the user's `fabsf` and not its own.
+///
+/// It refuses a function that C would call through silent conversions, and in C++ it picks among overloads.
+/// Declaring a C function `extern` gives an `inline` one a body to point to.
+fn pointer_to(symbol: &str, result: &str, parameters: &str) -> String {
     format!(
-        "#ifdef __cplusplus\n(void)static_cast<{result} (*)({parameters})>({symbol});\n#else\n\
+        "#ifndef __cplusplus\n\
          _Static_assert(__builtin_types_compatible_p(__typeof__({symbol}), {result}({parameters})),\n\
-         \"{symbol} is not {result} {symbol}({parameters})\");\n#endif\n"
+         \"{symbol} is not {result} {symbol}({parameters})\");\nextern __typeof__({symbol}) {symbol};\n#endif\n\
+         __attribute__((visibility(\"default\"))) {result} (*volatile lastbit_function)({parameters}) = {symbol};\n"
     )
 }
 

@@ -27,6 +27,8 @@ pub struct Side<'a> {
     /// The most significant digits in a text's decimals.
     pub digits: Option<usize>,
     pub notes: Vec<String>,
+    /// Digests of the fractions in what a text had above its numbers, and of its rows' labels.
+    pub skipped: [Option<u64>; 2],
 }
 
 /// The tensors of one name.
@@ -116,7 +118,9 @@ impl Files {
     /// Reads the tensors with this name.
     pub fn read(&self, name: &str) -> Result<Paired, String> {
         let (actual, expected) = match [0, 1].map(|side| self.entries[side].get(name)) {
-            [Some(actual), Some(expected)] => (Loose::read(actual)?, Loose::read(expected)?),
+            [Some(actual), Some(expected)] => {
+                (Loose::read(actual, self.is_many)?, Loose::read(expected, self.is_many)?)
+            }
             [actual, _] => return Ok(Paired::Missing(if actual.is_none() { "actual" } else { "expected" })),
         };
         // The side that describes itself best goes first, and informs the other.
@@ -132,6 +136,14 @@ impl Files {
             (Content::Text(_), _) | (Content::Raw(_), Content::Typed(..) | Content::Untyped(_)) => swapped()?,
             _ => in_order(&actual, &expected)?,
         };
+        for (which, what) in ["numbers in the lines above the tensor", "labels on their rows"].into_iter().enumerate() {
+            if first.skipped[which].zip(second.skipped[which]).is_some_and(|(own, other)| own != other) {
+                return Err(format!(
+                    "{} and {} have different {what}, which would go unchecked; remove those, or make them agree",
+                    first.place, second.place
+                ));
+            }
+        }
         actual.adopt_shape(&mut first, &second.tensor);
         expected.adopt_shape(&mut second, &first.tensor);
         if let Some(format) = self.options.format.filter(|_| !self.is_many)
@@ -145,7 +157,7 @@ impl Files {
         }
         let truth = self.entries.get(2).map(|entries| {
             let loose =
-                Loose::read(entries.get(name).ok_or_else(|| format!("the truth has no tensor named {name:?}"))?)?;
+                Loose::read(entries.get(name).ok_or_else(|| format!("the truth has no tensor named {name:?}"))?, true)?;
             // The truth is the more precise, so its text must not be rounded to the others' format.
             let is_f64 = |bytes: usize| bytes == 8 * second.tensor.len();
             let format = match &loose.content {
@@ -165,11 +177,17 @@ impl Files {
 struct Loose<'a> {
     content: Content,
     place: &'a str,
+    /// Among many tensors `--format` may be meant for another, so integers stay integers.
+    keeps_integers: bool,
 }
 
 impl Loose<'_> {
-    fn read(entry: &Entry) -> Result<Loose<'_>, String> {
-        Ok(Loose { content: (entry.read)().map_err(|cause| format!("{}: {cause}", entry.place))?, place: &entry.place })
+    fn read(entry: &Entry, keeps_integers: bool) -> Result<Loose<'_>, String> {
+        Ok(Loose {
+            content: (entry.read)().map_err(|cause| format!("{}: {cause}", entry.place))?,
+            place: &entry.place,
+            keeps_integers,
+        })
     }
 
     fn adopt_shape(&self, side: &mut Side, other: &Tensor) {
@@ -201,6 +219,7 @@ impl Loose<'_> {
             place: self.place.into(),
             digits: None,
             notes,
+            skipped: [None; 2],
         };
         let as_format = |tensor: &Tensor<'static>, format: Format| {
             let mut tensor = tensor.clone();
@@ -216,12 +235,14 @@ impl Loose<'_> {
         };
         match &self.content {
             // Small formats are often saved as the integers that hold their bits.
-            Content::Typed(tensor, note) => {
-                Ok(match given(tensor).filter(|format| format.bytes() <= 2 && tensor.element.format().is_none()) {
+            Content::Typed(tensor, note) => Ok(
+                match given(tensor)
+                    .filter(|format| !self.keeps_integers && format.bytes() <= 2 && tensor.element.format().is_none())
+                {
                     Some(format) => as_format(tensor, format),
                     None => side(tensor.clone(), note.iter().map(|&note| note.into()).collect()),
-                })
-            }
+                },
+            ),
             Content::Untyped(tensor) => {
                 let format = given(tensor).or((tensor.element.bytes() == 2).then_some(Format::BF16));
                 Ok(as_format(
@@ -244,7 +265,7 @@ impl Loose<'_> {
                 match (text::parse(bytes, element, due), raw_format) {
                     (Ok(parsed), raw_format) if raw_format.is_none() || Some(parsed.tensor.len()) == due => {
                         let notes = parsed.notes.into_iter().map(|note| format!("{}: {note}", self.place)).collect();
-                        Ok(Side { digits: parsed.digits, ..side(parsed.tensor, notes) })
+                        Ok(Side { digits: parsed.digits, skipped: parsed.skipped, ..side(parsed.tensor, notes) })
                     }
                     (_, Some(format)) if !bytes.is_ascii() || !bytes.contains(&b'\n') => raw(bytes, format),
                     (parsed, _) => parsed.map(|parsed| side(parsed.tensor, Vec::new())),

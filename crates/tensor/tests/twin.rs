@@ -6,7 +6,7 @@ use lastbit_tensor::{Element, STEP_EDGES, Side, Tensor, Tolerance, compare};
 
 fn side(bytes: &[u8], format: Format) -> Side<'_> {
     let tensor = Tensor::borrowed(bytes, Element::Float(format), vec![bytes.len() / format.bytes()]).unwrap();
-    Side { tensor, place: String::new(), digits: None, notes: Vec::new() }
+    Side { tensor, place: String::new(), digits: None, notes: Vec::new(), skipped: [None; 2] }
 }
 
 fn check(seed: u64) {

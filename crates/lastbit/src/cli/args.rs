@@ -106,6 +106,9 @@ pub(super) struct SweepArgs {
     /// A line of C that calls it, on x, y, z and n, or on the buffers in, in2, in3 and out, of length count
     #[arg(long, value_name = "C", conflicts_with = "abi", allow_hyphen_values = true, help_heading = "Calling")]
     pub call: Option<String>,
+    /// bits (uint16_t) or float (_Float16, __bf16): how it passes f16 or bf16, where the compiler cannot tell
+    #[arg(long, value_name = "bits|float", help_heading = "Calling")]
+    pub half: Option<lastbit_targets::Half>,
     /// Flags for $CC or $CXX, after -O2
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, help_heading = "Calling")]
     pub cflags: Vec<String>,

@@ -49,8 +49,10 @@ fn send(folder: &Path, message: &Message) -> Result<(), String> {
 
 pub(super) fn serve(options: &SweepArgs, order: &str) -> u8 {
     let Ok(order) = serde_json::from_str::<Order>(order) else { return COULD_NOT_RUN };
-    // SAFETY: ignoring a signal has no preconditions. The supervisor passes Ctrl-C on through the board.
-    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: ignoring a signal has no preconditions. The supervisor passes these on through the board.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
     let supervisor = order.supervisor;
     std::thread::spawn(move || {
         while parent_id() == supervisor {
@@ -82,6 +84,7 @@ fn work(options: &SweepArgs, order: &Order) -> Result<(), String> {
         from: options.from,
         abi: options.abi,
         call: options.call.clone(),
+        half: options.half,
         cflags: options.cflags.join(" "),
         rounding: rule.mode.rounding,
     };

@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod against;
 mod bad_input;
 mod diff;
 mod explain;

@@ -130,3 +130,27 @@ fn the_text_report_shows_the_witness_and_where_the_errors_are() {
     assert_eq!(row("2 .. "), ["2", "..", "3.9999998", "8,388,608", "593883", "1", "0"], "{text}");
     assert!(text.ends_with("FAIL: 1 result misses the limit of 1 ULP.\n"), "{text}");
 }
+
+#[test]
+fn a_standard_name_in_a_file_means_that_file_s_own_function() {
+    let project =
+        Project::with_c("float fabsf(float x) { return 7; } float other(float); float f(float x) { return other(x); }")
+            .file("other.c", "float other(float x) { return x; }");
+    for call in ["", "--call 'fabsf(x)'"] {
+        project.result(&format!("sweep t.c:fabsf {call} {NEAR_ONE} --limit 1"), 1);
+    }
+    project.refuses("sweep t.c:expf", &["only declares `expf`"]);
+    project.result(&format!("sweep t.c:f --fn convert --cflags other.c {NEAR_ONE} --limit cr"), 0);
+}
+
+#[test]
+fn how_halves_are_passed_is_never_guessed() {
+    let project =
+        Project::with_c("uint16_t wrong(uint16_t x) { return 0; } uint16_t right(uint16_t x) { return x & 0x7fff; }")
+            .built("");
+    for (target, status) in [("libt.so:wrong", 1), ("libt.so:right", 0), ("t.c:right --call 'right(x)'", 0)] {
+        let line = format!("sweep {target} --fn fabs --format f16 --range 1..100 --limit cr");
+        project.refuses(&line, &["--half bits"]);
+        project.result(&format!("{line} --half bits"), status);
+    }
+}

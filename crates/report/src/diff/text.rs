@@ -114,8 +114,11 @@ impl DiffReport {
             add("bias", format!("{} ({} above, {} below)", mean(self.bias), count(self.above), count(self.below)));
             add("steps", self.steps_line());
         }
-        let nothing =
-            if self.special > 0 { "no tolerance: NaN and infinity only match their like" } else { "no tolerance" };
+        let nothing = if self.special > 0 {
+            "nothing: NaN and infinity only match their like"
+        } else {
+            "nothing: no tolerance applies to integers"
+        };
         add(
             "passes with",
             self.smallest_tolerance.as_ref().map_or(nothing.into(), |least| self.passing_options(least)),

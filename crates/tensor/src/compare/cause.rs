@@ -68,7 +68,11 @@ impl<'a> Case<'a> {
 }
 
 fn zeros(case: &Case) -> Option<Cause> {
-    (case.found.elements > 1 && case.differing() + case.found.special > 1).then_some(())?;
+    let is_subnormal = case.gauge.format.is_some_and(|format| case.found.max_abs.value < format.min_normal());
+    (case.found.elements > 1
+        && !(is_subnormal && case.found.special == 0)
+        && case.differing() + case.found.special > 1)
+        .then_some(())?;
     case.each_way(|pair, suspect, other| {
         pair.all(|value, _| value == 0.0).then_some(())?;
         cause(
@@ -154,6 +158,11 @@ fn affine(case: &Case) -> Option<Cause> {
     )
 }
 
+/// The largest difference that is noise, as a share of the values' size. In a short format a few epsilons are a lot.
+pub(super) fn noise_limit(format: lastbit_float::Format) -> f64 {
+    pow2(10 - format.precision()).min(1.0 / 32.0)
+}
+
 /// Sums of 65,536 terms in two orders differ by about 30 epsilons of their typical size, and by 10 times that at most.
 fn noise(case: &Case) -> Option<Cause> {
     let (found, format, Sample { pairs, typical }) = (case.found, case.gauge.format?, case.sample);
@@ -161,16 +170,21 @@ fn noise(case: &Case) -> Option<Cause> {
     let squares: f64 =
         pairs.iter().map(|(actual, expected)| ((actual - expected) / (expected.abs() + typical)).powi(2)).sum();
     let rms = (squares / pairs.len() as f64).sqrt();
-    // In a short format a few epsilons are already a large error.
-    let is_small = found.max_scaled <= (512.0 * epsilon).min(1.0 / 32.0) && rms <= (32.0 * epsilon).min(1.0 / 128.0);
+
+    let is_small = found.max_scaled <= noise_limit(format) && rms <= (32.0 * epsilon).min(1.0 / 128.0);
     let differing = case.differing();
     let is_balanced = |count: u64| {
         (count as f64 - 0.5 * differing as f64).abs() <= 0.25 * differing as f64 + (differing as f64).sqrt()
     };
     // A lone difference of many steps among identical elements is a fault, not noise.
     let is_widespread = differing * 20 >= found.elements || found.max_scaled <= 2.0 * epsilon;
-    (found.special == 0 && is_small && is_widespread && is_balanced(found.above) && is_balanced(found.inward))
-        .then_some(())?;
+    (found.special == 0
+        && is_small
+        && is_widespread
+        && found.above.min(found.below) > 0
+        && is_balanced(found.above)
+        && is_balanced(found.inward))
+    .then_some(())?;
     let evidence = format!(
         "the differences go both ways, and none is over {:.0} epsilons of {format} times the values' size",
         (found.max_scaled / epsilon).ceil()

@@ -1,6 +1,6 @@
 //! Mismatches that keep to an edge, a tile or a stride, more than chance would have it.
 
-use super::cause::{Case, Cause, LEAST_EVIDENCE, cause};
+use super::cause::{Case, Cause, LEAST_EVIDENCE, cause, noise_limit};
 
 /// A pattern is named only if scattered mismatches would show it less often than this.
 const CHANCE: f64 = 1e-4;
@@ -64,21 +64,39 @@ fn dimension_name(axis: usize, dimensions: usize) -> String {
     }
 }
 
+/// Looks at all the mismatches, and then at the large ones, which a tight tolerance may have mixed with noise.
 pub(super) fn confined(case: &Case) -> Option<Cause> {
-    let (tensor, count) = (case.pair.expected, case.found.mismatched);
-    (count >= LEAST_EVIDENCE && count * 4 <= case.found.elements * 3).then_some(())?;
-    let (shape, first) = (tensor.shape(), case.found.mismatches[0]);
-    let (mut extents, mut flat) =
-        (tensor.index(first).into_iter().map(Extent::new).collect::<Vec<_>>(), Extent::new(first));
+    (case.found.mismatched >= LEAST_EVIDENCE).then_some(())?;
+    let is_few = case.found.mismatched * 4 <= case.found.elements * 3;
+    is_few.then(|| among(case, None)).flatten().or_else(|| {
+        let noise = noise_limit(case.gauge.format?);
+        (case.found.special > 0 || case.found.max_scaled > 8.0 * noise).then(|| among(case, Some(noise)))?
+    })
+}
+
+/// `noise` is the largest difference to leave out, as a share of the values' size.
+fn among(case: &Case, noise: Option<f64>) -> Option<Cause> {
+    let (tensor, shape) = (case.pair.expected, case.pair.expected.shape());
+    let (mut extents, mut flat, mut count) = (Vec::new(), Extent::new(0), 0);
     let plane = shape.len().saturating_sub(2)..shape.len();
     // The farthest that any mismatch is from the border of the last two dimensions, and from their far ends.
     let (mut from_border, mut from_ends, mut seen) = (0, 0, 0);
     let mut index = vec![0; shape.len()];
     case.pair.all_chunks(|chunk| {
         let differs = chunk.raw[0] != chunk.raw[1] || case.pair.actual.element != tensor.element;
-        for offset in (0..chunk.actual.len()).filter(|&offset| differs && case.gauge.measure(chunk, offset).mismatched)
-        {
+        for offset in (0..chunk.actual.len()).filter(|_| differs) {
+            let (measure, size) =
+                (case.gauge.measure(chunk, offset), chunk.expected[offset].abs() + case.sample.typical);
+            seen += u64::from(measure.mismatched);
+            if !measure.mismatched
+                || (!measure.special && noise.is_some_and(|noise| measure.difference.abs() <= noise * size))
+            {
+                continue;
+            }
             let mut rest = chunk.start + offset;
+            if count == 0 {
+                (extents, flat) = (tensor.index(rest).into_iter().map(Extent::new).collect(), Extent::new(rest));
+            }
             flat.include(rest);
             for axis in (0..shape.len()).rev() {
                 (index[axis], rest) = (rest % shape[axis], rest / shape[axis]);
@@ -89,10 +107,13 @@ pub(super) fn confined(case: &Case) -> Option<Cause> {
             };
             from_ends = from_ends.max(nearest(&|axis| shape[axis] - 1 - index[axis]));
             from_border = from_border.max(nearest(&|axis| index[axis].min(shape[axis] - 1 - index[axis])));
-            seen += 1;
+            count += 1;
         }
-        seen < count
+        // No pattern holds more than half of the elements.
+        seen < case.found.mismatched && count * 2 <= case.found.elements
     });
+    (count >= LEAST_EVIDENCE && seen == case.found.mismatched).then_some(())?;
+    let all = format!("all {count} {}mismatches", if count < seen { "large " } else { "" });
 
     // A region is drawn around the mismatches, so the few that define it are no evidence for it.
     let is_telling =
@@ -108,8 +129,7 @@ pub(super) fn confined(case: &Case) -> Option<Cause> {
             Extent { low, high, .. } if low == high => format!("{} {low}", name(axis)),
             Extent { low, high, .. } => format!("{} {low} to {high}", name(axis)),
         };
-        let evidence =
-            format!("all {count} mismatches are within {}", narrow.iter().map(span).collect::<Vec<_>>().join(" and "));
+        let evidence = format!("{all} are within {}", narrow.iter().map(span).collect::<Vec<_>>().join(" and "));
         return match narrow[..] {
             [axis] if extents[axis].low == 0 || extents[axis].high + 1 == shape[axis] => {
                 cause("edge", "errors confined to an edge", evidence)
@@ -127,11 +147,7 @@ pub(super) fn confined(case: &Case) -> Option<Cause> {
         };
         if is_telling(1.0 - plane.clone().map(inner).product::<f64>(), 1) {
             let lines = if shape.len() == 1 { "elements" } else { "rows or columns" };
-            return cause(
-                "edge",
-                "errors confined to the edges",
-                format!("all {count} mismatches are in {words} {depth} {lines}"),
-            );
+            return cause("edge", "errors confined to the edges", format!("{all} are in {words} {depth} {lines}"));
         }
     }
     let (name, (period, places)) = periodic.or_else(|| Some(("flat index".into(), flat.period()?)))?;
@@ -139,6 +155,6 @@ pub(super) fn confined(case: &Case) -> Option<Cause> {
     cause(
         "stride",
         "errors confined to a stride",
-        format!("in all {count} mismatches, the {name} is {} modulo {period}", places.join(" or ")),
+        format!("in {all}, the {name} is {} modulo {period}", places.join(" or ")),
     )
 }

@@ -41,6 +41,12 @@ fn archives_keep_their_order_or_sort_naturally() {
 }
 
 #[test]
+fn integers_in_an_archive_stay_integers() {
+    let archive = zipped(&[("mask.npy", npy("|u1", false, "(1,)", &[127]))], Stored);
+    assert_eq!(read("a.npz", archive, None, &in_format("e4m3")), of("u8", &[1], "127"));
+}
+
+#[test]
 fn raw_bytes_even_if_they_look_like_text() {
     let shaped = Options { shape: Some(vec![2, 1]), ..in_format("f32") };
     assert_eq!(read("a", floats(&[1.0, -2.0]), None, &shaped), of("f32", &[2, 1], "1 -2"));

@@ -17,6 +17,8 @@ pub const TABLES: &[&str] = &[
     "name,a,b,c\nfirst,1.5,-2,0.25\nsecond,1234.5,0,6\n",
     "| a | b | c |\n|---|---|---|\n| 1.5 | -2 | 0.25 |\n| 1234.5 | 0 | 6 |\n",
     "```\na,b,c,note\n-,V,-,\n1.5,-2,0.25,fine\n1234.5,0,6,checked\n```\n",
+    "C = 1.5 -2 0.25\n    1234.5 0 6\n",
+    "        0  1     2\n0     1.5 -2  0.25\n1  1234.5  0  6.00\n",
     "0x1.8p+0 -0x1p1 0x1p-2\n0x1.34ap10 0x0p+0 0X1.8P2\n",
     "[[ 1.5000e+00 -2.0000e+00  2.5000e-01]\n [ 1.2345e+03  0.0000e+00  6.0000e+00]]\n",
     ">>> a\narray([[1.5, -2., 0.25],\n       [1234.5, 0., 6.]], dtype=float32)\n",
@@ -48,6 +50,7 @@ fn lists_and_special_values() {
         ("1,5\n2,05\n", "1.5 2.05"),
         ("1 2 3\n4 5 6\n7\n", "1 2 3 4 5 6 7"),
         ("1,2,3", "1 2 3"),
+        ("C[0][0]=1.5\nC[0][1]=2\n", "1.5 2"),
         ("tensor(2.5000)", "2.5"),
     ];
     for (text, values) in cases {
@@ -65,6 +68,18 @@ fn the_other_side_gives_the_format_and_a_flat_list_its_shape() {
     let integers = || npy("<i8", false, "(2,)", &[0; 16]);
     assert_eq!(beside("9007199254740993 1e3", integers()), of("i64", &[2], "9007199254740993 1000"));
     assert_eq!(beside("1 1.5", integers()), of("f64", &[2], "1 1.5"));
+}
+
+#[test]
+fn words_that_are_skipped_cannot_hide_a_difference() {
+    let beside = |text: &str, other: &str| read("a.txt", text, Some(other.into()), &Options::default());
+    assert!(beside("Run 3\n1.5", "Run 4, later\n1.5").is_ok());
+    assert!(
+        beside(r#"{"loss": 0.5, "out": [1, 2]}"#, r#"{"loss": 9.5, "out": [1, 2]}"#)
+            .unwrap_err()
+            .contains("different numbers")
+    );
+    assert!(beside("a 1.0\nb 2.0", "b 1.0\na 2.0").unwrap_err().contains("different labels"));
 }
 
 #[test]
@@ -91,6 +106,11 @@ fn what_is_damaged_or_ambiguous_is_refused() {
         ("[[1, 2], [3]]", "differ in length"),
         ("[[1, 2], [3, 4]", "truncated"),
         ("a = [1, 2]\nb = [3, 4]", "one tensor in each file"),
+        ("-[0.5, 1.0]", "operator"),
+        ("[-- 1.0]\n[3.0 4.0]", "`--` is not"),
+        ("[1.+2.j]", "`1.+2.j` is not"),
+        ("******* 1.0\n2.0 3.0", "line 1"),
+        ("0x3fc00000\n0x3fc00001\n", "0x3fc00000"),
         (&deep, "nested 64"),
         ("no such file\n", "no numbers"),
         (" \n", "no numbers"),

@@ -10,6 +10,7 @@ use crate::tensor::Tensor;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use lastbit_float::Format;
 use number::Number;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 
 /// What a text held.
@@ -19,6 +20,8 @@ pub(crate) struct Parsed {
     /// The most significant digits in any decimal, unless there were hex floats.
     pub digits: Option<usize>,
     pub notes: Vec<String>,
+    /// See [`crate::Side`].
+    pub skipped: [Option<u64>; 2],
 }
 
 /// Takes the numbers that a parser finds.
@@ -30,9 +33,21 @@ struct Sink {
     /// Whether some number is no value of the integer type that was asked for.
     misfit: bool,
     notes: Vec<String>,
+    skipped: [Option<DefaultHasher>; 2],
 }
 
 impl Sink {
+    /// Passes over words above the numbers. A whole number there may count runs, but a fraction may be a result.
+    fn skip_title(&mut self, title: &str) -> bool {
+        let words = title.split(|c: char| c.is_whitespace() || ",;:=|\"()[]{}".contains(c));
+        let fractions = words.filter(|word| word.contains(['.', 'e', 'E']) && Number::read(word, '.').is_some());
+        fractions.map(|word| word.hash(self.skipped[0].get_or_insert_default())).count() > 0
+    }
+
+    fn skip_label(&mut self, label: &str) {
+        label.hash(self.skipped[1].get_or_insert_default());
+    }
+
     fn push(&mut self, number: Number) -> Result<(), String> {
         let bits = match (number.bits(self.element), self.element) {
             (Some(bits), _) => bits,
@@ -85,7 +100,15 @@ pub(crate) fn parse(bytes: &[u8], element: Element, count: Option<usize>) -> Res
         .build(bytes);
     let decoded = Storage::spool(decoder)?;
     let text = std::str::from_utf8(&decoded).map_err(|error| error.to_string())?;
-    let mut sink = Sink { element, spool: Spool::default(), count: 0, digits: 0, misfit: false, notes: Vec::new() };
+    let mut sink = Sink {
+        element,
+        spool: Spool::default(),
+        count: 0,
+        digits: 0,
+        misfit: false,
+        notes: Vec::new(),
+        skipped: Default::default(),
+    };
     let shape =
         if nested::is_nested(text) { nested::parse(text, &mut sink)? } else { table::parse(text, count, &mut sink)? };
     if sink.count == 0 {
@@ -95,5 +118,10 @@ pub(crate) fn parse(bytes: &[u8], element: Element, count: Option<usize>) -> Res
     }
     let storage = sink.spool.finish()?;
     let tensor = Tensor::new(storage.clone(), 0..storage.len(), element, shape)?;
-    Ok(Parsed { tensor, digits: Some(sink.digits).filter(|&digits| digits < usize::MAX), notes: sink.notes })
+    Ok(Parsed {
+        tensor,
+        digits: Some(sink.digits).filter(|&digits| digits < usize::MAX),
+        notes: sink.notes,
+        skipped: sink.skipped.map(|digest| digest.map(|digest| digest.finish())),
+    })
 }

@@ -19,11 +19,16 @@ fn is_boundary(c: char) -> bool {
 fn start(text: &str) -> Option<usize> {
     text.match_indices(OPENERS).map(|(at, _)| at).take(1000).find(|&at| {
         let (before, inside) = (text[..at].trim_end_matches([' ', '(']), text[at..].trim_start_matches(is_boundary));
+        let is_numeric = |word: &str| {
+            word.trim_start_matches(['-', '.']).starts_with(|c: char| c.is_ascii_digit())
+                || Number::read(word, '.').is_some()
+        };
+        // A brace may open a JSON object, whose first word is a key.
+        let words = inside.split(CLOSERS).next().unwrap_or("").split(is_boundary).filter(|word| !word.is_empty());
+        let has_numbers = words.take(if text[at..].starts_with('[') { 100 } else { 1 }).any(is_numeric);
         let is_subscript = text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == ']');
         let is_shape = ["Size", "shape", "shape:", "shape=", "shape ="].iter().any(|word| before.ends_with(word));
-        !is_subscript
-            && !is_shape
-            && inside.split(is_boundary).next().is_some_and(|first| Number::read(first, '.').is_some())
+        !is_subscript && !is_shape && has_numbers
     })
 }
 
@@ -49,6 +54,13 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
     };
     if let Some((number, _)) = lines(&text[..start]).find(is_bare_number) {
         return Err(format!("line {number}: there are numbers before the array; keep one tensor in each file"));
+    }
+    if text[..start].trim_end_matches([' ', '(']).ends_with(['-', '*', '/'])
+        && !text[..start].trim_end_matches(' ').ends_with("*/")
+    {
+        return Err(at_line(&text[start..], "there is an operator before the array; write out its values".into()));
+    } else if sink.skip_title(&text[..start]) {
+        sink.notes.push(format!("Skipped {} before the array.", quoted(&text[..start])));
     }
     // For each depth: how many items the open bracket has so far, and how many each must have.
     let (mut items, mut sizes, mut leaf_depth) = (vec![0usize], vec![None; MAX_DIMENSIONS + 1], None);

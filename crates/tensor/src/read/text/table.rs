@@ -20,7 +20,8 @@ enum Separator {
 impl Separator {
     /// The fields, without their quotes, and with no empty ones at the end.
     fn fields(self, line: &str) -> impl Iterator<Item = &str> + Clone {
-        let parts = move |c: char| if let Separator::Char(own) = self { c == own } else { c == ' ' || c == '\t' };
+        let parts =
+            move |c: char| if let Separator::Char(own) = self { c == own } else { c == ' ' || c == '\t' || c == '=' };
         let mut is_quoted = false;
         let fields = line.trim_end_matches(|c: char| parts(c) || c.is_whitespace()).split(move |c: char| {
             is_quoted ^= c == '"';
@@ -53,10 +54,15 @@ fn is_number(field: &str) -> bool {
 /// Whether a field is text or a date, and not a number, a damaged one or a missing one.
 fn is_words(field: &str) -> bool {
     let starts_as_number = field.starts_with(|c: char| c.is_ascii_digit() || "-+.".contains(c));
-    let is_more = field.contains([' ', ':'])
-        || field.matches(['-', '/']).count() == 2
-        || field.matches(char::is_alphabetic).count() > 2;
-    !is_number(field) && !MISSING.contains(&field.to_lowercase().as_str()) && (!starts_as_number || is_more)
+    let is_more = !field.starts_with("0x")
+        && (field.contains([' ', ':'])
+            || field.matches(['-', '/']).count() == 2
+            || field.matches(char::is_alphabetic).count() > 2);
+    // Fortran prints stars for a number that does not fit.
+    (!field.starts_with("***") || field.contains(char::is_alphabetic))
+        && !is_number(field)
+        && !MISSING.contains(&field.to_lowercase().as_str())
+        && (!starts_as_number || is_more)
 }
 
 /// A line without its comment, unless nothing is left but separators and rules.
@@ -183,6 +189,12 @@ pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result
     let mut dialect = Dialect::of(all.clone().map(|(_, line)| line));
     let (separator, has_labels) = (dialect.separator, dialect.has_labels);
 
+    // In `C = 1 2`, above `3 4`, the name is no part of the row, and the row is no title.
+    let width = if dialect.skipped == 0 && dialect.width > 1 { dialect.width } else { usize::MAX };
+    let all = all.map(move |(number, line)| {
+        let is_row = |rest: &&str| separator.fields(rest).count() == width && separator.fields(rest).all(is_number);
+        (number, line.rsplit_once([':', '=']).map(|(_, rest)| rest).filter(is_row).unwrap_or(line))
+    });
     let mut titles = all.clone().take(MAX_TITLE_LINES).take_while(|(_, line)| dialect.is_title(line)).count();
     let first_field = |row: usize| all.clone().nth(row).and_then(|(_, line)| dialect.data(line).next());
     let header_row = |row: usize| all.clone().nth(row).map(|(_, line)| line);
@@ -191,12 +203,18 @@ pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result
         header_row(row)
             .is_some_and(|line| dialect.data(line).skip(1).zip(0..).all(|(field, column)| field.parse() == Ok(column)))
     };
-    titles += usize::from(first_field(titles) == Some("") && counts_up(titles));
+    let is_printed_frame = header_row(titles).is_some_and(|line| {
+        let columns = dialect.data(line).zip(0..).take_while(|(field, column)| field.parse() == Ok(*column)).count();
+        columns + 1 == dialect.width && columns == dialect.data(line).count() && first_field(titles + 1) == Some("0")
+    });
+    titles += usize::from(is_printed_frame || (first_field(titles) == Some("") && counts_up(titles)));
     let rows = all.clone().skip(titles);
     let header = titles.checked_sub(1).and_then(header_row);
     let is_indexed = header.is_some_and(|header| dialect.data(header).next() == Some(""))
         && first_field(titles).is_some_and(|field| field.parse::<u64>().is_ok());
+    let is_indexed = is_indexed || is_printed_frame;
     dialect.skipped += usize::from(is_indexed);
+    all.clone().take(titles).for_each(|(_, title)| _ = sink.skip_title(title));
 
     let sniffed = rows.clone().take(SNIFFED_ROWS).map(|(_, line)| line);
     let is_one_column = separator == Separator::Char(',')
@@ -226,6 +244,7 @@ pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result
                 quoted(label)
             )));
         }
+        fields().take(dialect.skipped).filter(|label| !label.is_empty()).for_each(|label| sink.skip_label(label));
         let length = sink.count - before;
         (height, width) = (height + 1, if height == 0 { length } else { width });
         // A list that is wrapped at so many numbers to a line may end with fewer.
