@@ -1,7 +1,7 @@
 # Rust 1.95 or later comes from rustup; the rest is installed here, on Debian and its kin.
 
 BUILD_PACKAGES := build-essential m4
-TEST_PACKAGES := $(BUILD_PACKAGES) libsleef-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libsleef-dev libopenblas-dev libblis-dev
 CARGO := $(shell command -v cargo || echo $(HOME)/.cargo/bin/cargo)
 
 .PHONY: run test bench lint install

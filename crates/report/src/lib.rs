@@ -3,6 +3,7 @@
 //! Internal to `lastbit`: only what that crate exports is a stable interface.
 
 mod against;
+mod audit;
 mod common;
 mod diff;
 mod document;
@@ -12,6 +13,7 @@ mod sweep;
 mod text;
 
 pub use against::AgainstReport;
+pub use audit::AuditReport;
 pub use common::{Argument, Bits, Criteria, Verdict};
 pub use diff::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Summary, Truth,

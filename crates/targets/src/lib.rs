@@ -6,6 +6,7 @@ mod closure;
 mod column;
 mod compile;
 pub mod fenv;
+mod kernel;
 mod known;
 mod library;
 mod native;
@@ -14,6 +15,7 @@ mod shim;
 
 pub use closure::Closure;
 pub use column::Column;
+pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, open_kernel};
 pub use open::{Abi, Named, Request, named, open};
 pub use shim::Half;
 

@@ -140,7 +140,7 @@ pub fn named(target: &str) -> Option<Named> {
     Some(Named { functions: known.outputs.iter().map(|(name, _)| *name).collect(), format: known.format, is_standard })
 }
 
-fn split(target: &str) -> Result<(Option<&str>, &str), String> {
+pub(crate) fn split(target: &str) -> Result<(Option<&str>, &str), String> {
     // A C++ name has colons of its own, in pairs.
     let lone = |&(at, _): &(usize, &str)| !target[..at].ends_with(':') && !target[at + 1..].starts_with(':');
     let (place, symbol) = match target.rmatch_indices(':').find(lone) {
@@ -157,12 +157,12 @@ fn split(target: &str) -> Result<(Option<&str>, &str), String> {
     Ok((place, symbol))
 }
 
-struct Linked {
-    address: usize,
-    origin: Origin,
+pub(crate) struct Linked {
+    pub address: usize,
+    pub origin: Origin,
 }
 
-fn link(place: Option<&str>, symbol: &str) -> Result<Linked, String> {
+pub(crate) fn link(place: Option<&str>, symbol: &str) -> Result<Linked, String> {
     let name = place.unwrap_or(known::home(symbol));
     let library = Loaded::open(name).map_err(|error| format!("cannot load the library: {error}; check its path"))?;
     let address = library.address(symbol).ok_or_else(|| {

@@ -31,7 +31,7 @@ pub(crate) fn mentions(line: &str, name: &str) -> bool {
 }
 
 /// The C type that holds a value. Where C has no such float, an integer holds its bits.
-fn spelling(kind: Type, half: Half) -> &'static str {
+pub(crate) fn spelling(kind: Type, half: Half) -> &'static str {
     match (kind, kind.bytes(), half) {
         (Type::Int, ..) => "int",
         (_, 2, Half::Bits) => "unsigned short",
@@ -71,14 +71,17 @@ pub(crate) fn sources(
     signature: &Signature,
     half: Option<Half>,
 ) -> Vec<String> {
-    let is_f16 = signature.args.contains(&Type::Float(Format::F16)) || signature.result == Format::F16;
+    let formats: Vec<Format> =
+        signature.args.iter().filter_map(|kind| kind.format()).chain([signature.result]).collect();
+    each_way(&formats, half, |way| source(symbol, linked, form, signature, way))
+}
+
+/// The different sources that come of each way of passing halves, unless the way is given.
+pub(crate) fn each_way(formats: &[Format], half: Option<Half>, source: impl Fn(Half) -> String) -> Vec<String> {
     // The usual way goes first, since its error is the one shown. Few compilers have `__bf16`.
-    let ways = if is_f16 { [Half::Float, Half::Bits] } else { [Half::Bits, Half::Float] };
-    let mut sources: Vec<String> = ways
-        .into_iter()
-        .filter(|&way| half.is_none_or(|half| half == way))
-        .map(|way| source(symbol, linked, form, signature, way))
-        .collect();
+    let ways = if formats.contains(&Format::F16) { [Half::Float, Half::Bits] } else { [Half::Bits, Half::Float] };
+    let mut sources: Vec<String> =
+        ways.into_iter().filter(|&way| half.is_none_or(|half| half == way)).map(source).collect();
     sources.dedup();
     sources
 }
@@ -147,13 +150,16 @@ fn source(symbol: &str, linked: bool, form: &Form, signature: &Signature, half: 
         )
     };
     format!(
-        "{PRELUDE}{text}#ifdef __cplusplus\nextern \"C\"\n#endif\n__attribute__((visibility(\"default\"))) void \
+        "{PRELUDE}{text}{EXPORTED} \
          lastbit_run(void *lastbit_symbol, void *const *lastbit_args, void *lastbit_out, __SIZE_TYPE__ lastbit_count) {{\n{run}\n}}\n"
     )
 }
 
+pub(crate) const EXPORTED: &str =
+    "#ifdef __cplusplus\nextern \"C\"\n#endif\n__attribute__((visibility(\"default\"))) void";
+
 /// A mismatch that C only warns of would be a silent misread; our own unused names must not break `-Werror`.
-const PRELUDE: &str = r#"#pragma GCC diagnostic ignored "-Wunused-parameter"
+pub(crate) const PRELUDE: &str = r#"#pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #ifndef __cplusplus
 #pragma GCC diagnostic error "-Wimplicit-function-declaration"
@@ -176,7 +182,7 @@ fn pointer_to(symbol: &str, result: &str, parameters: &str) -> String {
 }
 
 /// A library has no header, so a call to `symbol` takes its parameters' types from its arguments.
-fn prototype(symbol: &str, returns: &str) -> String {
+pub(crate) fn prototype(symbol: &str, returns: &str) -> String {
     const MOST: usize = 16;
     let mut text = String::from("#define LASTBIT_1(a) __typeof__(a)\n");
     for count in 2..=MOST {

@@ -41,6 +41,11 @@ pub(super) enum Command {
   lastbit diff <(./fast) <(./plain) --format f32 --atol 1e-4 --rtol 1e-3
   lastbit diff new.safetensors old.safetensors --exact")]
     Diff(super::diff::DiffArgs),
+    /// Tell a reordered sum or matrix product from a wrong one, with no tolerance to guess
+    #[command(after_help = "Examples:
+  lastbit audit gemm.c:my_gemm --shape 100x100x1000
+  lastbit audit libopenblas.so.0:cblas_sdot --shape 8,1001,65536")]
+    Audit(super::audit::AuditArgs),
     /// Show the functions and formats
     List,
 }
@@ -133,7 +138,7 @@ pub(super) struct SweepArgs {
     pub rule: RuleArgs,
 }
 
-fn time(text: &str) -> Result<Duration, String> {
+pub(super) fn time(text: &str) -> Result<Duration, String> {
     match text.parse() {
         Ok(Budget::Time(time)) => Ok(time),
         _ => Err("write a time with its unit: 500ms, 10s, 2m or 1h".into()),

@@ -1,6 +1,7 @@
 //! The command line, for programs that embed it.
 
 mod args;
+mod audit;
 mod board;
 mod diff;
 mod explain;
@@ -15,6 +16,7 @@ use serde::Serialize;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use supervise::supervised;
 
 /// The status for bad input, or for a run that could not finish.
 const COULD_NOT_RUN: u8 = 2;
@@ -45,8 +47,14 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
         }
     };
     lastbit_targets::fenv::standard(|| match (&cli.command, &cli.worker) {
-        (Command::Sweep(sweep), Some(order)) => worker::serve(sweep, order),
-        (Command::Sweep(sweep), None) => sweep::run(sweep, &args, host, Output::new(cli.json)),
+        (Command::Sweep(sweep), Some(order)) => worker::serve(order, |order, board| worker::sweep(sweep, order, board)),
+        (Command::Sweep(sweep), None) => {
+            supervised(host, &args, sweep.timeout, |supervisor| sweep::run(sweep, supervisor, Output::new(cli.json)))
+        }
+        (Command::Audit(audit), Some(order)) => worker::serve(order, |order, board| audit::work(audit, order, board)),
+        (Command::Audit(audit), None) => supervised(host, &args, audit.kernel.timeout, |supervisor| {
+            audit::run(audit, supervisor, Output::new(cli.json))
+        }),
         (Command::Explain(explain), _) => {
             let mut output = Output::new(cli.json);
             match explain::run(explain) {

@@ -26,6 +26,20 @@ pub(super) struct Supervisor<'a> {
     pub interrupted: &'a AtomicBool,
 }
 
+/// Runs `body` with a supervisor that hears Ctrl-C and requests to terminate.
+pub(super) fn supervised(
+    host: &Host,
+    args: &[OsString],
+    timeout: Duration,
+    body: impl FnOnce(&Supervisor) -> u8,
+) -> u8 {
+    let interrupted = std::sync::Arc::new(AtomicBool::new(false));
+    let handlers = [libc::SIGINT, libc::SIGTERM].map(|signal| signal_hook::flag::register(signal, interrupted.clone()));
+    let status = body(&Supervisor { host, args, timeout, interrupted: &interrupted });
+    handlers.into_iter().flatten().for_each(|handler| _ = signal_hook::low_level::unregister(handler));
+    status
+}
+
 /// How a worker ended.
 pub(super) struct Ending {
     pub messages: Vec<Message>,
@@ -49,10 +63,16 @@ fn fate_of(status: ExitStatus) -> String {
 }
 
 impl Supervisor<'_> {
-    pub fn run(&self, name: &str, target: usize, probe: Option<(usize, Vec<u64>)>) -> io::Result<Ending> {
+    pub fn run(
+        &self,
+        name: &str,
+        target: usize,
+        probe: Option<(usize, Vec<u64>)>,
+        shows_progress: bool,
+    ) -> io::Result<Ending> {
         let folder = tempfile::Builder::new().prefix("lastbit").tempdir()?;
         let shared = Shared::open(folder.path())?;
-        let bar = if probe.is_some() { ProgressBar::hidden() } else { progress_bar(name) };
+        let bar = if shows_progress { progress_bar(name) } else { ProgressBar::hidden() };
         let order = Order { folder: folder.path().into(), supervisor: std::process::id(), target, probe };
         let own = std::env::current_exe().map(OsString::from);
         let mut command = Command::new(self.host.worker.first().cloned().map_or(own, Ok)?);

@@ -1,14 +1,11 @@
 //! `lastbit sweep`: one worker for each target, and a second to find the input that killed the first.
 
+use super::Output;
 use super::args::SweepArgs;
 use super::supervise::{Ending, Supervisor};
 use super::worker::Message;
-use super::{Host, Output};
 use lastbit_report::{AgainstReport, Criteria, SweepReport, describe_input};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use std::ffi::OsString;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(serde::Serialize)]
 #[serde(untagged)]
@@ -26,30 +23,27 @@ impl std::fmt::Display for Report {
     }
 }
 
-pub(super) fn run(options: &SweepArgs, args: &[OsString], host: &Host, mut output: Output<Report>) -> u8 {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    let handlers = [SIGINT, SIGTERM].map(|signal| signal_hook::flag::register(signal, interrupted.clone()));
-    let supervisor = Supervisor { host, args, timeout: options.timeout, interrupted: &interrupted };
+pub(super) fn run(options: &SweepArgs, supervisor: &Supervisor, mut output: Output<Report>) -> u8 {
     for (index, target) in options.targets.iter().enumerate() {
-        let swept = match interrupted.load(Relaxed) {
+        let swept = match supervisor.interrupted.load(Relaxed) {
             true => Err("interrupted before it was swept".into()),
-            false => sweep(&supervisor, target, index, &mut output),
+            false => sweep(supervisor, target, index, &mut output),
         };
         swept.unwrap_or_else(|message| output.failure(Some(target), message));
     }
-    handlers.into_iter().flatten().for_each(|handler| _ = signal_hook::low_level::unregister(handler));
     output.finish()
 }
 
 fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Output<Report>) -> Result<(), String> {
     let mut ending =
-        supervisor.run(target, index, None).map_err(|error| format!("cannot run a worker process: {error}"))?;
+        supervisor.run(target, index, None, true).map_err(|error| format!("cannot run a worker process: {error}"))?;
     let mut begun: Vec<Criteria> = Vec::new();
     for message in std::mem::take(&mut ending.messages) {
         match message {
             Message::Began(criteria) => begun.push(criteria),
             Message::Report(report) => output.result(report.verdict.exit_status(), Report::Exact(report)),
             Message::Against(report) => output.result(report.verdict.exit_status(), Report::Against(report)),
+            Message::Audit(_) => {}
             Message::Ended(result) => return result,
         }
     }
@@ -61,8 +55,8 @@ fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Outpu
         ));
     }
     let blocks = calls.iter().map(|&(block, _)| block).collect();
-    let probe =
-        (!supervisor.interrupted.load(Relaxed)).then(|| supervisor.run(target, index, Some((begun.len() - 1, blocks))));
+    let probe = (!supervisor.interrupted.load(Relaxed))
+        .then(|| supervisor.run(target, index, Some((begun.len() - 1, blocks)), false));
     Err(match probe.and_then(Result::ok).and_then(|probe| Some((probe.calls.first()?.1, probe.fate, probe.thread))) {
         Some((args, fate, which)) => format!(
             "{} {fate} at {}",

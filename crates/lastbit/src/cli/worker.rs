@@ -2,7 +2,7 @@
 
 use super::COULD_NOT_RUN;
 use super::args::SweepArgs;
-use super::board::{MAX_THREADS, Shared};
+use super::board::{Board, MAX_THREADS, Shared};
 use crate::sweep::all_cores;
 use lastbit_float::simd::Level;
 use lastbit_report::{AgainstReport, Criteria, SweepReport};
@@ -30,6 +30,7 @@ pub(super) struct Order {
 pub(super) enum Message {
     Began(Criteria),
     Report(Box<SweepReport>),
+    Audit(Box<lastbit_report::AuditReport>),
     Against(Box<AgainstReport>),
     /// The last message, unless the target killed the worker.
     Ended(Result<(), String>),
@@ -40,14 +41,14 @@ pub(super) fn messages_file(folder: &Path) -> PathBuf {
 }
 
 /// The file is opened each time, since a target may close or take over any descriptor.
-fn send(folder: &Path, message: &Message) -> Result<(), String> {
+pub(super) fn send(folder: &Path, message: &Message) -> Result<(), String> {
     let line = serde_json::to_string(message).map_err(|error| error.to_string())? + "\n";
     let file = std::fs::File::options().create(true).append(true).open(messages_file(folder));
     file.and_then(|mut file| file.write_all(line.as_bytes()))
         .map_err(|error| format!("cannot write to {}: {error}", folder.display()))
 }
 
-pub(super) fn serve(options: &SweepArgs, order: &str) -> u8 {
+pub(super) fn serve(order: &str, work: impl FnOnce(&Order, &Board) -> Result<(), String>) -> u8 {
     let Ok(order) = serde_json::from_str::<Order>(order) else { return COULD_NOT_RUN };
     for signal in [libc::SIGINT, libc::SIGTERM] {
         // SAFETY: ignoring a signal has no preconditions. The supervisor passes these on through the board.
@@ -60,7 +61,8 @@ pub(super) fn serve(options: &SweepArgs, order: &str) -> u8 {
         }
         leave();
     });
-    if let Err(error) = send(&order.folder, &Message::Ended(work(options, &order))) {
+    let shared = Shared::open(&order.folder).map_err(|error| format!("cannot share memory with the worker: {error}"));
+    if let Err(error) = send(&order.folder, &Message::Ended(shared.and_then(|shared| work(&order, shared.board())))) {
         eprintln!("error: {error}");
     }
     // SAFETY: a null stream flushes them all, which shows whatever the target printed.
@@ -74,10 +76,8 @@ fn leave() -> ! {
     unsafe { libc::_exit(0) }
 }
 
-fn work(options: &SweepArgs, order: &Order) -> Result<(), String> {
-    let shared =
-        Shared::open(&order.folder).map_err(|error| format!("cannot share memory with the worker: {error}"))?;
-    let (board, rule, level) = (shared.board(), options.rule.rule()?, Level::chosen()?);
+pub(super) fn sweep(options: &SweepArgs, order: &Order, board: &Board) -> Result<(), String> {
+    let (rule, level) = (options.rule.rule()?, Level::chosen()?);
     let request = Request {
         function: options.function.clone(),
         format: options.format,

@@ -1,6 +1,7 @@
 //! The command, as a user runs it.
 
 mod against;
+mod audit;
 mod bad_input;
 mod diff;
 mod explain;

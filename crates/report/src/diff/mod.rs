@@ -205,7 +205,7 @@ pub struct DiffReport {
 }
 
 /// The least decimal of three digits whose f64 is no less than `value`.
-fn rounded_up(value: f64) -> f64 {
+pub(crate) fn rounded_up(value: f64) -> f64 {
     let text = format!("{value:.2e}");
     let raised = text
         .split_once('e')

@@ -1,0 +1,113 @@
+//! The report of an audit.
+
+use crate::common::Verdict;
+use crate::text::{figure, table};
+use lastbit_kernel::{Audit, Declared};
+use lastbit_targets::{KernelSubject, Shape};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Fault {
+    kind: String,
+    evidence: String,
+    output: Option<(usize, usize)>,
+    term: Option<usize>,
+}
+
+/// What `audit` prints for one shape.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AuditReport {
+    target: String,
+    shape: String,
+    abi: String,
+    layout: String,
+    format: String,
+    out_format: String,
+    narrowed_inputs: Option<String>,
+    accumulator: Option<String>,
+    zeroed_output: bool,
+    skips_zeros: bool,
+    /// The outcome.
+    pub verdict: Verdict,
+    faults: Vec<Fault>,
+    error_share: Option<f64>,
+    atol: f64,
+    rtol: f64,
+    calls: u64,
+    seed: u64,
+    origin: BTreeMap<String, String>,
+}
+
+impl AuditReport {
+    /// Of an audit that was run with `declared` and `seed`.
+    pub fn new(subject: &KernelSubject, shape: Shape, declared: Declared, seed: u64, audit: Audit) -> AuditReport {
+        let fault = |lastbit_kernel::Fault { kind, evidence, output, term }| Fault {
+            kind: kind.into(),
+            evidence,
+            output,
+            term,
+        };
+        AuditReport {
+            target: subject.name.clone(),
+            shape: shape.to_string(),
+            abi: subject.operation.name().into(),
+            layout: subject.layout.to_string(),
+            format: subject.input.to_string(),
+            out_format: subject.output.to_string(),
+            narrowed_inputs: declared.inputs.map(|format| format.to_string()),
+            accumulator: declared.accumulator.map(|format| format.to_string()),
+            zeroed_output: declared.zeroed_output,
+            skips_zeros: declared.skips_zeros,
+            verdict: if audit.faults.is_empty() { Verdict::Pass } else { Verdict::Fail },
+            faults: audit.faults.into_iter().map(fault).collect(),
+            error_share: audit.error_share,
+            atol: crate::diff::rounded_up(audit.atol),
+            rtol: crate::diff::rounded_up(audit.rtol),
+            calls: audit.calls,
+            seed,
+            origin: subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
+        }
+    }
+}
+
+impl Display for AuditReport {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let formats = if self.format == self.out_format {
+            self.format.clone()
+        } else {
+            format!("{} to {}", self.format, self.out_format)
+        };
+        writeln!(f, "{}: {} {} in {formats}, layout {}", self.target, self.abi, self.shape, self.layout)?;
+        let row = |label: &str, text: String| vec![label.to_owned(), text];
+        let declared = [
+            self.narrowed_inputs.as_ref().map(|format| format!("inputs narrowed to {format}")),
+            self.accumulator.as_ref().map(|format| format!("sums in {format}")),
+            self.zeroed_output.then(|| "an output that starts at zero".to_owned()),
+            self.skips_zeros.then(|| "products with zero skipped".to_owned()),
+        ];
+        let mut rows: Vec<_> = declared.into_iter().flatten().map(|words| row("declared", words)).collect();
+        for fault in &self.faults {
+            let at = fault.output.map(|(row, column)| format!("at C[{row}, {column}]: ")).unwrap_or_default();
+            rows.push(row(&fault.kind, format!("{at}{}", fault.evidence)));
+        }
+        if let Some(share) = self.error_share.filter(|_| self.faults.is_empty()) {
+            rows.push(row(
+                "error",
+                format!("on random data, at most {share:.3} of what any order could plausibly have"),
+            ));
+        }
+        rows.push(row(
+            "tolerance",
+            format!("--atol {} --rtol {}, for inputs up to 1 in magnitude", figure(self.atol), figure(self.rtol)),
+        ));
+        table(f, &rows, 2)?;
+        match self.verdict {
+            Verdict::Pass => {
+                writeln!(f, "PASS: in {} calls it behaved as the exact terms would, summed in some order.", self.calls)
+            }
+            _ => writeln!(f, "FAIL: this is not just another order of the sum."),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Sums and matrix products under test. Each is seen as C = A B, with A of M by K and B of K by N.
+
+use crate::Origin;
+use crate::compile::{self, Build};
+use crate::fenv::Environment;
+use crate::open::{link, split};
+use crate::shim::{self, Half};
+use lastbit_float::{Format, Rounding, Type, names};
+use std::ffi::c_void;
+use std::path::Path;
+use std::str::FromStr;
+
+/// The sizes of a product.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Shape {
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}x{}x{}", self.m, self.n, self.k)
+    }
+}
+
+/// Which shapes a kernel takes, and its default signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// `T f(x, n)`: M and N are 1, and B is all ones.
+    Sum,
+    /// `T f(x, y, n)`: M and N are 1.
+    Dot,
+    /// `f(a, x, y, m, k)`: N is 1.
+    Gemv,
+    /// `f(a, b, c, n)`: all three sizes are equal.
+    Square,
+    /// `f(a, b, c, m, n, k)`.
+    Mnk,
+}
+
+impl Operation {
+    const ALL: [(&str, Operation); 5] = [
+        ("sum", Operation::Sum),
+        ("dot", Operation::Dot),
+        ("gemv", Operation::Gemv),
+        ("square", Operation::Square),
+        ("mnk", Operation::Mnk),
+    ];
+
+    /// The name that `--abi` takes.
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].0
+    }
+
+    fn arguments(self) -> &'static str {
+        ["a, k", "a, b, k", "a, b, c, m, k", "a, b, c, k", "a, b, c, m, n, k"][self as usize]
+    }
+}
+
+impl FromStr for Operation {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Operation, String> {
+        names::choose("kernel signature", text, &Operation::ALL)
+    }
+}
+
+/// Whether A, and whether B, is stored transposed. All storage is row-major.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Layout(pub [bool; 2]);
+
+impl FromStr for Layout {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Layout, String> {
+        names::choose(
+            "layout",
+            text,
+            &[("nn", [false, false]), ("nt", [false, true]), ("tn", [true, false]), ("tt", [true, true])],
+        )
+        .map(Layout)
+    }
+}
+
+impl std::fmt::Display for Layout {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.iter().try_for_each(|&transposed| f.write_str(if transposed { "t" } else { "n" }))
+    }
+}
+
+/// Code that multiplies. It leaves the floating-point environment as it found it.
+pub trait Kernel {
+    /// Each buffer is aligned to 64 bytes, and may go on past its matrix.
+    fn multiply(&mut self, shape: Shape, a: &mut [u8], b: &mut [u8], c: &mut [u8]) -> Result<(), String>;
+}
+
+/// A kernel with what it claims to do.
+#[allow(missing_docs)]
+pub struct KernelSubject<'a> {
+    pub name: String,
+    pub operation: Operation,
+    pub layout: Layout,
+    pub input: Format,
+    pub output: Format,
+    pub kernel: Box<dyn Kernel + 'a>,
+    pub origin: Origin,
+}
+
+/// What the user said about a kernel, beside its name.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct KernelRequest {
+    pub abi: Option<Operation>,
+    pub call: Option<String>,
+    pub layout: Layout,
+    pub format: Option<Format>,
+    pub out_format: Option<Format>,
+    pub half: Option<Half>,
+    pub cflags: String,
+}
+
+struct Native {
+    run: extern "C" fn(usize, *mut c_void, *mut c_void, *mut c_void, i64, i64, i64),
+    symbol: usize,
+    environment: Environment,
+}
+
+impl Kernel for Native {
+    fn multiply(&mut self, Shape { m, n, k }: Shape, a: &mut [u8], b: &mut [u8], c: &mut [u8]) -> Result<(), String> {
+        let [a, b, c] = [a, b, c].map(|buffer| buffer.as_mut_ptr().cast());
+        self.environment.around(|| (self.run)(self.symbol, a, b, c, m as i64, n as i64, k as i64));
+        Ok(())
+    }
+}
+
+/// A CBLAS routine's operation, its formats, and a line of C that calls it with an alpha of 1 and a beta of 0.
+fn cblas(symbol: &str, Layout([a_turned, b_turned]): Layout) -> Option<(Operation, Format, Format, String)> {
+    const ROW_MAJOR: u32 = 101;
+    let name = symbol.strip_prefix("cblas_")?;
+    let prefixes =
+        [("sb", Format::BF16, Format::F32), ("s", Format::F32, Format::F32), ("d", Format::F64, Format::F64)];
+    let (routine, input, output) =
+        prefixes.into_iter().find_map(|(prefix, input, output)| Some((name.strip_prefix(prefix)?, input, output)))?;
+    let flag = |turned: bool| if turned { 112 } else { 111 };
+    let ((rows, columns), (one, zero)) =
+        (if a_turned { ("k", "m") } else { ("m", "k") }, ("(lastbit_out)1", "(lastbit_out)0"));
+    let (operation, arguments) = match routine {
+        "sum" => (Operation::Sum, "(int)k, a, 1".to_owned()),
+        "dot" => (Operation::Dot, "(int)k, a, 1, b, 1".to_owned()),
+        "gemv" => (
+            Operation::Gemv,
+            format!(
+                "{ROW_MAJOR}, {}, (int){rows}, (int){columns}, {one}, a, (int){columns}, b, 1, {zero}, c, 1",
+                flag(a_turned)
+            ),
+        ),
+        "gemm" => {
+            let (flags, stride) = (format!("{}, {}", flag(a_turned), flag(b_turned)), if b_turned { "k" } else { "n" });
+            (
+                Operation::Mnk,
+                format!(
+                    "{ROW_MAJOR}, {flags}, (int)m, (int)n, (int)k, {one}, a, (int){columns}, b, (int){stride}, {zero}, c, (int)n"
+                ),
+            )
+        }
+        _ => return None,
+    };
+    Some((operation, input, output, format!("{symbol}({arguments})")))
+}
+
+/// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare `cblas_*` symbol is the system's.
+pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
+    let (place, symbol) = split(target)?;
+    let source = place.filter(|place| compile::is_source(place)).map(Path::new);
+    let standard = cblas(symbol, request.layout).filter(|_| request.call.is_none() && request.abi.is_none());
+    let (operation, input, output, line) = match standard {
+        Some((_, input, output, _))
+            if request.format.is_some_and(|given| given != input)
+                || request.out_format.is_some_and(|given| given != output) =>
+        {
+            return Err(format!("by its name `{symbol}` takes {input} and gives {output}; drop the format"));
+        }
+        Some(standard) => standard,
+        None if symbol.starts_with("cblas_") && request.call.is_none() && request.abi.is_none() => {
+            return Err(format!(
+                "`{symbol}` is not a CBLAS sum, dot, gemv or gemm in s, d or sb; say how to call it with --call"
+            ));
+        }
+        None => {
+            let (operation, input) = (request.abi.unwrap_or(Operation::Mnk), request.format.unwrap_or(Format::F32));
+            let line = request.call.clone().unwrap_or_else(|| format!("{symbol}({})", operation.arguments()));
+            (operation, input, request.out_format.unwrap_or(input), line)
+        }
+    };
+    if let Some(format) = [input, output]
+        .into_iter()
+        .find(|format| ![Format::F64, Format::F32, Format::F16, Format::BF16].contains(format))
+    {
+        return Err(format!("a kernel's formats are f64, f32, f16 and bf16, not {format}"));
+    } else if source.is_none() && !shim::mentions(&line, symbol) {
+        return Err(format!("--call must call `{symbol}`, as in --call '{symbol}(m, n, k, a, b, c)'"));
+    }
+    let returns = !shim::mentions(&line, "c");
+    if returns && !matches!(operation, Operation::Sum | Operation::Dot) {
+        return Err(
+            "--call must name the output, `c`; or add --abi dot or --abi sum if the line's value is the result".into(),
+        );
+    } else if returns && output.bytes() == 2 && request.half.is_none() {
+        return Err("nothing shows how it returns a 16-bit float; add --half bits for uint16_t, or --half float".into());
+    }
+    if let Some(Err(error)) = source.map(std::fs::File::open) {
+        return Err(format!("cannot read {}: {error}", place.unwrap_or_default()));
+    }
+    let place = place.or(symbol.starts_with("cblas_").then_some("libblas.so.3"));
+    let build = Build::new(source, &request.cflags, None)?;
+    let shims = shim::each_way(&[input, output], request.half, |half| {
+        let [input, output] = [input, output].map(|format| shim::spelling(Type::Float(format), half));
+        let prototype = source
+            .map_or_else(|| shim::prototype(symbol, if returns { "lastbit_out" } else { "void" }), |_| String::new());
+        format!(
+            "{}typedef {input} lastbit_in;\ntypedef {output} lastbit_out;\n{prototype}{} lastbit_run(void *lastbit_symbol, \
+             lastbit_in *a, lastbit_in *b, lastbit_out *c, long m, long n, long k) {{\n#line 1 \"<call>\"\n{}{line};\n}}\n",
+            shim::PRELUDE,
+            shim::EXPORTED,
+            if returns { "c[0] = " } else { "" }
+        )
+    });
+    let (loaded, environment) = Environment::left_by(Rounding::Nearest, || {
+        Ok::<_, String>((source.is_none().then(|| link(place, symbol)).transpose()?, build.load(&shims)?))
+    });
+    let (linked, library) = loaded?;
+    let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
+    let (symbol, origin) =
+        linked.map_or_else(|| (0, build.origin().to_vec()), |linked| (linked.address, linked.origin));
+    // SAFETY: the shim defines it with this signature.
+    let kernel = Box::new(Native { run: unsafe { std::mem::transmute_copy(&run) }, symbol, environment });
+    Ok(KernelSubject { name: target.into(), operation, layout: request.layout, input, output, kernel, origin })
+}
