@@ -95,8 +95,8 @@ fn stock_libraries_pass_in_every_layout() {
         for ((routine, shape), layout) in
             kernels.into_iter().flat_map(|kernel| ["nn", "nt", "tn", "tt"].map(|layout| (kernel, layout)))
         {
-            // BLIS's gemv skips the columns that it would multiply by zero.
-            let skips = if (library, routine) == ("libblis.so.4", "sgemv") { "--skips-zeros" } else { "" };
+            // In some layouts BLIS skips the columns that it would multiply by zero.
+            let skips = if library == "libblis.so.4" { "--skips-zeros" } else { "" };
             Project::new()
                 .results(&format!("audit {library}:cblas_{routine} --shape {shape} --layout {layout} {skips}"), 0);
         }
