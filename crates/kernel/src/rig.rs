@@ -45,6 +45,22 @@ impl Matrix {
         self.store.fill(first..first + self.rows * self.columns, bits);
     }
 
+    /// Gives every row `values` if `rows`, or else every column.
+    pub fn fill_lines(&mut self, rows: bool, values: &[f64]) {
+        let (first, size, lines) = (self.place(0, 0), self.format.bytes(), if rows { self.rows } else { self.columns });
+        let bits =
+            values.iter().map(|&value| self.format.encode(value, Mode::default()).unwrap_or_default()).enumerate();
+        if rows == self.transposed {
+            bits.for_each(|(index, bits)| self.store.fill(first + index * lines..first + (index + 1) * lines, bits));
+        } else {
+            bits.for_each(|(index, bits)| self.store.fill(first + index..first + index + 1, bits));
+            let length = values.len() * size;
+            (1..lines).for_each(|line| {
+                self.store.values_mut::<u8>().copy_within(MARGIN..MARGIN + length, MARGIN + line * length)
+            });
+        }
+    }
+
     /// Sets every element, row by row.
     pub fn fill_with(&mut self, mut value: impl FnMut(usize, usize) -> f64) {
         for row in 0..self.rows {

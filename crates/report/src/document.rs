@@ -15,7 +15,8 @@ pub struct Failure {
     pub message: String,
 }
 
-fn cpu() -> String {
+/// The name of this machine's processor.
+pub fn cpu() -> String {
     #[cfg(target_arch = "x86_64")]
     {
         let words =

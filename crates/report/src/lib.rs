@@ -9,6 +9,7 @@ mod diff;
 mod document;
 mod explain;
 mod list;
+mod recipe;
 mod sweep;
 mod text;
 
@@ -18,8 +19,9 @@ pub use common::{Argument, Bits, Criteria, Verdict};
 pub use diff::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Summary, Truth,
 };
-pub use document::{Failure, document};
+pub use document::{Failure, cpu, document};
 pub use explain::ExplainReport;
 pub use list::Catalogue;
+pub use recipe::RecipeReport;
 pub use sweep::{Bin, Category, Region, Run, SweepReport, Witness};
 pub use text::describe_input;

@@ -8,9 +8,11 @@ mod pair;
 mod read;
 mod storage;
 mod tensor;
+mod write;
 
 pub use compare::{Cause, Comparison, Extreme, Nearness, STEP_EDGES, Tolerance, Truth, compare};
 pub use element::Element;
-pub use pair::{Files, Options, Paired, Side};
+pub use pair::{Files, Options, Paired, Side, read_one};
 pub use read::parse_shape;
 pub use tensor::Tensor;
+pub use write::npy_bytes;

@@ -173,6 +173,17 @@ impl Files {
     }
 }
 
+/// The one tensor in a file. `format` is that of text and of bits that do not record theirs.
+pub fn read_one(path: &Path, format: Format) -> Result<Tensor<'static>, String> {
+    let (place, options) = (read::label(path), Options { format: Some(format), ..Options::default() });
+    match read::open(path, false)? {
+        Source::One(content) => {
+            Ok(Loose { content, place: &place, keeps_integers: false }.settle(&options, None)?.tensor)
+        }
+        Source::Many(..) => Err(format!("{place}: it is an archive or a folder; save the tensor alone, as .npy")),
+    }
+}
+
 /// A tensor whose format or shape may still be open.
 struct Loose<'a> {
     content: Content,

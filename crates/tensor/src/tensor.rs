@@ -134,6 +134,14 @@ impl<'a> Tensor<'a> {
         word(self.raw(flat..flat + 1, &mut Vec::new()))
     }
 
+    /// Every value, row by row.
+    pub fn values(&self) -> Vec<f64> {
+        self.raw(0..self.len(), &mut Vec::new())
+            .chunks_exact(self.element.bytes())
+            .map(|bytes| self.element.value(word(bytes)))
+            .collect()
+    }
+
     pub(crate) fn value(&self, flat: usize) -> f64 {
         self.element.value(self.bits(flat))
     }

@@ -46,6 +46,17 @@ pub(super) enum Command {
   lastbit audit gemm.c:my_gemm --shape 100x100x1000
   lastbit audit libopenblas.so.0:cblas_sdot --shape 8,1001,65536")]
     Audit(super::audit::AuditArgs),
+    /// Find how a sum or a matrix product computes each output, to the bit
+    #[command(
+        after_help = "Example:\n  lastbit reveal libopenblas.so.0:cblas_sgemm --shape 1024x1024x1024 -o stock.toml"
+    )]
+    Reveal(super::recipe::RevealArgs),
+    /// Compute a recipe on tensors, or check that a kernel follows it
+    #[command(after_help = "Examples:
+  lastbit replay stock.toml a.npy b.npy -o c.npy
+  lastbit replay stock.toml --against gemm.c:my_gemm
+  lastbit replay h100-f16 a.npy b.npy -o c.npy")]
+    Replay(super::recipe::ReplayArgs),
     /// Show the functions and formats
     List,
 }

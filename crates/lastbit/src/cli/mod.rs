@@ -5,6 +5,8 @@ mod audit;
 mod board;
 mod diff;
 mod explain;
+mod kernel;
+mod recipe;
 mod supervise;
 mod sweep;
 mod worker;
@@ -54,6 +56,18 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
         (Command::Audit(audit), Some(order)) => worker::serve(order, |order, board| audit::work(audit, order, board)),
         (Command::Audit(audit), None) => supervised(host, &args, audit.kernel.timeout, |supervisor| {
             audit::run(audit, supervisor, Output::new(cli.json))
+        }),
+        (Command::Reveal(reveal), Some(order)) => {
+            worker::serve(order, |order, board| recipe::work_reveal(reveal, order, board))
+        }
+        (Command::Reveal(reveal), None) => supervised(host, &args, reveal.kernel.timeout, |supervisor| {
+            recipe::run_reveal(reveal, supervisor, Output::new(cli.json))
+        }),
+        (Command::Replay(replay), Some(order)) => {
+            worker::serve(order, |order, board| recipe::work_replay(replay, order, board))
+        }
+        (Command::Replay(replay), None) => supervised(host, &args, replay.kernel.timeout, |supervisor| {
+            recipe::run_replay(replay, supervisor, Output::new(cli.json))
         }),
         (Command::Explain(explain), _) => {
             let mut output = Output::new(cli.json);

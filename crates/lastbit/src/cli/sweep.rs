@@ -43,7 +43,7 @@ fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Outpu
             Message::Began(criteria) => begun.push(criteria),
             Message::Report(report) => output.result(report.verdict.exit_status(), Report::Exact(report)),
             Message::Against(report) => output.result(report.verdict.exit_status(), Report::Against(report)),
-            Message::Audit(_) => {}
+            Message::Audit(_) | Message::Recipe(_) => {}
             Message::Ended(result) => return result,
         }
     }

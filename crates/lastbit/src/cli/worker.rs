@@ -32,6 +32,7 @@ pub(super) enum Message {
     Report(Box<SweepReport>),
     Audit(Box<lastbit_report::AuditReport>),
     Against(Box<AgainstReport>),
+    Recipe(Box<lastbit_report::RecipeReport>),
     /// The last message, unless the target killed the worker.
     Ended(Result<(), String>),
 }

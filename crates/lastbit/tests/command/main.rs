@@ -6,6 +6,7 @@ mod bad_input;
 mod diff;
 mod explain;
 mod published;
+mod reveal;
 mod rules;
 mod targets;
 mod traps;

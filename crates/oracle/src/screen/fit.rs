@@ -56,7 +56,19 @@ impl Piece {
 }
 
 pub(super) fn fit(of: &Derivable, piece: &Piece) -> Option<Model> {
-    flat(of, piece).or_else(|| curved(of, piece))
+    // Only more bits show that 1 + tanh(x) underflows.
+    let precisions: &[u32] = if piece.sharp {
+        &[1023]
+    } else if may_cancel(of) {
+        &[63, 255]
+    } else {
+        &[63]
+    };
+    precisions.iter().find_map(|&precision| flat(of, piece, precision)).or_else(|| curved(of, piece))
+}
+
+fn may_cancel(of: &Derivable) -> bool {
+    (0..=of.root).any(|id| matches!(of.shape(id), Some((Shape::Add | Shape::Sub, _))))
 }
 
 /// The least magnitude in an interval, rounded down.
@@ -75,8 +87,8 @@ fn landmark(of: &Derivable, value: &Float) -> f64 {
 }
 
 /// A model with no polynomial: an anchor, and one interval for the rest.
-fn flat(of: &Derivable, piece: &Piece) -> Option<Model> {
-    let (span, precision) = (piece.span(), if piece.sharp { 1023 } else { 63 });
+fn flat(of: &Derivable, piece: &Piece, precision: u32) -> Option<Model> {
+    let span = piece.span();
     let band::Band { range, line } = band::enclose(of, &piece.args_with(span.clone()), piece.axis, precision)?;
     if let Some(point) = range.as_point().filter(|point| !point.is_normal()) {
         return Some(Model::flat(Anchor::Constant(point.to_f64()), 0.0, 0.0, 1.0));
@@ -206,11 +218,11 @@ fn curved(of: &Derivable, piece: &Piece) -> Option<Model> {
         }
         Err(Miss::Curvature)
     };
-    let may_cancel = (0..=of.root).any(|id| matches!(of.shape(id), Some((Shape::Add | Shape::Sub, _))));
+
     let mut attempt = |quick: bool| {
         jets.restart(quick);
         polynomial(&mut jets).or_else(|miss| {
-            may_cancel.then(|| jets.restart_tighter(MAX_DEGREE + 1)).ok_or(miss)?;
+            may_cancel(of).then(|| jets.restart_tighter(MAX_DEGREE + 1)).ok_or(miss)?;
             polynomial(&mut jets)
         })
     };

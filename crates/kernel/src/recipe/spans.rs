@@ -1,0 +1,39 @@
+//! Evenly spaced indexes as text: `7`, `0..15`, `3..27/8`, `9..0`. Both ends are included.
+
+/// Writes the longest span at the start of `indexes`, and gives how many it holds.
+pub(crate) fn write_span(mut indexes: impl Iterator<Item = usize>, text: &mut String) -> usize {
+    let first = indexes.next().unwrap_or(0) as isize;
+    let mut indexes = indexes.map(|index| index as isize).peekable();
+    let step = indexes.peek().map_or(0, |second| second - first);
+    let more = indexes.zip(1..).take_while(|&(index, place)| index == first + place * step).count();
+    let more = if more < 2 && step != 1 { 0 } else { more };
+    text.push_str(&first.to_string());
+    text.extend((more > 0).then(|| format!("..{}", first + more as isize * step)));
+    text.extend((more > 0 && step.abs() != 1).then(|| format!("/{}", step.abs())));
+    more + 1
+}
+
+pub(crate) fn write_list(mut indexes: &[usize]) -> String {
+    let mut text = String::new();
+    while !indexes.is_empty() {
+        text.extend((!text.is_empty()).then_some(", "));
+        indexes = &indexes[write_span(indexes.iter().copied(), &mut text)..];
+    }
+    text
+}
+
+/// The indexes in one span, each of which must be under `count`.
+pub(crate) fn parse_span(text: &str, count: usize) -> Result<impl Iterator<Item = usize>, String> {
+    let (ends, step) = text.split_once('/').unwrap_or((text, "1"));
+    let (first, last) = ends.split_once("..").unwrap_or((ends, ends));
+    let [Ok(first), Ok(last), Ok(step @ 1..)] = [first, last, step].map(|number| number.trim().parse::<usize>()) else {
+        return Err(format!("`{text}` is not an index, FIRST..LAST or FIRST..LAST/STEP"));
+    };
+    if first.max(last) >= count {
+        return Err(format!("`{text}` goes past the last index, {}", count - 1));
+    } else if !first.abs_diff(last).is_multiple_of(step) {
+        return Err(format!("in `{text}`, steps of {step} do not reach the end"));
+    }
+    Ok((0..=first.abs_diff(last) / step)
+        .map(move |place| if first <= last { first + place * step } else { first - place * step }))
+}

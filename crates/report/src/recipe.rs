@@ -1,0 +1,41 @@
+//! The report of revealing or replaying a recipe.
+
+use crate::common::Verdict;
+use serde::{Deserialize, Serialize};
+use std::fmt::{self, Display, Formatter};
+
+/// What `reveal` and `replay` print.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct RecipeReport {
+    /// The kernel, or the recipe if there is none.
+    pub target: String,
+    pub shape: String,
+    pub verdict: Verdict,
+    /// What the recipe does, in words.
+    pub explanation: Vec<String>,
+    /// Why the kernel and a recipe do not match.
+    pub mismatch: Option<String>,
+    /// How many of the kernel's results were compared with the recipe's.
+    pub compared: u64,
+    /// The file that was written.
+    pub written: Option<String>,
+    pub warning: Option<String>,
+}
+
+impl Display for RecipeReport {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{} at {}", self.target, self.shape)?;
+        self.explanation.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+        match (&self.mismatch, self.verdict) {
+            (Some(mismatch), _) => writeln!(f, "NO MATCH: {mismatch}.")?,
+            (_, Verdict::Pass) => writeln!(
+                f,
+                "MATCH: no bit differs in {} results, on random, cancelling and special values.",
+                crate::text::count(self.compared)
+            )?,
+            _ => {}
+        }
+        self.written.iter().try_for_each(|file| writeln!(f, "Wrote {file}."))
+    }
+}
