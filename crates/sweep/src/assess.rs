@@ -8,6 +8,7 @@ use crate::figure::NO_ERROR;
 use crate::rule::{Limit, Rule};
 use lastbit_float::simd::{larger, pick, smaller};
 use lastbit_float::{Format, Rounding, pow2};
+use lastbit_oracle::Interval;
 use lastbit_oracle::screen::{Bound, HUGE};
 
 /// A format and a rule as plain numbers.
@@ -38,6 +39,10 @@ pub(crate) struct Scale {
     allow_zero_sign: bool,
 }
 
+pub(crate) const ANY_NUMBER: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+/// No f32 widens to these bits.
+pub(crate) const NO_RESULT: u64 = 1;
+
 /// What is the same for every input of a run.
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
@@ -46,15 +51,17 @@ pub(crate) struct Context {
     pub signalling: bool,
     /// Whether a subnormal argument may have been flushed.
     pub flushable: bool,
-    /// The bits of a result that is known to suit the flushed arguments, widened to f64.
-    pub suits_flushed: Option<u64>,
+    /// The bits of a result that is known to suit the flushed arguments, widened to f64; or [`NO_RESULT`].
+    pub suits_flushed: u64,
+    /// No number outside these two suits them.
+    pub may_suit: [f64; 2],
 }
 
 impl Context {
     /// See [`Scale::plain`].
     #[inline(always)]
     pub fn plain(self) -> Context {
-        Context { signalling: false, flushable: false, suits_flushed: None, ..self }
+        Context { signalling: false, flushable: false, suits_flushed: NO_RESULT, ..self }
     }
 }
 
@@ -162,6 +169,23 @@ impl Scale {
         if self.allow_ftz { self.min_normal } else { 2.0 * self.min_normal * self.epsilon }
     }
 
+    /// Bounds, generously, the numbers that could be acceptable for an exact value. Infinity is 2^(emax + 1) here.
+    pub fn acceptable_for(&self, exact: &Interval) -> [f64; 2] {
+        let (low, high) = exact.outer();
+        let size = low.abs().max(high.abs());
+        if exact.is_nan() && self.has_nan {
+            [f64::INFINITY, f64::NEG_INFINITY]
+        } else if !exact.is_real() && self.infinity[0] == f64::INFINITY {
+            [self.beyond.copysign(low); 2]
+        } else if size < self.max_finite {
+            let ulps = if self.limit[1].is_finite() { self.limit[1] } else { 0.0 } + 1.0;
+            let reach = 2.0 * (ulps / self.inverse_ulp(size) + self.abs_limit[1] + self.min_normal);
+            [low - reach, high + reach]
+        } else {
+            ANY_NUMBER
+        }
+    }
+
     /// The values in one binade.
     pub fn binade_len(&self) -> f64 {
         1.0 / self.epsilon
@@ -171,7 +195,7 @@ impl Scale {
     #[inline(always)]
     fn round(&self, magnitude: f64, inverse_ulp: f64, away: bool) -> f64 {
         let units = magnitude * inverse_ulp;
-        let whole = if self.is_nearest { units.round_ties_even() } else { pick(away, units.ceil(), units.floor()) };
+        let whole = pick(self.is_nearest, units.round_ties_even(), pick(away, units.ceil(), units.floor()));
         whole * f64::from_bits((2046 << 52) - inverse_ulp.to_bits())
     }
 
@@ -185,7 +209,7 @@ impl Scale {
         let (finest, coarsest) = (self.inverse_ulp(least), self.inverse_ulp(most));
         let (exact_is_nan, is_real, is_beyond) = (bound.anchor.is_nan(), least < f64::INFINITY, least >= self.beyond);
 
-        let away = pick(negative, self.away[1], self.away[0]);
+        let away = (negative & self.away[1]) | (!negative & self.away[0]);
         let (rounded, other) = (self.round(least, finest, away), self.round(most, coarsest, away));
         let overflows = rounded > self.max_finite;
         let want = pick(overflows, sided(self.overflow), rounded.copysign(low) + self.zero);
@@ -221,8 +245,9 @@ impl Scale {
         let over = pick(self.wants_correct, !correct, ulp_low > self.limit[1]);
         open |= is_scored & !over & (ulp_high > self.limit[0]);
         let unacceptable = is_special | (is_scored & pick(self.has_limit, over, !correct));
-        let flushed = unacceptable & context.flushable;
-        open |= flushed & !(context.suits_flushed.is_some() & (context.suits_flushed.unwrap_or(0) == got.to_bits()));
+        let is_near_flushed = !((result < context.may_suit[0]) | (result > context.may_suit[1])) | got.is_nan();
+        let flushed = unacceptable & context.flushable & is_near_flushed;
+        open |= flushed & (context.suits_flushed != got.to_bits());
         let may_be_within = self.has_abs_limit & unacceptable & is_scored;
         let within = may_be_within & (farthest <= self.abs_limit[0]);
         open |= may_be_within & !within & (nearest <= self.abs_limit[1]);

@@ -3,7 +3,7 @@
 //! A run of neighbouring inputs is tried as a whole, then by [`Filter`], then by [`Scale::assess`], and what is left
 //! goes to MPFR. So does every result that could be a witness.
 
-use crate::assess::{Context, Scale};
+use crate::assess::{ANY_NUMBER, Context, NO_RESULT, Scale};
 use crate::facts::{Facts, Kind};
 use crate::figure::NO_ERROR;
 use crate::filter::{Ceilings, Filter, is_exact, moves_with};
@@ -152,11 +152,15 @@ impl Checker {
             let suits = flushable
                 && format.is_subnormal(args[axis])
                 && judge.suits_flushed(&args, results.column.get(start), usize::MAX);
+            let zero = (flushable && judge.signature.args.len() == 1)
+                .then(|| format.encode(0f64.copysign(run.args[0]), Default::default()));
+            let at_zero = zero.flatten().and_then(|zero| judge.enclose(&[zero, 0, 0], 63));
             let context = Context {
+                may_suit: at_zero.map_or(ANY_NUMBER, |exact| self.scale.acceptable_for(&exact)),
                 magnifier: if cover.scale == 1.0 { 1.0 } else { cover.scale * (1.0 + pow2(-40)) },
                 signalling: run.args.iter().any(|arg| arg.is_nan()) && judge.any_argument(&args, Format::is_signalling),
                 flushable,
-                suits_flushed: suits.then_some(f64::from(got[0]).to_bits()),
+                suits_flushed: if suits { f64::from(got[0]).to_bits() } else { NO_RESULT },
             };
             let tile = Tile { results, start, args, region: recorder.region(&args), got, cover, context };
             match self.check_tile(recorder, &tile) {

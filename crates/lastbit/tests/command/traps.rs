@@ -131,3 +131,23 @@ fn results_that_are_never_written_fail() {
     // The poison is a float like any other, and a right result that equals it is right.
     project.result("sweep t.c:copy --fn convert --abi array --range 0xd5a55fff..0xd5a55000 --limit cr", 0);
 }
+
+#[test]
+fn common_sloppy_code_does_not_stall_the_screen() {
+    let project = Project::with_c(
+        "float rough_log2(float x) { return bits(x) * 0x1p-23f - 127; }
+         float gelu(float x) { return 0.5f * x * (1 + tanhf(0.7978845608f * (x + 0.044715f * x * x * x))); }",
+    );
+    let sweeps = [
+        "t.c:rough_log2 --fn log2 --allow ftz --range 0..2e-38",
+        "t.c:gelu --fn '0.5*x*(1+tanh(0.7978845608*(x+0.044715*x^3)))' --range -3e38..-2e38 --range -20..-16 --range 1..2",
+    ];
+    for sweep in sweeps {
+        let result = project.result(&format!("sweep {sweep}"), 0);
+        assert!(
+            number(&result["run"]["mpfr_calls"]) < number(&result["inputs"]) / 1000.0,
+            "{sweep}: {}",
+            result["run"]
+        );
+    }
+}

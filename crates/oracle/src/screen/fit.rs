@@ -60,7 +60,7 @@ pub(super) fn fit(of: &Derivable, piece: &Piece) -> Option<Model> {
     let precisions: &[u32] = if piece.sharp {
         &[1023]
     } else if may_cancel(of) {
-        &[63, 255]
+        &[63, 383]
     } else {
         &[63]
     };
