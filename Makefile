@@ -15,7 +15,7 @@ test:
 	$(CARGO) test --workspace --locked
 
 bench:
-	@scripts/install-packages $(BUILD_PACKAGES)
+	@scripts/install-packages $(TEST_PACKAGES)
 	$(CARGO) bench --workspace --locked --bench '*'
 
 lint:

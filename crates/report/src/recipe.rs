@@ -18,6 +18,8 @@ pub struct RecipeReport {
     pub mismatch: Option<String>,
     /// How many of the kernel's results were compared with the recipe's.
     pub compared: u64,
+    /// Where this kernel's order first differs from that of the one before.
+    pub contrast: Option<String>,
     /// The file that was written.
     pub written: Option<String>,
     pub warning: Option<String>,
@@ -29,13 +31,14 @@ impl Display for RecipeReport {
         self.explanation.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
         match (&self.mismatch, self.verdict) {
             (Some(mismatch), _) => writeln!(f, "NO MATCH: {mismatch}.")?,
-            (_, Verdict::Pass) => writeln!(
+            (_, Verdict::Pass | Verdict::Fail) => writeln!(
                 f,
                 "MATCH: no bit differs in {} results, on random, cancelling and special values.",
                 crate::text::count(self.compared)
             )?,
             _ => {}
         }
+        self.contrast.iter().try_for_each(|contrast| writeln!(f, "\nWhere the two first differ: {contrast}."))?;
         self.written.iter().try_for_each(|file| writeln!(f, "Wrote {file}."))
     }
 }

@@ -1,6 +1,7 @@
 //! A recipe says how each output of a kernel is computed, to the bit.
 
 pub(crate) mod arithmetic;
+mod contrast;
 mod file;
 mod presets;
 pub(crate) mod spans;

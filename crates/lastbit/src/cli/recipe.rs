@@ -7,7 +7,7 @@ use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
 use lastbit_float::Format;
-use lastbit_kernel::{Grid, Recipe, Stop, follows, reveal};
+use lastbit_kernel::{Grid, Recipe, Revealed, Stop, follows, reveal};
 use lastbit_report::{RecipeReport, Verdict};
 use lastbit_targets::{Operation, Shape};
 use std::io::{Read, Write};
@@ -20,6 +20,9 @@ pub(super) struct RevealArgs {
     /// LIBRARY:SYMBOL, such as libopenblas.so.0:cblas_sgemm, or FILE.c:FUNCTION
     #[arg(value_name = "KERNEL")]
     target: String,
+    /// A second kernel, called in the same way, to say where the two orders first differ
+    #[arg(value_name = "OTHER", conflicts_with_all = ["output", "call"])]
+    other: Option<String>,
     /// MxNxK, or K alone
     #[arg(long, value_name = "SHAPE")]
     shape: Grid,
@@ -104,6 +107,7 @@ fn report(target: &str, shape: Shape, mismatch: Option<String>) -> RecipeReport 
         mismatch,
         compared: 0,
         written: None,
+        contrast: None,
         warning: None,
     }
 }
@@ -125,35 +129,49 @@ pub(super) fn run_reveal(options: &RevealArgs, supervisor: &Supervisor, output: 
     run_in_worker(&options.target, supervisor, output)
 }
 
+/// This machine, and the settings that a BLAS chooses its kernel and its threads by.
+fn machine() -> impl Iterator<Item = (String, String)> {
+    let settings =
+        ["OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"];
+    let hardware = [("cpu".into(), lastbit_report::cpu()), ("cores".into(), crate::sweep::all_cores().to_string())];
+    hardware.into_iter().chain(settings.into_iter().filter_map(|name| Some((name.into(), std::env::var(name).ok()?))))
+}
+
 /// The worker's part of `reveal`.
 pub(super) fn work_reveal(options: &RevealArgs, order: &Order, board: &Board) -> Result<(), String> {
-    let write = options.output.as_deref().map(atomic).transpose()?;
-    let mut subject = options.kernel.open(&options.target, None, board)?;
-    let shape = one_shape(&options.shape, subject.operation)?;
-    let report = match reveal(&mut subject, shape, options.seed, &watching(board, shape)) {
-        Ok(mut revealed) => {
-            // These are what a BLAS chooses its kernel and its threads by.
-            let settings =
-                ["OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"];
-            let machine =
-                [("cpu".into(), lastbit_report::cpu()), ("cores".into(), crate::sweep::all_cores().to_string())];
-            revealed.recipe.source.extend(
-                machine
-                    .into_iter()
-                    .chain(settings.into_iter().filter_map(|name| Some((name.into(), std::env::var(name).ok()?)))),
-            );
-            let written = write.map(|write| write(revealed.recipe.to_toml().as_bytes())).transpose()?;
-            RecipeReport {
-                explanation: revealed.recipe.words(),
-                compared: revealed.verified,
-                written,
-                ..report(&options.target, shape, None)
+    let (mut write, mut recipes) = (options.output.as_deref().map(atomic).transpose()?, Vec::<Recipe>::new());
+    for target in [&options.target].into_iter().chain(&options.other) {
+        let mut subject = options.kernel.open(target, None, board)?;
+        let shape = one_shape(&options.shape, subject.operation)?;
+        let report = match reveal(&mut subject, shape, options.seed, &watching(board, shape)) {
+            Ok(Revealed { mut recipe, verified, .. }) => {
+                if let Some(first) = recipes.first().filter(|first| first.shape != recipe.shape) {
+                    let own = first.shape.unwrap_or(shape);
+                    return Err(format!("the two kernels take that shape as {own} and as {shape}; write it as MxNxK"));
+                }
+                recipe.source.extend(machine());
+                let written = write.take().map(|write| write(recipe.to_toml().as_bytes())).transpose()?;
+                let contrast = recipes.first().map(|first| first.contrast(&recipe));
+                let verdict = if matches!(contrast, Some(Some(_))) { Verdict::Fail } else { Verdict::Pass };
+                let contrast =
+                    contrast.map(|contrast| contrast.unwrap_or("nowhere, for they have the same recipe".into()));
+                let explanation = recipe.words();
+                recipes.push(recipe);
+                RecipeReport {
+                    verdict,
+                    explanation,
+                    compared: verified,
+                    contrast,
+                    written,
+                    ..report(target, shape, None)
+                }
             }
-        }
-        Err(Stop::Refused(reason)) => report(&options.target, shape, Some(reason)),
-        Err(Stop::Failed(cause)) => return Err(cause),
-    };
-    send(&order.folder, &Message::Recipe(report.into()))
+            Err(Stop::Refused(reason)) => report(target, shape, Some(reason)),
+            Err(Stop::Failed(cause)) => return Err(cause),
+        };
+        send(&order.folder, &Message::Recipe(report.into()))?;
+    }
+    Ok(())
 }
 
 pub(super) fn run_replay(options: &ReplayArgs, supervisor: &Supervisor, mut output: Output<RecipeReport>) -> u8 {

@@ -35,6 +35,7 @@ fn a_recipe_replays_on_tensors_and_a_refusal_writes_nothing() {
     let project = Project::with_c(
         "float up(const float *x, const float *y, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i] * y[i]; return s; }
          float down(const float *x, const float *y, long n) { float s = 0; while (n--) s += x[n] * y[n]; return s; }
+         float fused(const float *x, const float *y, long n) { return fmaf(x[n - 1], y[n - 1], up(x, y, n - 1)); }
          float most(const float *x, const float *y, long n) { return up(x, y, n - 1); }",
     )
     .file("a.txt", "1 1e8 -1e8\n1e8 -1e8 1")
@@ -54,6 +55,11 @@ fn a_recipe_replays_on_tensors_and_a_refusal_writes_nothing() {
             .unwrap()
             .contains("C[0, 0]")
     );
+    let contrast = |other: &str, status| {
+        project.results(&format!("reveal t.c:up t.c:{other} --abi dot --shape 9"), status)[1]["contrast"].to_string()
+    };
+    assert!(contrast("up", 0).contains("nowhere") && contrast("down", 1).contains("never makes that sum"));
+    assert!(contrast("fused", 1).contains("only the second fuses term 8"));
     project.refuses("replay r.toml b.txt a.txt -o c.npy", &["1x1x3 alone"]);
     project.refuses("replay r.toml a.txt a.txt -o c.npy", &["[2, 3]"]);
     project.refuses("replay h100-f61 a.txt b.txt -o c.npy", &["did you mean `h100-f16`"]);

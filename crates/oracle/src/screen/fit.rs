@@ -138,7 +138,11 @@ fn open_below(end: &End) -> f64 {
 /// The constant or the multiple of x that the function hugs, if any.
 fn hugged(of: &Derivable, piece: &Piece, value_at: impl Fn(f64) -> Option<Interval>) -> Option<Anchor> {
     let ends = [piece.at(0.0), piece.at(piece.last())];
-    let values = [value_at(ends[0])?.low.value, value_at(ends[1])?.low.value];
+    // The end of a wide enclosure says nothing of what the value is near.
+    let tight = |x: f64| {
+        value_at(x).filter(|value| value.width() << 40u32 <= *value.low.value.as_abs()).map(|value| value.low.value)
+    };
+    let values = [tight(ends[0])?, tight(ends[1])?];
     let candidates =
         [Anchor::Constant(landmark(of, &values[0])), Anchor::Slope(landmark(of, &(values[0].clone() / ends[0])))];
     let distance = |anchor: &Anchor| {
@@ -202,7 +206,9 @@ fn curved(of: &Derivable, piece: &Piece) -> Option<Model> {
                 let total: f64 = coefficients.iter().map(|coefficient| coefficient.abs()).sum();
                 let size = if piece.count <= SHORT_PIECE { total } else { 2.0 * first.abs() - total };
                 let error = (remainder + slack + EVALUATION_ERROR * total) * (1.0 + pow2(-40));
-                let allowed = (tolerance * size).max(TINY);
+                // A long piece that dips under `TINY` would lose its sign there, which its halves may keep.
+                let allowed =
+                    (tolerance * size).max(if size > 2.0 * TINY || piece.count <= SHORT_PIECE { TINY } else { 0.0 });
                 if error <= allowed && total < pow2(950) {
                     let sloped =
                         (offsets[0] == 0.0 && shrink == 0).then(|| take_slope(of, &mut coefficients, centre, reach));
