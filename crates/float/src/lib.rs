@@ -8,6 +8,7 @@ pub mod names;
 mod random;
 mod round;
 pub mod simd;
+mod sum;
 mod ulp;
 mod widen;
 
@@ -15,6 +16,7 @@ pub use format::{Format, Type};
 pub use hex::{hex_float, parse_hex_float};
 pub use random::Random;
 pub use round::{Mode, Real, Rounding};
+pub use sum::{odd_sum, two_sum};
 pub use ulp::Ulp;
 
 /// The most arguments that a function takes.

@@ -118,6 +118,16 @@ impl Format {
         }
     }
 
+    /// `value` after a trip through this format.
+    #[inline]
+    pub fn through(self, value: f64, rounding: Rounding) -> f64 {
+        match (self.precision(), rounding) {
+            (53, _) => value,
+            (24, Rounding::Nearest) => f64::from(value as f32),
+            _ => self.encode(value, rounding.into()).map_or(f64::NAN, |bits| self.value(bits)),
+        }
+    }
+
     /// The bits that a finite value past the largest one rounds to.
     pub fn overflow(self, negative: bool, mode: Mode) -> u64 {
         let inward = mode.rounding != Rounding::Nearest && !mode.rounding.is_away(negative);

@@ -71,7 +71,7 @@ impl AgainstReport {
         if !against.knows_function {
             criteria.function = "f".into();
         }
-        let [origin, stock_origin] = [job.subject, against.stock].map(crate::sweep::origin);
+        let [origin, stock_origin] = [job.subject, against.stock].map(|subject| crate::common::origin(&subject.origin));
         AgainstReport {
             target: job.subject.name.clone(),
             against: against.stock.name.clone(),

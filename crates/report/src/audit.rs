@@ -1,6 +1,6 @@
 //! The report of an audit.
 
-use crate::common::Verdict;
+use crate::common::{Verdict, origin};
 use crate::text::{figure, table};
 use lastbit_kernel::{Audit, Declared};
 use lastbit_targets::{KernelSubject, Shape};
@@ -67,7 +67,7 @@ impl AuditReport {
             rtol: crate::diff::rounded_up(audit.rtol),
             calls: audit.calls,
             seed,
-            origin: subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
+            origin: origin(&subject.origin),
         }
     }
 }

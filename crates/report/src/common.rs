@@ -3,8 +3,9 @@
 use lastbit_float::Type;
 use lastbit_oracle::Function;
 use lastbit_sweep::Rule;
-use lastbit_targets::Signature;
+use lastbit_targets::{Origin, Signature};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// A bit pattern. It prints, and is stored in JSON, in hexadecimal at its format's width: `0x3fc00000`.
@@ -138,4 +139,8 @@ impl Criteria {
             allow: allowed.map(|(name, _)| name.into()).collect(),
         }
     }
+}
+
+pub(crate) fn origin(origin: &Origin) -> BTreeMap<String, String> {
+    origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
 }

@@ -7,7 +7,7 @@ use crate::facts::{BINS, Facts, Kind};
 use crate::figure::NO_ERROR;
 use crate::rule::{Limit, Rule};
 use lastbit_float::simd::{larger, pick, smaller};
-use lastbit_float::{Format, Rounding, pow2};
+use lastbit_float::{Format, Rounding, odd_sum, pow2, two_sum};
 use lastbit_oracle::Interval;
 use lastbit_oracle::screen::{Bound, HUGE};
 
@@ -63,23 +63,6 @@ impl Context {
     pub fn plain(self) -> Context {
         Context { signalling: false, flushable: false, suits_flushed: NO_RESULT, ..self }
     }
-}
-
-/// `a + b`, and the error of that sum.
-#[inline(always)]
-fn two_sum(a: f64, b: f64) -> (f64, f64) {
-    let sum = a + b;
-    let from_b = sum - a;
-    (sum, (a - (sum - from_b)) + (b - from_b))
-}
-
-/// `a + b`, moved infinitesimally in the direction of `lean`, rounded to odd.
-#[inline(always)]
-fn odd_sum(a: f64, b: f64, lean: f64) -> f64 {
-    let (sum, error) = two_sum(a, b);
-    let lean = pick(error != 0.0, error, lean);
-    let odd = f64::from_bits(sum.to_bits().wrapping_sub((sum.to_bits() ^ lean.to_bits()) >> 63) | 1);
-    pick(lean == 0.0, sum, pick(sum == 0.0, pow2(-900).copysign(lean), odd))
 }
 
 /// The least and greatest values within a bound, rounded to odd.

@@ -1,7 +1,7 @@
 //! The error on random data, against what rounding could plausibly do in any order.
 
 use super::{Auditor, Fault, fault};
-use lastbit_float::{Format, pow2};
+use lastbit_float::{Format, pow2, two_sum};
 use lastbit_targets::Shape;
 
 /// How many standard deviations are allowed. It is generous, since an order may happen to have large partial sums.
@@ -51,8 +51,8 @@ pub(super) fn on_random_data(auditor: &mut Auditor) -> Result<(f64, Option<Fault
             // Exact products and a compensated sum leave an error of about k 2^-106 of the terms.
             let (mut sum, mut lost, mut squares) = (0.0, 0.0, 0.0);
             for (a, b) in (0..k).map(|term| (rig.a.get(row, term), rig.b_value(term, column))) {
-                let (product, next) = (a * b, sum + a * b);
-                lost += a.mul_add(b, -product) + (sum - (next - (next - sum))) + (product - (next - sum));
+                let (product, (next, error)) = (a * b, two_sum(sum, a * b));
+                lost += a.mul_add(b, -product) + error;
                 (sum, squares) = (next, squares + product * product);
             }
             let error = (rig.c.get(row, column) - sum - lost).abs().min(f64::INFINITY);

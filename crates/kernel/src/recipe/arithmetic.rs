@@ -1,7 +1,7 @@
 //! The plain interpreter: one output, computed in software so that it is the same on every machine.
 
 use super::tree::{Operand, Tree};
-use lastbit_float::{Format, Real, Rounding};
+use lastbit_float::{Format, Real, Rounding, odd_sum};
 
 /// Where a +0 enters the sum. That decides only the sign of a zero result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,39 +32,20 @@ pub(crate) struct Arithmetic {
     pub output_rounding: Rounding,
 }
 
-pub(crate) fn through(format: Format, rounding: Rounding, value: f64) -> f64 {
-    match (format.precision(), rounding) {
-        (53, _) => value,
-        (24, Rounding::Nearest) => f64::from(value as f32),
-        _ => format.encode(value, rounding.into()).map_or(f64::NAN, |bits| format.value(bits)),
-    }
-}
-
-/// `a + b` rounded to odd, which then rounds to any narrower format as the exact sum does.
-fn odd_sum(a: f64, b: f64) -> f64 {
-    let sum = a + b;
-    let error = (a - (sum - (sum - a))) + (b - (sum - a));
-    if error == 0.0 || !sum.is_finite() {
-        sum
-    } else {
-        f64::from_bits((sum.to_bits() - u64::from((error < 0.0) != (sum < 0.0))) | 1)
-    }
-}
-
 impl Arithmetic {
     fn flushed(&self, format: Format, value: f64) -> f64 {
         if self.flush && value.abs() < format.min_normal() { 0.0f64.copysign(value) } else { value }
     }
 
     fn rounded(&self, format: Format, value: f64) -> f64 {
-        self.flushed(format, through(format, Rounding::Nearest, value))
+        self.flushed(format, format.through(value, Rounding::Nearest))
     }
 
     /// An input as the products see it.
     pub fn input(&self, value: f64) -> f64 {
         self.narrowing
             .into_iter()
-            .fold(self.flushed(self.inputs, value), |value, (format, rounding)| through(format, rounding, value))
+            .fold(self.flushed(self.inputs, value), |value, (format, rounding)| format.through(value, rounding))
     }
 
     /// The sum of `a[k] * b[k]` in the tree's order. `partials` is scratch space.
@@ -87,7 +68,8 @@ impl Arithmetic {
             let sum = if addition.format == Format::F64 {
                 fused.0.mul_add(fused.1, plain.0 * plain.1)
             } else {
-                odd_sum(fused.0 * fused.1, plain.0 * plain.1)
+                let (a, b) = (fused.0 * fused.1, plain.0 * plain.1);
+                if (a + b).is_finite() { odd_sum(a, b, 0.0) } else { a + b }
             };
             partials.push(self.rounded(addition.format, sum));
         }
@@ -96,7 +78,7 @@ impl Arithmetic {
     }
 
     pub fn finish(&self, sum: f64) -> f64 {
-        self.flushed(self.output, through(self.output, self.output_rounding, sum))
+        self.flushed(self.output, self.output.through(sum, self.output_rounding))
     }
 }
 
@@ -133,7 +115,7 @@ impl Unit {
                     if kept.abs() > Format::F32.max_finite() {
                         f64::INFINITY.copysign(kept)
                     } else {
-                        through(Format::F32, Rounding::Zero, kept)
+                        Format::F32.through(kept, Rounding::Zero)
                     }
                 }
                 _ => terms().sum(),

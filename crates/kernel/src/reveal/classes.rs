@@ -19,7 +19,7 @@ pub(super) struct Classes {
 }
 
 /// Gives every row of A the terms `a`, and every column of B the terms `b`.
-pub(super) fn set_alike(rig: &mut Rig, a: &[f64], b: &[f64]) {
+fn set_alike(rig: &mut Rig, a: &[f64], b: &[f64]) {
     rig.a.fill_lines(true, a);
     rig.b.iter_mut().for_each(|matrix| matrix.fill_lines(false, b));
 }

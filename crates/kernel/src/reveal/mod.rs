@@ -31,7 +31,7 @@ impl From<String> for Stop {
 #[allow(missing_docs)]
 pub struct Revealed {
     pub recipe: Recipe,
-    pub calls: u64,
+
     /// How many results the recipe reproduced, on data that played no part in finding its trees.
     pub verified: u64,
 }
@@ -109,6 +109,6 @@ pub fn reveal(
         };
         let orders = trees.into_iter().zip(seeds).map(|(tree, seed)| Order::Tree(tree, seed)).collect();
         let recipe = Recipe { arithmetic, orders, patches: classes.patches(), shape: Some(shape), source };
-        Ok(Revealed { recipe, calls: rig.calls, verified: trials.results() })
+        Ok(Revealed { recipe, verified: trials.results() })
     })
 }

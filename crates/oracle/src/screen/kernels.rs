@@ -4,7 +4,7 @@ use super::elementary::{exp2m1, exponent, horner, ln, log_parts, power_of_two, s
 use super::{Bound, Bounds, HUGE, Run, TINY};
 use crate::primitive::Setting;
 use lastbit_float::simd::{Fused, Level, larger, pick, smaller};
-use lastbit_float::{Rounding, pow2, vectorised};
+use lastbit_float::{Rounding, pow2, two_sum, vectorised};
 use std::f64::consts::{LOG2_E, PI};
 
 pub(crate) struct Kernel {
@@ -104,12 +104,11 @@ fn signed(near: Near, sign: f64) -> Near {
     Near { anchor: near.anchor * sign, rest: near.rest * sign, ..near }
 }
 
-/// Knuth's exact sum. Mirroring it gives the -0 that cancellation leaves when rounding down.
+/// The exact sum. Mirroring it gives the -0 that cancellation leaves when rounding down.
 #[inline(always)]
 fn sum(a: f64, b: f64, setting: Setting) -> Near {
-    let anchor = pick(setting.rounding == Rounding::Down, -(-a - b), a + b);
-    let from_b = anchor - a;
-    let rest = (a - (anchor - from_b)) + (b - from_b);
+    let (plain, rest) = two_sum(a, b);
+    let anchor = pick(setting.rounding == Rounding::Down, -(-a - b), plain);
     Near { anchor, rest: pick(anchor.abs() < f64::INFINITY, rest, 0.0), radius: 0.0 }
 }
 

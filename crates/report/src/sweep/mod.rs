@@ -3,7 +3,7 @@
 mod regions;
 mod text;
 
-use crate::common::{Bits, Criteria, Verdict};
+use crate::common::{Bits, Criteria, Verdict, origin};
 use lastbit_float::{Args, Type, pow2};
 use lastbit_sweep::{BINS, Class, Course, Job, Kind, Maximum, Outcome};
 use serde::{Deserialize, Serialize};
@@ -101,10 +101,6 @@ impl Run {
 
 pub(crate) fn nanoseconds(course: &Course, target: usize) -> f64 {
     (course.nanoseconds_per_call[target] * 1000.0).round() / 1000.0
-}
-
-pub(crate) fn origin(subject: &lastbit_targets::Subject) -> BTreeMap<String, String> {
-    subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
 }
 
 /// What a sweep found. It displays as the command prints it, and serialises as the command's JSON.
@@ -226,7 +222,7 @@ impl SweepReport {
             region_argument: subject.function.arguments()[axis..=axis].into(),
             regions: findings.regions.iter().enumerate().filter_map(region).collect(),
             ns_per_call: nanoseconds(&outcome.course, 0),
-            origin: origin(subject),
+            origin: origin(&subject.origin),
             run: Run::new(job, &outcome.course),
         }
     }

@@ -7,10 +7,6 @@ use lastbit_float::{Format, Rounding, Ulp, pow2, vectorised};
 /// The narrowest first, since its values are also the others'.
 const NARROW: [Format; 6] = [Format::E5M2, Format::E4M3, Format::BF16, Format::F16, Format::TF32, Format::F32];
 
-fn through(format: Format, value: f64, rounding: Rounding) -> f64 {
-    format.encode(value, rounding.into()).map_or(f64::NAN, |bits| format.value(bits))
-}
-
 /// Of the elements that a format cannot hold: how many, and how many became their rounding and their truncation.
 #[derive(Default)]
 struct Tally {
@@ -27,16 +23,16 @@ fn tally(pair: Pair, format: Format, typical: f64) -> Option<Tally> {
     // Results near zero carry the noise of their larger terms.
     let noise = typical * pow2(-6 - format.precision());
     let holds = pair.all(|actual, expected| {
-        let (rounded, distance) = (through(format, expected, Rounding::Nearest), (actual - expected).abs());
+        let (rounded, distance) = (format.through(expected, Rounding::Nearest), (actual - expected).abs());
         let step = pow2(Ulp::default().exponent(format, lastbit_float::Real::new(expected)) as i32);
         if !is_same(rounded, expected) {
             tally.inexact += 1;
             tally.rounded += u64::from(is_same(actual, rounded));
-            tally.truncated += u64::from(actual == through(format, expected, Rounding::Zero));
+            tally.truncated += u64::from(actual == format.through(expected, Rounding::Zero));
             tally.telling += u64::from(!(distance < step / 16.0));
         }
         is_same(actual, rounded)
-            || (is_same(actual, through(format, actual, Rounding::Nearest)) && distance <= step + noise)
+            || (is_same(actual, format.through(actual, Rounding::Nearest)) && distance <= step + noise)
     });
     (holds && tally.telling >= LEAST_EVIDENCE && 2 * tally.telling >= tally.inexact).then_some(tally)
 }
