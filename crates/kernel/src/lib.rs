@@ -4,11 +4,14 @@
 
 mod audit;
 mod recipe;
+mod replay;
 mod reveal;
 mod rig;
 mod shape;
 
 pub use audit::{Audit, Declared, Fault, audit};
 pub use recipe::Recipe;
-pub use reveal::{Difference, Revealed, Stop, follows, reveal};
+pub use recipe::arithmetic::Scale;
+pub use reveal::{Checked, Difference, Inquiry, Reach, Revealed, Stop, Venture, follows, reveal};
+pub use rig::Watch;
 pub use shape::Grid;

@@ -1,14 +1,14 @@
 //! Random orders, run as black boxes in plain Rust, must be revealed to the bit; what has no recipe must be refused.
 
 use lastbit_float::{Format, Random};
-use lastbit_kernel::{Recipe, Revealed, Stop, follows, reveal};
+use lastbit_kernel::{Inquiry, Reach, Recipe, Revealed, Stop, follows, reveal};
 use lastbit_targets::{Kernel, KernelSubject, Layout, Operation, Shape};
 
 /// Computes one output from its row and column numbers, and its two lists of factors.
 struct Each<F>(F);
 
 impl<F: FnMut((usize, usize), &[f32], &[f32]) -> f32> Kernel for Each<F> {
-    fn multiply(&mut self, Shape { m, n, k }: Shape, a: &mut [u8], b: &mut [u8], c: &mut [u8]) -> Result<(), String> {
+    fn multiply(&mut self, Shape { m, n, k }: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2]) -> Result<(), String> {
         let at = |bytes: &[u8], place: usize| f32::from_ne_bytes(bytes.as_chunks().0[place]);
         for (flat, result) in c.as_chunks_mut().0[..m * n].iter_mut().enumerate() {
             let (row, column): (Vec<f32>, Vec<f32>) =
@@ -33,7 +33,11 @@ fn subject<'a>(each: impl FnMut((usize, usize), &[f32], &[f32]) -> f32 + 'a) -> 
 }
 
 fn revealed(subject: &mut KernelSubject, shape: Shape) -> Result<Revealed, Stop> {
-    reveal(subject, shape, 0, &|_| Ok(()))
+    reveal(subject, shape, Inquiry { reach: Reach::OneShape, ..Inquiry::default() }, &|_| Ok(()))
+}
+
+fn is_followed(recipe: &Recipe, subject: &mut KernelSubject, shape: Shape) -> bool {
+    follows(recipe, subject, shape, 1, &|_| Ok(())).unwrap().difference.is_none()
 }
 
 enum Node {
@@ -82,23 +86,89 @@ fn random_orders_come_back_bit_for_bit_through_their_files() {
         });
         let recipe = revealed(&mut kernel, shape).unwrap_or_else(|stop| panic!("seed {seed}: {stop:?}")).recipe;
         let again = Recipe::parse(&recipe.to_toml()).unwrap();
-        assert_eq!(follows(&again, &mut kernel, shape, seed + 1, &|_| Ok(())).unwrap().1, None, "seed {seed}");
+        assert!(is_followed(&again, &mut kernel, shape), "seed {seed}");
         // The check can fail: another order does not follow the recipe.
-        let other =
-            follows(&again, &mut subject(|_, a, b| a.iter().zip(b).map(|(a, b)| a * b).sum()), shape, 0, &|_| Ok(()));
-        assert!(k < 8 || other.unwrap().1.is_some(), "seed {seed}");
+        let mut other = subject(|_, a, b| a.iter().zip(b).map(|(a, b)| a * b).sum());
+        assert!(k < 8 || !is_followed(&again, &mut other, shape), "seed {seed}");
+    }
+}
+
+/// A loop as people write them, for any K.
+#[derive(Debug)]
+struct Style {
+    block: usize,
+    halving: bool,
+    lanes: usize,
+    unroll: usize,
+    pairwise: bool,
+    fused: [bool; 2],
+}
+
+impl Style {
+    fn sum(&self, a: &[f32], b: &[f32]) -> f32 {
+        if a.len() > self.block && self.halving {
+            let half = a.len() / 2 / 8 * 8;
+            return self.sum(&a[..half], &b[..half]) + self.sum(&a[half..], &b[half..]);
+        } else if a.len() > self.block {
+            return a.chunks(self.block).zip(b.chunks(self.block)).map(|(a, b)| self.sum(a, b)).sum();
+        }
+        let step = |fused: bool, sum: f32, k: usize| if fused { a[k].mul_add(b[k], sum) } else { sum + a[k] * b[k] };
+        let (mut lanes, body) = (vec![0.0; self.lanes], a.len() - a.len() % (self.lanes * self.unroll));
+        (0..body).for_each(|k| lanes[k % self.lanes] = step(self.fused[0], lanes[k % self.lanes], k));
+        while self.pairwise && lanes.len() % 2 == 0 {
+            lanes = (0..lanes.len() / 2).map(|lane| lanes[lane] + lanes[lane + lanes.len() / 2]).collect();
+        }
+        (body..a.len()).fold(lanes.into_iter().sum(), |sum, k| step(self.fused[1], sum, k))
     }
 }
 
 #[test]
+fn random_loops_become_rules_that_hold_at_k_that_were_never_tried() {
+    for seed in 0..8 {
+        let random = &mut Random::new(seed, 1);
+        let mut any = |choices: &[usize]| choices[random.below(choices.len() as u64) as usize];
+        let (halving, pairwise, fused) = (seed % 4 == 3, any(&[0, 1]) == 1, [any(&[0, 1]) == 1, any(&[0, 1]) == 1]);
+        let block = if halving { any(&[64, 128]) } else { any(&[100, 256, usize::MAX]) };
+        let style = Style { block, halving, lanes: any(&[1, 3, 4, 8, 16]), unroll: any(&[1, 2]), pairwise, fused };
+        let (mut kernel, shape) = (subject(|_, a, b| style.sum(a, b)), Shape { m: 2, n: 1, k: any(&[300, 333, 512]) });
+        let found = reveal(&mut kernel, shape, Inquiry::default(), &|_| Ok(())).unwrap();
+        assert_eq!(found.defeated_at, None, "{style:?}");
+        let recipe = Recipe::parse(&found.recipe.to_toml()).unwrap();
+        assert_eq!(recipe.to_toml().lines().filter(|line| line.starts_with("[order")).count(), 1, "{style:?}");
+        for k in (0..12).map(|_| 1 + random.below(3000) as usize) {
+            assert!(is_followed(&recipe, &mut kernel, Shape { k, ..shape }), "{style:?} at {k}");
+        }
+    }
+}
+
+#[test]
+fn a_kernel_that_is_wrong_at_other_k_gets_a_recipe_for_one() {
+    let mut kernel = subject(|_, a, b| a.iter().zip(b).take(a.len() / 4 * 4).map(|(a, b)| a * b).sum());
+    let shape = Shape { m: 2, n: 2, k: 64 };
+    let found = reveal(&mut kernel, shape, Inquiry::default(), &|_| Ok(())).unwrap();
+    assert!(found.defeated_at.is_some_and(|k| k % 4 != 0));
+    assert!(found.recipe.check(shape).is_ok() && found.recipe.check(Shape { k: 65, ..shape }).is_err());
+}
+
+#[test]
+fn one_odd_output_among_many_is_seen() {
+    let chain = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let shape = Shape { m: 70, n: 70, k: 33 };
+    let recipe = revealed(&mut subject(|_, a, b| chain(a, b)), shape).unwrap().recipe;
+    let mut odd =
+        subject(|at, a, b| if at == (41, 17) { a[32].mul_add(b[32], chain(&a[..32], b)) } else { chain(a, b) });
+    assert_eq!(follows(&recipe, &mut odd, shape, 0, &|_| Ok(())).unwrap().difference.unwrap().output, (41, 17));
+}
+
+#[test]
 fn wide_sums_and_narrowed_inputs_are_described() {
-    let shape = Shape { m: 2, n: 2, k: 40 };
+    let shape = Shape { m: 2, n: 2, k: 700 };
     let words = |each: fn(&[f32], &[f32]) -> f32| {
         revealed(&mut subject(|_, a, b| each(a, b)), shape).unwrap().recipe.words().join("\n")
     };
     assert!(
         words(|a, b| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>() as f32)
-            .contains("39 addition(s) in f64")
+            .contains("one chain in f64, unfused")
     );
     fn cut(value: &f32) -> f32 {
         f32::from_bits(value.to_bits() & !0x1fff)
@@ -107,6 +177,9 @@ fn wide_sums_and_narrowed_inputs_are_described() {
         words(|a, b| a.iter().zip(b).fold(0.0, |sum, (a, b)| cut(a).mul_add(cut(b), sum)))
             .contains("inputs are truncated to tf32")
     );
+    let upper =
+        words(|a, b| f32::from_bits(a.iter().zip(b).fold(0f32, |sum, (a, b)| a.mul_add(*b, sum)).to_bits() & !0xffff));
+    assert_eq!(upper, "every output: one chain, fused\nsums are in f32, then truncated to bf16");
 }
 
 #[test]
@@ -137,7 +210,16 @@ fn a_mistake_in_a_recipe_is_shown_with_its_line() {
         format!("version = 1\ninputs = \"f32\"\nshape = \"8\"\n[order.a]\ntree = \"\"\"\n0..3 +\n{tree}\"\"\"\n")
     };
     assert!(Recipe::parse(&recipe("(f7..4):f64")).is_ok());
+    let rule =
+        |steps: &str| format!("version = 1\ninputs = \"f32\"\n[order.a]\nsteps = [\n{{ lanes = 8 }},\n{steps}\n]");
+    assert!(Recipe::parse(&rule("{ fold = [4, 2, 1] }, { lanes = 1 }")).is_ok());
     let cases = [
+        (rule("{ fold = [4, 2] },\n{ lanes = 1 }"), "line 7: 2 lanes are left"),
+        (rule("{ fold = [4, 2, 1] }"), "line 6: at some K the last terms are never added"),
+        (rule("{ fold = [3] }"), "line 6: this fold needs a multiple of 6 lanes"),
+        (rule("{ fold = [4], fused = true }"), "line 6: { fused = true } does not go"),
+        (rule("{ blocks = 4 }"), "line 6: blocks, parts and halves come before"),
+        (rule("{ lanes = 0 }"), "line 6: each number"),
         (recipe("3..7"), "line 7: term 3 is added twice"),
         (recipe("4..6"), "line 6: term 7 is never added"),
         (recipe("4..8"), "line 7: `4..8` goes past"),
@@ -154,19 +236,31 @@ fn a_mistake_in_a_recipe_is_shown_with_its_line() {
     }
 }
 
+fn unit(name: &str, start: f64, a: &[f64], b: &[f64]) -> f64 {
+    let (mut c, shape) = ([start], Shape { m: 1, n: 1, k: a.len() });
+    Recipe::preset(name).unwrap().interpret(shape, [a, b], &mut c, Some([1.0; 2]), &|| Ok(())).unwrap();
+    c[0]
+}
+
 #[test]
 fn matrix_units_keep_as_many_bits_as_their_models_say() {
+    let power = |exponent: i32| 2f64.powi(exponent);
     // Four equal products, added to 1.
     for (product, kept) in [(-24, [false, true, true]), (-25, [false, false, true]), (-26, [false; 3])] {
         for (gpu, kept) in ["v100-f16", "a100-f16", "h100-f16"].into_iter().zip(kept) {
-            let sum = Recipe::preset(gpu).unwrap().output(
-                (0, 0),
-                1.0,
-                &[2f64.powi(-13); 4],
-                &[2f64.powi(product + 13); 4],
-                &mut Vec::new(),
-            );
-            assert_eq!(sum, if kept { 1.0 + 2f64.powi(product + 2) } else { 1.0 }, "{gpu}");
+            let sum = unit(gpu, 1.0, &[power(-13); 4], &[power(product + 13); 4]);
+            assert_eq!(sum, if kept { 1.0 + power(product + 2) } else { 1.0 }, "{gpu}");
         }
     }
+    // An f16 result is rounded to nearest, where an f32 one is truncated.
+    assert_eq!(unit("a100-f16-f16", 1.0, &[0.75], &[power(-10)]), 1.0 + power(-10));
+    assert_eq!(unit("a100-f16", 1.0, &[0.75 * power(-10)], &[power(-13)]), 1.0);
+    // CDNA2 sums a block before it meets C, and flushes subnormals.
+    assert_eq!(unit("mi250-f16", 1.0, &[power(-13); 4], &[power(-12); 4]), 1.0 + power(-23));
+    assert_eq!(["mi100-f16", "mi250-f16"].map(|gpu| unit(gpu, 0.0, &[power(-20)], &[1.0])), [power(-20), 0.0]);
+    // CDNA3 rounds C down as it aligns it, so negating every term does not negate the result.
+    let tiny = |sign: f64| unit("mi300-f16", sign * power(-30), &[-sign * 1.0], &[1.0]);
+    assert_eq!([tiny(1.0), tiny(-1.0)], [-1.0, 1.0 - power(-24)]);
+    // A chain starts from C.
+    assert_eq!(unit("a100-f64", 1.0, &[power(-53); 2], &[1.0; 2]), 1.0);
 }

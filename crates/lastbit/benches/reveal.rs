@@ -1,4 +1,4 @@
-//! Revealing OpenBLAS's `sgemm` at 1024x1024x1024 on one thread, with 64 outputs of each class verified.
+//! Revealing OpenBLAS's `sgemm` at 1024x1024x1024 on one thread, with every output verified and a rule found for any K.
 
 use std::process::Command;
 

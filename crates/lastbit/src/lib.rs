@@ -9,19 +9,24 @@
 //! ```
 //!
 //! A [`Diff`], or [`assert_close!`], says whether two results agree, and what kind of difference they have.
+//!
+//! A [`Kernel`] audits a sum or a matrix product, and reveals the [`Recipe`] that gives its bits.
 
 #[cfg(feature = "cli")]
 pub mod cli;
 mod closure;
 mod diff;
+mod kernel;
 mod sweep;
 
 pub use closure::{Function, Value};
 pub use diff::{Diff, Element};
+pub use kernel::{Kernel, Recipe};
 pub use lastbit_report::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Truth,
 };
 pub use lastbit_report::{Argument, Bin, Bits, Category, Criteria, Region, Run, SweepReport, Verdict, Witness};
+pub use lastbit_report::{AuditReport, Fault, RecipeReport};
 pub use sweep::Sweep;
 
 /// Why something could not be run. Its message names the cause and the next step.

@@ -38,3 +38,22 @@ fn a_panic_or_a_wrong_type_is_an_error() {
     assert!(Sweep::of("exp").run(|x: u16| x).unwrap_err().to_string().contains(".format("));
     assert!(Sweep::of("exp").format("f16").run(f32::exp).is_err());
 }
+
+#[test]
+fn a_closure_is_audited_revealed_and_replayed() {
+    let product = |terms: usize| {
+        lastbit::Kernel::new(move |a: &[f32], b: &[f32], c: &mut [f32], [_, n, k]| {
+            for (flat, c) in c.iter_mut().enumerate() {
+                *c = (0..k.min(terms)).rev().map(|term| a[flat / n * k + term] * b[term * n + flat % n]).sum();
+            }
+        })
+    };
+    assert_eq!(product(8).audit([2, 3, 9]).unwrap().faults[0].kind, "dropped-term");
+    assert!(product(8).reveal([2, 3, 9]).unwrap_err().to_string().contains("not this operation"));
+    let recipe: lastbit::Recipe = product(9).reveal([1, 2, 3]).unwrap().to_string().parse().unwrap();
+    assert_eq!(product(9).follows(&recipe, [1, 2, 3]).unwrap().mismatch, None);
+    assert_eq!(recipe.replay(&[1.0f32, 1e8, -1e8], &[1.0, 2.0, 1.0, 2.0, 1.0, 2.0], [1, 2, 3]).unwrap(), [1.0, 2.0]);
+    assert!(recipe.replay(&[0.1f64; 3], &[1.0; 6], [1, 2, 3]).unwrap_err().to_string().contains("cannot hold 0.1"));
+    let mut panics = lastbit::Kernel::new(|_: &[f32], _: &[f32], _: &mut [f32], _| panic!("no"));
+    assert!(panics.audit([1, 1, 4]).unwrap_err().to_string().contains("panicked (no)"));
+}

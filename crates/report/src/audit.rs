@@ -8,12 +8,18 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
+/// One thing that an audit found wrong.
 #[derive(Debug, Serialize, Deserialize)]
-struct Fault {
-    kind: String,
-    evidence: String,
-    output: Option<(usize, usize)>,
-    term: Option<usize>,
+#[non_exhaustive]
+pub struct Fault {
+    /// Its name, such as `dropped-term`.
+    pub kind: String,
+    /// What was seen, in a sentence.
+    pub evidence: String,
+    /// The row and column of an output that shows it.
+    pub output: Option<(usize, usize)>,
+    /// The term that shows it, from 0.
+    pub term: Option<usize>,
 }
 
 /// What `audit` prints for one shape.
@@ -31,10 +37,13 @@ pub struct AuditReport {
     skips_zeros: bool,
     /// The outcome.
     pub verdict: Verdict,
-    faults: Vec<Fault>,
+    /// Empty if it passes.
+    pub faults: Vec<Fault>,
     error_share: Option<f64>,
-    atol: f64,
-    rtol: f64,
+    /// Admits any two right kernels at this shape, for inputs of magnitude up to 1.
+    pub atol: f64,
+    /// Goes with `atol`.
+    pub rtol: f64,
     calls: u64,
     seed: u64,
     origin: BTreeMap<String, String>,
@@ -42,6 +51,7 @@ pub struct AuditReport {
 
 impl AuditReport {
     /// Of an audit that was run with `declared` and `seed`.
+    #[doc(hidden)]
     pub fn new(subject: &KernelSubject, shape: Shape, declared: Declared, seed: u64, audit: Audit) -> AuditReport {
         let fault = |lastbit_kernel::Fault { kind, evidence, output, term }| Fault {
             kind: kind.into(),

@@ -14,7 +14,7 @@ mod sweep;
 mod text;
 
 pub use against::AgainstReport;
-pub use audit::AuditReport;
+pub use audit::{AuditReport, Fault};
 pub use common::{Argument, Bits, Criteria, Verdict};
 pub use diff::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Summary, Truth,

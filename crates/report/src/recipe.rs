@@ -1,12 +1,15 @@
 //! The report of revealing or replaying a recipe.
 
 use crate::common::Verdict;
+use lastbit_kernel::Checked;
+use lastbit_targets::Shape;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 
 /// What `reveal` and `replay` print.
 #[derive(Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub struct RecipeReport {
     /// The kernel, or the recipe if there is none.
     pub target: String,
@@ -14,6 +17,8 @@ pub struct RecipeReport {
     pub verdict: Verdict,
     /// What the recipe does, in words.
     pub explanation: Vec<String>,
+    /// The K that it holds for, in words.
+    pub reach: Option<String>,
     /// Why the kernel and a recipe do not match.
     pub mismatch: Option<String>,
     /// How many of the kernel's results were compared with the recipe's.
@@ -25,10 +30,40 @@ pub struct RecipeReport {
     pub warning: Option<String>,
 }
 
+impl RecipeReport {
+    #[doc(hidden)]
+    pub fn new(target: &str, shape: Shape, mismatch: Option<String>) -> RecipeReport {
+        let verdict = if mismatch.is_some() { Verdict::Fail } else { Verdict::Pass };
+        RecipeReport {
+            target: target.into(),
+            shape: shape.to_string(),
+            verdict,
+            explanation: Vec::new(),
+            reach: None,
+            mismatch,
+            compared: 0,
+            written: None,
+            contrast: None,
+            warning: None,
+        }
+    }
+
+    /// Of a check that a kernel follows a recipe.
+    #[doc(hidden)]
+    pub fn of_check(target: &str, shape: Shape, Checked { compared, difference, warning }: Checked) -> RecipeReport {
+        RecipeReport {
+            compared,
+            warning,
+            ..RecipeReport::new(target, shape, difference.map(|difference| difference.to_string()))
+        }
+    }
+}
+
 impl Display for RecipeReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{} at {}", self.target, self.shape)?;
         self.explanation.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+        self.reach.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
         match (&self.mismatch, self.verdict) {
             (Some(mismatch), _) => writeln!(f, "NO MATCH: {mismatch}.")?,
             (_, Verdict::Pass | Verdict::Fail) => writeln!(

@@ -1,7 +1,7 @@
 //! Rust code as a target.
 
 use crate::fenv::Environment;
-use crate::{Column, Instance, Needs, Target};
+use crate::{Column, Instance, Kernel, Needs, Shape, Target};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 type Body<'a> = dyn Fn(&[Column], &mut Column, usize) + Sync + 'a;
@@ -32,10 +32,31 @@ impl Target for Closure<'_> {
 
 impl Instance for &Closure<'_> {
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
-        let outcome = self.environment.around(|| catch_unwind(AssertUnwindSafe(|| (self.body)(args, results, len))));
-        outcome.map_err(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            format!("panicked ({})", text.unwrap_or("with no message"))
-        })
+        guarded(self.environment, || (self.body)(args, results, len))
+    }
+}
+
+fn guarded(environment: Environment, body: impl FnOnce()) -> Result<(), String> {
+    environment.around(|| catch_unwind(AssertUnwindSafe(body))).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        format!("panicked ({})", text.unwrap_or("with no message"))
+    })
+}
+
+type KernelBody<'a> = dyn FnMut(Shape, [&mut [u8]; 3]) + 'a;
+
+/// The same, for a matrix product.
+pub struct KernelClosure<'a>(Box<KernelBody<'a>>, Environment);
+
+impl<'a> KernelClosure<'a> {
+    /// `body` takes the shape, and A, B and C.
+    pub fn new(body: impl FnMut(Shape, [&mut [u8]; 3]) + 'a) -> KernelClosure<'a> {
+        KernelClosure(Box::new(body), Environment::of_this_thread())
+    }
+}
+
+impl Kernel for &mut KernelClosure<'_> {
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], _: [f64; 2]) -> Result<(), String> {
+        guarded(self.1, || (self.0)(shape, matrices))
     }
 }

@@ -11,6 +11,7 @@ struct Line([u8; 64]);
 const SPARE_LINES: usize = 8;
 
 /// Values of one type, aligned for any vector.
+#[derive(Clone)]
 pub struct Column {
     kind: Type,
     lines: Vec<Line>,
@@ -65,6 +66,7 @@ impl Column {
     }
 
     /// One value's bits.
+    #[inline]
     #[allow(clippy::useless_conversion)]
     pub fn get(&self, index: usize) -> u64 {
         with_word!(self, Word => u64::from(self.values::<Word>()[index]))

@@ -92,8 +92,13 @@ impl std::fmt::Display for Layout {
 
 /// Code that multiplies. It leaves the floating-point environment as it found it.
 pub trait Kernel {
-    /// Each buffer is aligned to 64 bytes, and may go on past its matrix.
-    fn multiply(&mut self, shape: Shape, a: &mut [u8], b: &mut [u8], c: &mut [u8]) -> Result<(), String>;
+    /// C = alpha A B + beta C, given A, B and C, and alpha and beta. Each buffer may go on past its matrix.
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<(), String>;
+
+    /// Whether it heeds alpha and beta. If not, they are always 1 and 0.
+    fn takes_scale(&self) -> bool {
+        false
+    }
 }
 
 /// A kernel with what it claims to do.
@@ -122,20 +127,30 @@ pub struct KernelRequest {
 }
 
 struct Native {
-    run: extern "C" fn(usize, *mut c_void, *mut c_void, *mut c_void, i64, i64, i64),
+    run: extern "C" fn(usize, *mut c_void, *mut c_void, *mut c_void, i64, i64, i64, f64, f64),
     symbol: usize,
+    takes_scale: bool,
     environment: Environment,
 }
 
 impl Kernel for Native {
-    fn multiply(&mut self, Shape { m, n, k }: Shape, a: &mut [u8], b: &mut [u8], c: &mut [u8]) -> Result<(), String> {
-        let [a, b, c] = [a, b, c].map(|buffer| buffer.as_mut_ptr().cast());
-        self.environment.around(|| (self.run)(self.symbol, a, b, c, m as i64, n as i64, k as i64));
+    fn multiply(
+        &mut self,
+        Shape { m, n, k }: Shape,
+        matrices: [&mut [u8]; 3],
+        [alpha, beta]: [f64; 2],
+    ) -> Result<(), String> {
+        let [a, b, c] = matrices.map(|buffer| buffer.as_mut_ptr().cast());
+        self.environment.around(|| (self.run)(self.symbol, a, b, c, m as i64, n as i64, k as i64, alpha, beta));
         Ok(())
+    }
+
+    fn takes_scale(&self) -> bool {
+        self.takes_scale
     }
 }
 
-/// A CBLAS routine's operation, its formats, and a line of C that calls it with an alpha of 1 and a beta of 0.
+/// A CBLAS routine's operation, its formats, and a line of C that calls it .
 fn cblas(symbol: &str, Layout([a_turned, b_turned]): Layout) -> Option<(Operation, Format, Format, String)> {
     const ROW_MAJOR: u32 = 101;
     let name = symbol.strip_prefix("cblas_")?;
@@ -144,15 +159,14 @@ fn cblas(symbol: &str, Layout([a_turned, b_turned]): Layout) -> Option<(Operatio
     let (routine, input, output) =
         prefixes.into_iter().find_map(|(prefix, input, output)| Some((name.strip_prefix(prefix)?, input, output)))?;
     let flag = |turned: bool| if turned { 112 } else { 111 };
-    let ((rows, columns), (one, zero)) =
-        (if a_turned { ("k", "m") } else { ("m", "k") }, ("(lastbit_out)1", "(lastbit_out)0"));
+    let (rows, columns) = if a_turned { ("k", "m") } else { ("m", "k") };
     let (operation, arguments) = match routine {
         "sum" => (Operation::Sum, "(int)k, a, 1".to_owned()),
         "dot" => (Operation::Dot, "(int)k, a, 1, b, 1".to_owned()),
         "gemv" => (
             Operation::Gemv,
             format!(
-                "{ROW_MAJOR}, {}, (int){rows}, (int){columns}, {one}, a, (int){columns}, b, 1, {zero}, c, 1",
+                "{ROW_MAJOR}, {}, (int){rows}, (int){columns}, alpha, a, (int){columns}, b, 1, beta, c, 1",
                 flag(a_turned)
             ),
         ),
@@ -161,13 +175,21 @@ fn cblas(symbol: &str, Layout([a_turned, b_turned]): Layout) -> Option<(Operatio
             (
                 Operation::Mnk,
                 format!(
-                    "{ROW_MAJOR}, {flags}, (int)m, (int)n, (int)k, {one}, a, (int){columns}, b, (int){stride}, {zero}, c, (int)n"
+                    "{ROW_MAJOR}, {flags}, (int)m, (int)n, (int)k, alpha, a, (int){columns}, b, (int){stride}, beta, c, (int)n"
                 ),
             )
         }
         _ => return None,
     };
     Some((operation, input, output, format!("{symbol}({arguments})")))
+}
+
+/// These, if a kernel may take and give them.
+pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2], String> {
+    match formats.iter().find(|format| ![Format::F64, Format::F32, Format::F16, Format::BF16].contains(format)) {
+        Some(format) => Err(format!("a kernel's formats are f64, f32, f16 and bf16, not {format}")),
+        None => Ok(formats),
+    }
 }
 
 /// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare `cblas_*` symbol is the system's.
@@ -194,12 +216,8 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
             (operation, input, request.out_format.unwrap_or(input), line)
         }
     };
-    if let Some(format) = [input, output]
-        .into_iter()
-        .find(|format| ![Format::F64, Format::F32, Format::F16, Format::BF16].contains(format))
-    {
-        return Err(format!("a kernel's formats are f64, f32, f16 and bf16, not {format}"));
-    } else if source.is_none() && !shim::mentions(&line, symbol) {
+    kernel_formats([input, output])?;
+    if source.is_none() && !shim::mentions(&line, symbol) {
         return Err(format!("--call must call `{symbol}`, as in --call '{symbol}(m, n, k, a, b, c)'"));
     }
     let returns = !shim::mentions(&line, "c");
@@ -215,13 +233,15 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     }
     let place = place.or(symbol.starts_with("cblas_").then_some("libblas.so.3"));
     let build = Build::new(source, &request.cflags, None)?;
+    let scalar = if output == Format::F64 { "double" } else { "float" };
     let shims = shim::each_way(&[input, output], request.half, |half| {
         let [input, output] = [input, output].map(|format| shim::spelling(Type::Float(format), half));
         let prototype = source
             .map_or_else(|| shim::prototype(symbol, if returns { "lastbit_out" } else { "void" }), |_| String::new());
         format!(
             "{}typedef {input} lastbit_in;\ntypedef {output} lastbit_out;\n{prototype}{} lastbit_run(void *lastbit_symbol, \
-             lastbit_in *a, lastbit_in *b, lastbit_out *c, long m, long n, long k) {{\n#line 1 \"<call>\"\n{}{line};\n}}\n",
+             lastbit_in *a, lastbit_in *b, lastbit_out *c, long m, long n, long k, \
+             double lastbit_alpha, double lastbit_beta) {{\n{scalar} alpha = lastbit_alpha, beta = lastbit_beta;\n(void)alpha, (void)beta;\n#line 1 \"<call>\"\n{}{line};\n}}\n",
             shim::PRELUDE,
             shim::EXPORTED,
             if returns { "c[0] = " } else { "" }
@@ -234,7 +254,8 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
     let (symbol, origin) =
         linked.map_or_else(|| (0, build.origin().to_vec()), |linked| (linked.address, linked.origin));
+    let takes_scale = shim::mentions(&line, "alpha") && shim::mentions(&line, "beta");
     // SAFETY: the shim defines it with this signature.
-    let kernel = Box::new(Native { run: unsafe { std::mem::transmute_copy(&run) }, symbol, environment });
+    let kernel = Box::new(Native { run: unsafe { std::mem::transmute_copy(&run) }, symbol, takes_scale, environment });
     Ok(KernelSubject { name: target.into(), operation, layout: request.layout, input, output, kernel, origin })
 }

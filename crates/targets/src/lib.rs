@@ -13,9 +13,9 @@ mod native;
 mod open;
 mod shim;
 
-pub use closure::Closure;
+pub use closure::{Closure, KernelClosure};
 pub use column::Column;
-pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, open_kernel};
+pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, kernel_formats, open_kernel};
 pub use open::{Abi, Named, Request, named, open};
 pub use shim::Half;
 

@@ -7,7 +7,7 @@ mod error;
 mod terms;
 mod width;
 
-use crate::rig::Rig;
+use crate::rig::{Rig, Watch};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Random};
 use lastbit_targets::{KernelSubject, Shape, fenv};
@@ -97,13 +97,13 @@ impl Auditor<'_, '_> {
     }
 }
 
-/// Audits a kernel at one shape. `watch` is told before and after each call, and may stop the work with an error.
+/// Audits a kernel at one shape.
 pub fn audit(
     subject: &mut KernelSubject,
     shape: Shape,
     declared: Declared,
     seed: u64,
-    watch: &dyn Fn(bool) -> Result<(), String>,
+    watch: Watch,
 ) -> Result<Audit, String> {
     let narrower = |own: Format, declared: Option<Format>| {
         declared.filter(|other| other.precision() < own.precision()).unwrap_or(own)

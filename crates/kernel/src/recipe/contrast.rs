@@ -2,7 +2,7 @@
 
 use super::spans::write_list;
 use super::tree::{Addition, Operand, Tree};
-use super::{Order, Recipe};
+use super::{Recipe, Way};
 use lastbit_float::Random;
 use std::collections::{HashMap, HashSet};
 
@@ -61,15 +61,16 @@ impl Recipe {
     /// Where two revealed recipes of one shape first differ, in words. None if they are the same.
     pub fn contrast(&self, other: &Recipe) -> Option<String> {
         let (shape, mut seen) = (self.shape?, HashSet::new());
-        let mut outputs = (0..shape.m).flat_map(|row| (0..shape.n).map(move |column| (row, column)));
-        let in_order = outputs.find_map(|(row, column)| {
-            let pair = self.order_at(row, column).zip(other.order_at(row, column)).filter(|&pair| seen.insert(pair))?;
-            let words = match (&self.orders[pair.0], &other.orders[pair.1]) {
-                (Order::Tree(own, own_seed), Order::Tree(other, other_seed)) => trees(own, other)
-                    .or_else(|| (own_seed != other_seed).then(|| "they can give zeros of different signs".into())),
-                (own, other) => (own != other).then(|| "they use different matrix units".into()),
+        let pairs = self.map(shape).into_iter().zip(other.map(shape)).enumerate();
+        let in_order = pairs.filter(|&(_, pair)| seen.insert(pair)).find_map(|(flat, pair)| {
+            let (own, other) = (&self.orders[usize::from(pair.0)], &other.orders[usize::from(pair.1)]);
+            let words = match (&own.way, &other.way) {
+                (Way::Tree(own), Way::Tree(other)) => trees(own, other),
+                (own, other) => (own != other).then(|| "they follow different rules".into()),
             };
-            Some(format!("at C[{row}, {column}], {}", words?))
+            let words =
+                words.or_else(|| (own.seed != other.seed).then(|| "they can give zeros of different signs".into()));
+            Some(format!("at C[{}, {}], {}", flat / shape.n, flat % shape.n, words?))
         });
         in_order.or_else(|| {
             (self.arithmetic != other.arithmetic)

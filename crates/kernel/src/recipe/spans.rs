@@ -37,3 +37,13 @@ pub(crate) fn parse_span(text: &str, count: usize) -> Result<impl Iterator<Item 
     Ok((0..=first.abs_diff(last) / step)
         .map(move |place| if first <= last { first + place * step } else { first - place * step }))
 }
+
+/// The indexes in a list of spans, in order and once each.
+pub(crate) fn parse_list(text: &str, count: usize) -> Result<Vec<usize>, String> {
+    let mut is_listed = vec![false; count];
+    let mut end = 0;
+    for span in text.split(',') {
+        parse_span(span.trim(), count)?.for_each(|index| (is_listed[index], end) = (true, end.max(index + 1)));
+    }
+    Ok((0..end).filter(|&index| is_listed[index]).collect())
+}

@@ -1,8 +1,9 @@
 //! A recipe in a few plain lines.
 
-use super::arithmetic::Arithmetic;
+use super::arithmetic::{Arithmetic, Epilogue, Fusing, Scaled};
+use super::rule::{Rule, Split, Step, Take};
 use super::tree::{Operand, Tree, extent};
-use super::{Order, Recipe};
+use super::{ANY_K, Order, Recipe, Way};
 use lastbit_float::{Format, Rounding};
 
 const MAX_ORDERS_SHOWN: usize = 8;
@@ -58,11 +59,74 @@ fn tree_words(tree: &Tree, sums: Format) -> String {
     words
 }
 
-impl Order {
-    pub(super) fn words(&self, sums: Format) -> String {
+impl Split {
+    pub(crate) fn words(&self) -> String {
         match self {
-            Order::Tree(tree, _) => tree_words(tree, sums),
-            Order::Unit(unit) => {
+            Split::Blocks(size) => format!("blocks of {size}"),
+            Split::Balanced { size, .. } => format!("blocks of {size}, the last two balanced"),
+            Split::Parts { count, .. } => format!("{count} parts"),
+            Split::Halves { size, .. } => format!("halves down to {size}"),
+        }
+    }
+}
+
+fn rule_words(rule: &Rule, sums: Format) -> String {
+    let mut words: String = rule.splits.iter().map(|split| split.words() + "; in each, ").collect();
+    let wide = |format: Format| if format == sums { String::new() } else { format!(" in {format}") };
+    let is_fold = |step: &Step| matches!(step, Step::Fold { .. });
+    for (index, steps) in rule.steps.chunk_by(|a, b| is_fold(a) && is_fold(b)).enumerate() {
+        words += &match steps[0] {
+            Step::Take(Take { lanes, every, most, cascade, fused, format, .. }) => {
+                let what = match (lanes, most) {
+                    (1, Some(most)) => format!("a head of {most}"),
+                    (1, _) if index == 0 => "one chain".into(),
+                    (1, _) => "a sequential tail".into(),
+                    _ => format!("{lanes} lanes"),
+                };
+                let groups = if every > lanes { format!(" over groups of {every}") } else { String::new() };
+                let cascade = cascade.map(|size| format!(", cascading every {size}")).unwrap_or_default();
+                let (then, fusion) = (if index > 0 { "; then " } else { "" }, if fused { "fused" } else { "unfused" });
+                format!("{then}{what}{groups}{}{cascade}, {fusion}", wide(format))
+            }
+            Step::Fold { format, .. } => {
+                let in_pairs = steps.iter().filter(|step| matches!(step, Step::Fold { ways: 2, .. })).count();
+                let how = if in_pairs == steps.len() {
+                    "pairwise"
+                } else if in_pairs == 0 {
+                    "in turn"
+                } else {
+                    "in turn and in pairs"
+                };
+                format!(", folded {how}{}", wide(format))
+            }
+            Step::Bank => ", set aside".into(),
+        };
+    }
+    words + &if rule.joins == sums { String::new() } else { format!("; joined{}", wide(rule.joins)) }
+}
+
+impl Epilogue {
+    fn words(self) -> String {
+        let fusion = match self.1 {
+            Fusing::Neither => "unfused",
+            Fusing::Alpha => "with alpha's product fused",
+            Fusing::Beta => "with beta's product fused",
+        };
+        match self.0 {
+            Scaled::Sum => format!("alpha times the sum is added to beta C, {fusion}"),
+            Scaled::Blocks => format!("alpha times each block is added to beta C, {fusion}"),
+            Scaled::A => "alpha scales A, and the sum starts from beta C".into(),
+            Scaled::B => "alpha scales B, and the sum starts from beta C".into(),
+        }
+    }
+}
+
+impl Order {
+    pub(crate) fn words(&self, sums: Format) -> String {
+        match &self.way {
+            Way::Tree(tree) => tree_words(tree, sums),
+            Way::Rule(rule) => rule_words(rule, sums),
+            Way::Unit(unit) => {
                 format!("fused blocks of {} products, aligned and truncated at {} bits", unit.terms, unit.fraction_bits)
             }
         }
@@ -72,7 +136,7 @@ impl Order {
 impl Recipe {
     /// What it does, in a few lines.
     pub fn words(&self) -> Vec<String> {
-        let Arithmetic { narrowing, sums, flush, output, output_rounding, .. } = self.arithmetic;
+        let Arithmetic { narrowing, sums, flush, result, .. } = self.arithmetic;
         let verb = |rounding: Rounding| if rounding == Rounding::Zero { "truncated" } else { "rounded" };
         let label =
             |index: usize| if self.orders.len() == 1 { "every output".into() } else { format!("order {}", index + 1) };
@@ -82,13 +146,38 @@ impl Recipe {
             .enumerate()
             .take(MAX_ORDERS_SHOWN)
             .map(|(index, order)| format!("{}: {}", label(index), order.words(sums)));
+        let epilogue =
+            self.orders[0].epilogue.filter(|&first| self.orders.iter().all(|order| order.epilogue == Some(first)));
         let rest = [
             (self.orders.len() > MAX_ORDERS_SHOWN)
                 .then(|| format!("and {} more orders", self.orders.len() - MAX_ORDERS_SHOWN)),
             narrowing.map(|(format, rounding)| format!("inputs are {} to {format}", verb(rounding))),
-            (sums != output).then(|| format!("sums are in {sums}, then {} to {output}", verb(output_rounding))),
+            (sums != result.0).then(|| format!("sums are in {sums}, then {} to {}", verb(result.1), result.0)),
             flush.then(|| "subnormals are flushed to zero".into()),
+            epilogue.map(Epilogue::words),
         ];
         orders.chain(rest.into_iter().flatten()).collect()
+    }
+
+    /// The K that it has an order for, and those that it was verified at, in a line.
+    pub fn reach(&self) -> String {
+        let is_explicit = self.orders.iter().any(|order| matches!(order.way, Way::Tree(_)));
+        let ranges = self.patches.iter().filter(|patch| patch.is_whole()).map(|patch| &patch.k);
+        let is_open = ranges.clone().any(|k| k.end() == ANY_K.end()) && !is_explicit;
+        let changes: Vec<String> =
+            ranges.filter(|k| k.start() > ANY_K.start()).map(|k| k.start().to_string()).collect();
+        let changes = if changes.is_empty() {
+            String::new()
+        } else {
+            format!(", with other orders from K = {}", changes.join(" and "))
+        };
+        match (self.shape, self.verified.last()) {
+            (Some(shape), _) if !is_open => format!("it holds for K = {} alone", shape.k),
+            (_, Some(last)) => format!(
+                "it is a rule for any K{changes}; it held at all {} that were tried, up to {last}",
+                self.verified.len()
+            ),
+            _ => format!("it is a rule for any K{changes}"),
+        }
     }
 }

@@ -1,35 +1,37 @@
 //! Which outputs are computed alike. Given the same terms, those agree on any data.
 
 use super::Stop;
-use crate::recipe::Patch;
+use crate::recipe::{ANY_K, Patch};
 use crate::rig::Rig;
 use lastbit_float::Random;
 use lastbit_targets::Shape;
 use std::collections::HashMap;
 
 const MAX_CLASSES: usize = 200;
-const SAMPLES: usize = 64;
 
 /// The outputs of one call, sorted by how they are computed. The largest class is first.
+#[derive(Clone)]
 pub(super) struct Classes {
-    shape: Shape,
+    pub shape: Shape,
     /// For each output, row by row.
-    of: Vec<u8>,
-    pub count: usize,
+    pub of: Vec<u16>,
+    /// Each class's first output.
+    pub firsts: Vec<usize>,
 }
 
 /// Gives every row of A the terms `a`, and every column of B the terms `b`.
-fn set_alike(rig: &mut Rig, a: &[f64], b: &[f64]) {
-    rig.a.fill_lines(true, a);
-    rig.b.iter_mut().for_each(|matrix| matrix.fill_lines(false, b));
+fn set_alike(rig: &mut Rig, a: Vec<f64>, b: Vec<f64>) {
+    let Shape { m, n, .. } = rig.shape;
+    rig.a.fill_lines(true, &[a], &vec![0; m]);
+    rig.b.iter_mut().for_each(|matrix| matrix.fill_lines(false, std::slice::from_ref(&b), &vec![0; n]));
 }
 
 pub(super) fn find(rig: &mut Rig, random: &mut Random) -> Result<Classes, Stop> {
     let shape @ Shape { m, n, k } = rig.shape;
-    let mut hashes = vec![0u64; m * n];
+    let (mut hashes, mut line) = (vec![0u64; m * n], vec![0; n]);
     // One fused term among many seldom shows, so most rounds keep to the few at one end, where tails are peeled.
     let windows = [k, k, 2, 3, 4, 8, 16, 32, 64, k];
-    let rounds = if m * n == 1 { 1 } else { ((1 << 32) / (m * n).saturating_mul(k)).clamp(30, 400) };
+    let rounds = if m * n == 1 { 1 } else { ((1 << 32) / rig.work()).clamp(30, 400) as usize };
     for round in 0..rounds {
         let window = windows[round % windows.len()].min(k);
         let start = if round / windows.len() % 4 == 3 { 0 } else { k - window };
@@ -44,7 +46,7 @@ pub(super) fn find(rig: &mut Rig, random: &mut Random) -> Result<Classes, Stop> 
         let pivot = (start..start + window).max_by(|&x, &y| weight(x).abs().total_cmp(&weight(y).abs())).unwrap_or(0);
         a[pivot] -=
             if window > 1 { (0..k).map(|term| a[term] * weight(term)).sum::<f64>() / weight(pivot) } else { 0.0 };
-        set_alike(rig, &a, &b);
+        set_alike(rig, a, b);
         rig.run(0.0)?;
         if round == 0 {
             let first = rig.c.bytes().to_vec();
@@ -57,55 +59,55 @@ pub(super) fn find(rig: &mut Rig, random: &mut Random) -> Result<Classes, Stop> 
                 }
             }
         }
-        for (hash, bytes) in hashes.iter_mut().zip(rig.c.bytes().chunks_exact(rig.c.format.bytes())) {
-            *hash = bytes
-                .iter()
-                .fold(*hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3).rotate_left(23));
+        for (row, hashes) in hashes.chunks_mut(n).enumerate() {
+            rig.c.read(row * n, &mut line);
+            hashes
+                .iter_mut()
+                .zip(&line)
+                .for_each(|(hash, bits)| *hash = (*hash ^ bits).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23));
         }
     }
-    let mut sizes: HashMap<u64, usize> = HashMap::new();
-    hashes.chunk_by(|a, b| a == b).for_each(|run| *sizes.entry(run[0]).or_default() += run.len());
-    if sizes.len() > MAX_CLASSES {
+    let classes = Classes::new(shape, hashes);
+    if classes.firsts.len() > MAX_CLASSES {
         return Err(Stop::Refused(format!(
             "its outputs are computed in {} different ways; check --abi and --layout, or run `lastbit audit`",
-            sizes.len()
+            classes.firsts.len()
         )));
     }
-    let mut order: Vec<u64> = sizes.keys().copied().collect();
-    order.sort_by_key(|hash| (std::cmp::Reverse(sizes[hash]), *hash));
-    let of = hashes.iter().map(|hash| order.iter().position(|own| own == hash).unwrap_or(0) as u8).collect();
-    Ok(Classes { shape, of, count: order.len() })
+    Ok(classes)
 }
 
 impl Classes {
+    /// Outputs with equal keys are alike.
+    pub fn new(shape: Shape, keys: Vec<u64>) -> Classes {
+        let (mut census, mut flat): (HashMap<u64, (usize, usize)>, _) = (HashMap::new(), 0);
+        for run in keys.chunk_by(|a, b| a == b) {
+            census.entry(run[0]).or_insert((0, flat)).0 += run.len();
+            flat += run.len();
+        }
+        let mut by_size: Vec<(usize, usize)> = census.into_values().collect();
+        by_size.sort_by_key(|&(size, first)| (std::cmp::Reverse(size), first));
+        let class: HashMap<u64, u16> =
+            by_size.iter().enumerate().map(|(class, own)| (keys[own.1], class as u16)).collect();
+        let of = keys.chunk_by(|a, b| a == b).flat_map(|run| std::iter::repeat_n(class[&run[0]], run.len())).collect();
+        Classes { shape, of, firsts: by_size.into_iter().map(|(_, first)| first).collect() }
+    }
+
     /// For each row, the classes in it, each with one of its columns.
     pub fn by_row(&self) -> Vec<Vec<(usize, usize)>> {
-        let in_row = |row: &[u8]| {
-            (0..self.count)
+        let in_row = |row: &[u16]| {
+            (0..self.firsts.len())
                 .filter_map(|class| Some((class, row.iter().position(|&own| usize::from(own) == class)?)))
                 .collect()
         };
         self.of.chunks(self.shape.n).map(in_row).collect()
     }
 
-    /// Some outputs of each class, with that class: its first, its last, and others at random.
-    pub fn samples(&self, random: &mut Random) -> Vec<((usize, usize), usize)> {
-        let of_class = |class: usize| {
-            let mut all: Vec<usize> = (0..self.of.len()).filter(|&flat| usize::from(self.of[flat]) == class).collect();
-            let last = all.len() - 1;
-            all.swap(1.min(last), last);
-            (2..SAMPLES.min(all.len()))
-                .for_each(|place| all.swap(place, place + random.below((last + 1 - place) as u64) as usize));
-            all.into_iter().take(SAMPLES).map(move |flat| ((flat / self.shape.n, flat % self.shape.n), class))
-        };
-        (0..self.count).flat_map(of_class).collect()
-    }
-
     /// Rectangles for the smaller classes, and then the largest for all the rest.
     pub fn patches(&self) -> Vec<Patch> {
         let Shape { m, n, .. } = self.shape;
         let mut patches = Vec::new();
-        for class in 1..self.count {
+        for class in 1..self.firsts.len() {
             let mut rows_by_columns: Vec<(Vec<usize>, Vec<usize>)> = Vec::new();
             for (row, classes) in self.of.chunks(n).enumerate() {
                 let columns: Vec<usize> = (0..n).filter(|&column| usize::from(classes[column]) == class).collect();
@@ -115,13 +117,14 @@ impl Classes {
                 }
             }
             let patch = |(columns, rows): (Vec<usize>, Vec<usize>)| Patch {
+                k: ANY_K,
                 rows: (rows.len() < m).then_some(rows),
                 columns: (columns.len() < n).then_some(columns),
                 order: class,
             };
             patches.extend(rows_by_columns.into_iter().map(patch));
         }
-        patches.push(Patch { rows: None, columns: None, order: 0 });
+        patches.push(Patch::all(ANY_K, 0));
         patches
     }
 }

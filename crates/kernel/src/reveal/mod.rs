@@ -1,16 +1,22 @@
 //! Finding a kernel's recipe by calling it, and proving that on fresh data.
 
 mod classes;
+mod fit;
+mod generalise;
 mod order;
+mod sighting;
+mod trace;
 mod verify;
 
-pub use verify::{Difference, follows};
+pub use verify::{Checked, Difference, follows};
 
-use crate::recipe::arithmetic::{Arithmetic, Seed};
-use crate::recipe::{MAX_TERMS, Order, Recipe};
-use crate::rig::Rig;
-use lastbit_float::{Format, Random, Rounding};
+use crate::recipe::{MAX_TERMS, Recipe};
+use crate::rig::{Rig, Watch};
+use generalise::{Learner, include};
+use lastbit_float::Random;
 use lastbit_targets::{KernelSubject, Shape, fenv};
+use sighting::Sighting;
+use verify::{Effort, hold};
 
 /// Why there is no recipe.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,88 +33,96 @@ impl From<String> for Stop {
     }
 }
 
+/// How far a recipe should go.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Reach {
+    /// Explicit trees, for the one shape.
+    Trees,
+    /// Rules where they fit, for the one shape. The kernel is called at no other.
+    OneShape,
+    /// Rules for any K, where they hold.
+    #[default]
+    AnyK,
+}
+
+/// A part of the work that calls the kernel in a way that it may not allow.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[allow(missing_docs)]
+pub enum Venture {
+    Misaligned,
+    OtherK,
+}
+
+/// How to reveal.
+#[derive(Clone, Copy, Default)]
+#[allow(missing_docs)]
+pub struct Inquiry<'a> {
+    pub seed: u64,
+    pub reach: Reach,
+    /// Whether the kernel is only ever given buffers that are aligned to 64 bytes.
+    pub aligned: bool,
+    /// Told when a venture begins, and None when it has ended.
+    pub venturing: Option<&'a dyn Fn(Option<Venture>)>,
+}
+
 /// A verified recipe.
 #[allow(missing_docs)]
 pub struct Revealed {
     pub recipe: Recipe,
-
-    /// How many results the recipe reproduced, on data that played no part in finding its trees.
+    /// How many results it reproduced at the shape, on data that played no part in finding its trees.
     pub verified: u64,
+    /// The K that no rule held at, if that is why it is for one K.
+    pub defeated_at: Option<usize>,
 }
 
-/// What the probes of the trees cannot see, the likeliest first.
-fn variants(plain: Arithmetic) -> impl Iterator<Item = Arithmetic> {
-    let narrower = [Format::TF32, Format::BF16, Format::F16]
-        .into_iter()
-        .filter(move |format| format.precision() < plain.inputs.precision());
-    let narrowings =
-        narrower.flat_map(|format| [Rounding::Nearest, Rounding::Zero].map(|rounding| Some((format, rounding))));
-    let ends = [(false, Rounding::Nearest), (true, Rounding::Nearest), (false, Rounding::Zero), (true, Rounding::Zero)];
-    [None].into_iter().chain(narrowings).flat_map(move |narrowing| {
-        ends.map(|(flush, output_rounding)| Arithmetic { narrowing, flush, output_rounding, ..plain })
-    })
+impl Inquiry<'_> {
+    fn venture<T>(&self, venture: Venture, work: impl FnOnce() -> T) -> T {
+        self.venturing.inspect(|tell| tell(Some(venture)));
+        let outcome = work();
+        self.venturing.inspect(|tell| tell(None));
+        outcome
+    }
 }
 
-/// Reveals a kernel at one shape. `watch` is told before and after each call, and may stop the work with an error.
-pub fn reveal(
-    subject: &mut KernelSubject,
-    shape: Shape,
-    seed: u64,
-    watch: &dyn Fn(bool) -> Result<(), String>,
-) -> Result<Revealed, Stop> {
+/// Reveals a kernel at one shape, and at other K if asked.
+pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, watch: Watch) -> Result<Revealed, Stop> {
     if shape.k > MAX_TERMS {
         return Err(Stop::Failed(format!("K is limited to {MAX_TERMS}")));
     }
-    let (inputs, output) = (subject.input, subject.output);
     let mut source =
         vec![("kernel".to_owned(), subject.name.clone()), ("layout".to_owned(), subject.layout.to_string())];
     source.extend(subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())));
+    source.extend(inquiry.aligned.then(|| ("alignment".to_owned(), "64 bytes".to_owned())));
     fenv::standard(|| {
-        let (rig, random) = (&mut Rig::new(subject, shape, watch)?, &mut Random::new(seed, 0));
-        let classes = classes::find(rig, random)?;
-        let trees = order::find(rig, &classes, random)?;
-        let commonest = |format: &Format| {
-            trees.iter().flat_map(|tree| &tree.additions).filter(|addition| addition.format == *format).count()
-        };
-        // Products are rarely wider than f32 unless the inputs are, whatever the additions.
-        let widest = if inputs == Format::F64 { Format::F64 } else { Format::F32 };
-        let sums = [output, Format::BF16, Format::F16, Format::F32, widest]
-            .into_iter()
-            .filter(|format| format.precision() <= widest.precision())
-            .rev()
-            .max_by_key(commonest)
-            .unwrap_or(widest);
-        let plain =
-            Arithmetic { inputs, narrowing: None, sums, flush: false, output, output_rounding: Rounding::Nearest };
-        let trials = verify::Trials::run(rig, &classes.samples(random), random)?;
-        let seed_for = |arithmetic: &Arithmetic, class: usize| {
-            let holds = |seed: &Seed| {
-                trials
-                    .first_difference(Some(class), arithmetic, |_, a, b, scratch| {
-                        arithmetic.sum(&trees[class], *seed, a, b, scratch)
-                    })
-                    .is_none()
-            };
-            [Seed::Output, Seed::Chains, Seed::First].into_iter().find(holds)
-        };
-        let found = variants(plain).find_map(|arithmetic| {
-            Some((
-                arithmetic,
-                (0..trees.len()).map(|class| seed_for(&arithmetic, class)).collect::<Option<Vec<Seed>>>()?,
-            ))
-        });
-        let Some((arithmetic, seeds)) = found else {
-            let class = (0..trees.len()).find(|&class| seed_for(&plain, class).is_none()).unwrap_or(0);
-            let difference = trials.first_difference(Some(class), &plain, |_, a, b, scratch| {
-                plain.sum(&trees[class], Seed::Output, a, b, scratch)
-            });
-            return Err(Stop::Refused(format!(
-                "the order that it shows to simple probes does not give its bits{}; it may compensate, or depend on the data",
-                difference.map(|difference| format!(" ({difference})")).unwrap_or_default()
-            )));
-        };
-        let orders = trees.into_iter().zip(seeds).map(|(tree, seed)| Order::Tree(tree, seed)).collect();
-        let recipe = Recipe { arithmetic, orders, patches: classes.patches(), shape: Some(shape), source };
-        Ok(Revealed { recipe, verified: trials.results() })
+        let mut random = Random::new(inquiry.seed, 0);
+        let first = Sighting::take(&mut Rig::new(subject, shape, watch)?, Effort::FULL, &mut random)?;
+        let (arithmetic, verified) = (first.arithmetic(subject.input, subject.output)?, first.trials.results);
+        let mut orders = first.orders(&arithmetic, subject.kernel.takes_scale()).unwrap_or_default();
+        let (classes, mut recipe) = (first.classes.clone(), Recipe::new(arithmetic, Vec::new(), Vec::new()));
+        if !inquiry.aligned {
+            let mut trees = recipe.clone();
+            include(&mut trees, &(shape.k..=shape.k), &classes, &orders);
+            let rig = &mut Rig::misaligned(subject, shape, watch)?;
+            // A kernel that fails on such buffers needs them aligned, and has no other order.
+            if let Ok((_, Some(difference))) =
+                inquiry.venture(Venture::Misaligned, || hold(&trees, rig, Effort::BRIEF, &mut random))
+            {
+                return Err(Stop::Refused(format!(
+                    "its order depends on the alignment of its buffers (off by one element, {difference}); \
+                     if yours are always aligned to 64 bytes, add --aligned"
+                )));
+            }
+        }
+        let mut learner = Learner::new(subject, watch, random, arithmetic, first);
+        for (class, order) in orders.iter_mut().enumerate().filter(|_| inquiry.reach != Reach::Trees) {
+            *order = learner.rule_for(learner.first(), &[class], Vec::new()).unwrap_or(order.clone());
+        }
+        include(&mut recipe, &(shape.k..=shape.k), &classes, &orders);
+        let general = (inquiry.reach == Reach::AnyK).then(|| inquiry.venture(Venture::OtherK, || learner.generalise()));
+        // A venture's errors are the kernel's refusals, but for an interrupt.
+        watch(None)?;
+        let defeated_at = general.as_ref().and_then(|general| general.as_ref().err().copied());
+        let recipe = Recipe { shape: Some(shape), source, ..general.and_then(Result::ok).unwrap_or(recipe) };
+        Ok(Revealed { recipe, verified, defeated_at })
     })
 }

@@ -20,9 +20,9 @@ struct Asker<'r, 'a, 'b> {
 }
 
 impl Asker<'_, '_, '_> {
-    /// Answers each question, with the rest of A at `background` and all of B at `factor`.
-    fn ask(&mut self, background: f64, factor: f64, questions: &[Question]) -> Result<Vec<f64>, String> {
-        self.rig.a.fill(background);
+    /// Answers each question, with the rest of each row of A as in `background` and all of B at `factor`.
+    fn ask(&mut self, background: Vec<f64>, factor: f64, questions: &[Question]) -> Result<Vec<f64>, String> {
+        self.rig.a.fill_lines(true, std::slice::from_ref(&background), &vec![0; self.rows.len()]);
         self.rig.b.iter_mut().for_each(|b| b.fill(factor));
         let (mut answers, mut waiting) = (vec![0.0; questions.len()], vec![Vec::new(); self.classes]);
         questions.iter().enumerate().for_each(|(index, (class, _))| waiting[*class].push(index));
@@ -43,11 +43,30 @@ impl Asker<'_, '_, '_> {
             self.rig.run(0.0)?;
             for (row, column, index) in asked {
                 answers[index] = self.rig.c.get(row, column);
-                questions[index].1.iter().for_each(|&(term, _)| self.rig.a.set(row, term, background));
+                questions[index].1.iter().for_each(|&(term, _)| self.rig.a.set(row, term, background[term]));
             }
         }
         Ok(answers)
     }
+
+    /// How many of the background's terms each question leaves in the result.
+    fn count(&mut self, Counter { unit, most, .. }: Counter, questions: &[Question]) -> Result<Vec<f64>, String> {
+        let (k, mut counts) = (self.rig.shape.k, vec![0.0; questions.len()]);
+        for window in 0..k.div_ceil(most) {
+            let background = (0..k).map(|term| if term / most == window { unit } else { 0.0 }).collect();
+            counts.iter_mut().zip(self.ask(background, 1.0, questions)?).for_each(|(count, sum)| *count += sum / unit);
+        }
+        Ok(counts)
+    }
+}
+
+/// The huge term must absorb all the units in any format on the way. A narrow one holds only `most` units exactly, so
+/// they are counted that many at a time.
+#[derive(Clone, Copy, PartialEq)]
+struct Counter {
+    unit: f64,
+    huge: f64,
+    most: usize,
 }
 
 /// A subtree: one of its terms, and the subtrees that are added to that in turn.
@@ -58,18 +77,12 @@ struct Spine {
     siblings: Vec<usize>,
 }
 
-fn shapes(asker: &mut Asker, random: &mut Random, unit: f64, huge: f64) -> Result<Vec<Tree>, Stop> {
-    let (k, format) = (asker.rig.shape.k, asker.rig.c.format);
-    let totals = asker.ask(unit, 1.0, &(0..asker.classes).map(|class| (class, Vec::new())).collect::<Vec<_>>())?;
-    if let Some(total) = totals.iter().find(|&&total| total != k as f64 * unit) {
-        let hint = if k > 256 {
-            ", or its formats cannot count that far; `lastbit audit` says which"
-        } else {
-            "; `lastbit audit` says why"
-        };
+fn shapes(asker: &mut Asker, random: &mut Random, counter: Counter) -> Result<Vec<Tree>, Stop> {
+    let (k, format, huge) = (asker.rig.shape.k, asker.rig.c.format, counter.huge);
+    let totals = asker.count(counter, &(0..asker.classes).map(|class| (class, Vec::new())).collect::<Vec<_>>())?;
+    if let Some(total) = totals.iter().find(|&&total| total != k as f64) {
         return Err(Stop::Refused(format!(
-            "{k} equal terms sum to {} of them, so it is not this operation{hint}",
-            total / unit
+            "{k} equal terms sum to {total} of them, so it is not this operation; `lastbit audit` says why"
         )));
     }
     let mut spines: Vec<Spine> =
@@ -84,11 +97,11 @@ fn shapes(asker: &mut Asker, random: &mut Random, unit: f64, huge: f64) -> Resul
         let pairs = |Spine { class, terms, .. }: &Spine| {
             terms[1..].iter().map(|&other| (*class, vec![(terms[0], huge), (other, -huge)])).collect::<Vec<_>>()
         };
-        let mut answers = asker.ask(unit, 1.0, &spines[done..].iter().flat_map(pairs).collect::<Vec<_>>())?.into_iter();
+        let mut answers = asker.count(counter, &spines[done..].iter().flat_map(pairs).collect::<Vec<_>>())?.into_iter();
         for index in std::mem::replace(&mut done, spines.len())..done {
             let others = spines[index].terms.split_off(1);
             let mut sizes: Vec<(f64, usize)> =
-                others.into_iter().zip(&mut answers).map(|(term, outside)| (k as f64 - outside / unit, term)).collect();
+                others.into_iter().zip(&mut answers).map(|(term, outside)| (k as f64 - outside, term)).collect();
             sizes.sort_by(|a, b| a.0.total_cmp(&b.0));
             let mut inside = 1;
             for group in sizes.chunk_by(|a, b| a.0 == b.0) {
@@ -143,24 +156,23 @@ fn of_each_addition(
     let mut answers: Vec<Vec<Option<f64>>> = trees.iter().map(|tree| vec![None; tree.additions.len()]).collect();
     places
         .into_iter()
-        .zip(asker.ask(0.0, factor, &questions)?)
+        .zip(asker.ask(vec![0.0; asker.rig.shape.k], factor, &questions)?)
         .for_each(|((class, at), answer)| answers[class][at] = Some(answer));
     Ok(answers)
 }
 
-/// (1 + e)^2 - (1 + e) keeps its last e^2 only if the first product is not rounded.
+/// For one ulp e, 1.5 (1 + e) - 1.5 is 2 e if the first product is rounded. It is 1.5 e if not, which any result holds.
 fn fusion(asker: &mut Asker, trees: &mut [Tree]) -> Result<(), String> {
-    let precision = asker.rig.a.format.precision();
-    let small = pow2(-(precision / 2 + 1));
+    let small = pow2(1 - asker.rig.a.format.precision());
     for side in 0..2 {
         let question = |lowest: [usize; 2], _, operands: [Operand; 2]| {
             matches!(operands[side], Operand::Term { .. })
                 .then(|| vec![(lowest[side], 1.0 + small), (lowest[1 - side], -1.0)])
         };
-        for (tree, answers) in of_each_addition(asker, trees, 1.0 + small, question)?.into_iter().enumerate() {
+        for (tree, answers) in of_each_addition(asker, trees, 1.5, question)?.into_iter().enumerate() {
             for (addition, answer) in trees[tree].additions.iter_mut().zip(answers) {
                 if let Operand::Term { fused, .. } = &mut addition.operands[side] {
-                    *fused = answer != Some(small);
+                    *fused = answer != Some(2.0 * small);
                 }
             }
         }
@@ -203,12 +215,25 @@ fn precision(asker: &mut Asker, trees: &mut [Tree]) -> Result<(), String> {
 }
 
 pub(super) fn find(rig: &mut Rig, classes: &Classes, random: &mut Random) -> Result<Vec<Tree>, Stop> {
-    // The huge term must absorb all the others in any format on the way, and f16 has little room for that.
-    let (unit, huge) =
-        if [rig.a.format, rig.c.format].contains(&Format::F16) { (pow2(-24), pow2(15)) } else { (1.0, pow2(100)) };
+    let counter = |format: Format| {
+        let (unit, huge) = if format == Format::F16 { (pow2(-24), pow2(15)) } else { (1.0, pow2(100)) };
+        Counter { unit, huge, most: rig.shape.k.min(1 << format.precision().min(30)) }
+    };
+    let has_f16 = [rig.a.format, rig.c.format].contains(&Format::F16);
+    // The kernel may be narrower inside than at its ends.
+    let mut counters = [rig.c.format, Format::BF16, Format::F16].map(counter).to_vec();
+    counters.iter_mut().filter(|_| has_f16).for_each(|own| *own = Counter { most: own.most, ..counter(Format::F16) });
+    counters.dedup();
     let has_products = rig.b.is_some();
-    let asker = &mut Asker { rig, rows: classes.by_row(), classes: classes.count };
-    let mut trees = shapes(asker, random, unit, huge)?;
+    let asker = &mut Asker { rig, rows: classes.by_row(), classes: classes.firsts.len() };
+    let mut found = shapes(asker, random, counters[0]);
+    for &counter in &counters[1..] {
+        if let Err(Stop::Refused(_)) = found {
+            found = shapes(asker, random, counter)
+                .or_else(|stop| if let Stop::Refused(_) = stop { found } else { Err(stop) });
+        }
+    }
+    let mut trees = found?;
     precision(asker, &mut trees)?;
     if has_products {
         fusion(asker, &mut trees)?;

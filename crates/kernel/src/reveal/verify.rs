@@ -1,39 +1,67 @@
 //! Holding a recipe against a kernel, on fresh random, cancelling and special values.
+//!
+//! The rows of A are drawn from a few lines of data, and so are the columns of B. Outputs with the same two lines and
+//! the same order must agree, so every output is checked for the cost of interpreting a few.
 
 use crate::recipe::Recipe;
-use crate::recipe::arithmetic::Arithmetic;
-use crate::rig::Rig;
+use crate::recipe::arithmetic::{Arithmetic, Program, Scale};
+use crate::rig::{Rig, Watch, encode};
 use lastbit_float::{Format, Random, Type, pow2};
 use lastbit_targets::{KernelSubject, Shape, fenv};
 
-/// Trials go on until each sampled class has given about this many results.
-const RESULTS: usize = 400;
-/// A check of a whole recipe looks at every output, up to this many terms in all.
-const MAX_TERMS_CHECKED: usize = 1 << 23;
+const LINES: usize = 8;
+/// The outputs that disagree with their like, that one call keeps for each class.
+const MAX_DISSENT: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Data {
-    Random,
     /// Each row's second half nearly undoes its first.
     Cancelling,
-    /// Magnitudes over twenty binades.
-    Scattered,
+    /// Zero but for the last few terms, where one that is fused can show.
+    Ends,
+    Random,
     /// Every product is -0.
     NegativeZero,
+    /// Every product underflows to -0.
+    Underflow,
+    /// Magnitudes over twenty binades.
+    Scattered,
     /// Products and sums around the least normal number.
     Subnormal,
     /// Partial sums that may overflow.
     Huge,
 }
 
-const DATA: [(Data, &str); 6] = [
-    (Data::Random, "random"),
+impl Data {
+    fn part(self) -> Part {
+        if matches!(self, Data::NegativeZero | Data::Underflow) { Part::Zeros } else { Part::Sums }
+    }
+}
+
+const DATA: [(Data, &str); 8] = [
     (Data::Cancelling, "cancelling"),
-    (Data::Scattered, "widely scattered"),
+    (Data::Ends, "mostly zero"),
+    (Data::Random, "random"),
     (Data::NegativeZero, "negative zero"),
+    (Data::Underflow, "underflowing"),
+    (Data::Scattered, "widely scattered"),
     (Data::Subnormal, "subnormal"),
     (Data::Huge, "nearly overflowing"),
 ];
+
+/// How hard to look: the results wanted of each class, and the least calls, however dear.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    results: usize,
+    calls: usize,
+    /// Beyond those calls, the most work.
+    work: u64,
+}
+
+impl Effort {
+    pub const FULL: Effort = Effort { results: 400, calls: DATA.len(), work: 1 << 33 };
+    pub const BRIEF: Effort = Effort { results: 96, calls: 2, work: 1 << 27 };
+}
 
 /// An output whose bits are not the recipe's.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +69,7 @@ const DATA: [(Data, &str); 6] = [
 pub struct Difference {
     pub output: (usize, usize),
     pub data: &'static str,
+    pub scale: Option<Scale>,
     pub format: Format,
     /// The kernel's bits, and the recipe's.
     pub bits: [u64; 2],
@@ -50,113 +79,237 @@ impl std::fmt::Display for Difference {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let ([kernel, recipe], (row, column)) =
             (self.bits.map(|bits| Type::Float(self.format).describe(bits)), self.output);
-        write!(f, "on {} data, C[{row}, {column}] is {kernel}, and the recipe gives {recipe}", self.data)
+        let scale = self.scale.map(|scale| format!(" with alpha = {} and beta = {}", scale.alpha, scale.beta));
+        write!(
+            f,
+            "on {} data{}, C[{row}, {column}] is {kernel}, and the recipe gives {recipe}",
+            self.data,
+            scale.unwrap_or_default()
+        )
     }
 }
 
-/// One output's terms, and what the kernel made of them.
-struct Trial {
-    output: (usize, usize),
-    class: usize,
-    data: &'static str,
-    a: Vec<f64>,
-    b: Vec<f64>,
-    got: f64,
+/// Results that settle different things.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    Zeros,
+    Sums,
+    Scaled,
 }
 
-pub(super) struct Trials(Vec<Trial>);
+pub(super) const ALL_PARTS: &[Part] = &[Part::Zeros, Part::Sums, Part::Scaled];
+
+/// What the kernel made of one pair of lines.
+struct Seen {
+    flat: usize,
+    lines: [usize; 2],
+    scale: Option<Scale>,
+    bits: u64,
+}
+
+struct Call {
+    data: &'static str,
+    /// That of its results with no scale.
+    part: Part,
+    /// A's, and B's.
+    lines: [Vec<Vec<f64>>; 2],
+    seen: Vec<Seen>,
+}
+
+/// A kernel's results at one shape.
+pub(super) struct Trials {
+    pub shape: Shape,
+    calls: Vec<Call>,
+    /// How many results they stand for.
+    pub results: u64,
+}
 
 fn line(data: Data, is_a: bool, rig: &Rig, random: &mut Random) -> Vec<f64> {
     let (k, (inputs, output)) = (rig.shape.k, (rig.a.format, rig.c.format));
     let range = if inputs.max_exponent() < output.max_exponent() { inputs } else { output };
-    let mut values: Vec<f64> = (0..k).map(|_| 2.0 * random.unit() - 1.0).collect();
+    let (mut values, last): (Vec<f64>, _) = ((0..k).map(|_| 2.0 * random.unit() - 1.0).collect(), 2 << random.below(4));
     for term in 0..k {
-        values[term] = match data {
-            Data::Cancelling if term >= k.div_ceil(2) && is_a => -values[k - 1 - term] * (1.0 + values[term] / 1024.0),
-            Data::Cancelling if term >= k.div_ceil(2) => values[k - 1 - term],
-            Data::Scattered if is_a => values[term] * pow2(random.below(20) as i32 - 14),
-            Data::NegativeZero => {
-                if is_a {
-                    -0.0
-                } else {
-                    values[term].abs()
-                }
-            }
-            Data::Subnormal if is_a => values[term] * range.min_normal() * 4.0,
-            Data::Huge if is_a => values[term] * range.max_finite() / (k as f64).sqrt(),
+        values[term] = match (data, is_a) {
+            (Data::Cancelling, true) if term >= k.div_ceil(2) => -values[k - 1 - term] * (1.0 + values[term] / 1024.0),
+            (Data::Cancelling, false) if term >= k.div_ceil(2) => values[k - 1 - term],
+            (Data::Ends, true) if term + last < k => 0.0,
+            (Data::Scattered, true) => values[term] * pow2(random.below(20) as i32 - 14),
+            (Data::NegativeZero, true) => -0.0,
+            (Data::NegativeZero, false) => values[term].abs(),
+            (Data::Underflow, _) => inputs.min_normal() * if is_a { -1.0 } else { 1.0 },
+            (Data::Subnormal, true) => values[term] * range.min_normal() * 4.0,
+            (Data::Huge, true) => values[term] * range.max_finite() / (k as f64).sqrt(),
             _ => values[term],
         };
     }
-    values
+    values.into_iter().map(|value| inputs.through(value, Default::default())).collect()
+}
+
+/// Gives each row of A, or each column of B, one of a few fresh lines. Gives those, and which each has.
+fn deal(rig: &mut Rig, data: Data, is_a: bool, random: &mut Random) -> (Vec<Vec<f64>>, Vec<usize>) {
+    let count = if is_a { rig.shape.m } else { rig.shape.n };
+    if !is_a && rig.b.is_none() {
+        return (vec![vec![1.0; rig.shape.k]], vec![0]);
+    }
+    let most = match data {
+        Data::NegativeZero | Data::Underflow => 1,
+        Data::Subnormal => 3,
+        _ => LINES,
+    };
+    let lines: Vec<Vec<f64>> = (0..count.min(most)).map(|_| line(data, is_a, rig, random)).collect();
+    (lines, (0..count).map(|place| if count <= most { place } else { random.below(most as u64) as usize }).collect())
 }
 
 impl Trials {
-    /// `samples` are outputs, each with its class. Only their rows and columns are given fresh data.
-    pub fn run(rig: &mut Rig, samples: &[((usize, usize), usize)], random: &mut Random) -> Result<Trials, String> {
-        let smallest = samples.chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).min().unwrap_or(1);
-        let affordable = ((1 << 33) / (rig.shape.m * rig.shape.n).saturating_mul(rig.shape.k))
-            .min((1 << 24) / (samples.len() * rig.shape.k));
-        let distinct = |pick: fn(&(usize, usize)) -> usize| {
-            samples.iter().map(|(output, _)| pick(output)).collect::<std::collections::BTreeSet<usize>>()
-        };
-        let (rows, columns, mut trials) = (distinct(|output| output.0), distinct(|output| output.1), Vec::new());
-        for &(data, name) in DATA.iter().cycle().take((RESULTS / smallest).min(affordable).max(DATA.len())) {
-            for &row in &rows {
-                line(data, true, rig, random)
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(term, value)| rig.a.set(row, term, value));
-            }
-            for &column in &columns {
-                let values = line(data, false, rig, random);
-                rig.b
-                    .iter_mut()
-                    .for_each(|b| values.iter().enumerate().for_each(|(term, &value)| b.set(term, column, value)));
-            }
-            rig.run(0.0)?;
-            trials.extend(samples.iter().map(|&(output @ (row, column), class)| {
-                let (a, b) = (0..rig.shape.k).map(|term| (rig.a.get(row, term), rig.b_value(term, column))).unzip();
-                Trial { output, class, data: name, a, b, got: rig.c.get(row, column) }
-            }));
+    /// `classes` says which outputs should be computed alike. With `scales`, alpha and beta are tried too.
+    pub fn run(
+        rig: &mut Rig,
+        classes: &[u16],
+        effort: Effort,
+        scales: bool,
+        random: &mut Random,
+    ) -> Result<Trials, String> {
+        let shape @ Shape { m, n, k } = rig.shape;
+        // For each class, its size and its first row.
+        let mut census = vec![(0, 0); 1 + usize::from(classes.iter().copied().max().unwrap_or(0))];
+        for (row, classes) in classes.chunks(n).enumerate().rev() {
+            classes
+                .chunk_by(|a, b| a == b)
+                .for_each(|run| census[usize::from(run[0])] = (census[usize::from(run[0])].0 + run.len(), row));
         }
-        Ok(Trials(trials))
+        let smallest = census.iter().map(|class| class.0).filter(|&size| size > 0).min().unwrap_or(1);
+        let pairs = m.min(LINES) * n.min(LINES);
+        // Interpreting a term costs about as much as 256 of the kernel's.
+        let affordable = effort.work / (rig.work() + (256 * pairs * k) as u64);
+        let calls =
+            effort.results.div_ceil(smallest.min(pairs)).max(DATA.len()).min(affordable as usize).max(effort.calls);
+        let mut trials = Trials { shape, calls: Vec::new(), results: 0 };
+        for &(data, name) in DATA.iter().cycle().take(calls) {
+            let ((mut a, mut rows), (b, columns)) = (deal(rig, data, true, random), deal(rig, data, false, random));
+            // Subnormals slow a CPU a hundredfold, so in a large product only some rows of each class get them.
+            if matches!(data, Data::Subnormal | Data::Underflow) && m > LINES {
+                let is_spared = |row: usize| row >= 3 && census.iter().all(|class| class.1 != row);
+                (0..m).filter(|&row| is_spared(row)).for_each(|row| rows[row] = a.len());
+                a.push(vec![1.0; k]);
+            }
+            rig.a.fill_lines(true, &a, &rows);
+            rig.b.iter_mut().for_each(|matrix| matrix.fill_lines(false, &b, &columns));
+            rig.run(0.0)?;
+            let mut call = Call { data: name, part: data.part(), lines: [a, b], seen: Vec::new() };
+            call.record(rig, classes, census.len(), [&rows, &columns], |_| None);
+            trials.results += (m * n) as u64;
+            if scales && matches!(data, Data::Cancelling | Data::Random) {
+                // C holds the sums, so these nearly cancel, and every rounding shows.
+                let (before, alpha) = (rig.c.clone(), f64::from(1.0 + random.unit() as f32));
+                let beta = f64::from((-alpha * (1.0 + random.unit() / 256.0)) as f32);
+                rig.run_scaled(alpha, beta)?;
+                call.record(rig, classes, census.len(), [&rows, &columns], |flat| {
+                    Some(Scale { alpha, beta, start: before.get(flat / n, flat % n) })
+                });
+            }
+            trials.calls.push(call);
+        }
+        Ok(trials)
     }
 
-    pub fn results(&self) -> u64 {
-        self.0.len() as u64
-    }
-
-    /// The first result, of one class or of any, that `replay` does not give.
-    pub fn first_difference(
+    /// The first result that is not what its program gives. `program` takes an output's place in the matrix, and
+    /// gives None to pass over it.
+    pub fn first_difference<'a>(
         &self,
-        class: Option<usize>,
+        parts: &[Part],
         arithmetic: &Arithmetic,
-        replay: impl Fn((usize, usize), &[f64], &[f64], &mut Vec<f64>) -> f64,
+        program: impl Fn(usize) -> Option<&'a Program>,
     ) -> Option<Difference> {
-        let (format, mut scratch) = (arithmetic.output, Vec::new());
-        self.0.iter().filter(|trial| class.is_none_or(|class| class == trial.class)).find_map(|trial| {
-            let [a, b] = [&trial.a, &trial.b]
-                .map(|values| values.iter().map(|&value| arithmetic.input(value)).collect::<Vec<f64>>());
-            let bits = [trial.got, replay(trial.output, &a, &b, &mut scratch)]
-                .map(|value| format.encode(value, Default::default()).unwrap_or_default());
-            (!format.same(bits[0], bits[1])).then_some(Difference {
-                output: trial.output,
-                data: trial.data,
-                format,
-                bits,
+        let format = arithmetic.output;
+        self.calls.iter().find_map(|call| {
+            let mut seen = call
+                .seen
+                .iter()
+                .filter(|seen| parts.contains(&seen.scale.map_or(call.part, |_| Part::Scaled)))
+                .peekable();
+            seen.peek()?;
+            let narrowed = |lines: &Vec<Vec<f64>>| -> Vec<Vec<f64>> {
+                lines.iter().map(|line| line.iter().map(|&value| arithmetic.input(value)).collect()).collect()
+            };
+            let [a, b] = call.lines.each_ref().map(narrowed);
+            seen.find_map(|&Seen { flat, lines, scale, bits }| {
+                let due = arithmetic.output(program(flat)?, &a[lines[0]], &b[lines[1]], scale)?;
+                let (bits, output) = ([bits, encode(format, due)], (flat / self.shape.n, flat % self.shape.n));
+                (!format.same(bits[0], bits[1])).then_some(Difference { output, data: call.data, scale, format, bits })
             })
         })
     }
 }
 
-/// Checks that a kernel follows a recipe. Gives how many results were compared, and the first that differs.
+impl Call {
+    fn record(
+        &mut self,
+        rig: &Rig,
+        classes: &[u16],
+        count: usize,
+        [rows, columns]: [&[usize]; 2],
+        scale: impl Fn(usize) -> Option<Scale>,
+    ) {
+        let (mut firsts, mut dissent) = (vec![[None; (LINES + 1) * LINES]; count], vec![0; count]);
+        let (n, mut line) = (columns.len(), vec![0; columns.len()]);
+        // A row like an earlier one in its line, its classes and its results has nothing new.
+        let (mut earlier, bytes) = (vec![Vec::new(); LINES + 1], |row: usize| {
+            &rig.c.bytes()[row * n * rig.c.format.bytes()..][..n * rig.c.format.bytes()]
+        });
+        for (row, &a) in rows.iter().enumerate() {
+            if earlier[a].iter().rev().take(4).any(|&other: &usize| {
+                bytes(other) == bytes(row) && classes[other * n..][..n] == classes[row * n..][..n]
+            }) {
+                continue;
+            }
+            earlier[a].push(row);
+            rig.c.read(row * n, &mut line);
+            for (column, (&b, &bits)) in columns.iter().zip(&line).enumerate() {
+                let (flat, class) = (row * n + column, usize::from(classes[row * n + column]));
+                match firsts[class][a * LINES + b] {
+                    None => firsts[class][a * LINES + b] = Some(bits),
+                    Some(first) if first == bits || rig.c.format.same(first, bits) || dissent[class] == MAX_DISSENT => {
+                        continue;
+                    }
+                    Some(_) => dissent[class] += 1,
+                }
+                self.seen.push(Seen { flat, lines: [a, b], scale: scale(flat), bits });
+            }
+        }
+    }
+}
+
+/// Calls the kernel on fresh data, and gives the first result that is not the recipe's.
+pub(super) fn hold(
+    recipe: &Recipe,
+    rig: &mut Rig,
+    effort: Effort,
+    random: &mut Random,
+) -> Result<(Trials, Option<Difference>), String> {
+    let (map, programs) = (recipe.map(rig.shape), recipe.programs(rig.shape.k));
+    let scales = rig.takes_scale() && programs.values().any(|program| matches!(program, Program::Plan(_, _, Some(_))));
+    let trials = Trials::run(rig, &map, effort, scales, random)?;
+    let difference =
+        trials.first_difference(ALL_PARTS, &recipe.arithmetic, |flat| programs.get(&usize::from(map[flat])));
+    Ok((trials, difference))
+}
+
+/// How many results were compared, the first that differs, and whether the recipe was used beyond its shapes.
+#[allow(missing_docs)]
+pub struct Checked {
+    pub compared: u64,
+    pub difference: Option<Difference>,
+    pub warning: Option<String>,
+}
+
+/// Checks that a kernel follows a recipe.
 pub fn follows(
     recipe: &Recipe,
     subject: &mut KernelSubject,
     shape: Shape,
     seed: u64,
-    watch: &dyn Fn(bool) -> Result<(), String>,
-) -> Result<(u64, Option<Difference>), String> {
+    watch: Watch,
+) -> Result<Checked, String> {
     let (inputs, output) = recipe.formats();
     if (subject.input, subject.output) != (inputs, output) {
         return Err(format!(
@@ -164,29 +317,10 @@ pub fn follows(
             subject.input, subject.output
         ));
     }
+    let warning = recipe.check(shape)?;
     fenv::standard(|| {
-        let (rig, random) = (&mut Rig::new(subject, shape, watch)?, &mut Random::new(seed, 1));
-        let (total, most) = (shape.m * shape.n, (MAX_TERMS_CHECKED / DATA.len() / shape.k).max(8));
-        let mut outputs: Vec<(usize, usize)> = if total <= most { rig.outputs().collect() } else { Vec::new() };
-        if outputs.is_empty() {
-            // Every patch has its say, however small.
-            for patch in recipe.patches.iter().cycle().take(most.max(recipe.patches.len())) {
-                let mut any = |indexes: &Option<Vec<usize>>, count: usize| {
-                    indexes.as_ref().map_or(random.below(count as u64) as usize, |indexes| {
-                        indexes[random.below(indexes.len() as u64) as usize]
-                    })
-                };
-                outputs.push((any(&patch.rows, shape.m), any(&patch.columns, shape.n)));
-            }
-            outputs.extend([(0, 0), (shape.m - 1, shape.n - 1)]);
-            outputs.sort_unstable();
-        }
-        let trials = Trials::run(rig, &outputs.into_iter().map(|output| (output, 0)).collect::<Vec<_>>(), random)?;
-        Ok((
-            trials.results(),
-            trials.first_difference(None, &recipe.arithmetic, |output, a, b, scratch| {
-                recipe.output(output, 0.0, a, b, scratch)
-            }),
-        ))
+        let (trials, difference) =
+            hold(recipe, &mut Rig::new(subject, shape, watch)?, Effort::FULL, &mut Random::new(seed, 1))?;
+        Ok(Checked { compared: trials.results, difference, warning })
     })
 }

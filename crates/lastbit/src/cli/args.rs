@@ -50,13 +50,13 @@ pub(super) enum Command {
     #[command(
         after_help = "Example:\n  lastbit reveal libopenblas.so.0:cblas_sgemm --shape 1024x1024x1024 -o stock.toml"
     )]
-    Reveal(super::recipe::RevealArgs),
+    Reveal(super::reveal::RevealArgs),
     /// Compute a recipe on tensors, or check that a kernel follows it
     #[command(after_help = "Examples:
   lastbit replay stock.toml a.npy b.npy -o c.npy
   lastbit replay stock.toml --against gemm.c:my_gemm
   lastbit replay h100-f16 a.npy b.npy -o c.npy")]
-    Replay(super::recipe::ReplayArgs),
+    Replay(super::replay::ReplayArgs),
     /// Show the functions and formats
     List,
 }

@@ -52,7 +52,7 @@ pub(super) fn work(options: &AuditArgs, order: &Order, board: &Board) -> Result<
     let mut subject = options.kernel.open(&options.target, None, board)?;
     let shapes = options.grids.iter().map(|grid| grid.shapes(subject.operation)).collect::<Result<Vec<_>, _>>()?;
     for shape in shapes.into_iter().flatten() {
-        let found = audit(&mut subject, shape, declared, seed, &watching(board, shape))?;
+        let found = audit(&mut subject, shape, declared, seed, &watching(board))?;
         send(&order.folder, &Message::Audit(AuditReport::new(&subject, shape, declared, seed, found).into()))?;
     }
     Ok(())

@@ -3,12 +3,17 @@
 use super::Output;
 use super::board::Board;
 use super::supervise::Supervisor;
-use super::worker::Message;
+use super::worker::{Message, Order, Task, send};
 use clap::Args;
 use lastbit_float::Format;
+use lastbit_kernel::Venture;
 use lastbit_sweep::Watch;
 use lastbit_targets::{Half, KernelRequest, KernelSubject, Layout, Operation, Shape, open_kernel};
 use std::time::Duration;
+
+/// The variables that a BLAS, or OpenMP code, takes its number of threads from.
+pub(super) const THREAD_SETTINGS: [&str; 4] =
+    ["OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"];
 
 /// How to load and call a kernel.
 #[derive(Args)]
@@ -17,7 +22,7 @@ pub(super) struct KernelArgs {
     /// mnk, square, gemv, dot or sum [default: read off a cblas name, or mnk]
     #[arg(long)]
     abi: Option<Operation>,
-    /// A line of C that calls it, on a, b, c, m, n and k; --abi then says which shapes it takes
+    /// A line of C that calls it, on a, b, c, m, n, k, alpha and beta; --abi then says which shapes it takes
     #[arg(long, value_name = "C", allow_hyphen_values = true)]
     call: Option<String>,
     /// nn, nt, tn or tt: whether A, and B, is stored transposed
@@ -61,14 +66,19 @@ impl KernelArgs {
 }
 
 /// Shows each call on the board, and stops the work after an interrupt.
-pub(super) fn watching(board: &Board, shape: Shape) -> impl Fn(bool) -> Result<(), String> {
-    move |is_calling| {
-        match is_calling {
-            true => board.calling(0, 0, &[shape.m, shape.n, shape.k].map(|size| size as u64)),
-            false => board.returned(0),
+pub(super) fn watching(board: &Board) -> impl Fn(Option<Shape>) -> Result<(), String> {
+    move |call| {
+        match call {
+            Some(Shape { m, n, k }) => board.calling(0, 0, &[m, n, k].map(|size| size as u64)),
+            None => board.returned(0),
         }
-        if board.is_cancelled() && !is_calling { Err("interrupted".to_owned()) } else { Ok(()) }
+        if board.is_cancelled() && call.is_none() { Err("interrupted".to_owned()) } else { Ok(()) }
     }
+}
+
+/// Tells the supervisor of each venture, so that it can try again without one that kills the worker.
+pub(super) fn venturing(order: &Order) -> impl Fn(Option<Venture>) {
+    |venture| _ = send(&order.folder, &Message::Venturing(venture))
 }
 
 /// Runs the command in a worker, hands its messages to `take`, and gives the exit status.
@@ -78,16 +88,20 @@ pub(super) fn supervise<T: std::fmt::Display + serde::Serialize>(
     mut output: Output<T>,
     take: impl Fn(Message, &mut Output<T>),
 ) -> u8 {
-    let mut run = || {
-        let ending =
-            supervisor.run(target, 0, None, false).map_err(|error| format!("cannot run a worker process: {error}"))?;
-        for message in ending.messages {
-            match message {
-                Message::Ended(result) => return result,
-                message => take(message, &mut output),
-            }
+    let mut fatal = Vec::new();
+    let outcome = loop {
+        let ending = match supervisor.run(target, Task { fatal: fatal.clone(), ..Task::default() }, false) {
+            Ok(ending) => ending,
+            Err(error) => break Err(format!("cannot run a worker process: {error}")),
+        };
+        if let Some(&Message::Venturing(Some(venture))) = ending.messages.last()
+            && !fatal.contains(&venture)
+            && !supervisor.interrupted.load(std::sync::atomic::Ordering::Relaxed)
+        {
+            fatal.push(venture);
+            continue;
         }
-        Err(match ending.calls.first() {
+        let mut outcome = Err(match ending.calls.first() {
             Some((_, [m, n, k])) => format!(
                 "it {} at the shape {m}x{n}x{k}; if it works elsewhere, check --abi, --call and --format",
                 ending.fate
@@ -96,8 +110,15 @@ pub(super) fn supervise<T: std::fmt::Display + serde::Serialize>(
                 "the worker {} outside any call: while loading, or after the kernel overwrote memory",
                 ending.fate
             ),
-        })
+        });
+        for message in ending.messages {
+            match message {
+                Message::Ended(result) => outcome = result,
+                message => take(message, &mut output),
+            }
+        }
+        break outcome;
     };
-    run().unwrap_or_else(|message| output.failure(Some(target), message));
+    outcome.unwrap_or_else(|message| output.failure(Some(target), message));
     output.finish()
 }

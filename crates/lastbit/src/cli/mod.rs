@@ -5,8 +5,10 @@ mod audit;
 mod board;
 mod diff;
 mod explain;
+mod files;
 mod kernel;
-mod recipe;
+mod replay;
+mod reveal;
 mod supervise;
 mod sweep;
 mod worker;
@@ -58,16 +60,16 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
             audit::run(audit, supervisor, Output::new(cli.json))
         }),
         (Command::Reveal(reveal), Some(order)) => {
-            worker::serve(order, |order, board| recipe::work_reveal(reveal, order, board))
+            worker::serve(order, |order, board| reveal::work(reveal, order, board))
         }
         (Command::Reveal(reveal), None) => supervised(host, &args, reveal.kernel.timeout, |supervisor| {
-            recipe::run_reveal(reveal, supervisor, Output::new(cli.json))
+            kernel::supervise(&reveal.target, supervisor, Output::new(cli.json), reveal::show)
         }),
         (Command::Replay(replay), Some(order)) => {
-            worker::serve(order, |order, board| recipe::work_replay(replay, order, board))
+            worker::serve(order, |order, board| replay::work(replay, order, board))
         }
         (Command::Replay(replay), None) => supervised(host, &args, replay.kernel.timeout, |supervisor| {
-            recipe::run_replay(replay, supervisor, Output::new(cli.json))
+            replay::run(replay, supervisor, Output::new(cli.json))
         }),
         (Command::Explain(explain), _) => {
             let mut output = Output::new(cli.json);

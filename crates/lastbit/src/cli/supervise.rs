@@ -2,7 +2,7 @@
 
 use super::Host;
 use super::board::{Board, Shared};
-use super::worker::{Message, Order, messages_file};
+use super::worker::{Message, Order, Task, messages_file};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use lastbit_float::Args;
 use std::ffi::OsString;
@@ -63,17 +63,11 @@ fn fate_of(status: ExitStatus) -> String {
 }
 
 impl Supervisor<'_> {
-    pub fn run(
-        &self,
-        name: &str,
-        target: usize,
-        probe: Option<(usize, Vec<u64>)>,
-        shows_progress: bool,
-    ) -> io::Result<Ending> {
+    pub fn run(&self, name: &str, task: Task, shows_progress: bool) -> io::Result<Ending> {
         let folder = tempfile::Builder::new().prefix("lastbit").tempdir()?;
         let shared = Shared::open(folder.path())?;
         let bar = if shows_progress { progress_bar(name) } else { ProgressBar::hidden() };
-        let order = Order { folder: folder.path().into(), supervisor: std::process::id(), target, probe };
+        let order = Order { folder: folder.path().into(), supervisor: std::process::id(), task };
         let own = std::env::current_exe().map(OsString::from);
         let mut command = Command::new(self.host.worker.first().cloned().map_or(own, Ok)?);
         command

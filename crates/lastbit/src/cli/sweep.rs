@@ -3,7 +3,7 @@
 use super::Output;
 use super::args::SweepArgs;
 use super::supervise::{Ending, Supervisor};
-use super::worker::Message;
+use super::worker::{Message, Task};
 use lastbit_report::{AgainstReport, Criteria, SweepReport, describe_input};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -35,15 +35,16 @@ pub(super) fn run(options: &SweepArgs, supervisor: &Supervisor, mut output: Outp
 }
 
 fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Output<Report>) -> Result<(), String> {
-    let mut ending =
-        supervisor.run(target, index, None, true).map_err(|error| format!("cannot run a worker process: {error}"))?;
+    let mut ending = supervisor
+        .run(target, Task { target: index, ..Task::default() }, true)
+        .map_err(|error| format!("cannot run a worker process: {error}"))?;
     let mut begun: Vec<Criteria> = Vec::new();
     for message in std::mem::take(&mut ending.messages) {
         match message {
             Message::Began(criteria) => begun.push(criteria),
             Message::Report(report) => output.result(report.verdict.exit_status(), Report::Exact(report)),
             Message::Against(report) => output.result(report.verdict.exit_status(), Report::Against(report)),
-            Message::Audit(_) | Message::Recipe(_) => {}
+            Message::Venturing(_) | Message::Audit(_) | Message::Recipe(_) => {}
             Message::Ended(result) => return result,
         }
     }
@@ -55,8 +56,9 @@ fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Outpu
         ));
     }
     let blocks = calls.iter().map(|&(block, _)| block).collect();
-    let probe = (!supervisor.interrupted.load(Relaxed))
-        .then(|| supervisor.run(target, index, Some((begun.len() - 1, blocks)), false));
+    let probe = (!supervisor.interrupted.load(Relaxed)).then(|| {
+        supervisor.run(target, Task { target: index, probe: Some((begun.len() - 1, blocks)), ..Task::default() }, false)
+    });
     Err(match probe.and_then(Result::ok).and_then(|probe| Some((probe.calls.first()?.1, probe.fate, probe.thread))) {
         Some((args, fate, which)) => format!(
             "{} {fate} at {}",

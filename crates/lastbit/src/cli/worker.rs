@@ -20,15 +20,23 @@ pub(super) struct Order {
     /// Holds the board and the messages.
     pub folder: PathBuf,
     pub supervisor: u32,
+    pub task: Task,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Task {
     /// Which of the targets.
     pub target: usize,
     /// In place of sweeping: which of its outputs, and the blocks whose inputs to try one by one.
     pub probe: Option<(usize, Vec<u64>)>,
+    /// What killed earlier workers, and is to be left out.
+    pub fatal: Vec<lastbit_kernel::Venture>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
     Began(Criteria),
+    Venturing(Option<lastbit_kernel::Venture>),
     Report(Box<SweepReport>),
     Audit(Box<lastbit_report::AuditReport>),
     Against(Box<AgainstReport>),
@@ -89,7 +97,7 @@ pub(super) fn sweep(options: &SweepArgs, order: &Order, board: &Board) -> Result
         cflags: options.cflags.join(" "),
         rounding: rule.mode.rounding,
     };
-    let target = &options.targets[order.target];
+    let target = &options.targets[order.task.target];
     let Opened { subjects, stocks, knows_function } = match &options.against {
         Some(_) if rule.allow_ftz => {
             return Err("--allow ftz needs the exact value, so it cannot go with --against".into());
@@ -108,7 +116,7 @@ pub(super) fn sweep(options: &SweepArgs, order: &Order, board: &Board) -> Result
             screen: options.screen,
             level,
         };
-        match &order.probe {
+        match &order.task.probe {
             Some((probed, blocks)) if *probed == output => {
                 board.begin(None, None);
                 lastbit_sweep::probe(&job, stocks.get(output), blocks, board)?;

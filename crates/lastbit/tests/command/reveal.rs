@@ -13,7 +13,7 @@ fn stock_libraries_are_matched_on_fresh_data() {
         {
             let kernel = format!("{library}:cblas_{routine}");
             for line in [
-                format!("reveal {kernel} --shape {shape} -o r.toml"),
+                format!("reveal {kernel} --shape {shape} --one-shape -o r.toml"),
                 format!("replay r.toml --against {kernel} --seed 7"),
             ] {
                 let output =
@@ -60,9 +60,64 @@ fn a_recipe_replays_on_tensors_and_a_refusal_writes_nothing() {
     };
     assert!(contrast("up", 0).contains("nowhere") && contrast("down", 1).contains("never makes that sum"));
     assert!(contrast("fused", 1).contains("only the second fuses term 8"));
-    project.refuses("replay r.toml b.txt a.txt -o c.npy", &["1x1x3 alone"]);
+    project.result("reveal t.c:up --abi dot --shape 3 --one-shape -o one.toml", 0);
+    project.refuses("replay one.toml b.txt a.txt -o c.npy", &["no order for K = 2"]);
     project.refuses("replay r.toml a.txt a.txt -o c.npy", &["[2, 3]"]);
-    project.refuses("replay h100-f61 a.txt b.txt -o c.npy", &["did you mean `h100-f16`"]);
+    project.refuses("replay h100-f166 a.txt b.txt -o c.npy", &["did you mean `h100-f16`"]);
     project.result("reveal t.c:most --abi dot --shape 9 -o none.toml", 1);
     assert!(!project.0.path().join("none.toml").exists());
+}
+
+#[test]
+fn openblas_gets_short_rules_that_hold_at_200_other_k() {
+    let project = Project::new();
+    let mut random = lastbit_float::Random::new(4, 0);
+    let sizes = (0..200).map(|_| (1 + random.below(3000)).to_string()).collect::<Vec<_>>().join(",");
+    for (routine, sides) in [("sdot", ""), ("sgemm", "37x21x")] {
+        let run = |line: String| Ran::from(project.command(&line).env("OPENBLAS_NUM_THREADS", "1").output().unwrap());
+        let kernel = format!("libopenblas.so.0:cblas_{routine}");
+        assert!(run(format!("reveal {kernel} --shape {sides}1001 -o r.toml")).stdout.contains("a rule for any K"));
+        assert!(std::fs::read_to_string(project.0.path().join("r.toml")).unwrap().lines().count() <= 60);
+        let ran = run(format!("replay r.toml --against {kernel} --shape {sides}{sizes} --seed 9"));
+        assert_eq!((ran.status, ran.stdout.matches("\nMATCH").count()), (0, 200), "{}", ran.stdout);
+        assert!(ran.stderr.contains("warning: the recipe was verified at"));
+    }
+}
+
+#[test]
+fn alignment_and_other_k_are_tried_without_risk() {
+    let project = Project::with_c(
+        "float up(const float *x, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i]; return s; }
+         float peels(const float *x, long n) { long h = (uintptr_t)x % 16 && n > 3 ? 3 : 0; return up(x, h) + up(x + h, n - h); }
+         float picky(const float *x, long n) { if ((uintptr_t)x % 16 || n != 64) abort(); return up(x, n); }",
+    );
+    let reveal = |rest: &str, status| project.result(&format!("reveal --abi sum --shape 64 t.c:{rest}"), status);
+    assert!(reveal("peels", 1)["mismatch"].to_string().contains("depends on the alignment"));
+    assert!(reveal("peels --aligned", 0)["reach"].to_string().contains("any K"));
+    let picky = reveal("picky", 0);
+    assert!(
+        picky["reach"].to_string().contains("K = 64 alone") && picky["warning"].to_string().contains("not aligned")
+    );
+}
+
+#[test]
+fn alpha_and_beta_are_revealed_and_replayed() {
+    let project = Project::with_c(
+        "static float up(const float *x, const float *y, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i] * y[i]; return s; }
+         void plain(const float *x, const float *y, float *c, long n, float p, float q) { *c = p * up(x, y, n) + q * *c; }
+         void fused(const float *x, const float *y, float *c, long n, float p, float q) { *c = fmaf(p, up(x, y, n), q * *c); }",
+    )
+    .file("a.txt", "1 2")
+    .file("c.txt", "10")
+    .file("d.txt", "-5");
+    let calling = |name: &str| {
+        format!("t.c:{name} --abi dot --call '{name}(a, b, c, k, alpha, beta)' --cflags -ffp-contract=off")
+    };
+    let found = project.result(&format!("reveal {} --shape 20 -o r.toml", calling("fused")), 0);
+    assert_eq!(found["explanation"][1], "alpha times the sum is added to beta C, with alpha's product fused");
+    let other = project.result(&format!("replay r.toml --against {}", calling("plain")), 1);
+    assert!(other["mismatch"].to_string().contains("with alpha = "));
+    project.result("replay r.toml a.txt a.txt c.txt --alpha 3 --beta -2 -o d.npy", 0);
+    project.result("diff d.npy d.txt --exact", 0);
+    project.refuses("replay h100-f16 a.txt a.txt --alpha 3 -o d.npy", &["does not say how"]);
 }

@@ -1,0 +1,215 @@
+//! Reading a recipe.
+
+use super::steps::{self, Entry};
+use super::{Mistake, VERSION};
+use crate::Grid;
+use crate::recipe::arithmetic::{Arithmetic, Epilogue, Seed};
+use crate::recipe::spans::parse_list;
+use crate::recipe::tree::Tree;
+use crate::recipe::unit::Unit;
+use crate::recipe::{ANY_K, MAX_TERMS, Order, Patch, Recipe, Way, read_format};
+use lastbit_float::{Rounding, names};
+use lastbit_targets::{Operation, Shape};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use toml::Spanned;
+
+const MAX_SIDE: usize = 1 << 24;
+const MAX_ORDERS: usize = 1000;
+
+type Text = Spanned<String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: u32,
+    inputs: Text,
+    narrow_to: Option<Text>,
+    narrow_rounding: Option<Text>,
+    sums: Option<Text>,
+    #[serde(default)]
+    flush_subnormals: bool,
+    result: Option<Text>,
+    result_rounding: Option<Text>,
+    output: Option<Text>,
+    shape: Option<Text>,
+    verified_k: Option<Text>,
+    verified_squares: Option<Text>,
+    #[serde(default)]
+    source: BTreeMap<String, String>,
+    order: BTreeMap<String, Spanned<OrderTable>>,
+    #[serde(default)]
+    outputs: Vec<Spanned<PatchTable>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OrderTable {
+    steps: Option<Spanned<Vec<Spanned<Entry>>>>,
+    joins: Option<Text>,
+    tree: Option<Text>,
+    unit: Option<Unit>,
+    seed: Option<Text>,
+    epilogue: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PatchTable {
+    k: Option<Text>,
+    rows: Option<Text>,
+    columns: Option<Text>,
+    order: Text,
+}
+
+fn read<T>(text: &Text, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Mistake> {
+    parse(text.get_ref()).map_err(|cause| (text.span().start, cause))
+}
+
+fn maybe<T>(text: &Option<Text>, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, Mistake> {
+    text.as_ref().map(|text| read(text, parse)).transpose()
+}
+
+fn k_range(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let (first, last) = text.split_once("..").unwrap_or((text, text));
+    match (first.trim().parse(), if last.trim().is_empty() { Ok(usize::MAX) } else { last.trim().parse() }) {
+        (Ok(first @ 1..), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err(format!("`{text}` is not K, FIRST..LAST or FIRST.., counting from 1")),
+    }
+}
+
+impl File {
+    fn arithmetic(&self) -> Result<Arithmetic, Mistake> {
+        let (inputs, rounding) =
+            (read(&self.inputs, read_format)?, |text: &Option<Text>| maybe(text, str::parse::<Rounding>));
+        let output = maybe(&self.output, read_format)?.unwrap_or(inputs);
+        let within_output = |name: &str| {
+            let format = read_format(name)?;
+            let fits = format.precision() <= output.precision() && format.exponent_bits() <= output.exponent_bits();
+            fits.then_some(format).ok_or(format!("an output in {output} cannot hold a result in {format}"))
+        };
+        if let (None, Some(text)) = (&self.narrow_to, &self.narrow_rounding) {
+            return Err((text.span().start, "narrow_rounding needs narrow_to".into()));
+        }
+        Ok(Arithmetic {
+            inputs,
+            narrowing: maybe(&self.narrow_to, read_format)?
+                .zip(rounding(&self.narrow_rounding)?.or(Some(Rounding::Nearest))),
+            sums: maybe(&self.sums, read_format)?.unwrap_or(output),
+            flush: self.flush_subnormals,
+            result: (
+                maybe(&self.result, within_output)?.unwrap_or(output),
+                rounding(&self.result_rounding)?.unwrap_or_default(),
+            ),
+            output,
+        })
+    }
+
+    fn patches(&self, shape: Option<Shape>) -> Result<Vec<Patch>, Mistake> {
+        let indexes = |text: &Option<Text>, count: Option<usize>| {
+            maybe(text, |text| parse_list(text, count.ok_or("rows and columns need the recipe to have a `shape`")?))
+        };
+        let patch = |table: &Spanned<PatchTable>| {
+            let PatchTable { k, rows, columns, order } = table.get_ref();
+            Ok(Patch {
+                k: maybe(k, k_range)?.unwrap_or(ANY_K),
+                rows: indexes(rows, shape.map(|shape| shape.m))?,
+                columns: indexes(columns, shape.map(|shape| shape.n))?,
+                order: read(order, |name| {
+                    self.order.keys().position(|own| own == name).ok_or(format!("there is no [order.{name}]"))
+                })?,
+            })
+        };
+        let patches = self.outputs.iter().map(patch).collect::<Result<Vec<_>, Mistake>>()?;
+        let is_backed = |at: usize| {
+            let own = &patches[at].k;
+            patches[at..]
+                .iter()
+                .any(|rest| rest.is_whole() && rest.k.contains(own.start()) && rest.k.contains(own.end()))
+        };
+        match (0..patches.len()).find(|&at| !is_backed(at)) {
+            Some(at) => Err((
+                self.outputs[at].span().start,
+                "no later entry of `outputs` takes the rest; add one with no rows or columns".into(),
+            )),
+            None if !patches.is_empty() => Ok(patches),
+            None if self.order.len() == 1 => Ok(vec![Patch::all(ANY_K, 0)]),
+            None => Err((
+                self.order.values().last().map_or(0, |order| order.span().start),
+                "give one order, or `outputs` to say where each is used".into(),
+            )),
+        }
+    }
+}
+
+fn order(
+    table: &Spanned<OrderTable>,
+    source: &str,
+    arithmetic: &Arithmetic,
+    shape: Option<Shape>,
+) -> Result<Order, Mistake> {
+    let (own, here) = (table.get_ref(), |cause: String| (table.span().start, cause));
+    let way = match (own, shape) {
+        (OrderTable { steps: Some(entries), joins, tree: None, unit: None, .. }, _) => {
+            Way::Rule(steps::read(entries, arithmetic.sums, maybe(joins, read_format)?.unwrap_or(arithmetic.sums))?)
+        }
+        (OrderTable { tree: Some(text), steps: None, joins: None, unit: None, .. }, Some(shape)) => {
+            // The text ends where its closing quotes begin, which places a mistake within a string of many lines.
+            let quotes =
+                if source[text.span()].starts_with("\"\"\"") || source[text.span()].starts_with("'''") { 3 } else { 1 };
+            let start = (text.span().end - quotes).saturating_sub(text.get_ref().len()).max(text.span().start);
+            Way::Tree(Tree::parse(text.get_ref(), shape.k, arithmetic.sums).map_err(|(at, cause)| (start + at, cause))?)
+        }
+        (OrderTable { unit: Some(unit), steps: None, joins: None, tree: None, seed: None, epilogue: None }, _) => {
+            unit.check(arithmetic.factors()).map(|()| Way::Unit(*unit)).map_err(here)?
+        }
+        _ => {
+            return Err(here(
+                "an order has `steps`, or a `unit` alone, or a `tree` if the recipe has a `shape`".into(),
+            ));
+        }
+    };
+    let seed = maybe(&own.seed, |name| names::choose("seed", name, &Seed::ALL))?.unwrap_or(Seed::First);
+    Ok(Order { way, seed, epilogue: maybe(&own.epilogue, |name| names::choose("epilogue", name, &Epilogue::ALL))? })
+}
+
+fn from_toml(source: &str) -> Result<Recipe, Mistake> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: Spanned<u32>,
+    }
+    let malformed = |error: toml::de::Error| (error.span().map_or(0, |span| span.start), error.message().to_owned());
+    let Versioned { version } = toml::from_str(source).map_err(malformed)?;
+    if *version.get_ref() != VERSION {
+        return Err((
+            version.span().start,
+            format!("this lastbit reads version {VERSION} of recipes only; upgrade it"),
+        ));
+    }
+    let file: File = toml::from_str(source).map_err(malformed)?;
+    if file.order.len().max(file.outputs.len() / 10) > MAX_ORDERS {
+        return Err((0, format!("a recipe has up to {MAX_ORDERS} orders, and ten times as many entries in `outputs`")));
+    }
+    let arithmetic = file.arithmetic()?;
+    let shape = maybe(&file.shape, |text| match text.parse::<Grid>()?.shapes(Operation::Mnk)?[..] {
+        [shape] if shape.k <= MAX_TERMS && shape.m.max(shape.n) <= MAX_SIDE => Ok(shape),
+        _ => Err(format!("give one shape, with K up to {MAX_TERMS} and M and N up to {MAX_SIDE}")),
+    })?;
+    let orders = file.order.values().map(|table| order(table, source, &arithmetic, shape)).collect::<Result<_, _>>()?;
+    let is_square = file.verified_squares.is_some();
+    let verified =
+        maybe(if is_square { &file.verified_squares } else { &file.verified_k }, |text| parse_list(text, MAX_SIDE))?;
+    let (verified, patches) = (verified.unwrap_or_default(), file.patches(shape)?);
+    Ok(Recipe { arithmetic, orders, patches, shape, verified, is_square, source: file.source.into_iter().collect() })
+}
+
+impl Recipe {
+    /// Reads a recipe. An error gives its line.
+    pub fn parse(text: &str) -> Result<Recipe, String> {
+        from_toml(text).map_err(|(at, cause)| {
+            format!("line {}: {cause}", 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count())
+        })
+    }
+}

@@ -1,0 +1,234 @@
+//! An order of additions for any K: splits that cut the terms into pieces, and steps that sum each piece.
+
+use super::plan::{Builder, Plan, Run, Sum, ZERO};
+use lastbit_float::Format;
+use std::ops::Range;
+
+pub(crate) const MAX_LANES: usize = 1024;
+/// The last level of a cascade takes whatever comes.
+pub(crate) const CASCADE_LEVELS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Split {
+    /// Blocks of this size, added in turn.
+    Blocks(usize),
+    /// The same, but the last two share their terms. The first of them has the larger half; or, given a `multiple`,
+    /// the smaller half rounded up to that.
+    Balanced { size: usize, multiple: Option<usize> },
+    /// At most this many blocks, whose size is rounded up to a multiple.
+    Parts { count: usize, multiple: usize },
+    /// Two halves, the first rounded down to a multiple, again and again until each has at most `size` terms.
+    Halves { size: usize, multiple: usize },
+}
+
+impl Split {
+    /// The size of the next piece, when `left` of `all` terms remain.
+    fn piece(self, left: usize, all: usize) -> usize {
+        let size = match self {
+            Split::Balanced { size, multiple } if size < left && left < 2 * size => {
+                multiple.map_or(left.div_ceil(2), |multiple| (left / 2).next_multiple_of(multiple))
+            }
+            Split::Blocks(size) | Split::Balanced { size, .. } => size,
+            Split::Parts { count, multiple } => all.div_ceil(count).next_multiple_of(multiple),
+            Split::Halves { size, multiple } if left == all && all > size => all / 2 / multiple * multiple,
+            Split::Halves { .. } => left,
+        };
+        size.min(left)
+    }
+}
+
+/// Deals terms in turn to the first `lanes` running sums.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Take {
+    pub lanes: usize,
+    /// It takes as many terms as it can that are a multiple of this.
+    pub every: usize,
+    /// It leaves this many of those to later steps.
+    pub less: usize,
+    pub most: Option<usize>,
+    /// A lane sums this many terms, then this many such sums, and so on.
+    pub cascade: Option<usize>,
+    /// Lanes that the last terms do not reach add a zero, as under a mask.
+    pub padded: bool,
+    pub fused: bool,
+    pub format: Format,
+}
+
+impl Take {
+    pub fn new(lanes: usize, every: usize, fused: bool, format: Format) -> Take {
+        Take { lanes, every, less: 0, most: None, cascade: None, padded: false, fused, format }
+    }
+
+    pub fn takes_all(self) -> bool {
+        self.every == 1 && self.less == 0 && self.most.is_none()
+    }
+
+    fn lane(self, builder: &mut impl Builder, onto: Sum, run: Run) -> Sum {
+        let Some(size) = self.cascade.filter(|&size| run.count >= size) else { return builder.run(onto, run) };
+        let mut levels = [ZERO; CASCADE_LEVELS];
+        levels[0] = onto;
+        for done in (0..run.count).step_by(size) {
+            let count = size.min(run.count - done);
+            levels[0] = builder.run(levels[0], Run { first: run.first + done * self.lanes, count, ..run });
+            for level in (1..CASCADE_LEVELS).take_while(|&level| (done + count) % size.pow(level as u32) == 0) {
+                let below = std::mem::replace(&mut levels[level - 1], ZERO);
+                levels[level] = builder.add([levels[level], below], run.format);
+            }
+        }
+        levels.into_iter().reduce(|sum, level| builder.add([sum, level], run.format)).unwrap_or(ZERO)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Step {
+    Take(Take),
+    /// Adds, in turn, each `ways` lanes that are `distance` apart. The gaps are then closed.
+    Fold {
+        distance: usize,
+        ways: usize,
+        format: Format,
+    },
+    /// Adds the one lane that is left to the total, and starts afresh. Each piece ends so.
+    Bank,
+}
+
+/// The pieces so far, from the term `base`.
+#[derive(Clone, Debug)]
+pub(crate) struct Total {
+    pub base: usize,
+    pub sum: Sum,
+    pub format: Format,
+    pub blocks: Vec<Sum>,
+}
+
+impl Total {
+    pub fn new(base: usize, format: Format) -> Total {
+        Total { base, sum: ZERO, format, blocks: Vec::new() }
+    }
+
+    fn take(&mut self, builder: &mut impl Builder, block: Sum) {
+        if block != ZERO {
+            self.sum = if self.sum == ZERO { block } else { builder.add([self.sum, block], self.format) };
+            self.blocks.push(block);
+        }
+    }
+}
+
+/// A piece that is partly summed.
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    pub left: Range<usize>,
+    pub lanes: Vec<Sum>,
+}
+
+impl Piece {
+    pub fn apply(&mut self, step: Step, builder: &mut impl Builder, total: &mut Total) {
+        match step {
+            Step::Take(take @ Take { lanes, every, less, most, fused, format, .. }) => {
+                let taken = (self.left.len().min(most.unwrap_or(usize::MAX)) / every * every).saturating_sub(less);
+                self.lanes.resize(self.lanes.len().max(lanes), ZERO);
+                for (lane, sum) in self.lanes.iter_mut().enumerate().take(lanes.min(taken)) {
+                    let (first, count) = (self.left.start + lane, (taken - lane).div_ceil(lanes));
+                    *sum = take.lane(builder, *sum, Run { first, step: lanes as isize, count, fused, format });
+                }
+                for sum in self.lanes[taken % lanes..lanes].iter_mut().filter(|_| take.padded && taken % lanes > 0) {
+                    *sum = builder.add([*sum, ZERO], format);
+                }
+                self.left.start += taken;
+            }
+            Step::Fold { distance, ways, format } => {
+                let lanes = std::mem::take(&mut self.lanes);
+                for (group, place) in
+                    lanes.chunks(distance * ways).flat_map(|group| (0..distance).map(move |place| (group, place)))
+                {
+                    let sums = group[place..].iter().step_by(distance).copied();
+                    self.lanes.extend(sums.reduce(|sum, lane| builder.add([sum, lane], format)));
+                }
+            }
+            Step::Bank => total.take(builder, self.lanes.pop().unwrap_or(ZERO)),
+        }
+    }
+}
+
+/// Cuts `terms` by each split in turn, and has `piece` add each piece to its total.
+pub(crate) fn cut<B: Builder>(
+    splits: &[Split],
+    terms: Range<usize>,
+    builder: &mut B,
+    total: &mut Total,
+    piece: &mut impl FnMut(Range<usize>, &mut B, &mut Total),
+) {
+    let Some((&split, inner)) = splits.split_first() else { return piece(terms, builder, total) };
+    let mut start = terms.start;
+    while start < terms.end {
+        let end = start + split.piece(terms.end - start, terms.len());
+        let within = if matches!(split, Split::Halves { .. }) && end - start < terms.len() { splits } else { inner };
+        if within.is_empty() {
+            piece(start..end, builder, total);
+        } else {
+            let mut own = Total::new(start, total.format);
+            cut(within, start..end, builder, &mut own, piece);
+            total.take(builder, own.sum);
+        }
+        start = end;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Rule {
+    /// The outermost first.
+    pub splits: Vec<Split>,
+    pub steps: Vec<Step>,
+    /// The format in which pieces are added.
+    pub joins: Format,
+}
+
+impl Rule {
+    pub fn chain(fused: bool, format: Format) -> Rule {
+        Rule { splits: Vec::new(), steps: vec![Step::Take(Take::new(1, 1, fused, format))], joins: format }
+    }
+
+    pub fn build(&self, builder: &mut impl Builder, k: usize) -> Total {
+        let mut total = Total::new(0, self.joins);
+        cut(&self.splits, 0..k, builder, &mut total, &mut |left, builder, total| {
+            let mut piece = Piece { left, lanes: Vec::new() };
+            self.steps.iter().chain([&Step::Bank]).for_each(|&step| piece.apply(step, builder, total));
+        });
+        total
+    }
+
+    pub fn plan(&self, k: usize) -> Plan {
+        let mut plan = Plan::default();
+        plan.blocks = self.build(&mut plan, k).blocks;
+        plan
+    }
+
+    pub fn takes(&self) -> impl DoubleEndedIterator<Item = Take> {
+        self.steps.iter().filter_map(|step| if let Step::Take(take) = step { Some(*take) } else { None })
+    }
+
+    /// Whether the steps add every term once, at any K. An error has the number of the step that it is about.
+    pub fn check(&self) -> Result<(), (usize, String)> {
+        let mut live = 0;
+        for (index, step) in self.steps.iter().chain([&Step::Bank]).enumerate() {
+            live = match *step {
+                Step::Take(take) => take.lanes.max(live),
+                Step::Fold { distance, ways, .. } if live > 0 && live % (distance * ways) == 0 => live / ways,
+                Step::Fold { distance, ways, .. } => {
+                    return Err((
+                        index,
+                        format!("this fold needs a multiple of {} lanes, and there are {live}", distance * ways),
+                    ));
+                }
+                Step::Bank if live <= 1 => 0,
+                Step::Bank => {
+                    return Err((index, format!("{live} lanes are left, so terms are dropped; fold them to one")));
+                }
+            };
+        }
+        match self.takes().any(Take::takes_all) {
+            true => Ok(()),
+            false => Err((self.steps.len(), "at some K the last terms are never added; end with { lanes = 1 }".into())),
+        }
+    }
+}

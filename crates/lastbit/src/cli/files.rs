@@ -1,0 +1,48 @@
+//! Files that the commands on kernels read and write.
+
+use lastbit_float::Format;
+use lastbit_kernel::Recipe;
+use std::io::{Read, Write};
+use std::path::Path;
+
+const MAX_RECIPE_BYTES: u64 = 64 << 20;
+
+/// A file that appears whole or not at all. It is made at once, so that a bad path shows before the long work.
+pub(super) fn atomic(path: &Path) -> Result<impl FnOnce(&[u8]) -> Result<String, String>, String> {
+    use std::os::unix::fs::PermissionsExt;
+    let failed = move |error: std::io::Error| format!("cannot write {}: {error}", path.display());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let create = move || {
+        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder).map_err(failed)
+    };
+    create()?;
+    Ok(move |bytes: &[u8]| {
+        let mut file = create()?;
+        file.write_all(bytes).and_then(|()| file.as_file().sync_all()).map_err(failed)?;
+        file.persist(path).map(|_| path.display().to_string()).map_err(|error| failed(error.error))
+    })
+}
+
+/// A recipe's file, or a preset.
+pub(super) fn load_recipe(name: &str) -> Result<Recipe, String> {
+    let mut text = String::new();
+    match std::fs::File::open(name).and_then(|file| file.take(MAX_RECIPE_BYTES + 1).read_to_string(&mut text)) {
+        Ok(length) if length as u64 > MAX_RECIPE_BYTES => {
+            Err(format!("{name}: a recipe is limited to {} MiB", MAX_RECIPE_BYTES >> 20))
+        }
+        Ok(_) => Recipe::parse(&text).map_err(|cause| format!("{name}: {cause}")),
+        Err(_) if !name.contains(['.', '/']) && !Path::new(name).exists() => Recipe::preset(name),
+        Err(error) => Err(format!("cannot read {name}: {error}")),
+    }
+}
+
+/// A tensor's shape and values, each of which `format` must hold.
+pub(super) fn read_tensor(path: &Path, format: Format) -> Result<(Vec<usize>, Vec<f64>), String> {
+    let tensor = lastbit_tensor::read_one(path, format)?;
+    let values = tensor.values();
+    match crate::kernel::first_unfit(&values, format) {
+        Some((at, cause)) => Err(format!("{}, at {:?}: {cause}", path.display(), tensor.index(at))),
+        None if values.is_empty() => Err(format!("{}: it has no elements", path.display())),
+        None => Ok((tensor.shape().to_vec(), values)),
+    }
+}

@@ -1,0 +1,119 @@
+//! `lastbit replay`.
+
+use super::Output;
+use super::board::Board;
+use super::files::{atomic, load_recipe, read_tensor};
+use super::kernel::{KernelArgs, supervise, watching};
+use super::reveal::show;
+use super::supervise::Supervisor;
+use super::worker::{Message, Order, send};
+use clap::Args;
+use lastbit_kernel::{Grid, follows};
+use lastbit_report::{RecipeReport, Verdict};
+use lastbit_targets::Shape;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+
+const MAX_OUTPUTS: usize = 1 << 31;
+
+#[derive(Args)]
+pub(super) struct ReplayArgs {
+    /// A recipe's file, or a matrix unit such as h100-f16
+    recipe: String,
+    /// A, and B unless it is a sum; then a C to add to, if any
+    #[arg(value_name = "TENSOR", num_args = 0..=3, required_unless_present = "against", conflicts_with = "against", requires = "output")]
+    tensors: Vec<PathBuf>,
+    /// Where to write the result, as .npy
+    #[arg(short, long, value_name = "C.npy", conflicts_with = "against")]
+    output: Option<PathBuf>,
+    /// Take A and B both as M by K, and give the dot product of each pair of rows
+    #[arg(long, conflicts_with = "against")]
+    rowwise: bool,
+    /// What multiplies A B
+    #[arg(long, conflicts_with = "against", allow_hyphen_values = true)]
+    alpha: Option<f64>,
+    /// What multiplies C [default: 1 if there is a C]
+    #[arg(long, conflicts_with = "against", allow_hyphen_values = true)]
+    beta: Option<f64>,
+    /// Check that this kernel follows the recipe
+    #[arg(long, value_name = "KERNEL")]
+    against: Option<String>,
+    /// The shape to check at; commas make a grid [default: the recipe's]
+    #[arg(long, value_name = "SHAPE", requires = "against")]
+    shape: Option<Grid>,
+    /// The seed for the data to check on
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    pub kernel: KernelArgs,
+}
+
+pub(super) fn run(options: &ReplayArgs, supervisor: &Supervisor, mut output: Output<RecipeReport>) -> u8 {
+    if let Some(target) = &options.against {
+        return supervise(target, supervisor, output, show);
+    }
+    let go_on =
+        || if supervisor.interrupted.load(Relaxed) { Err("interrupted; nothing was written".into()) } else { Ok(()) };
+    match replay(options, &go_on) {
+        Ok(report) => show(Message::Recipe(report.into()), &mut output),
+        Err(message) => output.failure(None, message),
+    }
+    output.finish()
+}
+
+/// The worker's part of `--against`.
+pub(super) fn work(options: &ReplayArgs, order: &Order, board: &Board) -> Result<(), String> {
+    let (recipe, target) = (load_recipe(&options.recipe)?, options.against.as_deref().unwrap_or_default());
+    let mut subject = options.kernel.open(target, Some(recipe.formats()), board)?;
+    let grid = options.shape.clone().or(recipe.shape.and_then(|shape| shape.to_string().parse().ok()));
+    for shape in grid.ok_or("the recipe holds for any shape; add --shape")?.shapes(subject.operation)? {
+        let report = RecipeReport::of_check(
+            target,
+            shape,
+            follows(&recipe, &mut subject, shape, options.seed, &watching(board))?,
+        );
+        send(&order.folder, &Message::Recipe(report.into()))?;
+    }
+    Ok(())
+}
+
+fn replay(options: &ReplayArgs, go_on: &(dyn Fn() -> Result<(), String> + Sync)) -> Result<RecipeReport, String> {
+    let (recipe, write) = (load_recipe(&options.recipe)?, atomic(options.output.as_deref().ok_or("add -o FILE.npy")?)?);
+    let (inputs, format) = recipe.formats();
+    let (a_shape, a) = read_tensor(&options.tensors[0], inputs)?;
+    let k = a_shape.last().copied().unwrap_or(1);
+    let (b_shape, b) = options.tensors.get(1).map_or(Ok((vec![k], vec![1.0; k])), |path| read_tensor(path, inputs))?;
+    let (m, n) = (a.len() / k, if options.rowwise { 1 } else { b.len() / k });
+    let fits = a_shape.len() <= 2
+        && if options.rowwise { a_shape == b_shape } else { b_shape.len() <= 2 && b_shape.first() == Some(&k) };
+    if !fits {
+        return Err(format!(
+            "A is {a_shape:?} and B is {b_shape:?}; they must be M by K and K by N, or alike with --rowwise"
+        ));
+    }
+    let result_shape: Vec<usize> =
+        a_shape.iter().rev().skip(1).chain(b_shape.iter().skip(if options.rowwise { 2 } else { 1 })).copied().collect();
+    let shape = Shape { m: if options.rowwise { 1 } else { m }, n, k };
+    let (warning, start) =
+        (recipe.check(shape)?, options.tensors.get(2).map(|path| read_tensor(path, format)).transpose()?);
+    let scale = [options.alpha.unwrap_or(1.0), options.beta.unwrap_or(if start.is_some() { 1.0 } else { 0.0 })];
+    let mut c = match start {
+        Some((own, _)) if own != result_shape && own.iter().chain(&result_shape).any(|&size| size > 1) => {
+            return Err(format!("C is {own:?}, but the result is {result_shape:?}"));
+        }
+        Some((_, start)) => start,
+        None if scale[1] != 0.0 => return Err("--beta needs a third tensor, C".into()),
+        None if m.saturating_mul(n) > MAX_OUTPUTS => {
+            return Err(format!("the result would have {m} by {n} elements, and the limit is {MAX_OUTPUTS}"));
+        }
+        None => vec![0.0; m * n],
+    };
+    let scale = (scale != [1.0, 0.0]).then_some(scale);
+    for ((a, b), c) in a.chunks(shape.m * k).zip(b.chunks(k * n)).zip(c.chunks_mut(shape.m * n)) {
+        recipe.interpret(shape, [a, b], c, scale, go_on)?;
+    }
+    let mut report = RecipeReport::new(&options.recipe, shape, None);
+    report.written = Some(write(&lastbit_tensor::npy_bytes(format, &result_shape, &c))?);
+    (report.verdict, report.explanation, report.warning) = (Verdict::Measured, recipe.words(), warning);
+    Ok(report)
+}
