@@ -2,6 +2,7 @@
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
+mod exact;
 mod format;
 mod hex;
 pub mod names;
@@ -12,6 +13,7 @@ mod sum;
 mod ulp;
 mod widen;
 
+pub use exact::ExactSum;
 pub use format::{Format, Type};
 pub use hex::{hex_float, parse_hex_float};
 pub use random::Random;

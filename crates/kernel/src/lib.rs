@@ -3,15 +3,25 @@
 //! Internal to `lastbit`: nothing here is a stable interface.
 
 mod audit;
+mod compile;
+mod exact;
+mod ladder;
+mod matrix;
 mod recipe;
 mod replay;
 mod reveal;
 mod rig;
 mod shape;
+mod timing;
 
 pub use audit::{Audit, Declared, Fault, audit};
+pub use compile::Language;
+pub use exact::exact_product;
+pub use ladder::{Accuracy, Candidate, Data, Distribution, Ladder, Profile, Rung, Setup, climb};
 pub use recipe::Recipe;
 pub use recipe::arithmetic::Scale;
+pub use replay::Replay;
 pub use reveal::{Checked, Difference, Inquiry, Reach, Revealed, Stop, Venture, follows, reveal};
 pub use rig::Watch;
 pub use shape::Grid;
+pub use timing::{Pace, Speedup, paired, time_kernels};

@@ -1,11 +1,8 @@
 //! A kernel with its buffers at one shape, addressed by row and column whatever their layout.
 
-use lastbit_float::{Format, Mode, Type};
-use lastbit_targets::{Column, KernelSubject, Operation, Shape, with_word};
+use crate::matrix::Matrix;
+use lastbit_targets::{Kernel, KernelSubject, Operation, Shape};
 
-/// The bytes on each side of a matrix that a kernel must leave alone.
-const MARGIN: usize = 4096;
-const CANARY: u8 = 0xa5;
 /// Beside each element as stored, the probes keep about this many bytes.
 const OVERHEAD: usize = 24;
 
@@ -16,107 +13,6 @@ pub type Watch<'a> = &'a dyn Fn(Option<Shape>) -> Result<(), String>;
 pub(crate) fn work(Shape { m, n, k }: Shape) -> u64 {
     let [m, n, k] = [m, n, k].map(|size| size as u64);
     (m * n).saturating_mul(k + 128).saturating_add(32 * (m + n) * k)
-}
-
-/// The bits of the nearest value.
-#[inline]
-pub(crate) fn encode(format: Format, value: f64) -> u64 {
-    match format.precision() {
-        53 => value.to_bits(),
-        24 => (value as f32).to_bits().into(),
-        _ => format.encode(value, Mode::default()).unwrap_or_default(),
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Matrix {
-    pub format: Format,
-    rows: usize,
-    columns: usize,
-    transposed: bool,
-    /// The element of `store` that it starts at.
-    first: usize,
-    /// With its margins.
-    store: Column,
-}
-
-impl Matrix {
-    fn new(format: Format, rows: usize, columns: usize, transposed: bool, shift: usize) -> Matrix {
-        let mut store = Column::new(Type::Float(format), rows * columns + 2 * MARGIN / format.bytes());
-        store.values_mut().fill(CANARY);
-        Matrix { format, rows, columns, transposed, first: MARGIN / format.bytes() + shift, store }
-    }
-
-    fn place(&self, row: usize, column: usize) -> usize {
-        self.first + if self.transposed { column * self.rows + row } else { row * self.columns + column }
-    }
-
-    /// Some elements in the order of their storage, from the one at `start`.
-    #[allow(clippy::useless_conversion)]
-    pub fn read(&self, start: usize, bits: &mut [u64]) {
-        with_word!(self.store, Word => bits.iter_mut().zip(&self.store.values::<Word>()[self.first + start..]).for_each(|(bits, &word)| *bits = word.into()))
-    }
-
-    pub fn get(&self, row: usize, column: usize) -> f64 {
-        self.format.value(self.store.get(self.place(row, column)))
-    }
-
-    /// Rounds `value` to the format.
-    pub fn set(&mut self, row: usize, column: usize, value: f64) {
-        let (place, bits) = (self.place(row, column), encode(self.format, value));
-        self.store.fill(place..place + 1, bits);
-    }
-
-    pub fn fill(&mut self, value: f64) {
-        let (first, bits) = (self.place(0, 0), encode(self.format, value));
-        self.store.fill(first..first + self.rows * self.columns, bits);
-    }
-
-    /// Gives each row if `rows`, or else each column, the one of `lines` that `choices` says.
-    #[allow(clippy::unnecessary_cast)]
-    pub fn fill_lines(&mut self, rows: bool, lines: &[Vec<f64>], choices: &[usize]) {
-        let (format, length) = (self.format, lines[0].len());
-        with_word!(self.store, Word => {
-            let word = |value: f64| encode(format, value) as Word;
-            let lines: Vec<Vec<Word>> = lines.iter().map(|line| line.iter().copied().map(word).collect()).collect();
-            let store = &mut self.store.values_mut::<Word>()[self.first..][..length * choices.len()];
-            if rows != self.transposed {
-                store.chunks_mut(length).zip(choices).for_each(|(line, &choice)| line.copy_from_slice(&lines[choice]));
-                return;
-            }
-            let mut offered = vec![0; lines.len()];
-            for (term, across) in store.chunks_mut(choices.len()).enumerate() {
-                offered.iter_mut().zip(&lines).for_each(|(word, line)| *word = line[term]);
-                match offered[..] {
-                    [only] => across.fill(only),
-                    _ => across.iter_mut().zip(choices).for_each(|(word, &choice)| *word = offered[choice]),
-                }
-            }
-        })
-    }
-
-    /// Sets every element, row by row.
-    pub fn fill_with(&mut self, mut value: impl FnMut(usize, usize) -> f64) {
-        for row in 0..self.rows {
-            (0..self.columns).for_each(|column| self.set(row, column, value(row, column)));
-        }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.store.values()[self.first * self.format.bytes()..][..self.rows * self.columns * self.format.bytes()]
-    }
-
-    /// Where a margin has been written to, in elements before the start or past the end.
-    pub fn trespass(&self) -> Option<String> {
-        let (all, size) = (self.store.values::<u8>(), self.format.bytes());
-        let before = all[..self.first * size]
-            .iter()
-            .rev()
-            .position(|&byte| byte != CANARY)
-            .map(|gap| format!("{} element(s) before the start", gap / size + 1));
-        let after = all[self.first * size + self.bytes().len()..].iter().position(|&byte| byte != CANARY);
-        after.map(|gap| format!("{} element(s) past the end", gap / size + 1)).or(before)
-    }
 }
 
 pub(crate) struct Rig<'a, 'b> {
@@ -194,15 +90,27 @@ impl<'a, 'b> Rig<'a, 'b> {
 
     /// Calls the kernel on the output as it is.
     pub fn run_scaled(&mut self, alpha: f64, beta: f64) -> Result<(), String> {
-        fn from_start(matrix: &mut Matrix) -> &mut [u8] {
-            &mut matrix.store.values_mut()[matrix.first * matrix.format.bytes()..]
-        }
-        self.calls += 1;
+        self.call(None, [alpha, beta], 1).map(drop)
+    }
+
+    /// Calls the kernel, or another of the same formats and layout, `repeats` times. Gives the seconds of each.
+    pub fn call(&mut self, other: Option<&mut dyn Kernel>, scale: [f64; 2], repeats: u32) -> Result<f64, String> {
+        let kernel: &mut dyn Kernel = match other {
+            Some(other) => other,
+            None => &mut *self.subject.kernel,
+        };
+        self.calls += u64::from(repeats);
         (self.watch)(Some(self.shape))?;
-        let (a, b, c) =
-            (from_start(&mut self.a), self.b.as_mut().map(from_start).unwrap_or_default(), from_start(&mut self.c));
-        let outcome = self.subject.kernel.multiply(self.shape, [a, b, c], [alpha, beta]);
-        (self.watch)(None).and(outcome)
+        let start = std::time::Instant::now();
+        let outcome = (0..repeats).try_for_each(|_| {
+            kernel.multiply(
+                self.shape,
+                [self.a.room(), self.b.as_mut().map(Matrix::room).unwrap_or_default(), self.c.room()],
+                scale,
+            )
+        });
+        let seconds = start.elapsed().as_secs_f64() / f64::from(repeats);
+        (self.watch)(None).and(outcome).map(|()| seconds)
     }
 
     /// Every row and column of the output.

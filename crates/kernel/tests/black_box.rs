@@ -264,3 +264,43 @@ fn matrix_units_keep_as_many_bits_as_their_models_say() {
     // A chain starts from C.
     assert_eq!(unit("a100-f64", 1.0, &[power(-53); 2], &[1.0; 2]), 1.0);
 }
+
+#[test]
+fn differences_that_ordinary_data_hides_are_seen() {
+    type Sum = fn(&[f32], &[f32]) -> f32;
+    let shape = Shape { m: 3, n: 3, k: 20 };
+    fn terms<'a>(a: &'a [f32], b: &'a [f32]) -> impl DoubleEndedIterator<Item = f64> + 'a {
+        a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b))
+    }
+    fn flushed(value: f32) -> f32 {
+        if value.is_subnormal() { 0f32.copysign(value) } else { value }
+    }
+    fn flushing(a: &[f32], b: &[f32], inputs: fn(f32) -> f32, results: fn(f32) -> f32) -> f32 {
+        a.iter().zip(b).fold(0.0, |sum, (&a, &b)| results(inputs(sum) + inputs(results(inputs(a) * inputs(b)))))
+    }
+    let fused: Sum = |a, b| a.iter().zip(b).fold(0.0, |sum, (a, b)| a.mul_add(*b, sum));
+    let pairs: [(Sum, Sum, &str); 5] = [
+        (fused, |a, b| terms(a, b).fold(0.0, |sum, term| (f64::from(sum) + term) as f32), "nearly tied"),
+        (|a, b| terms(a, b).sum::<f64>() as f32, |a, b| terms(a, b).rev().sum::<f64>() as f32, "cancelling"),
+        (|a, b| flushing(a, b, flushed, flushed), |a, b| flushing(a, b, |own| own, flushed), "subnormal"),
+        (|a, b| flushing(a, b, flushed, flushed), |a, b| flushing(a, b, flushed, |own| own), "nearly subnormal"),
+        (
+            fused,
+            |a, b| a.iter().zip(b).filter(|term| *term.0 != 0.0).fold(0.0, |sum, (a, b)| a.mul_add(*b, sum)),
+            "NaN",
+        ),
+    ];
+    for (first, second, data) in pairs {
+        let recipe = revealed(&mut subject(|_, a, b| first(a, b)), shape).unwrap().recipe;
+        let checked = follows(&recipe, &mut subject(|_, a, b| second(a, b)), shape, 0, &|_| Ok(())).unwrap();
+        assert!(
+            checked.difference.as_ref().is_some_and(|own| own.data.ends_with(data)),
+            "{data}: {:?}",
+            checked.difference
+        );
+    }
+    let words = |each: Sum| revealed(&mut subject(|_, a, b| each(a, b)), shape).unwrap().recipe.words().join("\n");
+    assert!(words(pairs[0].1).contains("rounded to f64 first") && words(pairs[4].1).contains("NaN inputs"));
+    let mut special_sizes = subject(|_, a, b| if a.len() % 1024 == 0 { pairs[1].0(a, b) } else { fused(a, b) });
+    assert!(reveal(&mut special_sizes, shape, Inquiry::default(), &|_| Ok(())).unwrap().defeated_at.is_some());
+}

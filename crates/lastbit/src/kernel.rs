@@ -190,7 +190,7 @@ impl Recipe {
             return Err(Error(cause));
         }
         let mut c = vec![0.0; m * n];
-        self.0.interpret(shape, [&a, &b], &mut c, None, &|| Ok(())).map_err(Error)?;
+        self.0.multiply(shape, [&a, &b], &mut c, None, crate::sweep::all_cores(), &|| Ok(())).map_err(Error)?;
         Ok(c)
     }
 }

@@ -29,11 +29,13 @@ pub fn cpu() -> String {
 }
 
 /// `results` and `errors`, with the environment that produced them.
-pub fn document(results: &[impl Serialize], errors: &[Failure]) -> String {
+pub fn document(results: &[impl Serialize], summary: Option<&serde_json::Value>, errors: &[Failure]) -> String {
     #[derive(Serialize)]
     struct Document<'a, T> {
         schema: u32,
         results: &'a [T],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        summary: Option<&'a serde_json::Value>,
         errors: &'a [Failure],
         environment: serde_json::Value,
     }
@@ -44,6 +46,6 @@ pub fn document(results: &[impl Serialize], errors: &[Failure]) -> String {
         "arch": std::env::consts::ARCH,
         "os": std::env::consts::OS,
     });
-    serde_json::to_string_pretty(&Document { schema: SCHEMA, results, errors, environment })
+    serde_json::to_string_pretty(&Document { schema: SCHEMA, results, summary, errors, environment })
         .expect("reports are plain data")
 }

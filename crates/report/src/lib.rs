@@ -4,7 +4,9 @@
 
 mod against;
 mod audit;
+mod bench;
 mod common;
+mod compile;
 mod diff;
 mod document;
 mod explain;
@@ -12,10 +14,13 @@ mod list;
 mod recipe;
 mod sweep;
 mod text;
+mod tradeoff;
 
 pub use against::AgainstReport;
 pub use audit::{AuditReport, Fault};
+pub use bench::BenchReport;
 pub use common::{Argument, Bits, Criteria, Verdict};
+pub use compile::CompileReport;
 pub use diff::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Summary, Truth,
 };
@@ -25,3 +30,4 @@ pub use list::Catalogue;
 pub use recipe::RecipeReport;
 pub use sweep::{Bin, Category, Region, Run, SweepReport, Witness};
 pub use text::describe_input;
+pub use tradeoff::{Conditions, LADDER_KEY, LadderSummary, LadderText, StepReport};

@@ -68,7 +68,7 @@ impl Display for RecipeReport {
             (Some(mismatch), _) => writeln!(f, "NO MATCH: {mismatch}.")?,
             (_, Verdict::Pass | Verdict::Fail) => writeln!(
                 f,
-                "MATCH: no bit differs in {} results, on random, cancelling and special values.",
+                "MATCH: no bit differs in any output, over {} sums of random, cancelling and special values.",
                 crate::text::count(self.compared)
             )?,
             _ => {}

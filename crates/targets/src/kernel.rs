@@ -196,13 +196,18 @@ pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2], String> {
 pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
     let (place, symbol) = split(target)?;
     let source = place.filter(|place| compile::is_source(place)).map(Path::new);
-    let standard = cblas(symbol, request.layout).filter(|_| request.call.is_none() && request.abi.is_none());
+    // Options that are meant for another kernel of the same command do not unsettle a standard name.
+    let is_adapted = request.call.as_ref().is_some_and(|line| shim::mentions(line, symbol));
+    let standard = cblas(symbol, request.layout).filter(|_| !is_adapted);
     let (operation, input, output, line) = match standard {
         Some((_, input, output, _))
             if request.format.is_some_and(|given| given != input)
                 || request.out_format.is_some_and(|given| given != output) =>
         {
             return Err(format!("by its name `{symbol}` takes {input} and gives {output}; drop the format"));
+        }
+        Some((Operation::Mnk, input, output, line)) if request.abi == Some(Operation::Square) => {
+            (Operation::Square, input, output, line)
         }
         Some(standard) => standard,
         None if symbol.starts_with("cblas_") && request.call.is_none() && request.abi.is_none() => {

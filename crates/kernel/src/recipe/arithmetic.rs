@@ -82,6 +82,8 @@ pub(crate) struct Arithmetic {
     pub narrowing: Option<(Format, Rounding)>,
     /// That of products that are not fused, and of additions unless they say otherwise.
     pub sums: Format,
+    /// A wider format that each addition is rounded to first, as when C promotes its operands.
+    pub twice: Option<Format>,
     /// Whether subnormal inputs and results are taken as zero.
     pub flush: bool,
     /// What the finished sum is rounded to: the output's format, or a narrower one.
@@ -98,7 +100,15 @@ pub(crate) enum Program {
 
 impl Arithmetic {
     pub fn plain(inputs: Format, sums: Format, output: Format) -> Arithmetic {
-        Arithmetic { inputs, narrowing: None, sums, flush: false, result: (output, Rounding::Nearest), output }
+        Arithmetic {
+            inputs,
+            narrowing: None,
+            sums,
+            twice: None,
+            flush: false,
+            result: (output, Rounding::Nearest),
+            output,
+        }
     }
 
     fn flushed(&self, format: Format, value: f64) -> f64 {
@@ -124,7 +134,12 @@ impl Arithmetic {
     /// `a * b + c`. Unless the factors are f64, their product is exact in f64.
     pub fn step(&self, format: Format, fused: bool, (a, b): (f64, f64), c: f64) -> f64 {
         let singles = [a, b, c].map(|value| value as f32);
-        if format == Format::F32 && self.sums == format && !self.flush && singles.map(f64::from) == [a, b, c] {
+        if format == Format::F32
+            && self.sums == format
+            && !self.flush
+            && self.twice.is_none()
+            && singles.map(f64::from) == [a, b, c]
+        {
             return f64::from(if fused {
                 singles[0].mul_add(singles[1], singles[2])
             } else {
@@ -132,12 +147,18 @@ impl Arithmetic {
             });
         }
         let product = if fused { a * b } else { self.rounded(self.sums, a * b) };
-        let sum = match format == Format::F64 {
+        let first = self.first_rounding(format);
+        let sum = match first == Format::F64 {
             true if fused => a.mul_add(b, c),
             false if (product + c).is_finite() => odd_sum(product, c, 0.0),
             _ => product + c,
         };
-        self.rounded(format, sum)
+        self.rounded(format, first.through(sum, Rounding::Nearest))
+    }
+
+    /// What an addition in `format` is rounded to first.
+    pub fn first_rounding(&self, format: Format) -> Format {
+        self.twice.filter(|wider| wider.precision() > format.precision()).unwrap_or(format)
     }
 
     pub fn finish(&self, sum: f64) -> f64 {

@@ -91,6 +91,8 @@ pub struct Recipe {
     /// The other K that it was verified at, in order: with that M and N, or as all three sizes if `is_square`.
     pub(crate) verified: Vec<usize>,
     pub(crate) is_square: bool,
+    /// Whether the kernel departs from it on infinite or NaN inputs.
+    pub finite_only: bool,
     /// What it was revealed from, by name.
     pub source: Vec<(String, String)>,
 }
@@ -111,7 +113,16 @@ pub(crate) fn resized(shape: Shape, is_square: bool, k: usize) -> Shape {
 
 impl Recipe {
     pub(crate) fn new(arithmetic: Arithmetic, orders: Vec<Order>, patches: Vec<Patch>) -> Recipe {
-        Recipe { arithmetic, orders, patches, shape: None, verified: Vec::new(), is_square: false, source: Vec::new() }
+        Recipe {
+            arithmetic,
+            orders,
+            patches,
+            shape: None,
+            verified: Vec::new(),
+            is_square: false,
+            finite_only: false,
+            source: Vec::new(),
+        }
     }
 
     pub(crate) fn uniform(arithmetic: Arithmetic, order: Order) -> Recipe {

@@ -15,10 +15,21 @@ pub(crate) enum Split {
     /// The same, but the last two share their terms. The first of them has the larger half; or, given a `multiple`,
     /// the smaller half rounded up to that.
     Balanced { size: usize, multiple: Option<usize> },
-    /// At most this many blocks, whose size is rounded up to a multiple.
-    Parts { count: usize, multiple: usize },
+    /// At most this many blocks.
+    Parts { count: usize, sizes: Sizes },
     /// Two halves, the first rounded down to a multiple, again and again until each has at most `size` terms.
     Halves { size: usize, multiple: usize },
+}
+
+/// How a split K is shared out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sizes {
+    /// Rounded up to this multiple, so that the last part is short.
+    Up(usize),
+    /// Rounded down, so that the last part is long.
+    Down,
+    /// Part t starts at K t / count.
+    Even,
 }
 
 impl Split {
@@ -29,9 +40,13 @@ impl Split {
                 multiple.map_or(left.div_ceil(2), |multiple| (left / 2).next_multiple_of(multiple))
             }
             Split::Blocks(size) | Split::Balanced { size, .. } => size,
-            Split::Parts { count, multiple } => all.div_ceil(count).next_multiple_of(multiple),
+            Split::Parts { count, sizes: Sizes::Up(multiple) } => all.div_ceil(count).next_multiple_of(multiple),
+            Split::Parts { count, sizes: Sizes::Down } if all - left < all / count * (count - 1) => all / count,
+            Split::Parts { count, sizes: Sizes::Even } => {
+                all * ((all - left + 1) * count).div_ceil(all) / count - (all - left)
+            }
             Split::Halves { size, multiple } if left == all && all > size => all / 2 / multiple * multiple,
-            Split::Halves { .. } => left,
+            Split::Halves { .. } | Split::Parts { .. } => left,
         };
         size.min(left)
     }
@@ -205,6 +220,17 @@ impl Rule {
 
     pub fn takes(&self) -> impl DoubleEndedIterator<Item = Take> {
         self.steps.iter().filter_map(|step| if let Step::Take(take) = step { Some(*take) } else { None })
+    }
+
+    /// Each format that it may round to. `sums` is that of products that are not fused.
+    pub fn formats(&self, sums: Format) -> Vec<Format> {
+        let joins = (!self.splits.is_empty() || self.steps.contains(&Step::Bank)).then_some(self.joins);
+        let of_step = |step: &Step| match *step {
+            Step::Take(Take { fused: false, format, .. }) => vec![format, sums],
+            Step::Take(Take { format, .. }) | Step::Fold { format, .. } => vec![format],
+            Step::Bank => Vec::new(),
+        };
+        self.steps.iter().flat_map(of_step).chain(joins).collect()
     }
 
     /// Whether the steps add every term once, at any K. An error has the number of the step that it is about.

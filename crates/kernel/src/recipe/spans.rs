@@ -1,16 +1,29 @@
 //! Evenly spaced indexes as text: `7`, `0..15`, `3..27/8`, `9..0`. Both ends are included.
 
-/// Writes the longest span at the start of `indexes`, and gives how many it holds.
-pub(crate) fn write_span(mut indexes: impl Iterator<Item = usize>, text: &mut String) -> usize {
+/// The longest span at the start of `indexes`: its first index, its step, and how many more it has.
+fn longest(mut indexes: impl Iterator<Item = usize>) -> (isize, isize, usize) {
     let first = indexes.next().unwrap_or(0) as isize;
     let mut indexes = indexes.map(|index| index as isize).peekable();
     let step = indexes.peek().map_or(0, |second| second - first);
     let more = indexes.zip(1..).take_while(|&(index, place)| index == first + place * step).count();
-    let more = if more < 2 && step != 1 { 0 } else { more };
+    if more < 2 && step != 1 { (first, 1, 0) } else { (first, step, more) }
+}
+
+/// Writes the longest span at the start of `indexes`, and gives how many it holds.
+pub(crate) fn write_span(indexes: impl Iterator<Item = usize>, text: &mut String) -> usize {
+    let (first, step, more) = longest(indexes);
     text.push_str(&first.to_string());
     text.extend((more > 0).then(|| format!("..{}", first + more as isize * step)));
-    text.extend((more > 0 && step.abs() != 1).then(|| format!("/{}", step.abs())));
+    text.extend((step.abs() != 1).then(|| format!("/{}", step.abs())));
     more + 1
+}
+
+/// Indexes in order, as the first, the last and the step of each span.
+pub(crate) fn spans(mut indexes: &[usize]) -> impl Iterator<Item = [usize; 3]> {
+    std::iter::from_fn(move || {
+        let (_, step, more) = longest(indexes.iter().copied());
+        indexes.split_off(..more + 1).map(|span| [span[0], span[more], step as usize])
+    })
 }
 
 pub(crate) fn write_list(mut indexes: &[usize]) -> String {

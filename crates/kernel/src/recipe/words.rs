@@ -44,6 +44,7 @@ fn tree_words(tree: &Tree, sums: Format) -> String {
     };
     let joined = if tree.additions.iter().all(is_balanced) { "folded pairwise" } else { "added in turn or unevenly" };
     let mut words = match chains.len() {
+        1 if longest.last() < longest.first() => format!("one chain, backward, {fusion}"),
         1 => format!("one chain, {fusion}"),
         _ if longest.len() <= 3 => format!("a tree, {fusion}, {joined}"),
         count if stride == count => format!("{count} lanes, {fusion}, {joined}"),
@@ -136,7 +137,7 @@ impl Order {
 impl Recipe {
     /// What it does, in a few lines.
     pub fn words(&self) -> Vec<String> {
-        let Arithmetic { narrowing, sums, flush, result, .. } = self.arithmetic;
+        let Arithmetic { narrowing, sums, twice, flush, result, .. } = self.arithmetic;
         let verb = |rounding: Rounding| if rounding == Rounding::Zero { "truncated" } else { "rounded" };
         let label =
             |index: usize| if self.orders.len() == 1 { "every output".into() } else { format!("order {}", index + 1) };
@@ -152,7 +153,11 @@ impl Recipe {
             (self.orders.len() > MAX_ORDERS_SHOWN)
                 .then(|| format!("and {} more orders", self.orders.len() - MAX_ORDERS_SHOWN)),
             narrowing.map(|(format, rounding)| format!("inputs are {} to {format}", verb(rounding))),
-            (sums != result.0).then(|| format!("sums are in {sums}, then {} to {}", verb(result.1), result.0)),
+            twice.map(|format| format!("each addition is rounded to {format} first")),
+            (sums.precision() > result.0.precision())
+                .then(|| format!("sums are in {sums}, then {} to {}", verb(result.1), result.0)),
+            (sums.precision() < result.0.precision()).then(|| format!("where no format is named, it rounds to {sums}")),
+            self.finite_only.then(|| "on infinite or NaN inputs, the kernel departs from this".into()),
             flush.then(|| "subnormals are flushed to zero".into()),
             epilogue.map(Epilogue::words),
         ];

@@ -93,14 +93,18 @@ impl Classes {
         Classes { shape, of, firsts: by_size.into_iter().map(|(_, first)| first).collect() }
     }
 
-    /// For each row, the classes in it, each with one of its columns.
-    pub fn by_row(&self) -> Vec<Vec<(usize, usize)>> {
-        let in_row = |row: &[u16]| {
-            (0..self.firsts.len())
-                .filter_map(|class| Some((class, row.iter().position(|&own| usize::from(own) == class)?)))
-                .collect()
-        };
-        self.of.chunks(self.shape.n).map(in_row).collect()
+    /// For each row, or else each column, the classes in it, each with the place of one of its outputs.
+    pub fn by_line(&self, rows: bool) -> Vec<Vec<(usize, usize)>> {
+        let mut lines: Vec<Vec<(usize, usize)>> = vec![Vec::new(); if rows { self.shape.m } else { self.shape.n }];
+        for (row, classes) in self.of.chunks(self.shape.n).enumerate() {
+            for (column, &class) in classes.iter().enumerate() {
+                let (line, place) = if rows { (&mut lines[row], column) } else { (&mut lines[column], row) };
+                if line.iter().all(|own| own.0 != usize::from(class)) {
+                    line.push((class.into(), place));
+                }
+            }
+        }
+        lines
     }
 
     /// Rectangles for the smaller classes, and then the largest for all the rest.

@@ -5,7 +5,7 @@
 
 use super::trace::{Map, Tracer};
 use crate::recipe::plan::ZERO;
-use crate::recipe::rule::{MAX_LANES, Piece, Rule, Split, Step, Take, Total, cut};
+use crate::recipe::rule::{MAX_LANES, Piece, Rule, Sizes, Split, Step, Take, Total, cut};
 use lastbit_float::Format;
 use std::cmp::Reverse;
 
@@ -49,7 +49,14 @@ fn guesses(maps: &[&Map]) -> Vec<Vec<Split>> {
         sizes.iter().map(|&size| Split::Blocks(size)).chain(sizes.iter().flat_map(balanced)).collect();
     let parts: Vec<Split> = [2, 3, 4, 6, 8, 16]
         .into_iter()
-        .flat_map(|count| MULTIPLES.into_iter().rev().map(move |multiple| Split::Parts { count, multiple }))
+        .flat_map(|count| {
+            MULTIPLES
+                .into_iter()
+                .rev()
+                .map(Sizes::Up)
+                .chain([Sizes::Even, Sizes::Down])
+                .map(move |sizes| Split::Parts { count, sizes })
+        })
         .collect();
     let halves = (0..14).rev().flat_map(|power| {
         MULTIPLES
@@ -125,7 +132,11 @@ impl Search<'_> {
                     ..take
                 }));
                 steps.extend([16, 32].map(|size| Take { cascade: Some(size), ..take }));
-                steps.extend((1..=3).filter(|_| lanes == 1).map(|most| Take { most: Some(most), ..take }));
+                steps.extend(
+                    (1..=3)
+                        .filter(|_| lanes == 1 && self.rule.steps.is_empty())
+                        .map(|most| Take { most: Some(most), ..take }),
+                );
             }
         }
         let folds = (2..=live).flat_map(|ways| {

@@ -16,8 +16,10 @@ use std::ops::RangeInclusive;
 
 /// A library may switch to other code for small products.
 const MAX_REGIMES: usize = 4;
-const MAX_SIGHTINGS: usize = 24;
-const MAX_FAILURES: usize = 60;
+const MAX_SIGHTINGS: usize = 12;
+const MAX_FAILURES: usize = 30;
+/// Past this K, orders that hold for fewer K than this are a path for special sizes, of which there will be more.
+const NARROWEST_REGIME: usize = 8;
 /// Other K are tried up to here, and to twice the first.
 const FAR: usize = 10_000;
 /// The most work in one call at a larger K than the first, and in one round of the K that are tried.
@@ -89,6 +91,8 @@ impl<'a, 'b> Learner<'a, 'b> {
 
     /// A rule for outputs that were in one class of each sighting.
     pub fn rule_for(&self, sightings: &[Sighting], classes: &[usize], failures: Vec<Evidence>) -> Option<Order> {
+        // An interrupt ends the search.
+        (self.watch)(None).ok()?;
         let product_bits =
             (self.subject.operation != Operation::Sum).then(|| 2 * self.arithmetic.factors().precision());
         let each = || sightings.iter().zip(classes);
@@ -189,6 +193,9 @@ impl<'a, 'b> Learner<'a, 'b> {
             ends.push(self.border(&pair[1], &pair[0]).ok()?);
         }
         ends.push(0);
+        if ends.windows(2).any(|ends| ends[1] > NARROWEST_REGIME && ends[0] - ends[1] < NARROWEST_REGIME) {
+            return None;
+        }
         Some(self.recipe(ends.windows(2).map(|ends| ends[1] + 1..=ends[0]).zip(regimes).rev()))
     }
 
@@ -211,11 +218,12 @@ impl<'a, 'b> Learner<'a, 'b> {
         let edges = sizes.flat_map(|size| [1, 0, 2, 3, 5, 9, 18, 34, 67, size - 1, size + 1].map(|past| size + past));
         let borders =
             recipe.patches.iter().flat_map(|patch| (0..6).map(|place| (patch.k.start() + place).saturating_sub(3)));
-        let telling = [255, 127, 63, 1, 2, 7, far - (far + 1) % 128.min(far)]
+        let telling = [255, 127, 63, 1, 2, 7, far - (far + 1) % 128.min(far), 1 << far.ilog2(), 128, 256]
             .into_iter()
             .chain(edges)
             .chain(borders)
-            .chain(3..=72);
+            .chain(3..=72)
+            .chain([96, 100, 192, 384, 512, 768, 1000, 1024, 1536, 2048, 3072, 4096]);
         let scattered: Vec<usize> =
             (0..160).map(|turn| 1 + random.below((far >> (turn % 4)) as u64) as usize).collect();
         let (mut spent, mut chosen) = (0u64, Vec::new());

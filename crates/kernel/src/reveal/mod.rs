@@ -1,6 +1,7 @@
 //! Finding a kernel's recipe by calling it, and proving that on fresh data.
 
 mod classes;
+mod data;
 mod fit;
 mod generalise;
 mod order;
@@ -69,7 +70,7 @@ pub struct Inquiry<'a> {
 #[allow(missing_docs)]
 pub struct Revealed {
     pub recipe: Recipe,
-    /// How many results it reproduced at the shape, on data that played no part in finding its trees.
+    /// How many different sums it reproduced at the shape, on data that played no part in finding its trees.
     pub verified: u64,
     /// The K that no rule held at, if that is why it is for one K.
     pub defeated_at: Option<usize>,
@@ -89,8 +90,11 @@ pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, watch
     if shape.k > MAX_TERMS {
         return Err(Stop::Failed(format!("K is limited to {MAX_TERMS}")));
     }
-    let mut source =
-        vec![("kernel".to_owned(), subject.name.clone()), ("layout".to_owned(), subject.layout.to_string())];
+    let mut source = vec![
+        ("kernel".to_owned(), subject.name.clone()),
+        ("abi".to_owned(), subject.operation.name().to_owned()),
+        ("layout".to_owned(), subject.layout.to_string()),
+    ];
     source.extend(subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())));
     source.extend(inquiry.aligned.then(|| ("alignment".to_owned(), "64 bytes".to_owned())));
     fenv::standard(|| {
@@ -123,6 +127,12 @@ pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, watch
         watch(None)?;
         let defeated_at = general.as_ref().and_then(|general| general.as_ref().err().copied());
         let recipe = Recipe { shape: Some(shape), source, ..general.and_then(Result::ok).unwrap_or(recipe) };
-        Ok(Revealed { recipe, verified, defeated_at })
+        let (_, difference) = hold(
+            &recipe,
+            &mut Rig::new(subject, shape, watch)?,
+            Effort::NON_FINITE,
+            &mut Random::new(inquiry.seed, 2),
+        )?;
+        Ok(Revealed { recipe: Recipe { finite_only: difference.is_some(), ..recipe }, verified, defeated_at })
     })
 }

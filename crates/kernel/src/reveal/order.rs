@@ -1,49 +1,64 @@
 //! Each class's tree, with what is fused and the precision of each addition.
 //!
 //! With a huge +M and -M among terms of 1, the result counts the terms outside the smallest subtree that holds both
-//! (the idea of FPRev, by Xie et al.). Each row of A asks its own question, so one call answers many.
+//! (the idea of FPRev, by Xie et al.). Each row of A, or column of B, asks its own question, so one call answers many.
 
 use super::Stop;
 use super::classes::Classes;
+use crate::matrix::Matrix;
 use crate::recipe::tree::{Operand, Tree, extent};
 use crate::rig::Rig;
 use lastbit_float::{Format, Random, pow2};
 
-/// A class, and the terms of a row of A that differ from the background.
+/// A class, and the terms of a line that differ from the background.
 type Question = (usize, Vec<(usize, f64)>);
 
 struct Asker<'r, 'a, 'b> {
     rig: &'r mut Rig<'a, 'b>,
-    /// For each row, its classes with a column of each.
-    rows: Vec<Vec<(usize, usize)>>,
+    /// Whether the questions are in the rows of A. If B has more columns than that, they are in those.
+    in_rows: bool,
+    /// For each such line, its classes, with a line across it that meets each.
+    lines: Vec<Vec<(usize, usize)>>,
     classes: usize,
 }
 
 impl Asker<'_, '_, '_> {
-    /// Answers each question, with the rest of each row of A as in `background` and all of B at `factor`.
+    fn matrix(&mut self, is_a: bool) -> Option<&mut Matrix> {
+        if is_a { Some(&mut self.rig.a) } else { self.rig.b.as_mut() }
+    }
+
+    fn set(&mut self, line: usize, term: usize, value: f64) {
+        let (row, column) = if self.in_rows { (line, term) } else { (term, line) };
+        self.matrix(self.in_rows).into_iter().for_each(|matrix| matrix.set(row, column, value));
+    }
+
+    /// Answers each question, with the rest of its line as in `background` and all of the other matrix at `factor`.
     fn ask(&mut self, background: Vec<f64>, factor: f64, questions: &[Question]) -> Result<Vec<f64>, String> {
-        self.rig.a.fill_lines(true, std::slice::from_ref(&background), &vec![0; self.rows.len()]);
-        self.rig.b.iter_mut().for_each(|b| b.fill(factor));
+        let (in_rows, count) = (self.in_rows, self.lines.len());
+        self.matrix(in_rows)
+            .into_iter()
+            .for_each(|own| own.fill_lines(in_rows, std::slice::from_ref(&background), &vec![0; count]));
+        self.matrix(!in_rows).into_iter().for_each(|other| other.fill(factor));
         let (mut answers, mut waiting) = (vec![0.0; questions.len()], vec![Vec::new(); self.classes]);
         questions.iter().enumerate().for_each(|(index, (class, _))| waiting[*class].push(index));
         let share =
-            |class: usize| self.rows.iter().filter(|classes| classes.iter().any(|&(own, _)| own == class)).count();
+            |class: usize| self.lines.iter().filter(|classes| classes.iter().any(|&(own, _)| own == class)).count();
         let shares: Vec<usize> = (0..self.classes).map(share).collect();
         while waiting.iter().any(|questions| !questions.is_empty()) {
             let mut asked = Vec::new();
-            for (row, classes) in self.rows.iter().enumerate() {
-                // A row serves the class that is furthest behind, for the rows that it has.
+            for (line, classes) in self.lines.iter().enumerate() {
+                // A line serves the class that is furthest behind, for the lines that it has.
                 let neediest =
                     classes.iter().max_by_key(|&&(class, _)| (waiting[class].len() << 20).div_ceil(shares[class]));
-                asked.extend(neediest.and_then(|&(class, column)| Some((row, column, waiting[class].pop()?))));
+                asked.extend(neediest.and_then(|&(class, across)| Some((line, across, waiting[class].pop()?))));
             }
-            asked.iter().for_each(|&(row, _, index)| {
-                questions[index].1.iter().for_each(|&(term, value)| self.rig.a.set(row, term, value))
+            asked.iter().for_each(|&(line, _, index)| {
+                questions[index].1.iter().for_each(|&(term, value)| self.set(line, term, value))
             });
             self.rig.run(0.0)?;
-            for (row, column, index) in asked {
-                answers[index] = self.rig.c.get(row, column);
-                questions[index].1.iter().for_each(|&(term, _)| self.rig.a.set(row, term, background[term]));
+            for (line, across, index) in asked {
+                answers[index] = if in_rows { self.rig.c.get(line, across) } else { self.rig.c.get(across, line) };
+                questions[index].1.iter().for_each(|&(term, _)| self.set(line, term, background[term]));
             }
         }
         Ok(answers)
@@ -108,7 +123,7 @@ fn shapes(asker: &mut Asker, random: &mut Random, counter: Counter) -> Result<Ve
                 inside += group.len();
                 if group[0].0 != inside as f64 {
                     return Err(Stop::Refused(
-                        "its additions make no fixed tree: it compensates, adds several terms at once, or changes its order with the data or the call".into(),
+                        "its additions make no fixed tree: it compensates, adds several terms at once, sums f16 in f64, or changes its order with the data or the call".into(),
                     ));
                 }
                 let (class, next) = (spines[index].class, spines.len());
@@ -225,7 +240,8 @@ pub(super) fn find(rig: &mut Rig, classes: &Classes, random: &mut Random) -> Res
     counters.iter_mut().filter(|_| has_f16).for_each(|own| *own = Counter { most: own.most, ..counter(Format::F16) });
     counters.dedup();
     let has_products = rig.b.is_some();
-    let asker = &mut Asker { rig, rows: classes.by_row(), classes: classes.firsts.len() };
+    let in_rows = rig.shape.m >= rig.shape.n;
+    let asker = &mut Asker { rig, in_rows, lines: classes.by_line(in_rows), classes: classes.firsts.len() };
     let mut found = shapes(asker, random, counters[0]);
     for &counter in &counters[1..] {
         if let Err(Stop::Refused(_)) = found {
@@ -237,6 +253,13 @@ pub(super) fn find(rig: &mut Rig, classes: &Classes, random: &mut Random) -> Res
     precision(asker, &mut trees)?;
     if has_products {
         fusion(asker, &mut trees)?;
+    }
+    // Only a wide addition holds two whole products. That shows even at the root.
+    let is_fused = |operand: &Operand| matches!(operand, Operand::Term { fused: true, .. });
+    for tree in trees.iter_mut().filter(|tree| tree.terms() == 2 && asker.rig.a.format == Format::F32) {
+        if tree.additions[0].operands.iter().all(is_fused) {
+            tree.additions[0].format = Format::F64;
+        }
     }
     Ok(trees)
 }

@@ -1,7 +1,8 @@
 //! All that a kernel shows at one shape.
 
 use super::classes::{self, Classes};
-use super::verify::{ALL_PARTS, Effort, Part, Trials};
+use super::data::{ALL_PARTS, Part};
+use super::verify::{Effort, Trials};
 use super::{Stop, order};
 use crate::recipe::arithmetic::{Arithmetic, Epilogue, Program, Seed};
 use crate::recipe::plan::Plan;
@@ -49,11 +50,20 @@ fn variants(plain: Arithmetic) -> impl Iterator<Item = Arithmetic> {
             .into_iter()
             .filter(move |format| format.precision() < than.precision())
     };
+    let wider = if plain.sums.precision() < 24 { Format::F32 } else { Format::F64 };
     let each_way = |format: Format| [Rounding::Nearest, Rounding::Zero].map(|rounding| (format, rounding));
     let narrowings = [None].into_iter().chain(narrower(plain.inputs).flat_map(each_way).map(Some));
     narrowings.flat_map(move |narrowing| {
         let results = [plain.output].into_iter().chain(narrower(plain.output)).flat_map(each_way);
-        results.flat_map(move |result| [false, true].map(|flush| Arithmetic { narrowing, flush, result, ..plain }))
+        results.flat_map(move |result| {
+            [(false, None), (true, None), (false, Some(wider))].map(|(flush, twice)| Arithmetic {
+                narrowing,
+                twice,
+                flush,
+                result,
+                ..plain
+            })
+        })
     })
 }
 
@@ -95,7 +105,7 @@ impl Sighting {
             let programs: Vec<Program> = self.trees.iter().map(|tree| Program::Plan(Plan::of_tree(tree, plain.sums), Seed::Chains, None)).collect();
             let difference = self.trials.first_difference(ALL_PARTS, &plain, |flat| programs.get(usize::from(self.classes.of[flat])));
             Stop::Refused(format!(
-                "the order that it shows to simple probes does not give its bits{}; it may compensate, or depend on the data",
+                "the order that it shows to simple probes does not give its bits{}; it may compensate, depend on the data, or flush or round as no recipe does",
                 difference.map(|difference| format!(" ({difference})")).unwrap_or_default()
             ))
         })

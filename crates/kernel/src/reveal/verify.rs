@@ -3,51 +3,17 @@
 //! The rows of A are drawn from a few lines of data, and so are the columns of B. Outputs with the same two lines and
 //! the same order must agree, so every output is checked for the cost of interpreting a few.
 
+use super::data::{ALL_PARTS, Data, FINITE, NON_FINITE, Part};
+use crate::matrix::encode;
 use crate::recipe::Recipe;
 use crate::recipe::arithmetic::{Arithmetic, Program, Scale};
-use crate::rig::{Rig, Watch, encode};
-use lastbit_float::{Format, Random, Type, pow2};
+use crate::rig::{Rig, Watch};
+use lastbit_float::{Format, Random, Type};
 use lastbit_targets::{KernelSubject, Shape, fenv};
 
 const LINES: usize = 8;
 /// The outputs that disagree with their like, that one call keeps for each class.
 const MAX_DISSENT: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Data {
-    /// Each row's second half nearly undoes its first.
-    Cancelling,
-    /// Zero but for the last few terms, where one that is fused can show.
-    Ends,
-    Random,
-    /// Every product is -0.
-    NegativeZero,
-    /// Every product underflows to -0.
-    Underflow,
-    /// Magnitudes over twenty binades.
-    Scattered,
-    /// Products and sums around the least normal number.
-    Subnormal,
-    /// Partial sums that may overflow.
-    Huge,
-}
-
-impl Data {
-    fn part(self) -> Part {
-        if matches!(self, Data::NegativeZero | Data::Underflow) { Part::Zeros } else { Part::Sums }
-    }
-}
-
-const DATA: [(Data, &str); 8] = [
-    (Data::Cancelling, "cancelling"),
-    (Data::Ends, "mostly zero"),
-    (Data::Random, "random"),
-    (Data::NegativeZero, "negative zero"),
-    (Data::Underflow, "underflowing"),
-    (Data::Scattered, "widely scattered"),
-    (Data::Subnormal, "subnormal"),
-    (Data::Huge, "nearly overflowing"),
-];
 
 /// How hard to look: the results wanted of each class, and the least calls, however dear.
 #[derive(Clone, Copy)]
@@ -56,11 +22,13 @@ pub(super) struct Effort {
     calls: usize,
     /// Beyond those calls, the most work.
     work: u64,
+    data: &'static [(Data, &'static str)],
 }
 
 impl Effort {
-    pub const FULL: Effort = Effort { results: 400, calls: DATA.len(), work: 1 << 33 };
-    pub const BRIEF: Effort = Effort { results: 96, calls: 2, work: 1 << 27 };
+    pub const FULL: Effort = Effort { results: 400, calls: FINITE.len(), work: 1 << 33, data: FINITE };
+    pub const BRIEF: Effort = Effort { results: 96, calls: 2, work: 1 << 27, data: FINITE };
+    pub const NON_FINITE: Effort = Effort { data: NON_FINITE, ..Effort::BRIEF };
 }
 
 /// An output whose bits are not the recipe's.
@@ -89,16 +57,6 @@ impl std::fmt::Display for Difference {
     }
 }
 
-/// Results that settle different things.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Part {
-    Zeros,
-    Sums,
-    Scaled,
-}
-
-pub(super) const ALL_PARTS: &[Part] = &[Part::Zeros, Part::Sums, Part::Scaled];
-
 /// What the kernel made of one pair of lines.
 struct Seen {
     flat: usize,
@@ -120,43 +78,22 @@ struct Call {
 pub(super) struct Trials {
     pub shape: Shape,
     calls: Vec<Call>,
-    /// How many results they stand for.
+    /// How many different sums they hold. Every output had one of them.
     pub results: u64,
 }
 
-fn line(data: Data, is_a: bool, rig: &Rig, random: &mut Random) -> Vec<f64> {
-    let (k, (inputs, output)) = (rig.shape.k, (rig.a.format, rig.c.format));
-    let range = if inputs.max_exponent() < output.max_exponent() { inputs } else { output };
-    let (mut values, last): (Vec<f64>, _) = ((0..k).map(|_| 2.0 * random.unit() - 1.0).collect(), 2 << random.below(4));
-    for term in 0..k {
-        values[term] = match (data, is_a) {
-            (Data::Cancelling, true) if term >= k.div_ceil(2) => -values[k - 1 - term] * (1.0 + values[term] / 1024.0),
-            (Data::Cancelling, false) if term >= k.div_ceil(2) => values[k - 1 - term],
-            (Data::Ends, true) if term + last < k => 0.0,
-            (Data::Scattered, true) => values[term] * pow2(random.below(20) as i32 - 14),
-            (Data::NegativeZero, true) => -0.0,
-            (Data::NegativeZero, false) => values[term].abs(),
-            (Data::Underflow, _) => inputs.min_normal() * if is_a { -1.0 } else { 1.0 },
-            (Data::Subnormal, true) => values[term] * range.min_normal() * 4.0,
-            (Data::Huge, true) => values[term] * range.max_finite() / (k as f64).sqrt(),
-            _ => values[term],
-        };
-    }
-    values.into_iter().map(|value| inputs.through(value, Default::default())).collect()
-}
-
 /// Gives each row of A, or each column of B, one of a few fresh lines. Gives those, and which each has.
-fn deal(rig: &mut Rig, data: Data, is_a: bool, random: &mut Random) -> (Vec<Vec<f64>>, Vec<usize>) {
+fn deal(rig: &mut Rig, data: Data, is_a: bool, turn: usize, random: &mut Random) -> (Vec<Vec<f64>>, Vec<usize>) {
     let count = if is_a { rig.shape.m } else { rig.shape.n };
     if !is_a && rig.b.is_none() {
         return (vec![vec![1.0; rig.shape.k]], vec![0]);
     }
-    let most = match data {
-        Data::NegativeZero | Data::Underflow => 1,
-        Data::Subnormal => 3,
+    let most = match data.part() {
+        Part::Zeros => 1,
+        _ if data.is_slow() => 3,
         _ => LINES,
     };
-    let lines: Vec<Vec<f64>> = (0..count.min(most)).map(|_| line(data, is_a, rig, random)).collect();
+    let lines: Vec<Vec<f64>> = (0..count.min(most)).map(|place| data.line(is_a, place + turn, rig, random)).collect();
     (lines, (0..count).map(|place| if count <= most { place } else { random.below(most as u64) as usize }).collect())
 }
 
@@ -181,15 +118,25 @@ impl Trials {
         let pairs = m.min(LINES) * n.min(LINES);
         // Interpreting a term costs about as much as 256 of the kernel's.
         let affordable = effort.work / (rig.work() + (256 * pairs * k) as u64);
-        let calls =
-            effort.results.div_ceil(smallest.min(pairs)).max(DATA.len()).min(affordable as usize).max(effort.calls);
+        // One output may differ from its class, and it has only one result in each call. So cheap calls are repeated.
+        let spare = (affordable as usize / 16).min(effort.results / 2);
+        let calls = effort
+            .results
+            .div_ceil(smallest.min(pairs))
+            .max(effort.data.len())
+            .max(spare)
+            .min(affordable as usize)
+            .max(effort.calls);
         let mut trials = Trials { shape, calls: Vec::new(), results: 0 };
-        for &(data, name) in DATA.iter().cycle().take(calls) {
-            let ((mut a, mut rows), (b, columns)) = (deal(rig, data, true, random), deal(rig, data, false, random));
-            // Subnormals slow a CPU a hundredfold, so in a large product only some rows of each class get them.
-            if matches!(data, Data::Subnormal | Data::Underflow) && m > LINES {
+        let mut scalings = random.below(4);
+        for (index, &(data, name)) in effort.data.iter().cycle().take(calls).enumerate() {
+            let turn = index / effort.data.len();
+            let ((mut a, mut rows), (b, columns)) =
+                (deal(rig, data, true, turn, random), deal(rig, data, false, turn, random));
+            // In a large product, only some rows of each class get slow data.
+            if data.is_slow() && m > LINES {
                 let is_spared = |row: usize| row >= 3 && census.iter().all(|class| class.1 != row);
-                (0..m).filter(|&row| is_spared(row)).for_each(|row| rows[row] = a.len());
+                (0..m).for_each(|row| rows[row] = if is_spared(row) { a.len() } else { row % a.len() });
                 a.push(vec![1.0; k]);
             }
             rig.a.fill_lines(true, &a, &rows);
@@ -197,11 +144,17 @@ impl Trials {
             rig.run(0.0)?;
             let mut call = Call { data: name, part: data.part(), lines: [a, b], seen: Vec::new() };
             call.record(rig, classes, census.len(), [&rows, &columns], |_| None);
-            trials.results += (m * n) as u64;
-            if scales && matches!(data, Data::Cancelling | Data::Random) {
+            trials.results += call.seen.len() as u64;
+            if scales
+                && (index == 0 || calls > 2)
+                && matches!(data, Data::Cancelling | Data::Ends | Data::Random | Data::Scattered)
+            {
                 // C holds the sums, so these nearly cancel, and every rounding shows.
-                let (before, alpha) = (rig.c.clone(), f64::from(1.0 + random.unit() as f32));
-                let beta = f64::from((-alpha * (1.0 + random.unit() / 256.0)) as f32);
+                let (before, any, near) = (rig.c.clone(), 1.0 + random.unit(), -1.0 - random.unit() / 256.0);
+                // Kernels have paths of their own for ones and for zero.
+                scalings += 1;
+                let [alpha, beta] = [[any, any * near], [near, 1.0], [1.0, near], [any, 0.0]][scalings as usize % 4]
+                    .map(|value| f64::from(value as f32));
                 rig.run_scaled(alpha, beta)?;
                 call.record(rig, classes, census.len(), [&rows, &columns], |flat| {
                     Some(Scale { alpha, beta, start: before.get(flat / n, flat % n) })
@@ -294,7 +247,7 @@ pub(super) fn hold(
     Ok((trials, difference))
 }
 
-/// How many results were compared, the first that differs, and whether the recipe was used beyond its shapes.
+/// How many different sums were compared, the first that differs, and whether the recipe was used beyond its shapes.
 #[allow(missing_docs)]
 pub struct Checked {
     pub compared: u64,
@@ -319,8 +272,11 @@ pub fn follows(
     }
     let warning = recipe.check(shape)?;
     fenv::standard(|| {
-        let (trials, difference) =
-            hold(recipe, &mut Rig::new(subject, shape, watch)?, Effort::FULL, &mut Random::new(seed, 1))?;
+        let (rig, random) = (&mut Rig::new(subject, shape, watch)?, &mut Random::new(seed, 1));
+        let (trials, mut difference) = hold(recipe, rig, Effort::FULL, random)?;
+        if difference.is_none() && !recipe.finite_only {
+            difference = hold(recipe, rig, Effort::NON_FINITE, random)?.1;
+        }
         Ok(Checked { compared: trials.results, difference, warning })
     })
 }

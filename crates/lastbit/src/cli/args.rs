@@ -57,6 +57,21 @@ pub(super) enum Command {
   lastbit replay stock.toml --against gemm.c:my_gemm
   lastbit replay h100-f16 a.npy b.npy -o c.npy")]
     Replay(super::replay::ReplayArgs),
+    /// Write a recipe as a kernel in C, OpenCL or CUDA
+    #[command(after_help = "Examples:
+  lastbit compile stock.toml --to c -o gemm.c
+  lastbit compile stock.toml --to cuda --match math -o gemm.cu")]
+    Compile(super::compile::CompileArgs),
+    /// Match a stock kernel, then measure what each change to it buys in speed and costs in accuracy
+    #[command(after_help = "Examples:
+  lastbit tradeoff libopenblas.so.0:cblas_sgemm --shape 1,8,64x4096x512,4096
+  lastbit tradeoff matmul.c:plain --abi square --shape 256 --candidate matmul.c:fast")]
+    Tradeoff(super::tradeoff::TradeoffArgs),
+    /// Say whether one command or kernel is really faster than another
+    #[command(after_help = "Examples:
+  lastbit bench './old 512' './new 512' --check './new --test' --min-speedup 1.1
+  lastbit bench libopenblas.so.0:cblas_sgemm gemm.c:my_gemm --shape 512x512x512")]
+    Bench(super::bench::BenchArgs),
     /// Show the functions and formats
     List,
 }

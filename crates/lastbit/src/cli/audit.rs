@@ -21,20 +21,35 @@ pub(super) struct AuditArgs {
     /// The seed for the probes' data
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Accept inputs that are first rounded or truncated to this format
-    #[arg(long, value_name = "FORMAT", help_heading = "Declaring")]
-    narrowed_inputs: Option<Format>,
-    /// Accept products and partial sums in this format [default: the output's]
-    #[arg(long, value_name = "FORMAT", help_heading = "Declaring")]
-    accumulator: Option<Format>,
-    /// Accept an output that must start at zero
-    #[arg(long, help_heading = "Declaring")]
-    zeroed_output: bool,
-    /// Accept a NaN that is lost in a product with zero
-    #[arg(long, help_heading = "Declaring")]
-    skips_zeros: bool,
+    #[command(flatten)]
+    declared: DeclaredArgs,
     #[command(flatten)]
     pub kernel: KernelArgs,
+}
+
+/// What an audit is to accept.
+#[derive(Args)]
+#[command(next_help_heading = "Declaring")]
+pub(super) struct DeclaredArgs {
+    /// Accept inputs that are first rounded or truncated to this format
+    #[arg(long, value_name = "FORMAT")]
+    narrowed_inputs: Option<Format>,
+    /// Accept products and partial sums in this format [default: the output's]
+    #[arg(long, value_name = "FORMAT")]
+    accumulator: Option<Format>,
+    /// Accept an output that must start at zero
+    #[arg(long)]
+    zeroed_output: bool,
+    /// Accept a NaN that is lost in a product with zero
+    #[arg(long)]
+    skips_zeros: bool,
+}
+
+impl DeclaredArgs {
+    pub fn declared(&self) -> Declared {
+        let &DeclaredArgs { narrowed_inputs: inputs, accumulator, zeroed_output, skips_zeros } = self;
+        Declared { inputs, accumulator, zeroed_output, skips_zeros }
+    }
 }
 
 pub(super) fn run(options: &AuditArgs, supervisor: &Supervisor, output: Output<AuditReport>) -> u8 {
@@ -47,8 +62,7 @@ pub(super) fn run(options: &AuditArgs, supervisor: &Supervisor, output: Output<A
 
 /// The worker's part.
 pub(super) fn work(options: &AuditArgs, order: &Order, board: &Board) -> Result<(), String> {
-    let &AuditArgs { narrowed_inputs: inputs, accumulator, zeroed_output, skips_zeros, seed, .. } = options;
-    let declared = Declared { inputs, accumulator, zeroed_output, skips_zeros };
+    let (declared, seed) = (options.declared.declared(), options.seed);
     let mut subject = options.kernel.open(&options.target, None, board)?;
     let shapes = options.grids.iter().map(|grid| grid.shapes(subject.operation)).collect::<Result<Vec<_>, _>>()?;
     for shape in shapes.into_iter().flatten() {

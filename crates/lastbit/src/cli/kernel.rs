@@ -46,6 +46,19 @@ pub(super) struct KernelArgs {
 }
 
 impl KernelArgs {
+    /// The inputs' format and the output's, where nothing else says.
+    pub fn formats(&self) -> (Format, Format) {
+        let input = self.format.unwrap_or(Format::F32);
+        (input, self.out_format.unwrap_or(input))
+    }
+
+    fn request(&self, formats: Option<(Format, Format)>) -> KernelRequest {
+        let &KernelArgs { abi, ref call, layout, format, out_format, half, ref cflags, .. } = self;
+        let (format, out_format) =
+            (format.or(formats.map(|formats| formats.0)), out_format.or(formats.map(|formats| formats.1)));
+        KernelRequest { abi, call: call.clone(), layout, format, out_format, half, cflags: cflags.join(" ") }
+    }
+
     /// Loads a kernel in the worker. `formats` are its inputs' and its output's, unless the user gave others.
     pub fn open(
         &self,
@@ -53,15 +66,20 @@ impl KernelArgs {
         formats: Option<(Format, Format)>,
         board: &Board,
     ) -> Result<KernelSubject<'static>, String> {
-        let &KernelArgs { abi, ref call, layout, format, out_format, half, ref cflags, .. } = self;
-        let (format, out_format) =
-            (format.or(formats.map(|formats| formats.0)), out_format.or(formats.map(|formats| formats.1)));
-        let subject = open_kernel(
-            target,
-            &KernelRequest { abi, call: call.clone(), layout, format, out_format, half, cflags: cflags.join(" ") },
-        );
+        let subject = open_kernel(target, &self.request(formats));
         board.begin(None, None);
         subject
+    }
+
+    /// Loads a kernel that is to do what `stock` does. A `--call` that names the stock kernel holds for this one too.
+    pub fn open_beside(&self, target: &str, stock: &KernelSubject) -> Result<KernelSubject<'static>, String> {
+        let [from, to] =
+            [stock.name.as_str(), target].map(|name| format!("{}(", name.rsplit(':').next().unwrap_or(name)));
+        let mut request = self.request(Some((stock.input, stock.output)));
+        request.call = request.call.map(|call| call.strip_prefix(&from).map_or(call.clone(), |rest| to + rest));
+        request.abi =
+            request.abi.or(Some(stock.operation).filter(|own| matches!(own, Operation::Sum | Operation::Dot)));
+        open_kernel(target, &request)
     }
 }
 
@@ -88,6 +106,17 @@ pub(super) fn supervise<T: std::fmt::Display + serde::Serialize>(
     mut output: Output<T>,
     take: impl Fn(Message, &mut Output<T>),
 ) -> u8 {
+    supervised_run(target, supervisor, &mut output, take);
+    output.finish()
+}
+
+/// The same, leaving the output open.
+pub(super) fn supervised_run<T: serde::Serialize>(
+    target: &str,
+    supervisor: &Supervisor,
+    output: &mut Output<T>,
+    mut take: impl FnMut(Message, &mut Output<T>),
+) {
     let mut fatal = Vec::new();
     let outcome = loop {
         let ending = match supervisor.run(target, Task { fatal: fatal.clone(), ..Task::default() }, false) {
@@ -102,6 +131,7 @@ pub(super) fn supervise<T: std::fmt::Display + serde::Serialize>(
             continue;
         }
         let mut outcome = Err(match ending.calls.first() {
+            _ if supervisor.interrupted.load(std::sync::atomic::Ordering::Relaxed) => "interrupted".into(),
             Some((_, [m, n, k])) => format!(
                 "it {} at the shape {m}x{n}x{k}; if it works elsewhere, check --abi, --call and --format",
                 ending.fate
@@ -114,11 +144,10 @@ pub(super) fn supervise<T: std::fmt::Display + serde::Serialize>(
         for message in ending.messages {
             match message {
                 Message::Ended(result) => outcome = result,
-                message => take(message, &mut output),
+                message => take(message, output),
             }
         }
         break outcome;
     };
     outcome.unwrap_or_else(|message| output.failure(Some(target), message));
-    output.finish()
 }

@@ -2,15 +2,19 @@
 
 mod args;
 mod audit;
+mod bench;
 mod board;
+mod compile;
 mod diff;
 mod explain;
 mod files;
 mod kernel;
+mod race;
 mod replay;
 mod reveal;
 mod supervise;
 mod sweep;
+mod tradeoff;
 mod worker;
 
 use args::{Cli, Command};
@@ -20,7 +24,7 @@ use serde::Serialize;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
-use supervise::supervised;
+use supervise::{Supervisor, supervised};
 
 /// The status for bad input, or for a run that could not finish.
 const COULD_NOT_RUN: u8 = 2;
@@ -50,55 +54,70 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
             return error.exit_code() as u8;
         }
     };
-    lastbit_targets::fenv::standard(|| match (&cli.command, &cli.worker) {
-        (Command::Sweep(sweep), Some(order)) => worker::serve(order, |order, board| worker::sweep(sweep, order, board)),
-        (Command::Sweep(sweep), None) => {
-            supervised(host, &args, sweep.timeout, |supervisor| sweep::run(sweep, supervisor, Output::new(cli.json)))
-        }
-        (Command::Audit(audit), Some(order)) => worker::serve(order, |order, board| audit::work(audit, order, board)),
-        (Command::Audit(audit), None) => supervised(host, &args, audit.kernel.timeout, |supervisor| {
-            audit::run(audit, supervisor, Output::new(cli.json))
+    lastbit_targets::fenv::standard(|| match &cli.worker {
+        Some(order) => worker::serve(order, |order, board| match &cli.command {
+            Command::Sweep(sweep) => worker::sweep(sweep, order, board),
+            Command::Audit(audit) => audit::work(audit, order, board),
+            Command::Reveal(reveal) => reveal::work(reveal, order, board),
+            Command::Replay(replay) => replay::work(replay, order, board),
+            Command::Tradeoff(tradeoff) => tradeoff::work(tradeoff, order, board),
+            Command::Bench(bench) => bench::work(bench, order, board),
+            _ => Err("this command has no worker".into()),
         }),
-        (Command::Reveal(reveal), Some(order)) => {
-            worker::serve(order, |order, board| reveal::work(reveal, order, board))
+        None => start(&cli, host, &args),
+    })
+}
+
+fn start(&Cli { ref command, json, .. }: &Cli, host: &Host, args: &[OsString]) -> u8 {
+    let with = |timeout, body: &dyn Fn(&Supervisor) -> u8| {
+        let settings = match command {
+            Command::Tradeoff(tradeoff) => tradeoff.race.settings(),
+            Command::Bench(bench) => bench.race.settings(),
+            _ => Vec::new(),
+        };
+        supervised(host, args, timeout, settings, body)
+    };
+    match command {
+        Command::Sweep(sweep) => with(sweep.timeout, &|own| sweep::run(sweep, own, Output::new(json))),
+        Command::Audit(audit) => with(audit.kernel.timeout, &|own| audit::run(audit, own, Output::new(json))),
+        Command::Reveal(reveal) => {
+            with(reveal.kernel.timeout, &|own| kernel::supervise(&reveal.target, own, Output::new(json), reveal::show))
         }
-        (Command::Reveal(reveal), None) => supervised(host, &args, reveal.kernel.timeout, |supervisor| {
-            kernel::supervise(&reveal.target, supervisor, Output::new(cli.json), reveal::show)
-        }),
-        (Command::Replay(replay), Some(order)) => {
-            worker::serve(order, |order, board| replay::work(replay, order, board))
+        Command::Replay(replay) => with(replay.kernel.timeout, &|own| replay::run(replay, own, Output::new(json))),
+        Command::Tradeoff(tradeoff) => {
+            with(tradeoff.kernel.timeout, &|own| tradeoff::run(tradeoff, own, Output::new(json)))
         }
-        (Command::Replay(replay), None) => supervised(host, &args, replay.kernel.timeout, |supervisor| {
-            replay::run(replay, supervisor, Output::new(cli.json))
-        }),
-        (Command::Explain(explain), _) => {
-            let mut output = Output::new(cli.json);
+        Command::Bench(bench) => with(bench.kernel.timeout, &|own| bench::run(bench, own, Output::new(json))),
+        Command::Compile(compile) => compile::run(compile, Output::new(json)),
+        Command::Explain(explain) => {
+            let mut output = Output::new(json);
             match explain::run(explain) {
                 Ok(report) => output.result(report.verdict.exit_status(), report),
                 Err(message) => output.failure(None, message),
             }
             output.finish()
         }
-        (Command::Diff(diff), _) => diff::run(diff, Output::new(cli.json)),
-        (Command::List, _) => {
-            let mut output = Output::new(cli.json);
+        Command::Diff(diff) => diff::run(diff, Output::new(json)),
+        Command::List => {
+            let mut output = Output::new(json);
             output.result(0, Catalogue::default());
             output.finish()
         }
-    })
+    }
 }
 
 /// Prints results as text when they come, or as one JSON object at the end, and keeps the worst status.
 struct Output<T> {
     json: bool,
     results: Vec<T>,
+    summary: Option<serde_json::Value>,
     failures: Vec<Failure>,
     status: u8,
 }
 
-impl<T: Display + Serialize> Output<T> {
+impl<T: Serialize> Output<T> {
     fn new(json: bool) -> Output<T> {
-        Output { json, results: Vec::new(), failures: Vec::new(), status: 0 }
+        Output { json, results: Vec::new(), summary: None, failures: Vec::new(), status: 0 }
     }
 
     fn print(&mut self, text: &str) {
@@ -112,7 +131,10 @@ impl<T: Display + Serialize> Output<T> {
         }
     }
 
-    fn result(&mut self, status: u8, result: T) {
+    fn result(&mut self, status: u8, result: T)
+    where
+        T: Display,
+    {
         if !self.json {
             self.print(&format!("{}{result}", if self.results.is_empty() { "" } else { "\n" }));
         }
@@ -137,7 +159,7 @@ impl<T: Display + Serialize> Output<T> {
 
     fn finish(mut self) -> u8 {
         if self.json {
-            self.print(&(document(&self.results, &self.failures) + "\n"));
+            self.print(&(document(&self.results, self.summary.as_ref(), &self.failures) + "\n"));
         }
         self.status
     }

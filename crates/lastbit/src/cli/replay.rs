@@ -8,7 +8,8 @@ use super::reveal::show;
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
-use lastbit_kernel::{Grid, follows};
+use lastbit_float::simd::Level;
+use lastbit_kernel::{Grid, Recipe, exact_product, follows};
 use lastbit_report::{RecipeReport, Verdict};
 use lastbit_targets::Shape;
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ const MAX_OUTPUTS: usize = 1 << 31;
 
 #[derive(Args)]
 pub(super) struct ReplayArgs {
-    /// A recipe's file, or a matrix unit such as h100-f16
+    /// A recipe's file; a matrix unit such as h100-f16; or `exact`, for the correctly rounded product in --format
     recipe: String,
     /// A, and B unless it is a sum; then a C to add to, if any
     #[arg(value_name = "TENSOR", num_args = 0..=3, required_unless_present = "against", conflicts_with = "against", requires = "output")]
@@ -78,8 +79,10 @@ pub(super) fn work(options: &ReplayArgs, order: &Order, board: &Board) -> Result
 }
 
 fn replay(options: &ReplayArgs, go_on: &(dyn Fn() -> Result<(), String> + Sync)) -> Result<RecipeReport, String> {
-    let (recipe, write) = (load_recipe(&options.recipe)?, atomic(options.output.as_deref().ok_or("add -o FILE.npy")?)?);
-    let (inputs, format) = recipe.formats();
+    let write = atomic(options.output.as_deref().ok_or("add -o FILE.npy")?)?;
+    let recipe = (options.recipe != "exact").then(|| load_recipe(&options.recipe)).transpose()?;
+    let ((inputs, format), threads) =
+        (recipe.as_ref().map_or(options.kernel.formats(), Recipe::formats), crate::sweep::all_cores());
     let (a_shape, a) = read_tensor(&options.tensors[0], inputs)?;
     let k = a_shape.last().copied().unwrap_or(1);
     let (b_shape, b) = options.tensors.get(1).map_or(Ok((vec![k], vec![1.0; k])), |path| read_tensor(path, inputs))?;
@@ -94,8 +97,10 @@ fn replay(options: &ReplayArgs, go_on: &(dyn Fn() -> Result<(), String> + Sync))
     let result_shape: Vec<usize> =
         a_shape.iter().rev().skip(1).chain(b_shape.iter().skip(if options.rowwise { 2 } else { 1 })).copied().collect();
     let shape = Shape { m: if options.rowwise { 1 } else { m }, n, k };
-    let (warning, start) =
-        (recipe.check(shape)?, options.tensors.get(2).map(|path| read_tensor(path, format)).transpose()?);
+    let (warning, start) = (
+        recipe.as_ref().map_or(Ok(None), |recipe| recipe.check(shape))?,
+        options.tensors.get(2).map(|path| read_tensor(path, format)).transpose()?,
+    );
     let scale = [options.alpha.unwrap_or(1.0), options.beta.unwrap_or(if start.is_some() { 1.0 } else { 0.0 })];
     let mut c = match start {
         Some((own, _)) if own != result_shape && own.iter().chain(&result_shape).any(|&size| size > 1) => {
@@ -110,10 +115,20 @@ fn replay(options: &ReplayArgs, go_on: &(dyn Fn() -> Result<(), String> + Sync))
     };
     let scale = (scale != [1.0, 0.0]).then_some(scale);
     for ((a, b), c) in a.chunks(shape.m * k).zip(b.chunks(k * n)).zip(c.chunks_mut(shape.m * n)) {
-        recipe.interpret(shape, [a, b], c, scale, go_on)?;
+        match (&recipe, scale) {
+            (Some(recipe), _) => recipe.multiply(shape, [a, b], c, scale, threads, go_on)?,
+            (None, None) => {
+                c.copy_from_slice(&exact_product(shape, [inputs, format], [a, b], threads, Level::chosen()?)?.rounded)
+            }
+            (None, _) => return Err("the exact product takes no alpha, beta or C; leave them out".into()),
+        }
     }
+    let is_beyond =
+        recipe.as_ref().is_some_and(|recipe| recipe.finite_only) && a.iter().chain(&b).any(|value| !value.is_finite());
+    let warning = is_beyond.then(|| "the recipe holds for finite inputs only".into()).or(warning);
     let mut report = RecipeReport::new(&options.recipe, shape, None);
     report.written = Some(write(&lastbit_tensor::npy_bytes(format, &result_shape, &c))?);
-    (report.verdict, report.explanation, report.warning) = (Verdict::Measured, recipe.words(), warning);
+    (report.verdict, report.explanation, report.warning) =
+        (Verdict::Measured, recipe.as_ref().map(Recipe::words).unwrap_or_default(), warning);
     Ok(report)
 }

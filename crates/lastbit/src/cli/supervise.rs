@@ -23,6 +23,8 @@ pub(super) struct Supervisor<'a> {
     /// The user's arguments, which the worker reads again.
     pub args: &'a [OsString],
     pub timeout: Duration,
+    /// Environment variables for the worker.
+    pub settings: Vec<(&'static str, String)>,
     pub interrupted: &'a AtomicBool,
 }
 
@@ -31,11 +33,12 @@ pub(super) fn supervised(
     host: &Host,
     args: &[OsString],
     timeout: Duration,
+    settings: Vec<(&'static str, String)>,
     body: impl FnOnce(&Supervisor) -> u8,
 ) -> u8 {
     let interrupted = std::sync::Arc::new(AtomicBool::new(false));
     let handlers = [libc::SIGINT, libc::SIGTERM].map(|signal| signal_hook::flag::register(signal, interrupted.clone()));
-    let status = body(&Supervisor { host, args, timeout, interrupted: &interrupted });
+    let status = body(&Supervisor { host, args, timeout, settings, interrupted: &interrupted });
     handlers.into_iter().flatten().for_each(|handler| _ = signal_hook::low_level::unregister(handler));
     status
 }
@@ -74,7 +77,8 @@ impl Supervisor<'_> {
             .args(self.host.worker.iter().skip(1))
             .arg("--worker")
             .arg(serde_json::to_string(&order)?)
-            .args(self.args);
+            .args(self.args)
+            .envs(self.settings.iter().cloned());
         // Whatever the target prints must not get into the results.
         let mut child = command.stdin(Stdio::null()).stdout(io::stderr()).spawn()?;
         let watched = self.watch(&mut child, shared.board(), &bar);

@@ -44,8 +44,8 @@ fn sweep(supervisor: &Supervisor, target: &str, index: usize, output: &mut Outpu
             Message::Began(criteria) => begun.push(criteria),
             Message::Report(report) => output.result(report.verdict.exit_status(), Report::Exact(report)),
             Message::Against(report) => output.result(report.verdict.exit_status(), Report::Against(report)),
-            Message::Venturing(_) | Message::Audit(_) | Message::Recipe(_) => {}
             Message::Ended(result) => return result,
+            _ => {}
         }
     }
     let Ending { fate, calls, .. } = ending;

@@ -41,6 +41,9 @@ pub(super) enum Message {
     Audit(Box<lastbit_report::AuditReport>),
     Against(Box<AgainstReport>),
     Recipe(Box<lastbit_report::RecipeReport>),
+    Ladder(Vec<lastbit_report::StepReport>),
+    Unmatched(String),
+    Bench(Box<lastbit_report::BenchReport>),
     /// The last message, unless the target killed the worker.
     Ended(Result<(), String>),
 }

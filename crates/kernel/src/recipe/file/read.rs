@@ -18,6 +18,8 @@ use toml::Spanned;
 const MAX_SIDE: usize = 1 << 24;
 const MAX_ORDERS: usize = 1000;
 
+const KEYS: &str = "inputs narrow_to narrow_rounding sums double_rounding result result_rounding output shape joins tree seed epilogue";
+
 type Text = Spanned<String>;
 
 #[derive(Deserialize)]
@@ -31,6 +33,9 @@ struct File {
     sums: Option<Text>,
     #[serde(default)]
     flush_subnormals: bool,
+    #[serde(default)]
+    finite_only: bool,
+    double_rounding: Option<Text>,
     result: Option<Text>,
     result_rounding: Option<Text>,
     output: Option<Text>,
@@ -38,7 +43,7 @@ struct File {
     verified_k: Option<Text>,
     verified_squares: Option<Text>,
     #[serde(default)]
-    source: BTreeMap<String, String>,
+    source: BTreeMap<String, Text>,
     order: BTreeMap<String, Spanned<OrderTable>>,
     #[serde(default)]
     outputs: Vec<Spanned<PatchTable>>,
@@ -99,6 +104,7 @@ impl File {
                 .zip(rounding(&self.narrow_rounding)?.or(Some(Rounding::Nearest))),
             sums: maybe(&self.sums, read_format)?.unwrap_or(output),
             flush: self.flush_subnormals,
+            twice: maybe(&self.double_rounding, read_format)?,
             result: (
                 maybe(&self.result, within_output)?.unwrap_or(output),
                 rounding(&self.result_rounding)?.unwrap_or_default(),
@@ -202,7 +208,14 @@ fn from_toml(source: &str) -> Result<Recipe, Mistake> {
     let verified =
         maybe(if is_square { &file.verified_squares } else { &file.verified_k }, |text| parse_list(text, MAX_SIDE))?;
     let (verified, patches) = (verified.unwrap_or_default(), file.patches(shape)?);
-    Ok(Recipe { arithmetic, orders, patches, shape, verified, is_square, source: file.source.into_iter().collect() })
+    if let Some((key, value)) = file.source.iter().find(|(key, _)| KEYS.split(' ').any(|own| own == *key)) {
+        return Err((
+            value.span().start,
+            format!("under [source], `{key}` would do nothing; move it to the top, or to its order"),
+        ));
+    }
+    let source = file.source.into_iter().map(|(key, value)| (key, value.into_inner())).collect();
+    Ok(Recipe { arithmetic, orders, patches, shape, verified, is_square, finite_only: file.finite_only, source })
 }
 
 impl Recipe {

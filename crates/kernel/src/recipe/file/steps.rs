@@ -2,8 +2,8 @@
 
 use super::Mistake;
 use crate::recipe::read_format;
-use crate::recipe::rule::{MAX_LANES, Rule, Split, Step, Take};
-use lastbit_float::Format;
+use crate::recipe::rule::{MAX_LANES, Rule, Sizes, Split, Step, Take};
+use lastbit_float::{Format, names};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -11,6 +11,7 @@ const MAX_SPLITS: usize = 4;
 const MAX_STEPS: usize = 64;
 const MAX_NUMBER: usize = 1 << 30;
 const MAX_CASCADE: usize = 1 << 16;
+const SIZES: [(&str, Sizes); 2] = [("down", Sizes::Down), ("even", Sizes::Even)];
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +19,7 @@ pub(super) struct Entry {
     blocks: Option<usize>,
     balanced: Option<bool>,
     parts: Option<usize>,
+    sizes: Option<String>,
     halves: Option<usize>,
     multiple: Option<usize>,
     lanes: Option<usize>,
@@ -60,7 +62,11 @@ impl Entry {
                 Split::Blocks(size)
             });
         } else if let Some(count) = self.parts.take() {
-            rule.splits.push(Split::Parts { count, multiple: self.multiple.take().unwrap_or(1) });
+            let named = self.sizes.take().map(|name| names::choose("way to size parts", &name, &SIZES)).transpose()?;
+            rule.splits.push(Split::Parts {
+                count,
+                sizes: named.unwrap_or_else(|| Sizes::Up(self.multiple.take().unwrap_or(1))),
+            });
         } else if let Some(size) = self.halves.take() {
             let multiple = self.multiple.take().unwrap_or(1);
             if size + 1 < 2 * multiple {
@@ -122,7 +128,12 @@ pub(super) fn write(rule: &Rule, sums: Format) -> Vec<String> {
     let split = |split: &Split| match *split {
         Split::Blocks(size) => Entry { blocks: Some(size), ..none() },
         Split::Balanced { size, multiple } => Entry { blocks: Some(size), balanced: Some(true), multiple, ..none() },
-        Split::Parts { count, multiple } => Entry { parts: Some(count), multiple: unless(multiple, 1), ..none() },
+        Split::Parts { count, sizes: Sizes::Up(multiple) } => {
+            Entry { parts: Some(count), multiple: unless(multiple, 1), ..none() }
+        }
+        Split::Parts { count, sizes } => {
+            Entry { parts: Some(count), sizes: Some(SIZES[usize::from(sizes == Sizes::Even)].0.into()), ..none() }
+        }
         Split::Halves { size, multiple } => Entry { halves: Some(size), multiple: unless(multiple, 1), ..none() },
     };
     let mut entries: Vec<Entry> = rule.splits.iter().map(split).collect();

@@ -59,7 +59,7 @@ fn order_lines(Order { way, seed, epilogue }: &Order, sums: Format) -> Vec<Strin
 impl Recipe {
     /// The recipe as a file.
     pub fn to_toml(&self) -> String {
-        let Arithmetic { inputs, narrowing, sums, flush, result, output } = self.arithmetic;
+        let Arithmetic { inputs, narrowing, sums, twice, flush, result, output } = self.arithmetic;
         // With equal widths, the names sort as the orders do.
         let name = |order: usize| format!("{:0width$}", order + 1, width = self.orders.len().to_string().len());
         let mut lines = vec![format!("version = {VERSION}"), entry("inputs", inputs)];
@@ -72,6 +72,8 @@ impl Recipe {
         lines.extend((result.0 != output).then(|| entry("result", result.0)));
         lines.extend((result.1 != Rounding::Nearest).then(|| entry("result_rounding", result.1.name())));
         lines.extend((output != inputs).then(|| entry("output", output)));
+        lines.extend(twice.map(|format| entry("double_rounding", format)));
+        lines.extend(self.finite_only.then(|| "finite_only = true".into()));
         lines.extend(flush.then(|| "flush_subnormals = true".into()));
         let patch = |Patch { k, rows, columns, order }: &Patch| {
             let range = match (*k.start(), *k.end()) {

@@ -1,0 +1,220 @@
+//! A recipe as one self-contained kernel in C, OpenCL or CUDA.
+
+mod orders;
+
+use crate::recipe::arithmetic::Arithmetic;
+use crate::recipe::{Recipe, Way};
+use crate::replay::{Mode, mode_of};
+use lastbit_float::{Format, Rounding, names};
+use lastbit_targets::{Layout, Operation, kernel_formats};
+use orders::Orders;
+
+/// What to write.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Language {
+    C,
+    OpenCl,
+    Cuda,
+}
+
+impl std::str::FromStr for Language {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Language, String> {
+        names::choose("language", text, &[("c", Language::C), ("opencl", Language::OpenCl), ("cuda", Language::Cuda)])
+    }
+}
+
+const C_LOOP: &str = "void lastbit_kernel(const input *a, const input *b, output *c, long m, long n, long k) {
+    for (long row = 0; row < m; row++)
+        for (long column = 0; column < n; column++) c[row * n + column] = output_at(a, b, row, column, m, n, k);
+}\n";
+const C_DOT: &str =
+    "output lastbit_kernel(const input *x, const input *y, long k) { return output_at(x, y, 0, 0, 1, 1, k); }\n";
+const C_SUM: &str = "output lastbit_kernel(const input *x, long k) { return output_at(x, NULL, 0, 0, 1, 1, k); }\n";
+const OPENCL: &str = "/* One work-item for each output: N across, and M down. */
+__kernel void lastbit_kernel(__global const input *a, __global const input *b, __global output *c, long m, long n, long k) {
+    long column = get_global_id(0), row = get_global_id(1);
+    if (row < m && column < n) c[row * n + column] = output_at(a, b, row, column, m, n, k);
+}\n";
+const CUDA: &str = "/* One thread for each output: N across, and M down. */
+extern \"C\" __global__ void lastbit_kernel(const input *a, const input *b, output *c, long m, long n, long k) {
+    long column = (long)blockIdx.x * blockDim.x + threadIdx.x, row = (long)blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < m && column < n) c[row * n + column] = output_at(a, b, row, column, m, n, k);
+}\n";
+const MULTIPLY: &str =
+    "FUNCTION real multiply(real a, real b) {\n    real product = a * b;\n    HIDE(product);\n    return product;\n}\n";
+
+fn spelling(format: Format) -> &'static str {
+    match format.bytes() {
+        8 => "double",
+        4 => "float",
+        _ => "unsigned short",
+    }
+}
+
+fn narrowed(value: &str, (format, rounding): (Format, Rounding)) -> String {
+    let way = [Rounding::Nearest, Rounding::Zero, Rounding::Up, Rounding::Down].iter().position(|&own| own == rounding);
+    match format {
+        _ if format == Format::F64 => value.into(),
+        _ if (format, rounding) == (Format::F32, Rounding::Nearest) => format!("(float)({value})"),
+        _ => format!(
+            "narrow({value}, {}, {}, {}, {})",
+            format.precision(),
+            format.min_exponent(),
+            format.max_exponent(),
+            way.unwrap_or(0)
+        ),
+    }
+}
+
+impl Arithmetic {
+    fn flush_of(&self, value: String, format: Format) -> String {
+        if self.flush { format!("flush({value}, {})", format.min_exponent()) } else { value }
+    }
+
+    /// `read_input` and `finish`.
+    fn ends(&self) -> String {
+        let coded = |function: &str, value: String, format: Format| match format.bytes() {
+            2 => format!("{function}({value}, {}, {})", format.precision(), format.min_exponent()),
+            _ => value,
+        };
+        let input = self.flush_of(coded("decode", "x".into(), self.inputs), self.inputs);
+        let input = self.narrowing.map_or(input.clone(), |narrowing| narrowed(&input, narrowing));
+        let result = coded("encode", self.flush_of(narrowed("x", self.result), self.output), self.output);
+        format!(
+            "FUNCTION real read_input(input x) {{ return {input}; }}\nFUNCTION output finish(wide x) {{ return {result}; }}\n"
+        )
+    }
+
+    /// `a + b` in `format`, where `real` is f64 and may be wider. `wide` is that sum in f64.
+    fn soft_sum(&self, format: Format, [a, b]: [&str; 2], wide: &str) -> String {
+        let first = self.first_rounding(format);
+        let sum = if first == Format::F64 {
+            wide.into()
+        } else {
+            narrowed(&format!("odd_sum({a}, {b})"), (first, Rounding::Nearest))
+        };
+        self.flush_of(if first == format { sum } else { narrowed(&sum, (format, Rounding::Nearest)) }, format)
+    }
+
+    /// The definitions of the ways of adding that `orders` calls, for one output at a time.
+    fn additions(&self, orders: &Orders, mode: Mode) -> String {
+        let terms = orders.terms.iter().map(|(name, &(fused, format))| {
+            let exact = "multiply(a, b)";
+            let rounded = if mode == Mode::Soft {
+                self.flush_of(narrowed(exact, (self.sums, Rounding::Nearest)), self.sums)
+            } else {
+                exact.into()
+            };
+            let (product, plain) =
+                if fused { (exact, "fma(a, b, s)".into()) } else { (rounded.as_str(), format!("s + {rounded}")) };
+            format!(
+                "TERMS({name}, {})\n",
+                if mode == Mode::Soft { self.soft_sum(format, ["s", product], &plain) } else { plain }
+            )
+        });
+        let sums = orders.sums.iter().map(|(name, &format)| {
+            format!(
+                "SUMS({name}, {})\n",
+                if mode == Mode::Soft { self.soft_sum(format, ["a", "b"], "a + b") } else { "a + b".into() }
+            )
+        });
+        terms.chain(sums).collect()
+    }
+}
+
+/// Nothing in it can end the comment, or join a line to the next.
+fn comment(lines: impl Iterator<Item = String>) -> String {
+    let safe = |letter: char| if letter.is_control() || "*\\?".contains(letter) { '_' } else { letter };
+    let body: String = lines
+        .map(|line| format!(" * {}", line.chars().map(safe).collect::<String>()).trim_end().to_owned() + "\n")
+        .collect();
+    format!("/*\n{body} */\n")
+}
+
+impl Recipe {
+    /// The source of `lastbit_kernel`, which opens with `notes` and with what it holds for.
+    pub fn compile(
+        &self,
+        language: Language,
+        operation: Operation,
+        layout: Layout,
+        notes: &[String],
+    ) -> Result<String, String> {
+        let arithmetic @ Arithmetic { inputs, output, .. } = self.arithmetic;
+        kernel_formats([inputs, output])?;
+        let are_units = self.orders.iter().all(|order| matches!(order.way, Way::Unit(unit) if unit.groups.is_none()));
+        let mode = mode_of(self)
+            .or(are_units.then_some(Mode::Soft))
+            .filter(|_| arithmetic.factors().has_infinity() && arithmetic.result.0.has_infinity());
+        let mode = mode.ok_or("no kernel can be written for a unit with groups, for units among other orders, or for a format with no infinity; use `lastbit replay`")?;
+        let is_tiled =
+            language == Language::C && mode != Mode::Soft && !matches!(operation, Operation::Sum | Operation::Dot);
+        let (orders, real) = (Orders::of(self), if mode == Mode::Single { Format::F32 } else { Format::F64 });
+        let wide = if [inputs, output].contains(&Format::F64) { Format::F64 } else { real };
+        let types = [("input", inputs), ("output", output), ("real", real), ("wide", wide)];
+        let mut types: String = types
+            .iter()
+            .map(|(name, format)| format!("typedef {} {name}; /* {format} */\n", spelling(*format)))
+            .collect();
+        let [a_turned, b_turned, is_converted] =
+            [layout.0[0], layout.0[1], inputs != real || arithmetic.narrowing.is_some()].map(u8::from);
+        types += &format!(
+            "enum {{ A_IS_TRANSPOSED = {a_turned}, B_IS_TRANSPOSED = {b_turned}, IS_CONVERTED = {is_converted} }};\n"
+        );
+        types.extend(is_tiled.then(|| format!("#define BY_TYPE(f32, f64) {real}\n")));
+        let (prelude, entry) = match (language, operation) {
+            (Language::C, Operation::Sum) => (include_str!("prelude.c"), C_SUM),
+            (Language::C, Operation::Dot) => (include_str!("prelude.c"), C_DOT),
+            (Language::C, _) => (include_str!("prelude.c"), C_LOOP),
+            (Language::OpenCl, _) => (include_str!("prelude.cl"), OPENCL),
+            (Language::Cuda, _) => (include_str!("prelude.cu"), CUDA),
+        };
+        let ends = arithmetic.ends();
+        let body = if is_tiled {
+            let terms = orders.terms.iter().map(|(name, (fused, _))| format!("TERMS({name}, {})\n", u8::from(*fused)));
+            let additions: String = terms.chain(orders.sums.keys().map(|name| format!("SUMS({name})\n"))).collect();
+            [&ends, include_str!("tile.c"), &additions, orders.text.trim_end(), "", include_str!("cover.c")].join("\n")
+        } else {
+            let additions = if are_units { include_str!("unit.c").into() } else { arithmetic.additions(&orders, mode) };
+            [&ends, include_str!("one.c"), &additions, orders.text.trim_end(), "", include_str!("output.c"), entry]
+                .join("\n")
+        };
+        let helpers = [
+            (["narrow(", "flush("], include_str!("narrow.c")),
+            (["decode(", "encode("], include_str!("half.c")),
+            (["odd_sum("; 2], include_str!("odd.c")),
+            (["multiply("; 2], if language == Language::Cuda { "" } else { MULTIPLY }),
+        ];
+        let helpers =
+            helpers.into_iter().filter(|(calls, _)| calls.iter().any(|call| body.contains(call))).map(|(_, text)| text);
+        let header = comment(notes.iter().cloned().chain(self.scope(is_tiled)));
+        Ok([&header, prelude, &types].into_iter().chain(helpers).chain([body.as_str()]).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// What a kernel does, and the shapes that it holds for, in lines.
+    fn scope(&self, is_tiled: bool) -> Vec<String> {
+        let mut lines = vec![String::new(), "C = A B, with A of M by K and B of K by N. All are row-major.".into()];
+        let mut plain = self.clone();
+        plain.orders.iter_mut().for_each(|order| order.epilogue = None);
+        lines.extend(plain.words().into_iter().map(|line| format!("  {line}")));
+        lines.extend([
+            String::new(),
+            format!("Shapes: {}. At a K that has no order, every output is NaN.", self.reach()),
+        ]);
+        lines.extend(
+            self.shape.map(|shape| {
+                format!("It was revealed at {shape}. At another M or N, the original may use other orders.")
+            }),
+        );
+        lines.extend(
+            is_tiled.then(|| "For speed, build it with -O2 -march=native. It aborts if memory runs out.".into()),
+        );
+        lines.push("It needs rounding to nearest, and subnormals that are not flushed.".into());
+        lines.extend(self.source.first().map(|_| String::new()));
+        lines.extend(self.source.iter().map(|(key, value)| format!("{key}: {value}")));
+        lines
+    }
+}

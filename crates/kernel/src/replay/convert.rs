@@ -1,0 +1,90 @@
+//! Whole matrices, from their format to the one that sums are held in, and back.
+
+use super::lanes::{Float, Rounder};
+use super::tiles::Room;
+use crate::matrix::encode;
+use crate::recipe::arithmetic::Arithmetic;
+use lastbit_float::simd::Level;
+use lastbit_float::{Format, vectorised};
+
+#[inline(always)]
+fn map<A: bytemuck::Pod, B>(from: &[A], to: &mut [B], each: impl Fn(A) -> B) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = each(from));
+}
+
+/// Values in `format`, each through `each`.
+#[inline(always)]
+fn widen<T: Float>(format: Format, bytes: &[u8], values: &mut [T], each: impl Fn(f64) -> f64) {
+    match format.bytes() {
+        8 => map(bytemuck::cast_slice::<u8, f64>(bytes), values, |value| T::nearest(each(value))),
+        4 if format == Format::F32 => {
+            map(bytemuck::cast_slice::<u8, f32>(bytes), values, |value| T::nearest(each(value.into())))
+        }
+        4 => map(bytemuck::cast_slice::<u8, u32>(bytes), values, |bits| T::nearest(each(format.value(bits.into())))),
+        2 => {
+            let widened = format.widener();
+            map(bytemuck::cast_slice::<u8, u16>(bytes), values, |bits| T::nearest(each(widened(bits.into()).into())))
+        }
+        _ => map(bytes, values, |bits| T::nearest(each(format.value(bits.into())))),
+    }
+}
+
+pub(super) fn is_read_as_stored<T: Float>(arithmetic: &Arithmetic) -> bool {
+    arithmetic.inputs == T::FORMAT && arithmetic.narrowing.is_none() && !arithmetic.flush
+}
+
+/// Inputs that are still in their format.
+#[derive(Clone, Copy)]
+pub(super) struct Stored<'a> {
+    pub bytes: &'a [u8],
+    pub arithmetic: &'a Arithmetic,
+    pub level: Level,
+}
+
+impl<'a> Stored<'a> {
+    /// Those from `first` on, as the products see them.
+    pub fn read<T: Float>(self, first: usize, values: &mut [T]) {
+        let (Stored { arithmetic, level, .. }, format) = (self, self.arithmetic.inputs);
+        let bytes = &self.bytes[first * format.bytes()..][..values.len() * format.bytes()];
+        match (arithmetic.narrowing.map(|narrowing| Rounder::new(narrowing, false)), arithmetic.flush) {
+            (None, false) => vectorised!(level, widen(format, bytes, values, |value| value)),
+            (Some(Some(rounder)), false) => {
+                vectorised!(level, widen(format, bytes, values, |value| rounder.round(value)))
+            }
+            _ => widen(format, bytes, values, |value| arithmetic.input(value)),
+        }
+    }
+
+    /// The first `len`, with no copy unless one is needed.
+    pub fn all<T: Float>(self, len: usize, room: &'a mut Room) -> &'a [T] {
+        if is_read_as_stored::<T>(self.arithmetic) {
+            return bytemuck::cast_slice(&self.bytes[..len * size_of::<T>()]);
+        }
+        self.read::<T>(0, room.take(len));
+        room.take(len)
+    }
+}
+
+pub(super) fn is_stored_as_summed<T: Float>(arithmetic: &Arithmetic) -> bool {
+    arithmetic.output == T::FORMAT && arithmetic.result.0 == T::FORMAT && !arithmetic.flush
+}
+
+/// Finishes each sum, and stores it in the output's format.
+pub(super) fn outputs<T: Float>(level: Level, arithmetic: Arithmetic, sums: &[T], bytes: &mut [u8]) {
+    let (format, size) = (arithmetic.output, arithmetic.output.bytes());
+    let bytes = &mut bytes[..sums.len() * size];
+    match Rounder::new(arithmetic.result, false).filter(|_| !arithmetic.flush) {
+        Some(rounder) if format == Format::F32 => {
+            vectorised!(level, map(sums, bytemuck::cast_slice_mut(bytes), |sum| rounder.round(sum.into()) as f32))
+        }
+        Some(rounder) if format == Format::BF16 => vectorised!(
+            level,
+            map(sums, bytemuck::cast_slice_mut(bytes), |sum| ((rounder.round(sum.into()) as f32).to_bits() >> 16)
+                as u16)
+        ),
+        _ => {
+            let finished = sums.iter().map(|&sum| encode(format, arithmetic.finish(sum.into())).to_le_bytes());
+            bytes.chunks_mut(size).zip(finished).for_each(|(bytes, word)| bytes.copy_from_slice(&word[..size]));
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! `lastbit bench`.
+
+use super::Output;
+use super::audit::DeclaredArgs;
+use super::board::Board;
+use super::kernel::{KernelArgs, supervised_run, watching};
+use super::race::{RaceArgs, candidate, operation};
+use super::supervise::Supervisor;
+use super::worker::{Message, Order, send};
+use clap::Args;
+use lastbit_float::simd::Level;
+use lastbit_kernel::{Candidate, Pace, Replay, audit, paired, time_kernels};
+use lastbit_report::BenchReport;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::process::{Command, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// How much of a failed command's output is shown, from its end.
+const SHOWN_BYTES: u64 = 16 << 10;
+
+#[derive(Args)]
+pub(super) struct BenchArgs {
+    /// A shell command; or with --shape, a kernel
+    a: String,
+    /// Another; with --shape, a kernel, which is audited, or a recipe's file
+    b: String,
+    /// A command that must succeed for B's speed to count
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// Exit with 1 unless the whole interval is above this
+    #[arg(long, value_name = "RATIO", value_parser = ratio)]
+    min_speedup: Option<f64>,
+    /// Time just this many pairs of runs [default: 10 to 200, as the budget allows]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(4..=100_000), conflicts_with = "budget")]
+    runs: Option<u32>,
+    /// How long to go on timing
+    #[arg(long, value_name = "TIME", default_value = "3s", value_parser = super::args::time)]
+    budget: Duration,
+    /// Pairs of runs before the timing starts
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    warmup: u16,
+    #[command(flatten)]
+    pub race: RaceArgs,
+    #[command(flatten)]
+    declared: DeclaredArgs,
+    #[command(flatten)]
+    pub kernel: KernelArgs,
+}
+
+fn ratio(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|ratio: &f64| ratio.is_finite() && *ratio > 0.0)
+        .ok_or("write a ratio above 0, such as 1.1".into())
+}
+
+impl BenchArgs {
+    fn pace(&self) -> Pace {
+        let (least_pairs, most_pairs) = self.runs.map_or((10, 200), |runs| (runs as usize, runs as usize));
+        Pace { warmups: self.warmup.into(), least_pairs, most_pairs, budget: self.budget }
+    }
+}
+
+/// A command's seconds, or else how it failed, with its output.
+fn execute(line: &str) -> std::io::Result<Result<f64, String>> {
+    let mut file = tempfile::tempfile()?;
+    let mut command = Command::new("sh");
+    command.args(["-c", line]).stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?);
+    let start = Instant::now();
+    let (status, seconds) = (command.status()?, start.elapsed().as_secs_f64());
+    if status.success() {
+        return Ok(Ok(seconds));
+    }
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(SHOWN_BYTES)))?;
+    file.read_to_end(&mut bytes)?;
+    Ok(Err(format!("`{line}` failed, with {status}\n{}", String::from_utf8_lossy(&bytes)).trim_end().into()))
+}
+
+/// Why B is wrong, if its check says so.
+fn checked(options: &BenchArgs) -> Result<Option<String>, String> {
+    let Some(line) = &options.check else { return Ok(None) };
+    let failure = execute(line).map_err(|error| format!("cannot run sh: {error}"))?.err();
+    Ok(failure.map(|failure| {
+        let _ = writeln!(std::io::stderr(), "{failure}");
+        "B's check failed".into()
+    }))
+}
+
+fn commands(options: &BenchArgs, supervisor: &Supervisor) -> Result<BenchReport, String> {
+    let lines = [options.a.as_str(), &options.b];
+    let found = paired(options.pace(), |side| match execute(lines[side]) {
+        _ if supervisor.interrupted.load(Relaxed) => Err("interrupted".into()),
+        outcome => outcome.map_err(|error| format!("cannot run sh: {error}"))?,
+    })?;
+    // The check comes last, so that it can read what the commands wrote.
+    Ok(BenchReport::new(lines, None, found, checked(options)?, options.min_speedup))
+}
+
+pub(super) fn run(options: &BenchArgs, supervisor: &Supervisor, mut output: Output<BenchReport>) -> u8 {
+    if options.race.has_shapes() {
+        supervised_run(&options.a, supervisor, &mut output, |message, output| {
+            if let Message::Bench(report) = message {
+                output.result(report.exit_status(), *report);
+            }
+        });
+    } else {
+        match commands(options, supervisor) {
+            Ok(report) => output.result(report.exit_status(), report),
+            Err(message) => output.failure(None, message),
+        }
+    }
+    output.finish()
+}
+
+/// The worker's part, for kernels.
+pub(super) fn work(options: &BenchArgs, order: &Order, board: &Board) -> Result<(), String> {
+    let (mut first, race, watch) = (options.kernel.open(&options.a, None, board)?, &options.race, &watching(board));
+    let mut second = candidate(&options.b, &first, &options.kernel)?;
+    let ((shapes, data), failure) = (race.inputs(&first, &[operation(&second)])?, checked(options)?);
+    for shape in shapes {
+        let (found, fault) = match &mut second {
+            Candidate::Kernel(subject) => {
+                let faults = audit(subject, shape, options.declared.declared(), race.seed, watch)?.faults;
+                let fault =
+                    faults.first().map(|fault| format!("B fails its audit ({}: {})", fault.kind, fault.evidence));
+                (time_kernels(&mut first, &mut *subject.kernel, shape, &data, options.pace(), watch)?, fault)
+            }
+            Candidate::Recipe(_, recipe) => {
+                let mut replay = Replay::new(recipe, first.layout, race.threads(), Level::chosen()?)?;
+                (time_kernels(&mut first, &mut replay, shape, &data, options.pace(), watch)?, None)
+            }
+        };
+        let report = BenchReport::new(
+            [&options.a, &options.b],
+            Some(shape.to_string()),
+            found,
+            failure.clone().or(fault),
+            options.min_speedup,
+        );
+        send(&order.folder, &Message::Bench(report.into()))?;
+    }
+    Ok(())
+}
