@@ -1,8 +1,13 @@
 # Rust 1.95 or later comes from rustup; the rest is installed here, on Debian and its kin.
 
 BUILD_PACKAGES := build-essential m4
-TEST_PACKAGES := $(BUILD_PACKAGES) libsleef-dev libopenblas-dev libblis-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libsleef-dev libopenblas-dev libblis-dev clang python3-pip \
+	pocl-opencl-icd ocl-icd-libopencl1 mesa-vulkan-drivers libvulkan1 qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 CARGO := $(shell command -v cargo || echo $(HOME)/.cargo/bin/cargo)
+
+# NVIDIA's compiler and headers, which need no GPU.
+NVIDIA := $(CURDIR)/target/nvidia
+CUDA_ENV := CUDA_HOME=$(NVIDIA)/nvidia/cuda_runtime LD_LIBRARY_PATH=$(NVIDIA)/nvidia/cuda_nvrtc/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
 .PHONY: run test bench lint install
 
@@ -12,7 +17,9 @@ run:
 
 test:
 	@scripts/install-packages $(TEST_PACKAGES)
-	$(CARGO) test --workspace --locked
+	@test -d $(NVIDIA)/nvidia/cuda_nvrtc || python3 -m pip install --quiet --target $(NVIDIA) \
+		'nvidia-cuda-nvrtc-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*'
+	$(CUDA_ENV) $(CARGO) test --workspace --locked
 
 bench:
 	@scripts/install-packages $(TEST_PACKAGES)

@@ -1,6 +1,7 @@
 //! A kernel with its buffers at one shape, addressed by row and column whatever their layout.
 
 use crate::matrix::Matrix;
+use crate::recipe::Recipe;
 use lastbit_targets::{Kernel, KernelSubject, Operation, Shape};
 
 /// Beside each element as stored, the probes keep about this many bytes.
@@ -101,16 +102,14 @@ impl<'a, 'b> Rig<'a, 'b> {
         };
         self.calls += u64::from(repeats);
         (self.watch)(Some(self.shape))?;
-        let start = std::time::Instant::now();
-        let outcome = (0..repeats).try_for_each(|_| {
-            kernel.multiply(
-                self.shape,
-                [self.a.room(), self.b.as_mut().map(Matrix::room).unwrap_or_default(), self.c.room()],
-                scale,
-            )
-        });
-        let seconds = start.elapsed().as_secs_f64() / f64::from(repeats);
-        (self.watch)(None).and(outcome).map(|()| seconds)
+        let matrices = [self.a.room(), self.b.as_mut().map(Matrix::room).unwrap_or_default(), self.c.room()];
+        let outcome = kernel.timed(self.shape, matrices, scale, repeats);
+        (self.watch)(None).and(outcome)
+    }
+
+    /// A recipe as a kernel that runs where this one does.
+    pub fn replay(&self, recipe: &Recipe, threads: usize) -> Result<Box<dyn Kernel>, String> {
+        recipe.beside(self.subject, threads)
     }
 
     /// Every row and column of the output.

@@ -3,7 +3,7 @@
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, MAX_ARGS, pow2, vectorised};
 use lastbit_oracle::screen::{Run, TILE};
-use lastbit_targets::{Column, with_word};
+use lastbit_targets::{Column, Consecutive, with_word};
 use std::ops::Range;
 
 pub(crate) enum Source {
@@ -39,6 +39,13 @@ impl Block {
                 std::array::from_fn(|place| if place == axis { format.bits(base + slot as u64) } else { args[place] })
             }
         }
+    }
+
+    /// Its inputs as a range of bits, if they are one.
+    pub fn consecutive(&self, arguments: usize) -> Option<Consecutive> {
+        let Source::Consecutive { args: mut first, axis, format, base } = self.source else { return None };
+        first[axis] = base;
+        (format.padding() == 0).then(|| Consecutive { arguments, axis, first, slots: self.slots.clone() })
     }
 
     /// Writes the arguments.

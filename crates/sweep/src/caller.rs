@@ -23,6 +23,7 @@ pub(crate) struct Caller<'a> {
     /// The time in the target, and the inputs that it was given.
     pub spent: (Duration, u64),
     calls: u64,
+    is_remote: bool,
 }
 
 impl<'a> Caller<'a> {
@@ -40,18 +41,28 @@ impl<'a> Caller<'a> {
             results,
             spent: Default::default(),
             calls: 0,
+            is_remote: target.needs().is_remote,
         })
     }
 
     fn call(&mut self, block: &Block, poison: Option<u64>) -> Result<(), String> {
-        block.fill(self.level, &mut self.args);
+        let range = block.consecutive(self.args.len()).filter(|_| self.is_remote);
+        if range.is_none() {
+            block.fill(self.level, &mut self.args);
+        }
         if let Some(poison) = poison {
             let results = &mut self.results;
             vectorised!(self.level, results.fill(0..block.len, poison));
         }
         // Reading the clock costs as much as judging a hundred results, so a long sweep times a sample of its calls.
         let start = (self.calls < 1000 || self.calls.is_multiple_of(7)).then(Instant::now);
-        let outcome = self.instance.call(&mut self.args, &mut self.results, block.len);
+        let outcome = range
+            .as_ref()
+            .and_then(|range| self.instance.call_range(range, &mut self.results, block.len))
+            .unwrap_or_else(|| {
+                range.inspect(|_| block.fill(self.level, &mut self.args));
+                self.instance.call(&mut self.args, &mut self.results, block.len)
+            });
         if let Some(start) = start {
             let weight = if self.calls < 1000 { 1 } else { 7 };
             self.spent = (self.spent.0 + weight * start.elapsed(), self.spent.1 + u64::from(weight) * block.len as u64);
@@ -109,7 +120,8 @@ impl<'a> Caller<'a> {
     /// Calls the target on each input of a block alone, and gives the first that fails.
     pub fn isolate(&mut self, block: &Block, before: impl Fn(&Args)) -> Option<(Args, String)> {
         let group = self.subject.target.needs().group;
-        block.slots.clone().map(|slot| block.args(slot)).find_map(|args| {
+        let slots = if self.is_remote { 0..0 } else { block.slots.clone() };
+        slots.map(|slot| block.args(slot)).find_map(|args| {
             before(&args);
             Some((args, self.call(&Block::listed(vec![args], group), None).err()?))
         })

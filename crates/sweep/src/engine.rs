@@ -14,6 +14,9 @@ use std::time::{Duration, Instant};
 /// If the target takes more of the time than this, the clock that it runs at matters more than our vectors' width.
 const SLOW_TARGET_SHARE: f64 = 0.83;
 
+/// The most threads in a sweep.
+pub const MAX_THREADS: usize = 1024;
+
 /// One sweep to run.
 #[allow(missing_docs)]
 pub struct Job<'a> {
@@ -120,7 +123,7 @@ fn needs(subjects: &[&Subject]) -> Needs {
     let each = subjects.iter().map(|subject| subject.target.needs());
     let both = |a: Needs, b: Needs| Needs {
         group: a.group.max(b.group),
-        block: a.block.min(b.block),
+        block: a.block.min(b.block).max(a.group).max(b.group),
         threads: a.threads.min(b.threads),
         ..a
     };
@@ -141,7 +144,12 @@ pub(crate) fn drive<R: Reviewer>(
     let may_screen =
         job.screen && plan.is_enumerable() && formats.all(|format| format.fits_f32() && format.is_signed());
     let (brief, reviewer) = (Brief { may_screen, inputs: plan.expected.unwrap_or(0) }, &reviewer);
-    let threads = job.threads.min(needs.threads).min(plan.turns.try_into().unwrap_or(usize::MAX)).max(1);
+    // While some threads wait for a device, the others judge.
+    let threads = (job.threads << u8::from(needs.waits))
+        .min(MAX_THREADS)
+        .min(needs.threads)
+        .min(plan.turns.try_into().unwrap_or(usize::MAX))
+        .max(1);
     let (deadline, next_turn) = (plan.time.map(|time| start + time), 0.into());
     let shared =
         &Shared { job, subjects, needs, plan, watch, deadline, next_turn, failed: false.into(), stopped: false.into() };

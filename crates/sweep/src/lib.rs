@@ -24,7 +24,7 @@ mod value;
 
 pub use accuracy::{Outcome, run};
 pub use against::{Against, Comparison, Differences, Disagreement, compare};
-pub use engine::{Course, Job, Unwatched, Watch, probe};
+pub use engine::{Course, Job, MAX_THREADS, Unwatched, Watch, probe};
 pub use explain::{Explanation, Scored, explain};
 pub use facts::{BINS, Class, Kind};
 pub use findings::{Findings, Maximum, Region, Witness};

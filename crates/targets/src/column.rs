@@ -65,6 +65,12 @@ impl Column {
         bytemuck::cast_slice_mut(&mut self.lines)
     }
 
+    /// The bytes of its first `len` values.
+    pub fn bytes_mut(&mut self, len: usize) -> &mut [u8] {
+        let size = self.kind.bytes();
+        &mut self.values_mut()[..len * size]
+    }
+
     /// One value's bits.
     #[inline]
     #[allow(clippy::useless_conversion)]

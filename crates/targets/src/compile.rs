@@ -28,7 +28,7 @@ pub(crate) struct Build<'a> {
     is_cpp: bool,
 }
 
-fn words(text: &str, what: &str) -> Result<Vec<String>, String> {
+pub(crate) fn words(text: &str, what: &str) -> Result<Vec<String>, String> {
     shlex::split(text).ok_or_else(|| format!("{what} has an unclosed quote: {text}"))
 }
 

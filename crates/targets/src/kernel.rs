@@ -2,6 +2,7 @@
 
 use crate::Origin;
 use crate::compile::{self, Build};
+use crate::device::{self, Backend, Geometry};
 use crate::fenv::Environment;
 use crate::open::{link, split};
 use crate::shim::{self, Half};
@@ -95,6 +96,23 @@ pub trait Kernel {
     /// C = alpha A B + beta C, given A, B and C, and alpha and beta. Each buffer may go on past its matrix.
     fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<(), String>;
 
+    /// Multiplies `repeats` times, and gives the seconds of each. A device leaves out the time to move the data.
+    fn timed(&mut self, shape: Shape, [a, b, c]: [&mut [u8]; 3], scale: [f64; 2], repeats: u32) -> Result<f64, String> {
+        let start = std::time::Instant::now();
+        (0..repeats).try_for_each(|_| self.multiply(shape, [a, b, c], scale))?;
+        Ok(start.elapsed().as_secs_f64() / f64::from(repeats))
+    }
+
+    /// That of its device, if it runs on one.
+    fn backend(&self) -> Option<Backend> {
+        None
+    }
+
+    /// Builds the `lastbit_kernel` in `source` for the same device.
+    fn sibling(&self, _source: &str) -> Result<Box<dyn Kernel>, String> {
+        Err("it runs on no device".into())
+    }
+
     /// Whether it heeds alpha and beta. If not, they are always 1 and 0.
     fn takes_scale(&self) -> bool {
         false
@@ -124,6 +142,10 @@ pub struct KernelRequest {
     pub out_format: Option<Format>,
     pub half: Option<Half>,
     pub cflags: String,
+    pub device: Option<String>,
+    /// On a device: the work-items in all, and in each group.
+    pub grid: Option<Geometry>,
+    pub block: Option<Geometry>,
 }
 
 struct Native {
@@ -194,6 +216,9 @@ pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2], String> {
 
 /// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare `cblas_*` symbol is the system's.
 pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
+    if let Some(parts) = Backend::of(target) {
+        return device::open_kernel(target, parts, request);
+    }
     let (place, symbol) = split(target)?;
     let source = place.filter(|place| compile::is_source(place)).map(Path::new);
     // Options that are meant for another kernel of the same command do not unsettle a standard name.

@@ -5,6 +5,8 @@
 mod closure;
 mod column;
 mod compile;
+pub mod device;
+mod exec;
 pub mod fenv;
 mod kernel;
 mod known;
@@ -19,7 +21,8 @@ pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape,
 pub use open::{Abi, Named, Request, named, open};
 pub use shim::Half;
 
-use lastbit_float::{Format, Type};
+use device::Claims;
+use lastbit_float::{Args, Format, Rounding, Type};
 use lastbit_oracle::Function;
 
 /// The types of a function's arguments and of its result.
@@ -51,11 +54,23 @@ pub struct Needs {
     pub threads: usize,
     /// Whether it stores its own results, and so might leave some out.
     pub may_skip: bool,
+    /// Whether a call is so dear that inputs are not tried one by one to find a fault.
+    pub is_remote: bool,
+    /// Whether a call leaves its core idle, so that more threads than cores are of use.
+    pub waits: bool,
 }
 
 impl Default for Needs {
     fn default() -> Self {
-        Needs { lanes: 1, group: 1, block: lastbit_oracle::screen::TILE, threads: usize::MAX, may_skip: false }
+        Needs {
+            lanes: 1,
+            group: 1,
+            block: lastbit_oracle::screen::TILE,
+            threads: usize::MAX,
+            may_skip: false,
+            is_remote: false,
+            waits: false,
+        }
     }
 }
 
@@ -65,12 +80,38 @@ pub trait Target: Sync {
     fn needs(&self) -> Needs;
     /// An instance for the calling thread.
     fn instance(&self) -> Result<Box<dyn Instance + '_>, String>;
+
+    /// What its device says of its arithmetic.
+    fn claims(&self) -> Option<Claims> {
+        None
+    }
+
+    /// The rounding that its name or its device prescribes.
+    fn rounding(&self) -> Option<Rounding> {
+        None
+    }
+}
+
+/// Inputs in which the bits of one argument count up from slot to slot.
+#[allow(missing_docs)]
+pub struct Consecutive {
+    pub arguments: usize,
+    pub axis: usize,
+    /// Each argument's bits in slot 0.
+    pub first: Args,
+    /// A slot outside these repeats the nearest that is inside.
+    pub slots: std::ops::Range<usize>,
 }
 
 /// One thread's way into a target. It leaves the floating-point environment as it found it.
 pub trait Instance {
     /// Computes the first `len` results.
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String>;
+
+    /// The same, making the inputs itself. None if it needs them listed.
+    fn call_range(&mut self, _range: &Consecutive, _results: &mut Column, _len: usize) -> Option<Result<(), String>> {
+        None
+    }
 }
 
 /// What a target's results depend on, such as the library or the compiler, by name.

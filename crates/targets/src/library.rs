@@ -26,6 +26,13 @@ impl Loaded {
         library.map(|library| Loaded { handle: library.into_raw() }).map_err(|error| error.to_string())
     }
 
+    /// Opens a driver on the system's search path, as if it had been linked.
+    pub fn shared(name: &str) -> Result<Loaded, String> {
+        // SAFETY: as for `open`.
+        let library = unsafe { Library::open(Some(name), RTLD_NOW | RTLD_LOCAL) };
+        library.map(|library| Loaded { handle: library.into_raw() }).map_err(|error| error.to_string())
+    }
+
     /// The address of a symbol of this library or of one that it needs.
     pub fn address(&self, symbol: &str) -> Option<*mut c_void> {
         // SAFETY: the handle is open for good, and the address is not used here.

@@ -1,6 +1,7 @@
 //! From a target as the user wrote it to something that can be called.
 
 use crate::compile::{self, Build};
+use crate::device::{self, Backend};
 use crate::fenv::Environment;
 use crate::known::{self, Known, Output};
 use crate::library::{self, Loaded};
@@ -32,7 +33,7 @@ impl FromStr for Abi {
         match (lower.as_str(), lanes) {
             ("scalar", _) => Ok(Abi::Lanes(1)),
             ("array", _) => Ok(Abi::Array),
-            (_, Some(lanes)) if lanes.is_power_of_two() && lanes <= MAX_LANES => Ok(Abi::Lanes(lanes)),
+            (_, Some(lanes)) if (lanes.is_power_of_two() || lanes == 3) && lanes <= MAX_LANES => Ok(Abi::Lanes(lanes)),
             _ => Err(format!("`{text}` is not scalar, array or vector:LANES, with a power of two up to {MAX_LANES}")),
         }
     }
@@ -52,10 +53,17 @@ pub struct Request {
     pub half: Option<Half>,
     pub cflags: String,
     pub rounding: Rounding,
+    /// A device's number, or part of its name.
+    pub device: Option<String>,
 }
 
 /// Loads `WHERE:WHAT`, or a bare symbol of the system's libraries. Each of its outputs is one subject.
 pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, String> {
+    if let Some(line) = target.strip_prefix("exec:") {
+        return Ok(vec![crate::exec::open(target, line, request)?]);
+    } else if let Some(parts) = Backend::of(target) {
+        return device::open(target, parts, request);
+    }
     let (place, symbol) = split(target)?;
     let known = known::read(symbol)?;
     let unknown = Known { outputs: Vec::new(), format: None, lanes: 1, features: &[] };
@@ -134,6 +142,9 @@ pub struct Named {
 
 /// Reads a target's name, without loading it.
 pub fn named(target: &str) -> Option<Named> {
+    if let Some((backend, _, what)) = Backend::of(target) {
+        return device::named(backend, what);
+    }
     let (place, symbol) = split(target).ok()?;
     let known = known::read(symbol).ok()?.filter(|known| !known.outputs.is_empty())?;
     let is_standard = known.format.is_some() && !place.is_some_and(compile::is_source);
@@ -151,7 +162,7 @@ pub(crate) fn split(target: &str) -> Result<(Option<&str>, &str), String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || (in_source && ":<>, ".contains(c));
     if symbol.is_empty() || !symbol.chars().all(allowed) || place == Some("") {
         return Err(
-            "a target is a symbol (expf), LIBRARY:SYMBOL (./libfast.so:my_exp) or FILE:FUNCTION (fast.c:my_exp)".into(),
+            "a target is a symbol (expf), LIBRARY:SYMBOL (./libfast.so:my_exp), FILE:FUNCTION (fast.c:my_exp), opencl:exp or its like, or exec:COMMAND".into(),
         );
     }
     Ok((place, symbol))

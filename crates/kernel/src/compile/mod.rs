@@ -4,9 +4,11 @@ mod orders;
 
 use crate::recipe::arithmetic::Arithmetic;
 use crate::recipe::{Recipe, Way};
-use crate::replay::{Mode, mode_of};
+use crate::replay::{Mode, Replay, mode_of};
+use lastbit_float::simd::Level;
 use lastbit_float::{Format, Rounding, names};
-use lastbit_targets::{Layout, Operation, kernel_formats};
+use lastbit_targets::device::Backend;
+use lastbit_targets::{Kernel, KernelSubject, Layout, Operation, kernel_formats};
 use orders::Orders;
 
 /// What to write.
@@ -135,6 +137,16 @@ fn comment(lines: impl Iterator<Item = String>) -> String {
 }
 
 impl Recipe {
+    /// The recipe as a kernel with the layout of `stock`, on its device if it has one.
+    pub fn beside(&self, stock: &KernelSubject, threads: usize) -> Result<Box<dyn Kernel>, String> {
+        let language = match stock.kernel.backend() {
+            None => return Ok(Box::new(Replay::new(self, stock.layout, threads, Level::chosen()?)?)),
+            Some(Backend::Cuda) => Language::Cuda,
+            Some(_) => Language::OpenCl,
+        };
+        stock.kernel.sibling(&self.compile(language, stock.operation, stock.layout, &[])?)
+    }
+
     /// The source of `lastbit_kernel`, which opens with `notes` and with what it holds for.
     pub fn compile(
         &self,
@@ -182,6 +194,9 @@ impl Recipe {
             [&ends, include_str!("one.c"), &additions, orders.text.trim_end(), "", include_str!("output.c"), entry]
                 .join("\n")
         };
+        // A sum has no B.
+        let body =
+            if operation == Operation::Sum { body.replace("output_at(a, b, row", "output_at(a, 0, row") } else { body };
         let helpers = [
             (["narrow(", "flush("], include_str!("narrow.c")),
             (["decode(", "encode("], include_str!("half.c")),

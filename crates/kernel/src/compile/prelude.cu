@@ -1,4 +1,4 @@
-#if defined(__USE_FAST_MATH__) || defined(__CUDA_FAST_MATH__) || defined(__FAST_MATH__) || __CUDA_FTZ
+#if __USE_FAST_MATH__ + 0 || __CUDA_FTZ + 0 || defined(__FAST_MATH__)
 #error "Fast-math would flush subnormals. Build this file without it."
 #endif
 

@@ -7,7 +7,6 @@ pub use measure::{Accuracy, Data, Distribution, Profile};
 
 use crate::audit::{Declared, Fault, audit};
 use crate::recipe::{ANY_K, Recipe};
-use crate::replay::Replay;
 use crate::reveal::{Inquiry, Reach, Stop, follows, reveal};
 use crate::rig::{Rig, Watch};
 use crate::timing::{Pace, Speedup, race};
@@ -103,6 +102,7 @@ struct Climber<'a, 'b> {
     rig: Rig<'a, 'b>,
     yardstick: Yardstick,
     pace: Pace,
+    threads: usize,
     stock_seconds: f64,
     /// The stock kernel's results, and the better baseline's.
     references: [Vec<f64>; 2],
@@ -116,7 +116,19 @@ fn results(rig: &mut Rig, kernel: Option<&mut dyn Kernel>) -> Result<(Vec<f64>, 
     Ok((rig.c.values(), seconds))
 }
 
+fn replayed(rig: &mut Rig, recipe: &Recipe, threads: usize) -> Result<Vec<f64>, String> {
+    let mut kernel = rig.replay(recipe, threads)?;
+    Ok(results(rig, Some(&mut *kernel))?.0)
+}
+
 impl Climber<'_, '_> {
+    fn replay(&mut self, name: &str, from: usize, words: &str, recipe: &Recipe) -> Result<&mut Rung, String> {
+        let mut kernel = self.rig.replay(recipe, self.threads)?;
+        let rung = self.measure(name, from, words, Some(&mut *kernel), 1)?;
+        rung.recipe = Some(recipe.clone());
+        Ok(rung)
+    }
+
     /// With no kernel, the step is the stock kernel itself.
     fn measure(
         &mut self,
@@ -167,8 +179,7 @@ pub fn climb(
     known: &mut Vec<Recipe>,
     watch: Watch,
 ) -> Result<Ladder, Stop> {
-    let (formats, layout, level) = ([stock.input, stock.output], stock.layout, Level::chosen()?);
-    let replay = |recipe: &Recipe| Replay::new(recipe, layout, setup.threads, level);
+    let (formats, level) = ([stock.input, stock.output], Level::chosen()?);
     let mut recipe = matched(stock, shape, known, setup.seed, watch);
     let audit = |candidate: &mut Candidate| match candidate {
         Candidate::Kernel(subject) => Ok(audit(subject, shape, setup.declared, setup.seed, watch)?.faults),
@@ -185,7 +196,7 @@ pub fn climb(
         let yardstick = Yardstick::new(shape, formats, setup.data.fill(&mut rig), setup.threads, level)?;
         let (stock_results, stock_seconds) = results(&mut rig, None)?;
         if let Ok(own) = &recipe
-            && yardstick.between(&results(&mut rig, Some(&mut replay(own)?))?.0, &stock_results).identical < 1.0
+            && yardstick.between(&replayed(&mut rig, own, setup.threads)?, &stock_results).identical < 1.0
         {
             recipe = Err(Stop::Refused("its recipe holds on the probes, but not on this data".into()));
         }
@@ -196,11 +207,12 @@ pub fn climb(
             }
             Err(stop) => return Err(stop),
         };
-        let references = [stock_results, results(&mut rig, Some(&mut replay(&first.math())?))?.0];
+        let references = [stock_results, replayed(&mut rig, &first.math(), setup.threads)?];
         let climber = &mut Climber {
             rig,
             yardstick,
             pace: setup.pace,
+            threads: setup.threads,
             stock_seconds,
             references,
             results: Vec::new(),
@@ -215,7 +227,7 @@ pub fn climb(
             climber.measure("unmatched-stock", 0, "the stock kernel itself", None, REPEATS)?;
         }
         let root = climber.rungs.len();
-        climber.measure(name, 0, words, Some(&mut replay(&first)?), 1)?.recipe = Some(first.clone());
+        climber.replay(name, 0, words, &first)?;
         let mut all = changes::changes(&first);
         if let Some(unknown) =
             setup.steps.iter().find(|name| all.iter().all(|change| change.name != **name) && *name != "match-stock")
@@ -232,17 +244,14 @@ pub fn climb(
         });
         for change in all {
             let from = climber.rungs.iter().position(|rung| Some(&rung.name) == change.from.as_ref()).unwrap_or(root);
-            let rung = climber.measure(&change.name, from, &change.words, Some(&mut replay(&change.recipe)?), 1)?;
-            (rung.is_remedy, rung.recipe) = (change.is_remedy, Some(change.recipe));
+            climber.replay(&change.name, from, &change.words, &change.recipe)?.is_remedy = change.is_remedy;
         }
         for (candidate, faults) in candidates.iter_mut().zip(faults) {
             match candidate {
                 Candidate::Kernel(own) => {
                     climber.measure(&own.name, 0, "a candidate", Some(&mut *own.kernel), REPEATS)?.faults = faults
                 }
-                Candidate::Recipe(name, own) => {
-                    climber.measure(name, 0, "a candidate", Some(&mut replay(own)?), 1)?.recipe = Some((**own).clone())
-                }
+                Candidate::Recipe(name, own) => _ = climber.replay(name, 0, "a candidate", own)?,
             }
         }
         Ok(Ladder { shape, unmatched, rungs: std::mem::take(&mut climber.rungs) })

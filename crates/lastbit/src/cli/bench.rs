@@ -8,8 +8,8 @@ use super::race::{RaceArgs, candidate, operation};
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
-use lastbit_float::simd::Level;
-use lastbit_kernel::{Candidate, Pace, Replay, audit, paired, time_kernels};
+
+use lastbit_kernel::{Candidate, Pace, audit, paired, time_kernels};
 use lastbit_report::BenchReport;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::process::{Command, Stdio};
@@ -128,8 +128,8 @@ pub(super) fn work(options: &BenchArgs, order: &Order, board: &Board) -> Result<
                 (time_kernels(&mut first, &mut *subject.kernel, shape, &data, options.pace(), watch)?, fault)
             }
             Candidate::Recipe(_, recipe) => {
-                let mut replay = Replay::new(recipe, first.layout, race.threads(), Level::chosen()?)?;
-                (time_kernels(&mut first, &mut replay, shape, &data, options.pace(), watch)?, None)
+                let mut replay = recipe.beside(&first, race.threads())?;
+                (time_kernels(&mut first, &mut *replay, shape, &data, options.pace(), watch)?, None)
             }
         };
         let report = BenchReport::new(

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-pub(super) const MAX_THREADS: usize = 1024;
+pub(super) use lastbit_sweep::MAX_THREADS;
 
 /// One thread's words, on cache lines of their own.
 #[repr(C, align(128))]

@@ -8,6 +8,7 @@ use clap::Args;
 use lastbit_float::Format;
 use lastbit_kernel::Venture;
 use lastbit_sweep::Watch;
+use lastbit_targets::device::Geometry;
 use lastbit_targets::{Half, KernelRequest, KernelSubject, Layout, Operation, Shape, open_kernel};
 use std::time::Duration;
 
@@ -37,9 +38,18 @@ pub(super) struct KernelArgs {
     /// bits (uint16_t) or float (_Float16, __bf16): how it returns f16 or bf16
     #[arg(long, value_name = "bits|float")]
     half: Option<Half>,
-    /// Flags for $CC or $CXX, after -O2
+    /// Flags for $CC or $CXX, after -O2; or for the device's compiler
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     cflags: Vec<String>,
+    /// A device's number from `lastbit list`, or part of its name [default: the first GPU]
+    #[arg(long)]
+    device: Option<String>,
+    /// On a device: the work-items across and down, such as n/4,m [default: n,m]
+    #[arg(long, value_name = "SIZES")]
+    grid: Option<Geometry>,
+    /// On a device: the work-items in each group [default: 16,4]
+    #[arg(long, value_name = "SIZES")]
+    block: Option<Geometry>,
     /// Take it for hung if one call lasts this long
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = super::args::time)]
     pub timeout: Duration,
@@ -56,7 +66,18 @@ impl KernelArgs {
         let &KernelArgs { abi, ref call, layout, format, out_format, half, ref cflags, .. } = self;
         let (format, out_format) =
             (format.or(formats.map(|formats| formats.0)), out_format.or(formats.map(|formats| formats.1)));
-        KernelRequest { abi, call: call.clone(), layout, format, out_format, half, cflags: cflags.join(" ") }
+        KernelRequest {
+            abi,
+            call: call.clone(),
+            layout,
+            format,
+            out_format,
+            half,
+            cflags: cflags.join(" "),
+            device: self.device.clone(),
+            grid: self.grid.clone(),
+            block: self.block.clone(),
+        }
     }
 
     /// Loads a kernel in the worker. `formats` are its inputs' and its output's, unless the user gave others.

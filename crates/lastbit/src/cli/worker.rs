@@ -99,6 +99,7 @@ pub(super) fn sweep(options: &SweepArgs, order: &Order, board: &Board) -> Result
         half: options.half,
         cflags: options.cflags.join(" "),
         rounding: rule.mode.rounding,
+        device: None,
     };
     let target = &options.targets[order.task.target];
     let Opened { subjects, stocks, knows_function } = match &options.against {

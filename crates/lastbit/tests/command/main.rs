@@ -9,6 +9,7 @@ mod published;
 mod reveal;
 mod rules;
 mod targets;
+mod tradeoff;
 mod traps;
 
 use serde_json::Value;
