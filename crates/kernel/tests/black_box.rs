@@ -291,7 +291,7 @@ fn differences_that_ordinary_data_hides_are_seen() {
         ),
     ];
     for (first, second, data) in pairs {
-        let recipe = revealed(&mut subject(|_, a, b| first(a, b)), shape).unwrap().recipe;
+        let recipe = revealed(&mut subject(|_, a, b| first(a, b)), shape).expect(data).recipe;
         let checked = follows(&recipe, &mut subject(|_, a, b| second(a, b)), shape, 0, &|_| Ok(())).unwrap();
         assert!(
             checked.difference.as_ref().is_some_and(|own| own.data.ends_with(data)),

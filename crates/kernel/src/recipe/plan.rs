@@ -99,8 +99,10 @@ impl Plan {
                 Operand::Term { index, fused: true } if format.precision() >= sums.precision() => {
                     plan.run(ZERO, one(index, true, format))
                 }
-                // A product is rounded as it is fused with a zero.
-                Operand::Term { index, .. } => plan.run(ZERO, one(index, true, sums)),
+                // Fusing a first product with its zero shows only in the sign of a zero, so it is taken to be as the next.
+                Operand::Term { index, .. } => {
+                    plan.run(ZERO, one(index, matches!(operands[1], Operand::Term { fused: true, .. }), sums))
+                }
             };
             made[at] = match operands[1] {
                 Operand::Sum(inner) => plan.add([onto, made[inner]], format),
