@@ -16,6 +16,7 @@
 pub mod cli;
 mod closure;
 mod diff;
+mod judging;
 mod kernel;
 mod sweep;
 
@@ -25,7 +26,7 @@ pub use kernel::{Kernel, Recipe};
 pub use lastbit_report::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Truth,
 };
-pub use lastbit_report::{Argument, Bin, Bits, Category, Criteria, Region, Run, SweepReport, Verdict, Witness};
+pub use lastbit_report::{Argument, Bin, Bits, Category, Clause, Criteria, Region, Run, SweepReport, Verdict, Witness};
 pub use lastbit_report::{AuditReport, Fault, RecipeReport};
 pub use sweep::Sweep;
 

@@ -1,6 +1,7 @@
 //! Sweeping a Rust closure.
 
 use crate::closure::sealed::Holds;
+use crate::judging::{Judging, case};
 use crate::{Error, Function, SweepReport, Value};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Mode, Type, names};
@@ -31,6 +32,9 @@ pub struct Sweep {
     limit: Option<String>,
     abs_limit: Option<String>,
     allow: Vec<String>,
+    spec: Option<String>,
+    math: Option<String>,
+    quick: bool,
     rounding: Option<String>,
     saturate: bool,
     budget: Option<String>,
@@ -41,15 +45,6 @@ pub struct Sweep {
 
 fn parse<T: FromStr<Err = String>>(text: &Option<String>) -> Result<Option<T>, String> {
     text.as_deref().map(str::parse).transpose()
-}
-
-/// The rule's two waivers, from their names.
-pub(crate) fn allowing(rule: Rule, allow: &[String]) -> Result<Rule, String> {
-    let names = allow.iter().flat_map(|names| names.split(','));
-    let chosen: Vec<bool> = names
-        .map(|name| names::choose("waiver", name, &[("ftz", true), ("zero-sign", false)]))
-        .collect::<Result<_, _>>()?;
-    Ok(Rule { allow_ftz: chosen.contains(&true), allow_zero_sign: chosen.contains(&false), ..rule })
 }
 
 /// Whether the oracle with this name uses the screen.
@@ -83,9 +78,24 @@ impl Sweep {
         self
     }
 
-    /// A number of ULP, or `"cr"` for correct rounding.
+    /// A number of ULP, `"cr"` for correct rounding, or clauses such as `"2^-11 absolute where abs(x) <= pi; unbounded"`.
     pub fn limit(self, limit: impl Display) -> Sweep {
         Sweep { limit: Some(limit.to_string()), ..self }
+    }
+
+    /// Judges by a specification, such as `opencl`, or by your own file.
+    pub fn spec(self, spec: impl Display) -> Sweep {
+        Sweep { spec: Some(spec.to_string()), ..self }
+    }
+
+    /// Judges as for `unsafe`, `finite-only` or `fast-relaxed` math.
+    pub fn math(self, math: impl Display) -> Sweep {
+        Sweep { math: Some(math.to_string()), ..self }
+    }
+
+    /// Tries a few of the inputs, even if all could be tried.
+    pub fn quick(self, quick: bool) -> Sweep {
+        Sweep { quick, ..self }
     }
 
     /// Excuses results that miss the limit but are within this absolute error.
@@ -93,7 +103,7 @@ impl Sweep {
         Sweep { abs_limit: Some(limit.to_string()), ..self }
     }
 
-    /// Excuses `ftz`, `zero-sign`, or both with a comma between.
+    /// Excuses `ftz`, `zero-sign` or `non-finite`, or several with commas between.
     pub fn allow(mut self, waivers: impl Display) -> Sweep {
         self.allow.push(waivers.to_string());
         self
@@ -150,7 +160,8 @@ impl Sweep {
     fn run_closure(&self, name: &str, args: &[Holds], result: Holds, closure: Closure) -> Result<SweepReport, Error> {
         let run = || {
             let mode = Mode { rounding: parse(&self.rounding)?.unwrap_or_default(), saturate: self.saturate };
-            let rule = Rule { mode, limit: parse(&self.limit)?, abs_limit: parse(&self.abs_limit)?, ..Rule::default() };
+            let rule = Rule::new(mode, parse(&self.limit)?, parse(&self.abs_limit)?);
+            let judging = Judging::new(rule, &self.allow, self.spec.as_deref(), parse(&self.math)?)?;
             let format = parse::<Format>(&self.format)?.or(result.format());
             let format = format.ok_or("the closure returns bits; name their format with .format(\"f16\")")?;
             let own = args.iter().find_map(|holds| holds.format().filter(|_| !holds.suits(Type::Float(format))));
@@ -167,16 +178,13 @@ impl Sweep {
                 ));
             }
             let inputs = Inputs::new(&function, &signature, &self.ranges)?;
+            let subject =
+                &Subject { name: name.into(), function, signature, target: Box::new(closure), origin: Vec::new() };
             let job = Job {
-                subject: &Subject {
-                    name: name.into(),
-                    function,
-                    signature,
-                    target: Box::new(closure),
-                    origin: Vec::new(),
-                },
+                subject,
                 inputs: &inputs,
-                rule: &allowing(rule, &self.allow)?,
+                rule: &judging.rule(lastbit_sweep::Case { symbol: None, ..case(subject, "") }, false)?,
+                quick: self.quick,
                 budget: parse(&self.budget)?,
                 seed: self.seed,
                 threads: self.threads.unwrap_or_else(all_cores),

@@ -67,6 +67,11 @@ impl Function {
         &self.name
     }
 
+    /// Its name in the catalogue, even if it was written as `x/y` or `1/x`.
+    pub fn catalogued(&self) -> Option<&'static str> {
+        self.entry.map(|entry| entry.names[0]).or((self.name.replace(' ', "") == "1/x").then_some("recip"))
+    }
+
     /// A letter for each argument; `n` is an integer.
     pub fn arguments(&self) -> &'static str {
         self.arguments

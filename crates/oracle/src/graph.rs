@@ -25,6 +25,8 @@ pub(crate) enum Node {
 pub(crate) struct Graph {
     pub nodes: Vec<Node>,
     ids: HashMap<Node, Id>,
+    /// Whether each call stays as it is written.
+    pub is_literal: bool,
 }
 
 impl Graph {
@@ -49,6 +51,7 @@ impl Graph {
 
     /// An equal form of a call, which intervals can decide where they could not decide it as written.
     fn rewritten(&mut self, name: &str, args: &[Id]) -> Option<Id> {
+        (!self.is_literal).then_some(())?;
         let decimal = |graph: &Graph, id: Id| match &graph.nodes[id] {
             Node::Number(number) if !number.denom().is_power_of_two() => Some(number.clone().into_numer_denom()),
             _ => None,

@@ -107,7 +107,7 @@ impl Interval {
     }
 
     /// The closed interval between two numbers in either order.
-    pub(crate) fn between(a: f64, b: f64) -> Interval {
+    pub fn between(a: f64, b: f64) -> Interval {
         Interval::exactly(a).hull(Interval::exactly(b))
     }
 

@@ -3,6 +3,7 @@
 //! Internal to `lastbit`: nothing here is a stable interface.
 
 mod catalogue;
+mod expression;
 mod formula;
 mod function;
 mod graph;
@@ -11,6 +12,7 @@ mod primitive;
 pub mod screen;
 mod shape;
 
+pub use expression::{Expression, Part};
 pub use formula::{decimal_to_real, parse_decimal};
 pub use function::{Function, Listing, PRECISIONS};
 pub use interval::{Enclosure, End, Interval};

@@ -114,29 +114,35 @@ pub struct Criteria {
     pub saturate: bool,
     /// The definition of ulp.
     pub ulp_definition: String,
-    /// A number of ULP as it was written, or `cr`.
+    /// A number of ULP, `cr`, or clauses, as it was written.
     pub limit: Option<String>,
     /// The absolute error that excuses a result, as it was written.
     pub abs_limit: Option<String>,
-    /// What else is excused: `ftz`, `zero-sign`.
+    /// What else is excused: `ftz`, `zero-sign`, `non-finite`.
     pub allow: Vec<String>,
+    /// The specification that the limit is from.
+    pub spec: Option<String>,
+    /// Where in it.
+    pub source: Option<String>,
 }
 
 impl Criteria {
     #[doc(hidden)]
     pub fn new(function: &Function, signature: &Signature, rule: &Rule) -> Criteria {
         let argument = |(name, kind): (char, &Type)| Argument { name: name.into(), format: kind.name().into() };
-        let allowed = [("ftz", rule.allow_ftz), ("zero-sign", rule.allow_zero_sign)].into_iter().filter(|(_, on)| *on);
+
         Criteria {
             function: function.name().into(),
             format: signature.result.name().into(),
             arguments: function.arguments().chars().zip(&signature.args).map(argument).collect(),
             rounding: rule.mode.rounding.name().into(),
             saturate: rule.mode.saturate,
-            ulp_definition: lastbit_float::Ulp::default().name().into(),
-            limit: rule.limit().map(ToString::to_string),
+            ulp_definition: rule.ulp.name().into(),
+            limit: rule.limit.as_ref().map(ToString::to_string),
             abs_limit: rule.abs_limit.as_ref().map(ToString::to_string),
-            allow: allowed.map(|(name, _)| name.into()).collect(),
+            allow: rule.allow.names().map(String::from).collect(),
+            spec: rule.citation.as_ref().map(|citation| citation.spec.clone()),
+            source: rule.citation.as_ref().map(|citation| citation.source.clone()),
         }
     }
 }

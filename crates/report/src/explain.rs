@@ -137,6 +137,9 @@ impl Display for ExplainReport {
             Verdict::Pass => writeln!(f, "PASS: it meets {}.", criteria.limit_in_words()),
             Verdict::Fail => writeln!(f, "FAIL: it does not meet {}.", criteria.limit_in_words()),
             Verdict::Incomplete => writeln!(f, "INCOMPLETE: the highest precision cannot decide; rewrite the formula."),
+            Verdict::Measured if criteria.limit.is_some() => {
+                writeln!(f, "MEASURED: the rule sets no bound on this input.")
+            }
             Verdict::Measured => Ok(()),
         }
     }

@@ -26,8 +26,8 @@ pub use diff::{
 };
 pub use document::{Failure, cpu, document};
 pub use explain::ExplainReport;
-pub use list::Catalogue;
+pub use list::{BackendRow, Catalogue};
 pub use recipe::RecipeReport;
-pub use sweep::{Bin, Category, Region, Run, SweepReport, Witness};
-pub use text::describe_input;
+pub use sweep::{Bin, Category, Clause, Region, Run, SweepReport, Witness, survey_header};
+pub use text::{describe_input, round_up};
 pub use tradeoff::{Conditions, LADDER_KEY, LadderSummary, LadderText, StepReport};

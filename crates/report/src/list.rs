@@ -1,9 +1,11 @@
-//! The functions and formats that lastbit knows.
+//! The functions, formats and specifications that lastbit knows, and the devices that it finds.
 
 use crate::text::table;
 use lastbit_float::Format;
 use lastbit_oracle::Function;
-use serde::Serialize;
+use lastbit_sweep::Spec;
+use lastbit_targets::device::{Claims, DeviceInfo};
+use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 
 #[derive(Serialize)]
@@ -26,15 +28,94 @@ struct FormatRow {
     nan: bool,
 }
 
+#[derive(Serialize)]
+struct SpecRow {
+    name: String,
+    title: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ClaimsRow {
+    format: String,
+    subnormals: Option<bool>,
+    rounds_to_nearest: bool,
+    infinity_and_nan: bool,
+    correct_division: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct DeviceRow {
+    name: String,
+    driver: String,
+    formats: Vec<ClaimsRow>,
+}
+
+/// A back end's devices, or why it has none.
+#[derive(Serialize, Deserialize)]
+pub struct BackendRow {
+    name: String,
+    devices: Vec<DeviceRow>,
+    missing: Option<String>,
+}
+
+impl BackendRow {
+    #[allow(missing_docs)]
+    pub fn new(name: &str, found: Result<Vec<DeviceInfo>, String>) -> BackendRow {
+        let claims = |Claims { format, subnormals, rounds_to_nearest, infinity_and_nan, correct_division }| ClaimsRow {
+            format: format.name().into(),
+            subnormals,
+            rounds_to_nearest,
+            infinity_and_nan,
+            correct_division,
+        };
+        let device = |info: DeviceInfo| DeviceRow {
+            name: info.name,
+            driver: info.driver,
+            formats: info.formats.into_iter().map(claims).collect(),
+        };
+        BackendRow {
+            name: name.into(),
+            missing: found.as_ref().err().cloned(),
+            devices: found.into_iter().flatten().map(device).collect(),
+        }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Vec<String>> {
+        let claims = |claims: &ClaimsRow| {
+            let words =
+                [
+                    Some(claims.subnormals.map_or("no promise on subnormals", |kept| {
+                        if kept { "subnormals" } else { "flushes subnormals" }
+                    })),
+                    Some(if claims.rounds_to_nearest { "rounds to nearest" } else { "rounds toward zero" }),
+                    claims.infinity_and_nan.then_some("inf and NaN"),
+                    claims.correct_division.then_some("can round divide and sqrt correctly"),
+                ];
+            vec![
+                String::new(),
+                format!("  {}: {}", claims.format, words.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+            ]
+        };
+        let devices = self.devices.iter().enumerate().flat_map(move |(number, device)| {
+            let heading = vec![format!("{} {number}", self.name), format!("{} ({})", device.name, device.driver)];
+            [heading].into_iter().chain(device.formats.iter().map(claims))
+        });
+        devices.chain(self.missing.iter().map(|cause| vec![self.name.clone(), cause.clone()]))
+    }
+}
+
 /// What `list` prints.
 #[derive(Serialize)]
 pub struct Catalogue {
     functions: Vec<FunctionRow>,
     formats: Vec<FormatRow>,
+    specifications: Vec<SpecRow>,
+    back_ends: Vec<BackendRow>,
 }
 
-impl Default for Catalogue {
-    fn default() -> Catalogue {
+impl Catalogue {
+    #[allow(missing_docs)]
+    pub fn new(back_ends: Vec<BackendRow>) -> Catalogue {
         let functions = Function::listings().map(|listing| FunctionRow {
             name: listing.names[0],
             aliases: &listing.names[1..],
@@ -51,7 +132,8 @@ impl Default for Catalogue {
             infinity: format.has_infinity(),
             nan: format.nan().is_some(),
         });
-        Catalogue { functions: functions.collect(), formats: formats.collect() }
+        let specifications = Spec::all().map(|Spec { name, title, .. }| SpecRow { name, title }).collect();
+        Catalogue { functions: functions.collect(), formats: formats.collect(), specifications, back_ends }
     }
 }
 
@@ -80,6 +162,14 @@ impl Display for Catalogue {
                 .map(|size| if (1e-2..1e5).contains(&size) { size.to_string() } else { format!("{size:.4e}") });
             [[format.name.into()].as_slice(), &bits, &sizes, &[holds.into(), format.aliases.join(" ")]].concat()
         });
-        table(f, &[header].into_iter().chain(rows).collect::<Vec<_>>(), usize::MAX)
+        table(f, &[header].into_iter().chain(rows).collect::<Vec<_>>(), usize::MAX)?;
+        writeln!(f, "\nSpecifications")?;
+        table(
+            f,
+            &self.specifications.iter().map(|spec| vec![spec.name.clone(), spec.title.clone()]).collect::<Vec<_>>(),
+            2,
+        )?;
+        writeln!(f, "\nDevices")?;
+        table(f, &self.back_ends.iter().flat_map(BackendRow::rows).collect::<Vec<_>>(), 2)
     }
 }

@@ -84,8 +84,20 @@ impl Criteria {
     pub(crate) fn limit_in_words(&self) -> String {
         let limit = match self.limit.as_deref() {
             Some("cr") | None => "correct rounding".to_owned(),
-            Some(limit) => format!("the limit of {limit} ULP"),
+            Some(limit) if limit.parse::<f64>().is_ok() => format!("the limit of {limit} ULP"),
+            Some(limit) => format!("the limit `{limit}`"),
         };
+        let limit = self.spec.as_ref().map_or(limit.clone(), |spec| format!("{limit} ({spec})"));
         self.abs_limit.as_ref().map_or(limit.clone(), |absolute| format!("{limit} or an absolute error of {absolute}"))
     }
+}
+
+/// The least number of so many digits that is no less than `value`, which is taken as the decimal that it prints as.
+pub fn round_up(value: f64, digits: usize) -> f64 {
+    let nearest = format!("{value:.*e}", digits - 1);
+    let Some((digits_text, exponent)) = nearest.split_once('e') else { return value };
+    let (whole, exponent) =
+        (digits_text.replace('.', "").parse::<i64>().unwrap_or(0), exponent.parse::<i32>().unwrap_or(0));
+    let decimal = |whole: i64| format!("{whole}e{}", exponent + 1 - digits as i32).parse().unwrap_or(value);
+    if decimal(whole) >= value { decimal(whole) } else { decimal(whole + 1) }
 }

@@ -18,6 +18,8 @@ use lastbit_targets::{Subject, fenv};
 #[allow(missing_docs)]
 pub struct Outcome {
     pub findings: Findings,
+    /// The same, for each clause of the rule.
+    pub by_clause: Vec<Findings>,
     pub verdict: Verdict,
     pub course: Course,
 }
@@ -29,7 +31,7 @@ struct Accuracy<'a> {
 }
 
 impl Reviewer for Accuracy<'_> {
-    type Found = Findings;
+    type Found = Vec<Findings>;
 
     fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String> {
         let Accuracy { recorder, checker, buffer } = self;
@@ -62,9 +64,10 @@ impl Reviewer for Accuracy<'_> {
         self.checker.iter_mut().for_each(|checker| checker.set_level(level));
     }
 
-    fn finish(self) -> (Findings, u64, u64) {
-        let (inputs, Recorder { findings, confirmed, .. }) = (self.recorder.findings.inputs(), self.recorder);
-        (findings, inputs, confirmed)
+    fn finish(self) -> (Vec<Findings>, u64, u64) {
+        let Recorder { by_clause, confirmed, .. } = self.recorder;
+        let inputs = by_clause.iter().map(Findings::inputs).sum();
+        (by_clause, inputs, confirmed)
     }
 }
 
@@ -79,27 +82,25 @@ fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Ou
     let (judge, axis, lanes) =
         (Judge { function, signature, rule: job.rule }, job.inputs.main_axis(), target.needs().lanes);
     let reviewer = |brief: Brief| Accuracy {
-        recorder: Recorder {
-            judge,
-            axis,
-            lanes,
-            findings: Findings::new(axis.1),
-            confirmed: 0,
-            repeats: Default::default(),
-        },
+        recorder: Recorder::new(judge, axis, lanes),
         checker: brief.may_screen.then(|| {
             Checker::new(Screen::new(screened, job.level), judge, job.level, Audit::new(job.seed, brief.inputs))
         }),
         buffer: Lanes::boxed(),
     };
-    let ((shares, course), mut findings) = (drive(job, &[job.subject], watch, reviewer)?, Findings::new(axis.1));
-    shares.into_iter().for_each(|share| findings.merge(share));
-    let failures = job.rule.limit().map(|_| findings.over_limit + findings.count(Class::Special));
-    Ok(Outcome {
-        verdict: Verdict::of(failures, findings.inputs(), findings.count(Class::Undecided), &course),
-        findings,
-        course,
-    })
+    job.rule.suits(function)?;
+    let (shares, course) = drive(job, &[job.subject], watch, reviewer)?;
+    let mut by_clause = vec![Findings::new(axis.1); job.rule.clauses().len()];
+    shares.into_iter().for_each(|share| by_clause.iter_mut().zip(share).for_each(|(all, own)| all.merge(own)));
+    let mut findings = Findings::new(axis.1);
+    by_clause.iter().for_each(|own| findings.merge(own.clone()));
+    let failures = job.rule.limit.as_ref().map(|_| findings.over_limit + findings.count(Class::Special));
+    // Where nothing was bounded, nothing has passed.
+    let is_bounded =
+        job.rule.clauses().iter().zip(&by_clause).any(|(clause, own)| !clause.limits.is_empty() && own.inputs() > 0);
+    let failures = failures.filter(|&failures| is_bounded || failures > 0);
+    let verdict = Verdict::of(failures, findings.inputs(), findings.count(Class::Undecided), &course);
+    Ok(Outcome { verdict, findings, by_clause, course })
 }
 
 #[cfg(test)]
@@ -127,6 +128,7 @@ mod tests {
             budget: None,
             seed: 0,
             threads: 1,
+            quick: false,
             screen: true,
             level,
         };

@@ -169,7 +169,7 @@ impl Comparer<'_> {
         }
         let (witness, are_zeros) = (Disagreement { args: block.args(slot), results }, values == [0.0; 2]);
         let steps = pair.filter(|_| !are_zeros).and_then(|(first, second)| format.steps(first, second));
-        let is_special = steps.is_none() && !(are_zeros && self.judge.rule.allow_zero_sign);
+        let is_special = steps.is_none() && !(are_zeros && self.judge.rule.allow.zero_sign);
         found.differing += 1;
         found.special += u64::from(is_special);
         found.excused += u64::from(steps.is_none() && !is_special);

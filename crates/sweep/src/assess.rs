@@ -3,11 +3,12 @@
 //! Each end of a bound is rounded to odd, so it falls on the same side of every float, tie and limit as the exact
 //! end does. Whatever differs between the two ends is left undecided, for MPFR.
 
+use crate::allowance::Allowance;
 use crate::facts::{BINS, Facts, Kind};
 use crate::figure::NO_ERROR;
-use crate::rule::{Limit, Rule};
+use crate::rule::{Measure, Rule};
 use lastbit_float::simd::{larger, pick, smaller};
-use lastbit_float::{Format, Rounding, odd_sum, pow2, two_sum};
+use lastbit_float::{Format, Rounding, Ulp, odd_sum, pow2, two_sum};
 use lastbit_oracle::Interval;
 use lastbit_oracle::screen::{Bound, HUGE};
 
@@ -29,14 +30,20 @@ pub(crate) struct Scale {
     has_nan: bool,
     is_nearest: bool,
     away: [bool; 2],
-    /// Just below and just above each limit. A limit in ULP that is absent is infinite.
-    pub limit: [f64; 2],
+    /// Just under 1 where a power of two takes the gap below it as its ulp, and otherwise 1.
+    nudge: f64,
+    /// Whether the ulp goes on growing above the largest finite value.
+    is_uncapped: bool,
+    /// That of the run in hand.
+    pub allowance: Allowance,
+    /// Just below and just above the absolute error that excuses a result.
     abs_limit: [f64; 2],
     has_abs_limit: bool,
-    pub wants_correct: bool,
-    has_limit: bool,
     pub allow_ftz: bool,
     allow_zero_sign: bool,
+    allow_non_finite: bool,
+    flushes_loosely: bool,
+    pub exact_specials: bool,
 }
 
 pub(crate) const ANY_NUMBER: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
@@ -49,12 +56,17 @@ pub(crate) struct Context {
     /// The factor by which the screen understates the values, rounded up.
     pub magnifier: f64,
     pub signalling: bool,
+    /// Whether an argument is infinite or NaN, and whether one is zero.
+    pub non_finite: bool,
+    pub zero: bool,
     /// Whether a subnormal argument may have been flushed.
     pub flushable: bool,
     /// The bits of a result that is known to suit the flushed arguments, widened to f64; or [`NO_RESULT`].
     pub suits_flushed: u64,
     /// No number outside these two suits them.
     pub may_suit: [f64; 2],
+    /// Whether every result does.
+    pub all_suit: bool,
 }
 
 impl Context {
@@ -91,7 +103,7 @@ pub(crate) fn bin(error: f64) -> u64 {
 }
 
 impl Scale {
-    /// For a signed format that fits f32.
+    /// For a signed format that fits f32, and any ulp but Kahan's.
     pub fn new(format: Format, rule: &Rule) -> Scale {
         let infinity = |value: f64| format.encode(value, rule.mode).map_or(f64::NAN, |bits| format.value(bits));
         Scale {
@@ -106,13 +118,16 @@ impl Scale {
             has_nan: format.nan().is_some(),
             is_nearest: rule.mode.rounding == Rounding::Nearest,
             away: [false, true].map(|negative| rule.mode.rounding.is_away(negative)),
-            limit: if let Some(Limit::Ulp(limit)) = rule.limit() { limit.bracket() } else { [f64::INFINITY; 2] },
+            nudge: if matches!(rule.ulp, Ulp::Muller | Ulp::Harrison) { 1f64.next_down() } else { 1.0 },
+            is_uncapped: matches!(rule.ulp, Ulp::Classic | Ulp::Harrison),
+            allowance: Allowance::NONE,
             abs_limit: rule.abs_limit.as_ref().map_or([0.0; 2], |limit| limit.bracket()),
             has_abs_limit: rule.abs_limit.is_some(),
-            wants_correct: rule.limit() == Some(&Limit::CorrectlyRounded),
-            has_limit: rule.limit().is_some(),
-            allow_ftz: rule.allow_ftz,
-            allow_zero_sign: rule.allow_zero_sign,
+            allow_ftz: rule.allow.ftz,
+            allow_zero_sign: rule.allow.zero_sign,
+            allow_non_finite: rule.allow.non_finite,
+            flushes_loosely: rule.flushes_loosely,
+            exact_specials: rule.exact_specials,
         }
     }
 
@@ -121,12 +136,15 @@ impl Scale {
         self.is_nearest
             && self.has_nan
             && !(self.has_abs_limit || self.allow_ftz || self.allow_zero_sign || context.signalling)
+            && !(self.allow_non_finite || self.allowance.has_others || self.allowance.is_undefined)
     }
 
     /// The same scale, if it is plain, but with those facts as constants, so that a loop sheds the code for the rest.
     #[inline(always)]
-    pub fn plain(self) -> Scale {
+    pub fn plain(mut self) -> Scale {
+        (self.allowance.has_others, self.allowance.is_undefined) = (false, false);
         Scale {
+            allow_non_finite: false,
             is_nearest: true,
             has_nan: true,
             has_abs_limit: false,
@@ -144,24 +162,42 @@ impl Scale {
 
     #[inline(always)]
     pub fn inverse_ulp(&self, magnitude: f64) -> f64 {
-        self.inverse_ulp_of_normal(smaller(larger(magnitude, self.min_normal), self.max_finite))
+        self.inverse_ulp_of_normal(smaller(larger(magnitude * self.nudge, self.min_normal), self.max_finite))
+    }
+
+    /// The steps from zero to a value of the format, or to 2^(emax + 1), with its sign.
+    #[inline(always)]
+    fn ordinal(&self, value: f64) -> f64 {
+        let normal = smaller(larger(value.abs(), self.min_normal), self.max_finite);
+        let field = (normal.to_bits() >> 52) - (self.min_normal.to_bits() >> 52);
+        let binades = f64::from_bits(pow2(52).to_bits() | field) - pow2(52);
+        (binades / self.epsilon + value.abs() * self.inverse_ulp_of_normal(normal)).copysign(value)
+    }
+
+    /// Under this magnitude, a zero may be excused as a flushed result.
+    #[inline(always)]
+    fn flush_ceiling(&self) -> f64 {
+        self.min_normal
+            * (1.0 + if self.flushes_loosely { 2.0 * self.allowance.flush_reach() * self.epsilon } else { 0.0 })
     }
 
     /// From this magnitude up, no zero is due or excused.
     pub fn least_plain(&self) -> f64 {
-        if self.allow_ftz { self.min_normal } else { 2.0 * self.min_normal * self.epsilon }
+        if self.allow_ftz { self.flush_ceiling() } else { 2.0 * self.min_normal * self.epsilon }
     }
 
     /// Bounds, generously, the numbers that could be acceptable for an exact value. Infinity is 2^(emax + 1) here.
     pub fn acceptable_for(&self, exact: &Interval) -> [f64; 2] {
         let (low, high) = exact.outer();
         let size = low.abs().max(high.abs());
-        if exact.is_nan() && self.has_nan {
+        if self.allowance.has_others {
+            ANY_NUMBER
+        } else if exact.is_nan() && self.has_nan {
             [f64::INFINITY, f64::NEG_INFINITY]
         } else if !exact.is_real() && self.infinity[0] == f64::INFINITY {
             [self.beyond.copysign(low); 2]
         } else if size < self.max_finite {
-            let ulps = if self.limit[1].is_finite() { self.limit[1] } else { 0.0 } + 1.0;
+            let ulps = self.allowance.flush_reach() + 1.0;
             let reach = 2.0 * (ulps / self.inverse_ulp(size) + self.abs_limit[1] + self.min_normal);
             [low - reach, high + reach]
         } else {
@@ -207,9 +243,14 @@ impl Scale {
         kind = pick(got.is_nan(), pick(context.signalling, Kind::Signalling as u64, Kind::NanForNumber as u64), kind);
         kind = pick(self.allow_zero_sign & (kind == Kind::ZeroSign as u64), Kind::EitherZero as u64, kind);
         let could_be_flushed = self.allow_ftz & (got == 0.0) & (least > 0.0) & (least < self.min_normal) & !correct;
-        open |= could_be_flushed & (most >= self.min_normal);
+        open |= self.allow_ftz & (got == 0.0) & !correct & (most >= self.min_normal) & (least < self.flush_ceiling());
         kind = pick(correct, Kind::Correct as u64, pick(could_be_flushed, Kind::FlushedResult as u64, kind));
         kind = pick(exact_is_nan & !self.has_nan, Kind::NoEncoding as u64, kind);
+        let (allowance, is_wrong) = (&self.allowance, !correct & (kind <= Kind::NotWritten as u64));
+        let is_finite = !context.non_finite & is_real & !is_beyond & (want.abs() < f64::INFINITY);
+        let is_outside = allowance.is_undefined & is_wrong & (kind > Kind::Misrounded as u64) & !context.non_finite;
+        kind = pick(is_outside, Kind::OutsideDomain as u64, kind);
+        kind = pick(self.allow_non_finite & is_wrong & !is_finite, Kind::NotFinite as u64, kind);
         let is_scored = kind <= Kind::Misrounded as u64;
         let is_special = !is_scored & (kind <= Kind::NotWritten as u64);
 
@@ -225,12 +266,46 @@ impl Scale {
         let farthest = pick((most >= HUGE) & !scores_zero, f64::INFINITY, stated * context.magnifier);
         let (ulp_low, ulp_high) = (nearest * coarsest, farthest * finest);
 
-        let over = pick(self.wants_correct, !correct, ulp_low > self.limit[1]);
-        open |= is_scored & !over & (ulp_high > self.limit[0]);
-        let unacceptable = is_special | (is_scored & pick(self.has_limit, over, !correct));
+        // |1 - got/exact| is at most 1 + |got/exact|, and at most 1 if got lies between zero and the exact value.
+        let inverse = (1.0 + pow2(-50)) / larger(least, self.min_normal);
+        let between = (result.abs() <= least) & ((result == 0.0) | !signs_differ(result, low));
+        let ceiling = pick(between, 1.0, 1.0 + pow2(-50) + result.abs() * inverse);
+        let relative = pick(scores_zero, 0.0, smaller(pick(most >= HUGE, f64::INFINITY, stated * inverse), ceiling));
+
+        let mut passes = (ulp_high <= allowance.of(Measure::Ulp)[0]) | (allowance.correct & correct);
+        let mut over = ulp_low > allowance.of(Measure::Ulp)[1];
+        if allowance.has_others {
+            let steps = (self.ordinal(result) - self.ordinal(smaller(want.abs(), self.beyond).copysign(want))).abs();
+            let least_relative = pick(most >= HUGE, 0.0, nearest * (1.0 - pow2(-50)) / larger(most, self.min_normal));
+            for (measure, low, high) in [
+                (Measure::Absolute, nearest, farthest),
+                (Measure::Relative, least_relative, relative),
+                (Measure::Steps, pick(correct, 0.0, steps), pick(correct, 0.0, steps)),
+                (
+                    Measure::Magnitude,
+                    pick(correct & !got_is_finite, 0.0, got.abs()),
+                    pick(correct & !got_is_finite, 0.0, got.abs()),
+                ),
+            ] {
+                passes |= high <= allowance.of(measure)[0];
+                over &= low > allowance.of(measure)[1];
+            }
+            let is_beside = allowance.faithful & (steps == 1.0);
+            passes |= is_beside & pick(got > want, low > want, high < want);
+            over &= !(is_beside & pick(got > want, high > want, low < want)) & !allowance.inherits;
+            passes |= allowance.infinity & (correct | !signs_differ(got, low)) & (got.abs() == f64::INFINITY);
+            open |= allowance.inherits & is_special & is_real;
+        }
+        over &= !passes;
+        let is_prescribed = self.exact_specials & ((want == 0.0) | context.zero | context.non_finite);
+        open |= is_scored
+            & !correct
+            & ((is_prescribed & (low <= want) & (want <= high)) | (self.is_uncapped & (most >= self.beyond)));
+        open |= is_scored & !over & !passes;
+        let unacceptable = is_special | (is_scored & pick(allowance.has_limit, over, !correct));
         let is_near_flushed = !((result < context.may_suit[0]) | (result > context.may_suit[1])) | got.is_nan();
         let flushed = unacceptable & context.flushable & is_near_flushed;
-        open |= flushed & (context.suits_flushed != got.to_bits());
+        open |= flushed & !context.all_suit & (context.suits_flushed != got.to_bits());
         let may_be_within = self.has_abs_limit & unacceptable & is_scored;
         let within = may_be_within & (farthest <= self.abs_limit[0]);
         open |= may_be_within & !within & (nearest <= self.abs_limit[1]);
@@ -240,11 +315,6 @@ impl Scale {
         kind = pick(flushed, Kind::FlushedInput as u64, pick(within, Kind::WithinAbsLimit as u64, kind));
         kind |= pick(counts, bin(ulp_high) << Facts::BIN_SHIFT | pick(over, Facts::OVER, 0), 0);
 
-        // |1 - got/exact| is at most 1 + |got/exact|, and at most 1 if got lies between zero and the exact value.
-        let inverse = (1.0 + pow2(-50)) / larger(least, self.min_normal);
-        let between = (result.abs() <= least) & ((result == 0.0) | !signs_differ(result, low));
-        let ceiling = pick(between, 1.0, 1.0 + pow2(-50) + result.abs() * inverse);
-        let relative = pick(scores_zero, 0.0, smaller(pick(most >= HUGE, f64::INFINITY, stated * inverse), ceiling));
         let errors = [
             pick(counts, ulp_high, NO_ERROR),
             pick(is_scored & !flushed, farthest, NO_ERROR),

@@ -3,6 +3,7 @@
 //! A run of neighbouring inputs is tried as a whole, then by [`Filter`], then by [`Scale::assess`], and what is left
 //! goes to MPFR. So does every result that could be a witness.
 
+use crate::allowance::Allowance;
 use crate::assess::{ANY_NUMBER, Context, NO_RESULT, Scale};
 use crate::facts::{Facts, Kind};
 use crate::figure::NO_ERROR;
@@ -10,10 +11,11 @@ use crate::filter::{Ceilings, Filter, is_exact, moves_with};
 use crate::findings::MAXIMA;
 use crate::judge::Judge;
 use crate::recorder::{Recorder, Results};
+use crate::rule::Variables;
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Random, Rounding, pow2, vectorised};
 use lastbit_oracle::Interval;
-use lastbit_oracle::screen::{Bound, Bounds, Cover, Doubt, HUGE, Lanes, Screen, TILE};
+use lastbit_oracle::screen::{Bound, Bounds, Cover, Doubt, HUGE, Lanes, Run, Screen, TILE};
 use lastbit_targets::{Column, with_word};
 use std::ops::Range;
 
@@ -77,6 +79,8 @@ pub(crate) struct Checker {
     screen: Screen,
     level: Level,
     scale: Scale,
+    /// The clause that the scale is set for, if that is the same for every run.
+    flat_clause: Option<usize>,
     audit: Audit,
     filter: Filter,
     all_lanes: Vec<u16>,
@@ -111,6 +115,7 @@ impl Checker {
             screen,
             level,
             scale: Scale::new(judge.signature.result, judge.rule),
+            flat_clause: None,
             audit,
             filter: Filter::new(level),
             all_lanes: (0..TILE as u16).collect(),
@@ -137,31 +142,32 @@ impl Checker {
     ) -> Result<Checked, String> {
         let (judge, start) = (recorder.judge, slots.start);
         let args = results.block.args(start);
-        let Some(run) = results.block.run(&args, judge.values(&args), slots.len()) else {
+        let Some(mut run) = results.block.run(&args, judge.values(&args), slots.len()) else {
             return Ok(Checked::ForMpfr(1));
         };
+        if !self.choose_clause(recorder, &mut run) {
+            return Ok(Checked::ForMpfr(run.len));
+        }
         loop {
             let cover = self.screen.enter(run);
             if !cover.known {
                 return Ok(Checked::ForMpfr(cover.len));
             }
             let got = widen(self.level, results.column, start..start + cover.len, buffer);
-            let (axis, format) = recorder.axis;
-            let flushable = self.scale.allow_ftz && judge.any_argument(&args, Format::is_subnormal);
-            // With the varying argument flushed, every input of the run is the same one.
-            let suits = flushable
-                && format.is_subnormal(args[axis])
-                && judge.suits_flushed(&args, results.column.get(start), usize::MAX);
-            let zero = (flushable && judge.signature.args.len() == 1)
-                .then(|| format.encode(0f64.copysign(run.args[0]), Default::default()));
-            let at_zero = zero.flatten().and_then(|zero| judge.enclose(&[zero, 0, 0], 63));
-            let context = Context {
-                may_suit: at_zero.map_or(ANY_NUMBER, |exact| self.scale.acceptable_for(&exact)),
+            let values = &run.args[..judge.signature.args.len()];
+            let mut context = Context {
                 magnifier: if cover.scale == 1.0 { 1.0 } else { cover.scale * (1.0 + pow2(-40)) },
-                signalling: run.args.iter().any(|arg| arg.is_nan()) && judge.any_argument(&args, Format::is_signalling),
-                flushable,
-                suits_flushed: if suits { f64::from(got[0]).to_bits() } else { NO_RESULT },
+                signalling: values.iter().any(|arg| arg.is_nan()) && judge.any_argument(&args, Format::is_signalling),
+                non_finite: values.iter().any(|arg| !arg.is_finite()),
+                zero: values.contains(&0.0),
+                flushable: self.scale.allow_ftz && judge.any_argument(&args, Format::is_subnormal),
+                suits_flushed: NO_RESULT,
+                may_suit: ANY_NUMBER,
+                all_suit: false,
             };
+            if context.flushable {
+                self.foresee_flushing(recorder, &args, (results.column.get(start), got[0]), &mut context);
+            }
             let tile = Tile { results, start, args, region: recorder.region(&args), got, cover, context };
             match self.check_tile(recorder, &tile) {
                 Ok(()) => return Ok(Checked::Counted(cover.len)),
@@ -171,16 +177,60 @@ impl Checker {
         }
     }
 
+    /// Shortens `run` until one clause holds for all of it, and turns to that. False if the run gets too short first.
+    fn choose_clause(&mut self, recorder: &mut Recorder, run: &mut Run) -> bool {
+        let Judge { rule, function, .. } = recorder.judge;
+        loop {
+            let mut variables = Variables::at(function.arguments(), run.args);
+            variables.ends[1][run.axis] += run.step * (run.len - 1) as f64;
+            match rule.clause_over(&variables, 63) {
+                Some(clause) => {
+                    if self.flat_clause != Some(clause) {
+                        self.scale.allowance = Allowance::new(&rule.clauses()[clause], &variables);
+                        self.flat_clause =
+                            rule.clauses()[clause].amounts().all(|(_, amount)| amount.is_constant()).then_some(clause);
+                    }
+                    recorder.clause = clause;
+                    return true;
+                }
+                None if run.len <= PATIENCE => return false,
+                None => run.len /= 2,
+            }
+        }
+    }
+
+    /// Finds which results would do if the subnormal arguments of a run were zeros.
+    fn foresee_flushing(&self, recorder: &Recorder, args: &Args, (bits, first): (u64, f32), context: &mut Context) {
+        let (judge, (axis, format)) = (recorder.judge, recorder.axis);
+        let clauses = judge.rule.clauses();
+        // With the varying argument flushed, every input of the run is the same one.
+        if format.is_subnormal(args[axis]) && judge.suits_flushed(&clauses[recorder.clause], args, bits, usize::MAX) {
+            context.suits_flushed = f64::from(first).to_bits();
+        }
+        let at_zeros = judge.flushings(args, 1).map(|zero| judge.enclose(&zero, 63)).collect::<Option<Vec<_>>>();
+        let Some(at_zeros) = at_zeros.filter(|_| judge.signature.args.len() == 1) else { return };
+        context.all_suit = judge.rule.allow.non_finite && at_zeros.iter().any(|exact| !exact.is_real());
+        if !judge.rule.allow.non_finite && self.flat_clause.is_some() && clauses.len() == 1 && !clauses[0].is_undefined
+        {
+            let each = at_zeros.iter().map(|exact| self.scale.acceptable_for(exact));
+            context.may_suit = each.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or(ANY_NUMBER);
+        }
+    }
+
     /// Does what can be done for a run without looking at any one result.
     fn shortcut(&mut self, recorder: &Recorder, tile: &Tile) -> Shortcut {
         let (level, scale, mode, range) = (self.level, &self.scale, recorder.judge.rule.mode, tile.cover.range);
-        let [ulp, absolute, relative, regional] = recorder.findings.bars(tile.region, &tile.args);
+        let [ulp, absolute, relative, regional] = recorder.findings().bars(tile.region, &tile.args);
         let bars = [ulp.min(regional), absolute, relative];
         let can_move = |range: &lastbit_oracle::screen::Range| range.slope == 0.0 || !tile.context.flushable;
+        // Only errors in ULP are the same all along a slope.
+        let is_same = |facts: Facts, slope: f64| {
+            slope == 0.0 || !scale.allowance.has_others || (facts.kind() == Kind::Correct && scale.allowance.correct)
+        };
         if let Some(range) = range.filter(|range| can_move(range) && moves_with(level, scale, tile.got, range)) {
             let (facts, errors) = vectorised!(level, scale.assess(&tile.context, range.first, tile.got[0].into()));
-            let is_new = facts == Facts::UNDECIDED || recorder.findings.wants_witness(facts.kind(), &tile.args);
-            if !is_new && (0..3).all(|index| errors[index] <= bars[index]) {
+            let is_new = facts == Facts::UNDECIDED || recorder.findings().wants_witness(facts, &tile.args);
+            if !is_new && is_same(facts, range.slope) && (0..3).all(|index| errors[index] <= bars[index]) {
                 return Shortcut::Whole(facts);
             }
         }
@@ -188,9 +238,11 @@ impl Checker {
             return Shortcut::None;
         }
         let is_nearest = mode.rounding == Rounding::Nearest;
-        let misrounding_matters = scale.wants_correct || tile.context.flushable;
-        let ulp = bars[0].min(scale.limit[0]).min(if misrounding_matters { 0.5 } else { f64::INFINITY });
-        let ceilings = Ceilings { ulp, absolute, relative };
+        let (context, allowed) = (&tile.context, scale.allowance.ceilings(scale.binade_len()));
+        let misrounding_matters = context.flushable || context.non_finite || (context.zero && scale.exact_specials);
+        let ulp = bars[0].min(allowed.ulp).min(if misrounding_matters { 0.5 } else { f64::INFINITY });
+        let ceilings =
+            Ceilings { ulp, absolute: absolute.min(allowed.absolute), relative: relative.min(allowed.relative) };
         let smooth = self.screen.cubic().zip(range).filter(|((_, doubt), _)| is_nearest && *doubt != Doubt::NONE);
         let sifted =
             match smooth.and_then(|(cubic, range)| self.filter.sift_smooth(scale, tile.got, cubic, &range, ceilings)) {
@@ -198,7 +250,7 @@ impl Checker {
                 None => {
                     let Some(doubt) = self.screen.estimate(&mut self.estimates) else { return Shortcut::None };
                     let estimates = &self.estimates.0[..tile.got.len()];
-                    if doubt == Doubt::NONE && is_exact(level, tile.got, estimates) {
+                    if doubt == Doubt::NONE && allowed.ulp >= 0.0 && is_exact(level, tile.got, estimates) {
                         return Shortcut::Whole(Facts::scored(true, false, 0));
                     }
                     is_nearest && self.filter.sift(scale, tile.got, estimates, doubt, ceilings)
@@ -211,7 +263,7 @@ impl Checker {
         let (shortcut, len) = (self.shortcut(recorder, tile), tile.got.len());
         let audited = self.audit.lane(&tile.args, len);
         let claim = if let Shortcut::Whole(facts) = shortcut {
-            recorder.findings.tally(tile.region, facts, len as u64);
+            recorder.tally(tile.region, facts, len as u64);
             Some(facts)
         } else if let Shortcut::Sifted = shortcut {
             let aside = std::mem::take(&mut self.filter.aside);
@@ -233,9 +285,9 @@ impl Checker {
 
     fn count_ordinary(&self, recorder: &mut Recorder, tile: &Tile) -> Result<(), Stop> {
         for (bin, &count) in self.filter.histogram.iter().enumerate() {
-            recorder.findings.tally(tile.region, Filter::facts_of_bin(bin), count.into());
+            recorder.tally(tile.region, Filter::facts_of_bin(bin), count.into());
         }
-        if self.filter.histogram.len() > 1 && recorder.findings.wants_witness(Kind::Misrounded, &tile.args) {
+        if self.filter.histogram.len() > 1 && recorder.findings().wants_witness(Filter::facts_of_bin(1), &tile.args) {
             let first = (0..tile.got.len()).find(|&lane| self.filter.facts(lane).kind() == Kind::Misrounded);
             first.map(|lane| confirm(recorder, tile, lane, self.filter.facts(lane))).transpose()?;
         }
@@ -279,7 +331,7 @@ impl Checker {
         let args_of = |index: usize| tile.results.block.args(tile.start + usize::from(lanes[index]));
         for measure in 0..3 {
             let bar = |recorder: &Recorder, args: &Args| {
-                let bars = recorder.findings.bars(tile.region, args);
+                let bars = recorder.findings().bars(tile.region, args);
                 if measure == 0 { bars[0].min(bars[3]) } else { bars[measure] }
             };
             // As signed integers, the errors' bits are in their order.
@@ -311,10 +363,10 @@ impl Checker {
                 let gap = facts.iter().fold(u16::MAX, |gap, facts| gap.min(facts.0.wrapping_sub(next.0 + 1)));
                 (facts.iter().map(|facts| u16::from(*facts == next)).sum::<u16>(), gap.saturating_add(next.0 + 1))
             });
-            recorder.findings.tally(tile.region, next, count.into());
-            if count > 0 && recorder.findings.wants_witness(next.kind(), &tile.args) {
+            recorder.tally(tile.region, next, count.into());
+            if count > 0 && recorder.findings().wants_witness(next, &tile.args) {
                 let first = facts.iter().position(|&facts| facts == next);
-                let first = first.filter(|&index| recorder.findings.wants_witness(next.kind(), &args_of(index)));
+                let first = first.filter(|&index| recorder.findings().wants_witness(next, &args_of(index)));
                 first.map(|index| confirm(recorder, tile, lanes[index].into(), next)).transpose()?;
             }
             next = Facts(following);
@@ -325,7 +377,7 @@ impl Checker {
     /// Holds what the screen said of one input against MPFR. The run's maxima have all been offered by now.
     fn audit(&mut self, recorder: &mut Recorder, tile: &Tile, lane: usize, claim: Option<Facts>) -> Result<(), Stop> {
         let (args, got) = (tile.results.block.args(tile.start + lane), tile.results.column.get(tile.start + lane));
-        let judgement = recorder.judge.judge(&args, got, [f64::INFINITY; MAXIMA]);
+        let judgement = recorder.judge.judge(recorder.clause, &args, got, [f64::INFINITY; MAXIMA]);
         self.screen.bound(&[lane as u16], &mut self.bounds);
         let excludes = |Bound { anchor, below, above }: Bound| {
             let exact = recorder.judge.enclose(&args, 63).filter(|_| tile.cover.scale == 1.0 && !below.is_nan());

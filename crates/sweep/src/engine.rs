@@ -5,8 +5,8 @@ use crate::caller::Caller;
 use crate::inputs::Inputs;
 use crate::plan::{Budget, Plan};
 use crate::rule::Rule;
-use lastbit_float::Args;
 use lastbit_float::simd::Level;
+use lastbit_float::{Args, Ulp};
 use lastbit_targets::{Needs, Subject};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -24,6 +24,8 @@ pub struct Job<'a> {
     pub inputs: &'a Inputs,
     pub rule: &'a Rule,
     pub budget: Option<Budget>,
+    /// Whether to try a small sample, even if every input could be tried.
+    pub quick: bool,
     pub seed: u64,
     pub threads: usize,
     /// False judges every result with MPFR.
@@ -138,11 +140,13 @@ pub(crate) fn drive<R: Reviewer>(
     reviewer: impl Fn(Brief) -> R + Sync,
 ) -> Result<(Vec<R::Found>, Course), String> {
     let (start, needs, signature) = (Instant::now(), needs(subjects), &job.subject.signature);
-    let plan = Plan::new(job.inputs, needs, job.budget, job.seed);
+    let plan = Plan::new(job, needs);
     watch.begin(plan.expected, plan.time);
     let mut formats = signature.args.iter().filter_map(|kind| kind.format()).chain([signature.result]);
-    let may_screen =
-        job.screen && plan.is_enumerable() && formats.all(|format| format.fits_f32() && format.is_signed());
+    let may_screen = job.screen
+        && job.rule.ulp != Ulp::Kahan
+        && plan.is_enumerable()
+        && formats.all(|format| format.fits_f32() && format.is_signed());
     let (brief, reviewer) = (Brief { may_screen, inputs: plan.expected.unwrap_or(0) }, &reviewer);
     // While some threads wait for a device, the others judge.
     let threads = (job.threads << u8::from(needs.waits))
@@ -226,7 +230,7 @@ fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<
 /// `watch` is told first, with the target's number as the thread's.
 pub fn probe(job: &Job, stock: Option<&Subject>, blocks: &[u64], watch: &dyn Watch) -> Result<(), String> {
     let subjects: Vec<&Subject> = [job.subject].into_iter().chain(stock).collect();
-    let plan = Plan::new(job.inputs, needs(&subjects), job.budget, job.seed);
+    let plan = Plan::new(job, needs(&subjects));
     for (index, subject) in subjects.iter().enumerate() {
         let mut caller = Caller::new(subject, subject.target.needs().block, job.level)?;
         for &number in blocks {

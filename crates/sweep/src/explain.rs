@@ -102,23 +102,18 @@ pub fn explain(judge: Judge, args: &Args, got: Option<u64>) -> Explanation {
                 Some(CAP)
             }
         };
-        let ulp = error(Ulp::default());
+        let ulp = error(judge.rule.ulp);
         let others = Ulp::ALL.into_iter().filter_map(|definition| Some((definition, error(definition)?)));
         (Some(Scored { got, kind, ulp, other_ulps: others.filter(|&(_, other)| Some(other) != ulp).collect() }), over)
     });
     let verdict = match scored.as_ref().map(|scored| scored.kind.class()) {
         Some(Class::Undecided) => Verdict::Incomplete,
         None if roundings.is_none() => Verdict::Incomplete,
-        Some(class) if judge.rule.limit().is_some() => {
-            if over || class == Class::Special {
-                Verdict::Fail
-            } else {
-                Verdict::Pass
-            }
-        }
+        Some(class) if judge.rule.limit.is_some() && (over || class == Class::Special) => Verdict::Fail,
+        Some(_) if !judge.rule.clauses()[judge.clause(args)].limits.is_empty() => Verdict::Pass,
         _ => Verdict::Measured,
     };
     let ulp_exponent =
-        exact.filter(Interval::is_real).map(|exact| Ulp::default().exponent(format, exact.abs().reals()[0]));
+        exact.filter(Interval::is_real).map(|exact| judge.rule.ulp.exponent(format, exact.abs().reals()[0]));
     Explanation { exact: text, side, want: roundings.and_then(|[want, _]| want), ulp_exponent, scored, verdict }
 }

@@ -58,6 +58,8 @@ kinds! {
     WithinAbsLimit: Excused, "within-abs-limit", "within the absolute limit";
     NoEncoding: Excused, "no-encoding", "the format cannot hold the NaN that is due";
     Signalling: Excused, "signalling", "NaN for a signalling NaN";
+    NotFinite: Excused, "not-finite", "an infinity or NaN is given or due";
+    OutsideDomain: Excused, "outside-domain", "the rule leaves this input undefined";
     Undecided: Undecided, "undecided", "the exact value is too near a boundary to tell";
 }
 

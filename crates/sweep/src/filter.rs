@@ -131,7 +131,7 @@ impl Filter {
         let is_plain = |estimate: f64| (scale.least_plain()..scale.max_finite).contains(&estimate.abs());
         let has_specials =
             doubt.absolute == 0.0 && !(is_plain(estimates[0]) && is_plain(estimates[estimates.len() - 1]));
-        let is_exact_at_zero = has_specials && !scale.allow_ftz;
+        let is_exact_at_zero = has_specials && !scale.allow_ftz && !scale.exact_specials;
         let floor =
             if is_exact_at_zero { 0.0 } else { (doubt.absolute * units / ABSOLUTE_SHARE).max(scale.least_plain()) };
         let (doubt, shrink) = (1.01 * relative * units + LEAST_DOUBT, 1.0 - 2.0 * relative - pow2(-50));

@@ -55,6 +55,8 @@ pub struct Findings {
     pub witnesses: [Option<Witness>; Kind::ALL.len()],
     /// Correct and misrounded results that break the limit.
     pub over_limit: u64,
+    /// The first of those.
+    pub first_over: Option<Witness>,
     /// Correct and misrounded results by their error.
     pub histogram: [u64; BINS],
     /// The largest ULP, absolute and relative errors.
@@ -78,6 +80,7 @@ impl Findings {
             counts: Default::default(),
             witnesses: Default::default(),
             over_limit: 0,
+            first_over: None,
             histogram: [0; BINS],
             maxima: Default::default(),
             regions: vec![Region::default(); (format.last_code() >> format.fraction_bits()) as usize + 1],
@@ -119,22 +122,36 @@ impl Findings {
         })
     }
 
-    /// Whether a result of this kind at `args` would be its witness.
-    pub(crate) fn wants_witness(&self, kind: Kind, args: &Args) -> bool {
-        kind != Kind::Correct && self.witnesses[kind as usize].as_ref().is_none_or(|held| *args < held.args)
+    /// Whether a result at `args` would be the first of its kind, and the first over the limit.
+    fn firsts(&self, facts: Facts, args: &Args) -> [bool; 2] {
+        let precedes = |held: &Option<Witness>| held.as_ref().is_none_or(|held| *args < held.args);
+        let kind = facts.kind();
+        [
+            kind != Kind::Correct && precedes(&self.witnesses[kind as usize]),
+            facts.is_over() && precedes(&self.first_over),
+        ]
+    }
+
+    pub(crate) fn wants_witness(&self, facts: Facts, args: &Args) -> bool {
+        self.firsts(facts, args).contains(&true)
     }
 
     /// Offers one result as a witness. Offering it twice changes nothing.
     pub(crate) fn offer(
         &mut self,
         region: usize,
-        kind: Kind,
+        facts: Facts,
         figures: [Option<Figure>; MAXIMA],
         args: &Args,
         witness: impl Fn() -> Witness,
     ) {
-        if self.wants_witness(kind, args) {
-            self.witnesses[kind as usize] = Some(witness());
+        let firsts = self.firsts(facts, args);
+        for (held, is_first) in
+            [&mut self.witnesses[facts.kind() as usize], &mut self.first_over].into_iter().zip(firsts)
+        {
+            if is_first {
+                *held = Some(witness());
+            }
         }
         for (held, figure) in self.maxima.iter_mut().chain([&mut self.regions[region].max_ulp]).zip(figures) {
             figure.inspect(|&figure| raise(held, figure, args, &witness));
@@ -150,7 +167,9 @@ impl Findings {
         let sums = self.counts.iter_mut().zip(other.counts).chain(self.histogram.iter_mut().zip(other.histogram));
         sums.for_each(|(sum, count)| *sum += count);
         self.over_limit += other.over_limit;
-        for (held, witness) in self.witnesses.iter_mut().zip(other.witnesses) {
+        for (held, witness) in
+            self.witnesses.iter_mut().zip(other.witnesses).chain([(&mut self.first_over, other.first_over)])
+        {
             *held = held.take().into_iter().chain(witness).min_by_key(|witness| witness.args);
         }
         self.maxima.iter_mut().zip(other.maxima).for_each(|(held, other)| merge_maximum(held, other));

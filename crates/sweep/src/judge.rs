@@ -3,8 +3,8 @@
 use crate::facts::{BINS, Class, Facts, Kind};
 use crate::figure::{Figure, Grid};
 use crate::findings::MAXIMA;
-use crate::rule::{Limit, Rule};
-use lastbit_float::{Args, MAX_ARGS, Ulp, pow2};
+use crate::rule::{Clause, Rule, Variables};
+use lastbit_float::{Args, MAX_ARGS, Mode, Ulp, pow2};
 use lastbit_oracle::rug::Float;
 use lastbit_oracle::{End, Function, Interval, PRECISIONS};
 use lastbit_targets::Signature;
@@ -33,6 +33,15 @@ pub(crate) struct Errors {
     pub relative: Interval,
 }
 
+/// One result, with one enclosure of its exact value.
+pub(crate) struct Trial<'a> {
+    pub clause: &'a Clause,
+    pub exact: &'a Interval,
+    pub args: &'a Args,
+    pub got: u64,
+    pub precision: u32,
+}
+
 /// What one enclosure of the exact value settles.
 struct Ruling {
     facts: Facts,
@@ -42,12 +51,12 @@ struct Ruling {
 }
 
 /// The same answer at both ends of an interval, or None.
-fn agreed<T: PartialEq>([low, high]: [T; 2]) -> Option<T> {
+pub(crate) fn agreed<T: PartialEq>([low, high]: [T; 2]) -> Option<T> {
     (low == high).then_some(low)
 }
 
 /// Whether a magnitude is at least `bound`, if that is certain.
-fn reaches(magnitude: &Interval, bound: &Float) -> Option<bool> {
+pub(crate) fn reaches(magnitude: &Interval, bound: &Float) -> Option<bool> {
     if magnitude.low.value >= *bound { Some(true) } else { magnitude.below(bound).then_some(false) }
 }
 
@@ -62,10 +71,22 @@ impl Judge<'_> {
         self.function.enclose(&self.values(args)[..self.signature.args.len()], precision)
     }
 
+    pub(crate) fn variables(&self, args: &Args) -> Variables {
+        Variables::at(self.function.arguments(), self.values(args))
+    }
+
+    /// The number of the clause that judges this input.
+    pub fn clause(&self, args: &Args) -> usize {
+        if self.rule.clauses().len() == 1 { 0 } else { self.rule.clause_at(&self.variables(args)) }
+    }
+
     /// What each end of `exact` rounds to. None for a NaN that the format cannot hold.
     pub(crate) fn roundings(&self, exact: &Interval) -> [Option<u64>; 2] {
-        let (format, mode) = (self.signature.result, self.rule.mode);
-        let [low, high] = exact.reals();
+        self.roundings_in(exact, self.rule.mode)
+    }
+
+    pub(crate) fn roundings_in(&self, exact: &Interval, mode: Mode) -> [Option<u64>; 2] {
+        let (format, [low, high]) = (self.signature.result, exact.reals());
         [(low, &exact.low, -0.0), (high, &exact.high, 0.0)].map(|(real, End { value, .. }, zero)| match real {
             Some(real) => Some(format.round(real, mode)),
             None if exact.as_point().is_some() => format.encode(value.to_f64(), mode),
@@ -76,13 +97,16 @@ impl Judge<'_> {
 
     /// What the result is, whether it breaks the limit, and the correctly rounded one.
     pub(crate) fn classify(&self, args: &Args, got: u64) -> (Kind, bool, Option<u64>) {
-        let Judgement { facts, want, .. } = self.judge(args, got, [f64::INFINITY; MAXIMA]);
+        let Judgement { facts, want, .. } = self.judge(self.clause(args), args, got, [f64::INFINITY; MAXIMA]);
         (facts.kind(), facts.is_over(), want)
     }
 
-    pub(crate) fn judge(&self, args: &Args, got: u64, bars: [f64; MAXIMA]) -> Judgement {
+    pub(crate) fn judge(&self, clause: usize, args: &Args, got: u64, bars: [f64; MAXIMA]) -> Judgement {
+        let clause = &self.rule.clauses()[clause];
         for (rung, &precision) in PRECISIONS.iter().enumerate() {
-            let ruling = self.enclose(args, precision).and_then(|exact| self.rule_on(&exact, args, got, precision));
+            let ruling = self
+                .enclose(args, precision)
+                .and_then(|exact| self.rule_on(&Trial { clause, exact: &exact, args, got, precision }));
             let Some(Ruling { facts, want, errors }) = ruling else { continue };
             let (mut figures, mut settled) = ([None; MAXIMA], want.is_some() || facts.kind() == Kind::NoEncoding);
             if let Some(Errors { ulp, absolute, relative }) = &errors {
@@ -118,27 +142,8 @@ impl Judge<'_> {
         self.signature.args.iter().zip(args).any(|(kind, &bits)| kind.format().is_some_and(|format| test(format, bits)))
     }
 
-    /// Whether `got` would do if the subnormal arguments among those in the mask `which` were zeros.
-    pub(crate) fn suits_flushed(&self, args: &Args, got: u64, which: usize) -> bool {
-        let mut flushed = *args;
-        for (place, kind) in self.signature.args.iter().enumerate().filter(|(place, _)| which >> place & 1 == 1) {
-            if let Some(format) = kind.format().filter(|format| format.is_subnormal(args[place])) {
-                let zero = 0.0f64.copysign(format.value(args[place]));
-                flushed[place] = format.encode(zero, self.rule.mode).unwrap_or_default();
-            }
-        }
-        flushed != *args && {
-            let (kind, over, _) = self.classify(&flushed, got);
-            kind != Kind::Undecided && !self.is_unacceptable(kind, over)
-        }
-    }
-
-    fn is_unacceptable(&self, kind: Kind, over: bool) -> bool {
-        kind.class() == Class::Special || if self.rule.limit().is_some() { over } else { kind == Kind::Misrounded }
-    }
-
     /// 2^(emax + 1), which an infinite result stands for.
-    fn beyond(&self) -> Float {
+    pub(crate) fn beyond(&self) -> Float {
         Float::with_val(1, 1) << (self.signature.result.max_exponent() + 1)
     }
 
@@ -202,33 +207,15 @@ impl Judge<'_> {
         })
     }
 
-    /// The excuse that needs no measuring, if there is one.
-    fn waiver(&self, exact: &Interval, args: &Args, got: u64, kind: Kind) -> Option<Option<Kind>> {
-        let format = self.signature.result;
-        let could_be_flushed = self.rule.allow_ftz && format.value(got) == 0.0 && exact.is_real() && !exact.is_zero();
-        Some(match kind {
-            Kind::Correct => None,
-            Kind::NanForNumber if self.any_argument(args, |format, bits| format.is_signalling(bits)) => {
-                Some(Kind::Signalling)
-            }
-            _ if could_be_flushed && !reaches(&exact.clone().abs(), &Float::with_val(1, format.min_normal()))? => {
-                Some(Kind::FlushedResult)
-            }
-            Kind::ZeroSign if self.rule.allow_zero_sign || self.function.zero_sign_is_open(&self.values(args)) => {
-                Some(Kind::EitherZero)
-            }
-            _ => None,
-        })
-    }
-
     /// None if the enclosure is too wide to tell.
-    fn rule_on(&self, exact: &Interval, args: &Args, got: u64, precision: u32) -> Option<Ruling> {
+    fn rule_on(&self, trial: &Trial) -> Option<Ruling> {
+        let &Trial { clause, exact, args, got, precision } = trial;
         let [Some(low), Some(high)] = self.roundings(exact) else {
             return Some(Ruling { facts: Facts::of(Kind::NoEncoding), want: None, errors: None });
         };
         let (kind, want) = (self.compare(exact, got, [low, high])?, agreed([low, high]));
         let unscored = |kind: Kind, errors: Option<Errors>| Some(Ruling { facts: Facts::of(kind), want, errors });
-        if let Some(excuse) = self.waiver(exact, args, got, kind)? {
+        if let Some(excuse) = self.waiver(trial, kind, [low, high])? {
             return unscored(excuse, None);
         }
         let errors = match kind {
@@ -236,17 +223,13 @@ impl Judge<'_> {
                 let zero = Interval::exactly(0.0);
                 Some(Errors { ulp: zero.clone(), absolute: zero.clone(), relative: zero })
             }
-            Kind::Correct | Kind::Misrounded => Some(self.errors(exact, got, Ulp::default(), precision)?),
+            Kind::Correct | Kind::Misrounded => Some(self.errors(exact, got, self.rule.ulp, precision)?),
             _ => None,
         };
-        let over = match (self.rule.limit(), &errors) {
-            (Some(Limit::Ulp(limit)), Some(errors)) => errors.ulp.exceeds(&limit.exact)?,
-            (Some(Limit::CorrectlyRounded), Some(_)) => kind != Kind::Correct,
-            _ => false,
-        };
-        if self.is_unacceptable(kind, over) {
+        let over = errors.as_ref().map_or(Some(false), |errors| self.is_over(trial, kind, [low, high], errors))?;
+        if over || kind.class() == Class::Special || (clause.limits.is_empty() && kind == Kind::Misrounded) {
             let subsets = 1..1 << self.signature.args.len();
-            if self.rule.allow_ftz && subsets.into_iter().any(|which| self.suits_flushed(args, got, which)) {
+            if self.rule.allow.ftz && subsets.into_iter().any(|which| self.suits_flushed(clause, args, got, which)) {
                 return unscored(Kind::FlushedInput, None);
             }
             if let (Some(limit), Some(measured)) = (&self.rule.abs_limit, &errors)

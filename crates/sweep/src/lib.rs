@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod against;
+mod allowance;
 mod assess;
 mod block;
 mod caller;
@@ -16,6 +17,7 @@ mod filter;
 mod findings;
 mod inputs;
 mod judge;
+mod leeway;
 mod plan;
 mod recorder;
 mod rule;
@@ -31,5 +33,5 @@ pub use findings::{Findings, Maximum, Region, Witness};
 pub use inputs::Inputs;
 pub use judge::Judge;
 pub use plan::Budget;
-pub use rule::{Decimal, Limit, Rule, Verdict};
+pub use rule::{Case, Clause, Clauses, Decimal, Limit, Measure, Rule, Spec, Verdict, Waivers};
 pub use value::{Read, describe_input, read_value};

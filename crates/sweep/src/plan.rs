@@ -4,6 +4,7 @@
 //! order, in which even a steadily growing error sets a new record only a few times.
 
 use crate::block::{Block, Source};
+use crate::engine::Job;
 use crate::inputs::Inputs;
 use crate::sample::Sampler;
 use lastbit_float::{Args, Format, Random};
@@ -12,6 +13,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 const MAX_EXHAUSTIVE: f64 = (1u64 << 32) as f64;
+const QUICK_INPUTS: u64 = 1 << 17;
+/// Listed inputs are slow to judge, so a large block would keep the other threads waiting.
+const MAX_LISTED: u64 = 1 << 13;
 const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
 /// A thread takes about this many inputs at a time, or fewer where that would make under `CHUNKS` shares.
 const CHUNK_INPUTS: u64 = 1 << 22;
@@ -79,14 +83,15 @@ fn scatter(index: u64, bits: u32, offset: u64) -> u64 {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(inputs: &'a Inputs, needs: Needs, budget: Option<Budget>, seed: u64) -> Plan<'a> {
+    pub fn new(&Job { inputs, budget, seed, quick, .. }: &Job<'a>, needs: Needs) -> Plan<'a> {
         let (block_len, group, total) = (needs.block as u64, needs.group, inputs.count());
-        let (time, count) = match budget {
+        let (time, count) = match budget.or(quick.then_some(Budget::Inputs(QUICK_INPUTS))) {
             Some(Budget::Time(time)) => (Some(time), None),
             Some(Budget::Inputs(count)) => (None, Some(count)),
             None => ((total > MAX_EXHAUSTIVE).then_some(DEFAULT_BUDGET), None),
         };
-        if total > MAX_EXHAUSTIVE {
+        if total > if quick { QUICK_INPUTS as f64 } else { MAX_EXHAUSTIVE } {
+            let block_len = block_len.min(MAX_LISTED).max(group as u64);
             let sampler = Sampler::new(inputs, seed);
             let (specials, expected) = (sampler.special_count(), count.map(|count| count.max(sampler.special_count())));
             let count = expected.unwrap_or(1 << 62);

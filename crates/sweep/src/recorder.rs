@@ -14,7 +14,10 @@ pub(crate) struct Recorder<'a> {
     /// The argument that regions divide, and its format.
     pub axis: (usize, Format),
     pub lanes: usize,
-    pub findings: Findings,
+    /// For each clause of the rule.
+    pub by_clause: Vec<Findings>,
+    /// That of the inputs in hand.
+    pub clause: usize,
     /// How many results MPFR has judged.
     pub confirmed: u64,
     /// For a periodic function, by the region, the reduced argument and the result: the lowest input judged.
@@ -31,7 +34,20 @@ pub(crate) struct Results<'a> {
     pub column: &'a Column,
 }
 
-impl Recorder<'_> {
+impl<'a> Recorder<'a> {
+    pub fn new(judge: Judge<'a>, axis: (usize, Format), lanes: usize) -> Recorder<'a> {
+        let by_clause = vec![Findings::new(axis.1); judge.rule.clauses().len()];
+        Recorder { judge, axis, lanes, by_clause, clause: 0, confirmed: 0, repeats: HashMap::new() }
+    }
+
+    pub fn findings(&self) -> &Findings {
+        &self.by_clause[self.clause]
+    }
+
+    pub fn tally(&mut self, region: usize, facts: Facts, count: u64) {
+        self.by_clause[self.clause].tally(region, facts, count);
+    }
+
     pub fn region(&self, args: &Args) -> usize {
         let (axis, format) = self.axis;
         (format.code(args[axis]) >> format.fraction_bits()) as usize
@@ -43,18 +59,20 @@ impl Recorder<'_> {
         Witness { args: block.args(slot), got, want, vector }
     }
 
-    /// Judges one result with MPFR and offers it as a witness, but does not count it.
+    /// Judges one result of the clause in hand with MPFR and offers it as a witness, but does not count it.
     pub fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Facts {
         let (args, got) = (block.args(slot), column.get(slot));
         let region = self.region(&args);
         let reduced = self.judge.function.reduced(self.judge.signature.args[0].value(args[0]));
-        let key = reduced.map(|x| (region, x.to_bits(), got));
+        let key = reduced
+            .filter(|_| self.clause == 0 && self.judge.rule.clauses()[0].is_flat())
+            .map(|x| (region, x.to_bits(), got));
         if let Some(&(_, facts)) = key.and_then(|key| self.repeats.get(&key)).filter(|(lowest, _)| *lowest <= args) {
             return facts;
         }
-        let judgement = self.judge.judge(&args, got, self.findings.bars(region, &args));
+        let judgement = self.judge.judge(self.clause, &args, got, self.findings().bars(region, &args));
         let witness = self.witness(block, slot, Some(got), judgement.want);
-        self.findings.offer(region, judgement.facts.kind(), judgement.figures, &args, || witness.clone());
+        self.by_clause[self.clause].offer(region, judgement.facts, judgement.figures, &args, || witness.clone());
         self.confirmed += 1;
         if self.repeats.len() >= MAX_REPEATS {
             self.repeats.clear();
@@ -65,17 +83,20 @@ impl Recorder<'_> {
 
     /// The plain path: judges one result with MPFR, and counts it.
     pub fn judge_one(&mut self, results: Results, slot: usize) {
+        let args = results.block.args(slot);
+        self.clause = self.judge.clause(&args);
         let facts = self.confirm(results, slot);
-        self.findings.tally(self.region(&results.block.args(slot)), facts, 1);
+        self.tally(self.region(&args), facts, 1);
     }
 
     pub fn not_written(&mut self, block: &Block, slot: usize) {
         let args = block.args(slot);
-        let region = self.region(&args);
-        if self.findings.wants_witness(Kind::NotWritten, &args) {
+        let (region, facts) = (self.region(&args), Facts::of(Kind::NotWritten));
+        self.clause = self.judge.clause(&args);
+        if self.findings().wants_witness(facts, &args) {
             let witness = self.witness(block, slot, None, self.judge.classify(&args, 0).2);
-            self.findings.offer(region, Kind::NotWritten, [None; MAXIMA], &args, || witness.clone());
+            self.by_clause[self.clause].offer(region, facts, [None; MAXIMA], &args, || witness.clone());
         }
-        self.findings.tally(region, Facts::of(Kind::NotWritten), 1);
+        self.tally(region, facts, 1);
     }
 }

@@ -1,9 +1,9 @@
 //! A screened sweep must find exactly what MPFR alone finds: every count, maximum and witness.
 
 use lastbit_float::simd::Level;
-use lastbit_float::{Args, Format, Mode, Random, Rounding, Type};
+use lastbit_float::{Args, Format, Mode, Random, Rounding, Type, Ulp};
 use lastbit_oracle::Function;
-use lastbit_sweep::{Inputs, Job, Outcome, Rule, Unwatched, run};
+use lastbit_sweep::{Inputs, Job, Outcome, Rule, Spec, Unwatched, Waivers, run};
 use lastbit_targets::{Closure, Needs, Signature, Subject};
 use std::collections::HashMap;
 use std::f32::consts::{FRAC_PI_2, PI};
@@ -53,14 +53,41 @@ fn spoil(fault: Fault, want: u64, format: Format, random: &mut Random) -> u64 {
     }
 }
 
-fn random_rule(rounding: Rounding, random: &mut Random) -> Rule {
+const CLAUSES: &[&str] = &[
+    "1 steps",
+    "1 + floor(abs(x)) steps",
+    "0.6 + abs(x)/4 ulp",
+    "faithful",
+    "under 2^-21 absolute where 0.5 <= x <= 2; 1",
+    "2^-11 absolute where abs(x) <= pi; undefined",
+    "2^-23 relative",
+    "2^-10 relative where x < 1; unbounded",
+    "1 or 2^-100 absolute where abs(x) < 4; 0.6 or infinity",
+    "cr where x == 1; 1 magnitude",
+    "3000",
+];
+
+fn random_rule(function: &Function, format: Format, rounding: Rounding, random: &mut Random) -> Rule {
     let mut pick = |choices: &[&'static str]| choices.get(random.below(choices.len() as u64 + 2) as usize).copied();
-    Rule {
-        limit: pick(&["cr", "0.5", "1", "1", "0.7", "2.5"]).map(|limit| limit.parse().unwrap()),
-        abs_limit: pick(&["1e-7"]).map(|limit| limit.parse().unwrap()),
-        allow_ftz: random.below(3) == 0,
-        allow_zero_sign: random.below(3) == 0,
-        mode: Mode { rounding, saturate: random.below(8) == 0 },
+    let (limit, abs_limit) = (pick(&["cr", "0.5", "1", "1", "0.7", "2.5"]), pick(&["1e-7"]));
+    let (clauses, spec) = (pick(CLAUSES), pick(&["opencl-relaxed", "cuda", "vulkan", "sleef"]));
+    let allow =
+        Waivers { ftz: random.below(3) == 0, zero_sign: random.below(3) == 0, non_finite: random.below(5) == 0 };
+    let mode = Mode { rounding, saturate: random.below(8) == 0 };
+    let rule = |limit: Option<&str>, abs_limit: Option<&str>| Rule {
+        allow,
+        ..Rule::new(mode, limit.map(|text| text.parse().unwrap()), abs_limit.map(|text| text.parse().unwrap()))
+    };
+    let case = lastbit_sweep::Case { function, format, symbol: None, flags: "", is_unsafe: true, claims: None };
+    match (random.below(5), spec) {
+        (0, Some(spec)) => Spec::open(spec).unwrap().rule(&case, &rule(None, None)).unwrap(),
+        (1 | 2, _) => Rule {
+            ulp: [Ulp::Muller, Ulp::Muller, Ulp::Classic, Ulp::ClassicCapped][random.below(4) as usize],
+            flushes_loosely: random.below(2) == 0,
+            exact_specials: random.below(2) == 0,
+            ..rule(clauses, None)
+        },
+        _ => rule(limit, abs_limit),
     }
 }
 
@@ -75,8 +102,9 @@ struct Case {
 fn compare(case: &Case, seed: u64) -> Outcome {
     let mut random = Random::new(seed, 1);
     let rounding = if seed % 4 == 3 { Rounding::ALL[1 + random.below(3) as usize].1 } else { Rounding::Nearest };
-    let (rule, fault, format) = (random_rule(rounding, &mut random), FAULTS[random.below(6) as usize], case.format);
+    let (fault, format) = (FAULTS[random.below(6) as usize], case.format);
     let function = Function::new(case.text, format, rounding).unwrap();
+    let rule = random_rule(&function, format, rounding, &mut random);
     let signature = Signature::of(&function, format, case.from);
     let known = Mutex::new(HashMap::new());
     let result = |args: Args| {
@@ -104,17 +132,33 @@ fn compare(case: &Case, seed: u64) -> Outcome {
         origin: Vec::new(),
     };
     let levels = Level::available();
-    let label = format!("{} in {format} on {:?}, seed {seed}, {fault:?}, {rule:?}", case.text, case.ranges);
+    let label = format!(
+        "{} in {format} on {:?}, seed {seed}, {fault:?}, {:?}",
+        case.text,
+        case.ranges,
+        (rule.limit.as_ref().map(ToString::to_string), Rule { limit: None, ..rule.clone() })
+    );
     let [plain, screened] = [false, true].map(|screen| {
         let (level, threads) =
             (levels[random.below(levels.len() as u64) as usize].1, 1 + usize::from(screen && seed.is_multiple_of(2)));
-        let job = Job { subject: &subject, inputs: &inputs, rule: &rule, budget: None, seed, threads, screen, level };
+        let job = Job {
+            subject: &subject,
+            inputs: &inputs,
+            rule: &rule,
+            budget: None,
+            quick: false,
+            seed,
+            threads,
+            screen,
+            level,
+        };
         run(&job, &Unwatched).unwrap_or_else(|error| panic!("{label}: {error}"))
     });
     let (a, b) = (&plain.findings, &screened.findings);
     assert_eq!((a.counts, a.over_limit, a.histogram), (b.counts, b.over_limit, b.histogram), "{label}");
     assert_eq!(a.maxima, b.maxima, "{label}");
-    assert_eq!(a.witnesses, b.witnesses, "{label}");
+    assert_eq!((&a.witnesses, &a.first_over), (&b.witnesses, &b.first_over), "{label}");
+    assert!(plain.by_clause == screened.by_clause, "{label}");
     a.regions.iter().zip(&b.regions).for_each(|(a, b)| assert_eq!(a, b, "{label}"));
     assert_eq!(plain.verdict, screened.verdict, "{label}");
     assert!(plain.course.exhaustive && screened.course.screened && !plain.course.screened, "{label}");

@@ -88,8 +88,10 @@ impl Running<'_> {
     /// Ends its input, and gives its status if it then leaves.
     fn end(&mut self) -> Option<std::process::ExitStatus> {
         self.1.stdin = None;
-        (0..100)
-            .find_map(|_| self.1.try_wait().ok().flatten().or_else(|| Some(std::thread::sleep(GRACE / 100)).and(None)))
+        (0..100).find_map(|_| {
+            std::thread::sleep(GRACE / 100);
+            self.1.try_wait().ok().flatten()
+        })
     }
 
     fn exchange(

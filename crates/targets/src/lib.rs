@@ -11,6 +11,7 @@ pub mod fenv;
 mod kernel;
 mod known;
 mod library;
+mod math;
 mod native;
 mod open;
 mod shim;
@@ -18,7 +19,8 @@ mod shim;
 pub use closure::{Closure, KernelClosure};
 pub use column::Column;
 pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, kernel_formats, open_kernel};
-pub use open::{Abi, Named, Request, named, open};
+pub use math::Math;
+pub use open::{Abi, Named, Request, named, open, published_name};
 pub use shim::Half;
 
 use device::Claims;
@@ -125,4 +127,17 @@ pub struct Subject<'a> {
     pub signature: Signature,
     pub target: Box<dyn Target + 'a>,
     pub origin: Origin,
+}
+
+/// A text file of at most `limit` bytes, a whole number of MiB.
+pub fn read_text(path: &std::path::Path, limit: u64) -> Result<String, String> {
+    use std::io::Read;
+    let mut text = String::new();
+    match std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_string(&mut text)) {
+        Ok(length) if length as u64 > limit => {
+            Err(format!("{}: such a file is limited to {} MiB", path.display(), limit >> 20))
+        }
+        Ok(_) => Ok(text),
+        Err(error) => Err(format!("cannot read {}: {error}", path.display())),
+    }
 }

@@ -27,6 +27,7 @@ impl Loaded {
     }
 
     /// Opens a driver on the system's search path, as if it had been linked.
+    #[cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
     pub fn shared(name: &str) -> Result<Loaded, String> {
         // SAFETY: as for `open`.
         let library = unsafe { Library::open(Some(name), RTLD_NOW | RTLD_LOCAL) };

@@ -7,7 +7,7 @@ use crate::known::{self, Known, Output};
 use crate::library::{self, Loaded};
 use crate::native::{Entry, Native};
 use crate::shim::{self, Form, Half};
-use crate::{Needs, Origin, Signature, Subject};
+use crate::{Math, Needs, Origin, Signature, Subject};
 use lastbit_float::{Format, Rounding, Type};
 use lastbit_oracle::Function;
 use std::path::Path;
@@ -55,6 +55,27 @@ pub struct Request {
     pub rounding: Rounding,
     /// A device's number, or part of its name.
     pub device: Option<String>,
+}
+
+impl Request {
+    /// Adds the flag for a mode, if the target is built from source.
+    pub fn relax(&mut self, target: &str, math: Math) {
+        let backend = Backend::of(target).map(|(backend, ..)| backend);
+        if backend.is_some() || split(target).is_ok_and(|(place, _)| place.is_some_and(compile::is_source)) {
+            self.cflags = format!("{} {}", math.flag(backend), self.cflags);
+        }
+    }
+}
+
+/// The name of a built-in or of a library's symbol, by which a specification may know it.
+pub fn published_name(target: &str) -> Option<&str> {
+    match Backend::of(target) {
+        Some((_, file, what)) => file.is_none().then_some(what),
+        None => split(target)
+            .ok()
+            .filter(|(place, _)| !place.is_some_and(|place| place == "exec" || compile::is_source(place)))
+            .map(|(_, symbol)| symbol),
+    }
 }
 
 /// Loads `WHERE:WHAT`, or a bare symbol of the system's libraries. Each of its outputs is one subject.

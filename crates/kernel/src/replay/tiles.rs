@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 /// The most terms in a chunk that is packed, and in one that streams through B.
 pub(super) const PACKED_TERMS: usize = 512;
-pub(super) const STREAMED_TERMS: usize = 16;
+pub(super) const STREAMED_TERMS: usize = 8;
 /// The rows of a packed tile of A are this far apart, so that they fall in different sets of the cache.
 const A_STRIDE: usize = PACKED_TERMS + 16;
 /// The running sums of this many rows are kept between chunks.

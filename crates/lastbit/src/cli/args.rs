@@ -1,11 +1,12 @@
 //! The commands and their options.
 
 use super::board::MAX_THREADS;
-use crate::sweep::{allowing, uses_screen};
+use crate::judging::Judging;
+use crate::sweep::uses_screen;
 use clap::{Args, Parser, Subcommand};
 use lastbit_float::{Format, Mode, Rounding};
-use lastbit_sweep::{Budget, Decimal, Limit, Rule};
-use lastbit_targets::Abi;
+use lastbit_sweep::{Budget, Clauses, Decimal, Rule};
+use lastbit_targets::{Abi, Math};
 use std::time::Duration;
 
 /// Says exactly how wrong numerical code is.
@@ -30,6 +31,8 @@ pub(super) enum Command {
     #[command(after_help = "Examples:
   lastbit sweep expf
   lastbit sweep fast.c:my_exp --fn exp --range -10..10 --limit 1
+  lastbit sweep opencl:div --format f16 --spec opencl
+  lastbit sweep opencl:all --quick
   lastbit sweep ./libact.so:silu --fn 'x/(1+exp(-x))' --call 'silu(count, out, in)' --allow ftz")]
     Sweep(SweepArgs),
     /// Give the exact value at one input, and judge a result
@@ -72,43 +75,49 @@ pub(super) enum Command {
   lastbit bench './old 512' './new 512' --check './new --test' --min-speedup 1.1
   lastbit bench libopenblas.so.0:cblas_sgemm gemm.c:my_gemm --shape 512x512x512")]
     Bench(super::bench::BenchArgs),
-    /// Show the functions and formats
+    /// Show the functions, formats, specifications and devices
     List,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Judging")]
 pub(super) struct RuleArgs {
-    /// Fail above this many ULP, or with `cr` unless correctly rounded
+    /// Fail above this many ULP, or with `cr` unless correctly rounded; or clauses, such as '3 + 2*abs(x) ulp'
     #[arg(long, value_name = "ULP|cr", allow_negative_numbers = true)]
-    limit: Option<Limit>,
+    limit: Option<Clauses>,
+    /// Judge by a specification from `lastbit list`, or by your own file
+    #[arg(long, value_name = "NAME|FILE", conflicts_with_all = ["limit", "abs_limit"])]
+    spec: Option<String>,
+    /// unsafe, finite-only or fast-relaxed: build source so, and excuse what that mode does
+    #[arg(long, value_name = "MODE")]
+    math: Option<Math>,
     /// Excuse results that miss the limit but are within this absolute error
     #[arg(long, value_name = "ERROR", allow_negative_numbers = true)]
     abs_limit: Option<Decimal>,
-    /// Excuse flushed subnormals, or zeros of the wrong sign
-    #[arg(long, value_name = "ftz,zero-sign")]
+    /// Excuse flushed subnormals, zeros of the wrong sign, or whatever involves infinity and NaN
+    #[arg(long, value_name = "ftz,zero-sign,non-finite")]
     allow: Vec<String>,
-    /// nearest, zero, up or down; a native target also runs in this mode
-    #[arg(long, value_name = "MODE", default_value = "nearest")]
-    pub rounding: Rounding,
+    /// nearest, zero, up or down; a native target also runs in this mode [default: the device's or the name's, or nearest]
+    #[arg(long, value_name = "MODE")]
+    pub rounding: Option<Rounding>,
     /// Expect overflow to give the largest finite value
     #[arg(long)]
     saturate: bool,
 }
 
 impl RuleArgs {
-    pub fn rule(&self) -> Result<Rule, String> {
-        let mode = Mode { rounding: self.rounding, saturate: self.saturate };
-        allowing(
-            Rule { mode, limit: self.limit.clone(), abs_limit: self.abs_limit.clone(), ..Rule::default() },
-            &self.allow,
-        )
+    /// `or_spec` holds if there is neither a limit nor a specification.
+    pub fn judging(&self, or_spec: Option<&str>) -> Result<Judging, String> {
+        let mode = Mode { rounding: self.rounding.unwrap_or_default(), saturate: self.saturate };
+        let rule = Rule::new(mode, self.limit.clone(), self.abs_limit.clone());
+        let spec = self.spec.as_deref().or(or_spec.filter(|_| rule.limit.is_none()));
+        Judging::new(rule, &self.allow, spec, self.math)
     }
 }
 
 #[derive(Args)]
 pub(super) struct SweepArgs {
-    /// A symbol of the math library (expf), LIBRARY:SYMBOL, or FILE.c:FUNCTION
+    /// A symbol of the math library (expf), LIBRARY:SYMBOL, FILE:FUNCTION, opencl:exp, cuda:all, or exec:COMMAND
     #[arg(required = true, value_name = "TARGET")]
     pub targets: Vec<String>,
     /// What it computes: a name from `lastbit list`, or a formula in x, y and z
@@ -125,7 +134,7 @@ pub(super) struct SweepArgs {
     pub ranges: Vec<String>,
 
     /// Compare with this target's results, not with the exact value
-    #[arg(long, value_name = "STOCK", conflicts_with_all = ["limit", "abs_limit", "saturate"], help_heading = "Matching")]
+    #[arg(long, value_name = "STOCK", conflicts_with_all = ["limit", "abs_limit", "saturate", "spec"], help_heading = "Matching")]
     pub against: Option<String>,
     /// Fail if two results are more than this many representable values apart
     #[arg(long, value_name = "N", requires = "against", help_heading = "Matching")]
@@ -140,9 +149,15 @@ pub(super) struct SweepArgs {
     /// bits (uint16_t) or float (_Float16, __bf16): how it passes f16 or bf16, where the compiler cannot tell
     #[arg(long, value_name = "bits|float", help_heading = "Calling")]
     pub half: Option<lastbit_targets::Half>,
-    /// Flags for $CC or $CXX, after -O2
+    /// Flags for a device's compiler, or for $CC or $CXX after -O2
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, help_heading = "Calling")]
     pub cflags: Vec<String>,
+    /// A device's number in `lastbit list`, or part of its name [default: the first GPU, or the first device]
+    #[arg(long, value_name = "N|NAME", help_heading = "Calling")]
+    pub device: Option<String>,
+    /// Print the kernel that a device would run, and stop
+    #[arg(long, help_heading = "Calling")]
+    pub show_source: bool,
     /// Take it for hung if one call on a block of inputs lasts this long
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Calling")]
     pub timeout: Duration,
@@ -150,6 +165,9 @@ pub(super) struct SweepArgs {
     /// Stop after a time (10s) or a number of inputs (1e6) [default: none, or 10s beyond 2^32 inputs]
     #[arg(long, help_heading = "Running")]
     pub budget: Option<Budget>,
+    /// Try a few of the inputs, even if all could be tried
+    #[arg(long, help_heading = "Running")]
+    pub quick: bool,
     /// The seed for sampling
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Running")]
     pub seed: u64,
@@ -195,6 +213,15 @@ pub(super) struct ExplainArgs {
     /// The result to judge
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     pub got: Option<String>,
+    /// The built-in or symbol that gave it, if the specification has a rule for that: half_exp, __expf
+    #[arg(long, value_name = "NAME", requires = "spec")]
+    pub symbol: Option<String>,
+    /// The flags that it was built with
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, requires = "spec")]
+    pub cflags: Vec<String>,
+    /// Its device claims to keep subnormals
+    #[arg(long, requires = "spec")]
+    pub subnormals: bool,
     #[command(flatten)]
     pub rule: RuleArgs,
 }

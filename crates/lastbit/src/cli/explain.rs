@@ -4,19 +4,23 @@ use super::args::ExplainArgs;
 use lastbit_float::{Args, Type};
 use lastbit_oracle::Function;
 use lastbit_report::ExplainReport;
-use lastbit_sweep::{Judge, Read, explain, read_value};
+use lastbit_sweep::{Case, Judge, Read, explain, read_value};
 use lastbit_targets::Signature;
+use lastbit_targets::device::Claims;
 
 pub(super) fn run(options: &ExplainArgs) -> Result<ExplainReport, String> {
-    let (rule, format) = (options.rule.rule()?, options.format);
-    let function = Function::new(&options.function, format, rule.mode.rounding)?;
+    let (judging, format) = (options.rule.judging(None)?, options.format);
+    let function = Function::new(&options.function, format, judging.given.mode.rounding)?;
+    let (symbol, flags, claims) =
+        (options.symbol.as_deref(), &options.cflags.join(" "), options.subnormals.then_some(Claims::ieee(format)));
+    let rule = judging.rule(Case { function: &function, format, symbol, flags, is_unsafe: false, claims }, false)?;
     let signature = Signature::of(&function, format, options.from);
     let texts: Vec<&String> = [&options.first].into_iter().chain(&options.second).chain(&options.third).collect();
     if let Some(option) = texts.iter().find(|text| text.starts_with("--")) {
         return Err(format!("unknown option `{option}`; `lastbit explain --help` shows them all"));
     } else if texts.len() != signature.args.len() {
         return Err(format!("{} takes {} argument(s), not {}", function.name(), signature.args.len(), texts.len()));
-    } else if options.got.is_none() && rule.limit().is_some() {
+    } else if options.got.is_none() && rule.limit.is_some() {
         return Err("a limit needs a result to judge; add --got VALUE".into());
     }
     let mut notes = Vec::new();

@@ -2,7 +2,7 @@
 
 use lastbit_float::Format;
 use lastbit_kernel::Recipe;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 
 const MAX_RECIPE_BYTES: u64 = 64 << 20;
@@ -25,15 +25,11 @@ pub(super) fn atomic(path: &Path) -> Result<impl FnOnce(&[u8]) -> Result<String,
 
 /// A recipe's file, or a preset.
 pub(super) fn load_recipe(name: &str) -> Result<Recipe, String> {
-    let mut text = String::new();
-    match std::fs::File::open(name).and_then(|file| file.take(MAX_RECIPE_BYTES + 1).read_to_string(&mut text)) {
-        Ok(length) if length as u64 > MAX_RECIPE_BYTES => {
-            Err(format!("{name}: a recipe is limited to {} MiB", MAX_RECIPE_BYTES >> 20))
-        }
-        Ok(_) => Recipe::parse(&text).map_err(|cause| format!("{name}: {cause}")),
-        Err(_) if !name.contains(['.', '/']) && !Path::new(name).exists() => Recipe::preset(name),
-        Err(error) => Err(format!("cannot read {name}: {error}")),
+    if !name.contains(['.', '/']) && !Path::new(name).exists() {
+        return Recipe::preset(name);
     }
+    Recipe::parse(&lastbit_targets::read_text(name.as_ref(), MAX_RECIPE_BYTES)?)
+        .map_err(|cause| format!("{name}: {cause}"))
 }
 
 /// A tensor's shape and values, each of which `format` must hold.

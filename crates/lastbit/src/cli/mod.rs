@@ -9,17 +9,19 @@ mod diff;
 mod explain;
 mod files;
 mod kernel;
+mod list;
 mod race;
 mod replay;
 mod reveal;
 mod supervise;
 mod sweep;
+mod sweeper;
 mod tradeoff;
 mod worker;
 
 use args::{Cli, Command};
 use clap::Parser;
-use lastbit_report::{Catalogue, Failure, document};
+use lastbit_report::{Failure, document};
 use serde::Serialize;
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -56,7 +58,8 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
     };
     lastbit_targets::fenv::standard(|| match &cli.worker {
         Some(order) => worker::serve(order, |order, board| match &cli.command {
-            Command::Sweep(sweep) => worker::sweep(sweep, order, board),
+            Command::Sweep(sweep) => sweeper::work(sweep, order, board),
+            Command::List => list::work(order),
             Command::Audit(audit) => audit::work(audit, order, board),
             Command::Reveal(reveal) => reveal::work(reveal, order, board),
             Command::Replay(replay) => replay::work(replay, order, board),
@@ -98,11 +101,7 @@ fn start(&Cli { ref command, json, .. }: &Cli, host: &Host, args: &[OsString]) -
             output.finish()
         }
         Command::Diff(diff) => diff::run(diff, Output::new(json)),
-        Command::List => {
-            let mut output = Output::new(json);
-            output.result(0, Catalogue::default());
-            output.finish()
-        }
+        Command::List => with(Default::default(), &|own| list::run(own, Output::new(json))),
     }
 }
 
@@ -128,6 +127,13 @@ impl<T: Serialize> Output<T> {
                 self.failure(None, format!("cannot write the results: {error}"))
             }
             _ => {}
+        }
+    }
+
+    /// Prints it, unless JSON was asked for.
+    fn text(&mut self, text: &str) {
+        if !self.json {
+            self.print(text);
         }
     }
 

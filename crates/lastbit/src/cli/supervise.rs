@@ -78,6 +78,8 @@ impl Supervisor<'_> {
             .arg("--worker")
             .arg(serde_json::to_string(&order)?)
             .args(self.args)
+            // Mesa's layer for choosing a device complains where there is no display.
+            .env("NODEVICE_SELECT", "1")
             .envs(self.settings.iter().cloned());
         // Whatever the target prints must not get into the results.
         let mut child = command.stdin(Stdio::null()).stdout(io::stderr()).spawn()?;

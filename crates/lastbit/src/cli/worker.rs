@@ -1,13 +1,8 @@
-//! The process that loads a target, and runs it, the screen and MPFR together.
+//! The process that loads and runs a target, and what it is told and tells.
 
 use super::COULD_NOT_RUN;
-use super::args::SweepArgs;
-use super::board::{Board, MAX_THREADS, Shared};
-use crate::sweep::all_cores;
-use lastbit_float::simd::Level;
+use super::board::{Board, Shared};
 use lastbit_report::{AgainstReport, Criteria, SweepReport};
-use lastbit_sweep::{Against, Inputs, Job, Watch};
-use lastbit_targets::{Request, Subject, named, open};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::os::unix::process::parent_id;
@@ -23,10 +18,12 @@ pub(super) struct Order {
     pub task: Task,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Task {
     /// Which of the targets.
     pub target: usize,
+    /// In a survey: the built-in to sweep in its place, and the format.
+    pub row: Option<(String, String)>,
     /// In place of sweeping: which of its outputs, and the blocks whose inputs to try one by one.
     pub probe: Option<(usize, Vec<u64>)>,
     /// What killed earlier workers, and is to be left out.
@@ -35,7 +32,9 @@ pub(super) struct Task {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
-    Began(Criteria),
+    Began(Box<Criteria>),
+    Rows(Vec<(String, String)>),
+    Backend(lastbit_report::BackendRow),
     Venturing(Option<lastbit_kernel::Venture>),
     Report(Box<SweepReport>),
     Audit(Box<lastbit_report::AuditReport>),
@@ -86,98 +85,4 @@ pub(super) fn serve(order: &str, work: impl FnOnce(&Order, &Board) -> Result<(),
 fn leave() -> ! {
     // SAFETY: it has no preconditions.
     unsafe { libc::_exit(0) }
-}
-
-pub(super) fn sweep(options: &SweepArgs, order: &Order, board: &Board) -> Result<(), String> {
-    let (rule, level) = (options.rule.rule()?, Level::chosen()?);
-    let request = Request {
-        function: options.function.clone(),
-        format: options.format,
-        from: options.from,
-        abi: options.abi,
-        call: options.call.clone(),
-        half: options.half,
-        cflags: options.cflags.join(" "),
-        rounding: rule.mode.rounding,
-        device: None,
-    };
-    let target = &options.targets[order.task.target];
-    let Opened { subjects, stocks, knows_function } = match &options.against {
-        Some(_) if rule.allow_ftz => {
-            return Err("--allow ftz needs the exact value, so it cannot go with --against".into());
-        }
-        Some(stock) => open_both(target, stock, request)?,
-        None => Opened { subjects: open(target, &request)?, stocks: Vec::new(), knows_function: true },
-    };
-    for (output, subject) in subjects.iter().enumerate() {
-        let job = Job {
-            subject,
-            inputs: &Inputs::new(&subject.function, &subject.signature, &options.ranges)?,
-            rule: &rule,
-            budget: options.budget,
-            seed: options.seed,
-            threads: options.threads.map_or_else(all_cores, usize::from).min(MAX_THREADS),
-            screen: options.screen,
-            level,
-        };
-        match &order.task.probe {
-            Some((probed, blocks)) if *probed == output => {
-                board.begin(None, None);
-                lastbit_sweep::probe(&job, stocks.get(output), blocks, board)?;
-            }
-            Some(_) => {}
-            None => {
-                send(&order.folder, &Message::Began(Criteria::new(&subject.function, &subject.signature, &rule)))?;
-                let message = match stocks.get(output) {
-                    Some(stock) => {
-                        let against = Against { stock, steps: options.steps, knows_function };
-                        let comparison = lastbit_sweep::compare(&job, &against, board)?;
-                        Message::Against(AgainstReport::new(&job, &against, &options.ranges, &comparison).into())
-                    }
-                    None => Message::Report(
-                        SweepReport::new(&job, &options.ranges, &lastbit_sweep::run(&job, board)?).into(),
-                    ),
-                };
-                send(&order.folder, &message)?;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// A target's outputs, each with the stock's that it is held against, if there is one.
-struct Opened {
-    subjects: Vec<Subject<'static>>,
-    stocks: Vec<Subject<'static>>,
-    knows_function: bool,
-}
-
-/// Either name may say what both compute. The calling options hold for the stock too, unless its name settles them.
-fn open_both(target: &str, stock: &str, request: Request) -> Result<Opened, String> {
-    let (own, other) = (named(target), named(stock));
-    let format = request.format.or(own.iter().chain(&other).find_map(|named| named.format));
-    let functions: Vec<String> = match (&request.function, &own, &other) {
-        (Some(function), ..) => vec![function.clone()],
-        (_, Some(own), Some(other)) => {
-            own.functions.iter().filter(|name| other.functions.contains(name)).map(|&name| name.into()).collect()
-        }
-        _ => own.iter().chain(&other).flat_map(|named| &named.functions).map(|&name| name.into()).collect(),
-    };
-    if functions.is_empty() && own.is_some() {
-        return Err(format!(
-            "by their names it and {stock} compute different functions; add --fn to compare them anyway"
-        ));
-    }
-    let mut opened = Opened { subjects: Vec::new(), stocks: Vec::new(), knows_function: !functions.is_empty() };
-    // Unnamed, they are taken to have one argument.
-    for function in if functions.is_empty() { vec!["x".into()] } else { functions } {
-        let request = Request { function: Some(function), format, ..request.clone() };
-        opened.subjects.extend(open(target, &request)?);
-        let abi = request.abi.filter(|_| other.as_ref().is_none_or(|named| !named.is_standard));
-        opened.stocks.extend(
-            open(stock, &Request { abi, call: None, ..request })
-                .map_err(|cause| format!("against {stock}: {cause}"))?,
-        );
-    }
-    Ok(opened)
 }

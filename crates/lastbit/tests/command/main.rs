@@ -3,11 +3,13 @@
 mod against;
 mod audit;
 mod bad_input;
+mod devices;
 mod diff;
 mod explain;
 mod published;
 mod reveal;
 mod rules;
+mod specs;
 mod targets;
 mod tradeoff;
 mod traps;

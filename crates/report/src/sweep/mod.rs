@@ -1,11 +1,14 @@
 //! The report of a sweep.
 
+mod clauses;
 mod regions;
 mod text;
 
+pub use clauses::{Clause, survey_header};
+
 use crate::common::{Bits, Criteria, Verdict, origin};
 use lastbit_float::{Args, Type, pow2};
-use lastbit_sweep::{BINS, Class, Course, Job, Kind, Maximum, Outcome};
+use lastbit_sweep::{BINS, Class, Course, Job, Judge, Kind, Maximum, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -146,7 +149,11 @@ pub struct SweepReport {
     pub undecided: u64,
     /// Results that break the limit, apart from special ones.
     pub over_limit: u64,
-    /// Those four counts by kind, with witnesses.
+    /// The one of those with the lowest bit pattern.
+    pub first_over: Option<Witness>,
+    /// Each clause of the limit, with its part of the results.
+    pub clauses: Vec<Clause>,
+    /// Misrounded, special, excused and undecided results by kind, with witnesses.
     pub categories: Vec<Category>,
     /// ULP errors, up to the last bin that has any.
     pub histogram: Vec<Bin>,
@@ -189,7 +196,8 @@ impl SweepReport {
             up_to_ulp: if bin + 1 < BINS { pow2(bin as i32 - 1) } else { 1e308 },
             count: findings.histogram[bin],
         };
-        let axis = job.inputs.main_axis().0;
+        let (axis, judge) =
+            (job.inputs.main_axis().0, Judge { function: &subject.function, signature, rule: job.rule });
         let region = |(index, region): (usize, &lastbit_sweep::Region)| {
             let (first, last) = job.inputs.region_bounds(index).filter(|_| region.inputs > 0)?;
             let [first, last] = [first, last].map(|bits| Bits::new(signature.args[axis], bits));
@@ -217,6 +225,13 @@ impl SweepReport {
             excused: findings.count(Class::Excused),
             undecided: findings.count(Class::Undecided),
             over_limit: findings.over_limit,
+            first_over: findings.first_over.as_ref().map(witness),
+            clauses: outcome
+                .by_clause
+                .iter()
+                .enumerate()
+                .map(|(number, found)| Clause::new(judge, number, found, witness))
+                .collect(),
             categories: Kind::ALL[1..].iter().map(category).filter(|category| category.count > 0).collect(),
             histogram: (0..bins).map(bin).collect(),
             region_argument: subject.function.arguments()[axis..=axis].into(),

@@ -1,6 +1,6 @@
 //! A sweep's report for a terminal.
 
-use super::{SweepReport, Witness, regions};
+use super::{Clause, SweepReport, Witness, regions};
 use crate::common::{Bits, Verdict};
 use crate::text::{count, describe, describe_input, figure, share, table};
 use lastbit_sweep::Kind;
@@ -87,6 +87,12 @@ impl SweepReport {
             }
             add(class, lines);
         }
+        // Under a flat limit in ULP, the worst result is the one to look at.
+        if let Some(first) = self.first_over.as_ref().filter(|_| !self.is_flat()) {
+            add("over limit", [vec![format!("{}, the first:", count(self.over_limit))], self.evidence(first)].concat());
+        }
+        add("rule", self.criteria.source.iter().cloned().collect());
+        add("allowed", (!self.criteria.allow.is_empty()).then(|| self.criteria.allow.join(", ")).into_iter().collect());
         let threads = if self.run.threads == 1 { "1 thread".into() } else { format!("{} threads", self.run.threads) };
         add(
             "time",
@@ -94,6 +100,10 @@ impl SweepReport {
         );
         self.origin.iter().for_each(|(name, value)| add(name, vec![value.clone()]));
         rows
+    }
+
+    fn is_flat(&self) -> bool {
+        self.criteria.limit.as_ref().is_none_or(|limit| limit.parse::<f64>().is_ok())
     }
 
     /// A long tail is shown in wider steps.
@@ -116,6 +126,9 @@ impl SweepReport {
             if self.excused > 0 { format!(", apart from {} excused", count(self.excused)) } else { String::new() };
         let stopped = if self.interrupted { " (interrupted, so there may be more)" } else { "" };
         Some(match self.verdict {
+            Verdict::Measured if self.criteria.limit.is_some() => {
+                "MEASURED: the rule sets no bound on these inputs.".into()
+            }
             Verdict::Measured => return None,
             Verdict::Pass if self.exhaustive => format!("PASS: every result meets {limit}{excused}."),
             Verdict::Pass => format!("PASS on this sample: every result that was tried meets {limit}{excused}."),
@@ -153,6 +166,15 @@ impl Display for SweepReport {
         for rows in [self.histogram_rows()].into_iter().chain(regions).filter(|rows| rows.len() > 1) {
             writeln!(f)?;
             table(f, &rows, 1)?;
+        }
+        if self.criteria.spec.is_some() || self.clauses.len() > 1 {
+            let rows = self
+                .clauses
+                .iter()
+                .filter(|clause| clause.inputs > 0)
+                .map(|clause| clause.row(self.clauses.len() == 1));
+            writeln!(f)?;
+            table(f, &[Clause::HEADER.map(String::from).to_vec()].into_iter().chain(rows).collect::<Vec<_>>(), 2)?;
         }
         self.conclusion().map_or(Ok(()), |conclusion| writeln!(f, "\n{conclusion}"))
     }

@@ -1,6 +1,6 @@
 //! The built-in functions of each language: what each computes, and how it is written.
 
-use super::{Backend, Claims};
+use super::Backend;
 use lastbit_float::{Format, Rounding};
 use lastbit_oracle::Function;
 
@@ -130,16 +130,18 @@ pub(super) fn read(backend: Backend, text: &str, format: Format) -> Vec<Builtin>
     outputs.into_iter().map(builtin).collect()
 }
 
-/// The built-ins to survey in the format of `claims`.
-pub fn survey(backend: Backend, claims: &Claims) -> Vec<String> {
-    let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<String>>();
-    let fast = |prefix: &'static str| words(OPENCL_FAST).into_iter().map(move |name| format!("{prefix}{name}"));
-    match (backend, claims.format.bytes()) {
-        (Backend::OpenCl, 4) => words(OPENCL).into_iter().chain(fast("half_")).chain(fast("native_")).collect(),
-        (Backend::OpenCl, _) => words(OPENCL),
-        (Backend::Cuda, 2) => words(CUDA_HALF),
-        (Backend::Cuda, 4) => [words(CUDA), words(CUDA_FAST)].concat(),
-        (Backend::Cuda, _) => words(CUDA),
-        (Backend::Wgsl, _) => words(WGSL),
+impl Backend {
+    /// The built-ins to survey in `format`.
+    pub fn builtins(self, format: Format) -> Vec<String> {
+        let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<String>>();
+        let fast = |prefix: &'static str| words(OPENCL_FAST).into_iter().map(move |name| format!("{prefix}{name}"));
+        match (self, format.bytes()) {
+            (Backend::OpenCl, 4) => words(OPENCL).into_iter().chain(fast("half_")).chain(fast("native_")).collect(),
+            (Backend::OpenCl, _) => words(OPENCL),
+            (Backend::Cuda, 2) => words(CUDA_HALF),
+            (Backend::Cuda, 4) => [words(CUDA), words(CUDA_FAST)].concat(),
+            (Backend::Cuda, _) => words(CUDA),
+            (Backend::Wgsl, _) => words(WGSL),
+        }
     }
 }

@@ -78,7 +78,7 @@ fn prepare(
         outputs.push(Builtin { function: formula, expression: what.into(), format: None, rounding: None });
     }
     let each = |Builtin { function, expression, rounding, .. }: Builtin| {
-        let function = read(&function)?;
+        let function = Function::new(&function, format, rounding.unwrap_or(request.rounding))?;
         let expression = request.call.clone().or(file.map(|_| call(&function))).unwrap_or(expression);
         // CUDA's functions of two halves are named h2exp and so on.
         let expression = if (backend, width) == (Backend::Cuda, 2) && expression.starts_with('h') && file.is_none() {

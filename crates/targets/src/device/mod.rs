@@ -37,7 +37,6 @@ mod source;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 
-pub use builtins::survey;
 pub use function::sources;
 pub(crate) use function::{named, open};
 pub use matrix::Geometry;
@@ -70,7 +69,8 @@ pub struct Claims {
 }
 
 impl Claims {
-    const fn ieee(format: Format) -> Claims {
+    /// Those of a device that follows IEEE 754.
+    pub const fn ieee(format: Format) -> Claims {
         Claims {
             format,
             subnormals: Some(true),
@@ -174,6 +174,21 @@ impl Backend {
     /// Its devices, in the order that numbers them.
     pub fn list(self) -> Result<Vec<DeviceInfo>, String> {
         Ok(self.devices()?.iter().map(|device| device.info().clone()).collect())
+    }
+
+    /// Each built-in of a device, as a target, in each of its formats or in the one that is wanted.
+    pub fn survey(self, device: Option<&str>, format: Option<Format>) -> Result<Vec<(String, Format)>, String> {
+        let device = self.choose(device, format.as_slice())?;
+        let formats = device
+            .info()
+            .formats
+            .iter()
+            .map(|claims| claims.format)
+            .filter(|&own| format.is_none_or(|format| format == own));
+        let each = |format: Format| {
+            self.builtins(format).into_iter().map(move |name| (format!("{}:{name}", self.name()), format))
+        };
+        Ok(formats.flat_map(each).collect())
     }
 
     /// The device with this number or with this in its name; or else the first GPU, or the first device.

@@ -69,6 +69,8 @@ impl Device for Adapter {
             label: None,
             source: wgpu::ShaderSource::Wgsl(source.into()),
         });
+        let log: String =
+            pollster::block_on(module.get_compilation_info()).messages.into_iter().map(|own| own.message).collect();
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: None,
@@ -77,7 +79,8 @@ impl Device for Adapter {
             compilation_options: Default::default(),
             cache: None,
         });
-        healthy(&fault).map_err(|log| format!("it does not compile:\n{}", log.trim_end()))?;
+        healthy(&fault)
+            .map_err(|cause| format!("it does not compile:\n{}", if log.is_empty() { &cause } else { &log }.trim()))?;
         Ok(Box::new(Pipeline { device, queue, pipeline, fault }))
     }
 }

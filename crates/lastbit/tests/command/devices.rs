@@ -1,0 +1,174 @@
+//! Functions and kernels on PoCL, on lavapipe and in other programs.
+
+use crate::{Project, number};
+use lastbit_float::Format;
+use lastbit_targets::device::{Backend, cuda, sources};
+use lastbit_targets::{Abi, Request};
+use std::process::Command;
+
+#[test]
+fn a_device_gives_the_findings_of_the_same_function_on_the_cpu() {
+    let project = Project::with_c("float f(float x) { return x * x * x; } _Float16 h(_Float16 x, _Float16 y) { return x * y; } double d(double x) { return x * x * x; }")
+        .file("f.wgsl", "fn f(x: f32) -> f32 { return x * x * x; }");
+    let findings = |line: &str| {
+        let result = project.result(&format!("sweep {line}"), 0);
+        ["inputs", "max_ulp", "misrounded", "histogram"]
+            .map(|key| result[key].clone())
+            .into_iter()
+            .chain([result["worst"]["args"].clone()])
+            .collect::<Vec<_>>()
+    };
+    let range = "--fn x^3 --range 1.1..1.15 --range -3.0001..-3";
+    let native = findings(&format!("t.c:f {range}"));
+    assert!(number(&native[2]) > 0.0);
+    for target in ["opencl:x*x*x", "f.wgsl:f", "wgsl:x*x*x --abi vector:3"]
+        .map(String::from)
+        .into_iter()
+        .chain([2, 3, 4, 8, 16].map(|width| format!("opencl:x*x*x --abi vector:{width}")))
+    {
+        assert_eq!(findings(&format!("{target} {range}")), native, "{target}");
+    }
+    let range = "--fn mul --format f16 --range 1..1.5";
+    assert_eq!(findings(&format!("wgsl:mul {range}")), findings(&format!("t.c:h {range}")));
+    let range = "--fn x^3 --format f64 --range 1..1.000000000001";
+    assert_eq!(findings(&format!("opencl:x*x*x {range}")), findings(&format!("t.c:d {range}")));
+}
+
+#[test]
+fn relaxed_powers_have_a_worst_case_in_each_mode() {
+    for math in ["unsafe", "finite-only", "fast-relaxed"] {
+        let ran = Project::new().run(&format!(
+            "sweep opencl:pow opencl:powr opencl:pown opencl:rootn --spec opencl --math {math} --budget 5000 --json"
+        ));
+        assert!(ran.status < 2 && ran.results().len() == 4, "{}", ran.stderr);
+        for result in ran.results() {
+            assert!(number(&result["max_ulp"]) > 0.5 && result["worst"]["args"][1].is_string());
+            assert!(result["origin"]["flags"].as_str().unwrap().contains(&math[..4]));
+        }
+    }
+}
+
+#[test]
+fn a_survey_has_a_row_for_each_built_in_and_goes_on_after_a_failure() {
+    let results = Project::new().results("sweep wgsl:all --format f16 --budget 2000 --quick --limit 0.6", 1);
+    assert_eq!(results.len(), Backend::Wgsl.builtins(Format::F16).len());
+    assert!(results.iter().any(|row| row["verdict"] == "fail") && results[results.len() - 2]["verdict"] == "pass");
+}
+
+#[test]
+fn a_reciprocal_is_a_kernel_of_one_argument() {
+    for backend in ["opencl", "cuda", "wgsl"] {
+        let source = Project::new().run(&format!("sweep {backend}:1/x --show-source")).stdout;
+        assert!(source.contains("(1) / x") && !source.contains("list_y"), "{source}");
+    }
+}
+
+#[test]
+fn what_a_device_lacks_is_named() {
+    let project = Project::new()
+        .file("bad.cl", "float f(float x) { return undeclared; }")
+        .file("bad.wgsl", "fn f(x: f32) -> f32 { return undeclared; }");
+    project.refuses("sweep bad.cl:f --fn exp", &["undeclared"]);
+    project.refuses("sweep bad.wgsl:f --fn exp", &["undeclared"]);
+    project.refuses("sweep opencl:exp --device 99", &["no opencl device `99`", "choose from 0"]);
+    project.refuses("sweep wgsl:exp --format f64", &["no f64"]);
+    let output = project.command("sweep opencl:exp").env("OCL_ICD_VENDORS", project.0.path()).output().unwrap();
+    assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("pocl-opencl-icd"));
+    let listed = &project.result("list", 0)["back_ends"][0]["devices"][0]["formats"];
+    assert!(
+        listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|claims| claims["format"] == "f32" && claims["rounds_to_nearest"] == true)
+    );
+}
+
+#[test]
+fn a_hung_device_is_an_error() {
+    let project =
+        Project::new().file("h.cl", "float f(float x) { volatile float y = x; while (y == 1.5f) {} return x; }");
+    project.refuses("sweep h.cl:f --fn convert --range 1.49..1.51 --limit 1 --timeout 3s", &["hung"]);
+}
+
+#[test]
+fn all_cuda_source_compiles() {
+    let mut texts = Vec::new();
+    for (format, abi) in [(Format::F32, 1), (Format::F64, 1), (Format::F16, 1), (Format::F16, 2), (Format::BF16, 1)] {
+        for name in Backend::Cuda.builtins(format).iter().filter(|name| abi == 1 || !name.starts_with('_')) {
+            let request = Request { format: Some(format), abi: Some(Abi::Lanes(abi)), ..Request::default() };
+            let each = sources(&format!("cuda:{name}"), &request).unwrap();
+            texts.extend(each.into_iter().map(|text| (format, text)));
+        }
+    }
+    // Headers take most of the time, so each format's kernels are compiled together.
+    for group in texts.chunk_by(|a, b| a.0 == b.0) {
+        let own =
+            |(number, (_, text)): (usize, &(Format, String))| text.replace("lastbit_", &format!("lastbit{number}_"));
+        cuda::compile(&group.iter().enumerate().map(own).collect::<String>(), &[], 80).unwrap();
+    }
+    assert!(cuda::compile("void f() { undeclared(); }", &[], 80).unwrap_err().contains("undeclared"));
+}
+
+fn runner(project: &Project, compiler: &str, flags: &[&str]) {
+    let runner = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/runner.c");
+    let mut command = Command::new(compiler);
+    assert!(
+        command
+            .args(["-O2", runner, "-o", "runner", "-lm"])
+            .args(flags)
+            .current_dir(project.0.path())
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+#[test]
+fn a_neon_function_is_swept_under_qemu() {
+    let project = Project::new().file(
+        "neon.h",
+        "#include <arm_neon.h>\nstatic void neon(const float *x, float *y, unsigned count) { for (unsigned i = 0; i < count; i += 4) vst1q_f32(y + i, vrecpeq_f32(vld1q_f32(x + i))); }",
+    );
+    runner(&project, "aarch64-linux-gnu-gcc", &["-static", "-include", "neon.h", "-DCOMPUTE=neon"]);
+    // Arm's estimate of a reciprocal has eight bits.
+    let line = "sweep 'exec:qemu-aarch64 ./runner' --fn recip --range 1.001..1.5 --limit";
+    assert!(project.result(&format!("{line} '2^-8 relative'"), 0)["exhaustive"] == true);
+    project.result(&format!("{line} '2^-9 relative'"), 1);
+}
+
+#[test]
+fn a_runner_that_dies_or_answers_short_is_an_error() {
+    let project = Project::new();
+    runner(&project, "cc", &[]);
+    let line =
+        |command: &str| format!("sweep 'exec:{command}' --fn exp --range 1..1.1 --limit 1 --threads 1 --timeout 2s");
+    project.result(&line("./runner"), 0);
+    project.refuses(&line("exit 3"), &["exit status: 3"]);
+    project.refuses(&line("./runner | head -c 1000"), &["it "]);
+    project.refuses(&line("head -c 40 | ./runner"), &["ended before its answer was whole"]);
+    project.refuses(&line("echo Welcome home; ./runner"), &["does not start a reply"]);
+    project.refuses(&line("printf \"LBA1\\1\\0\\0\\0\"; cat >/dev/null"), &["with 1 results"]);
+}
+
+const GEMM: &str = "
+#pragma OPENCL FP_CONTRACT OFF
+__kernel void gemm(__global const float *a, __global const float *b, __global float *c, long m, long n, long k) {
+    long j = get_global_id(0), i = get_global_id(1);
+    if (i >= m || j >= n) return;
+    float sums[2] = {0, 0};
+    for (long p = 0; p < k - DROP; p++) sums[p % 2] = fma(a[i * k + p], b[p * n + j], sums[p % 2]);
+    c[i * n + j] = sums[0] + sums[1];
+}";
+
+#[test]
+fn a_kernel_on_a_device_is_audited_revealed_and_raced() {
+    let project = Project::new().file("g.cl", GEMM);
+    let kernel = "g.cl:gemm --shape 9x10x33 --cflags -DDROP=";
+    project.result(&format!("audit {kernel}0"), 0);
+    project.result(&format!("audit {kernel}1"), 1);
+    assert!(project.run(&format!("reveal {kernel}0")).stdout.contains("2 lanes"));
+    let steps = project.results(&format!("tradeoff {kernel}0 --step split-k-2"), 0);
+    assert!(steps[0]["vs_stock"]["identical"] == 1.0 && number(&steps[2]["vs_stock"]["identical"]) < 1.0);
+    assert!(number(&project.result(&format!("bench g.cl:gemm {kernel}0 --runs 6"), 0)["speedup"]) > 0.0);
+}

@@ -1,0 +1,177 @@
+//! What a rule lets pass, judged with MPFR: its excuses and its limits.
+
+use crate::facts::{Class, Kind};
+use crate::findings::Witness;
+use crate::judge::{Errors, Judge, Trial, agreed, reaches};
+use crate::rule::{Clause, Limit, Measure};
+use lastbit_float::{Args, Mode, Rounding};
+use lastbit_oracle::rug::Float;
+use lastbit_oracle::{Interval, PRECISIONS};
+
+/// Whether any answer is yes, if that is certain.
+fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let mut all = Some(false);
+    for answer in answers {
+        all = if answer == Some(true) { return answer } else { all.and(answer) };
+    }
+    all
+}
+
+impl Judge<'_> {
+    fn any_value(&self, args: &Args, test: fn(f64) -> bool) -> bool {
+        self.values(args)[..self.signature.args.len()].iter().any(|&value| test(value))
+    }
+
+    /// The inputs that `args` may become, if its subnormal arguments among those in the mask `which` are flushed.
+    pub(crate) fn flushings(&self, args: &Args, which: usize) -> impl Iterator<Item = Args> {
+        let format =
+            |place: usize| self.signature.args.get(place)?.format().filter(|format| format.is_subnormal(args[place]));
+        let which =
+            (0..args.len()).filter(|&place| format(place).is_some()).fold(0, |mask, place| mask | 1 << place) & which;
+        let flips = (0..=which)
+            .filter(move |flip| which != 0 && flip & !which == 0 && (*flip == 0 || self.rule.flushes_loosely));
+        flips.map(move |flip| {
+            std::array::from_fn(|place| match format(place).filter(|_| which >> place & 1 == 1) {
+                Some(format) => {
+                    let sign = format.value(args[place]) * if flip >> place & 1 == 1 { -1.0 } else { 1.0 };
+                    format.encode(0f64.copysign(sign), self.rule.mode).unwrap_or_default()
+                }
+                None => args[place],
+            })
+        })
+    }
+
+    /// Whether `got` would do for one of those. Where `clause` only measures, it must then be correctly rounded.
+    pub(crate) fn suits_flushed(&self, clause: &Clause, args: &Args, got: u64, which: usize) -> bool {
+        self.flushings(args, which).any(|flushed| {
+            let (kind, over, _) = self.classify(&flushed, got);
+            match kind.class() {
+                Class::Special | Class::Undecided => false,
+                Class::Misrounded if clause.limits.is_empty() => false,
+                _ => !over,
+            }
+        })
+    }
+
+    /// Whether a zero may stand for the exact value.
+    fn may_flush(&self, &Trial { clause, exact, args, precision, .. }: &Trial) -> Option<bool> {
+        let (format, size) = (self.signature.result, exact.clone().abs());
+        let is_subnormal = reaches(&size, &Float::with_val(1, format.min_normal())).map(|is_normal| !is_normal);
+        let amounts = clause
+            .amounts()
+            .filter(|(measure, _)| self.rule.flushes_loosely && matches!(measure, Measure::Ulp | Measure::Steps));
+        any([is_subnormal].into_iter().chain(amounts.map(|(_, amount)| {
+            let excess = size.sub(&Interval::exactly(format.min_normal()), precision);
+            amount.strict().admits(
+                &excess.scaled(format.fraction_bits() as i32 - format.min_exponent()),
+                &self.variables(args),
+                precision,
+            )
+        })))
+    }
+
+    /// Whether the exact value is a number that rounds to one.
+    fn is_finite(&self, exact: &Interval, wants: [u64; 2]) -> Option<bool> {
+        let is_held = agreed(wants.map(|want| self.signature.result.value(want).is_finite()))?;
+        Some(is_held && exact.is_real() && !reaches(&exact.clone().abs(), &self.beyond())?)
+    }
+
+    /// The excuse that needs no measuring, if there is one. `wants` are what the ends of the exact value round to.
+    pub(crate) fn waiver(&self, trial: &Trial, kind: Kind, wants: [u64; 2]) -> Option<Option<Kind>> {
+        let (&Trial { clause, exact, args, got, .. }, format, allow) = (trial, self.signature.result, self.rule.allow);
+        let has_finite_args = || !self.any_value(args, |value| !value.is_finite());
+        let is_special = kind.class() == Class::Special;
+        let is_lawless = || {
+            let mut reaches =
+                clause.inherited().map(|inherited| inherited.reach(format, &self.variables(args), exact.outer().0));
+            Some(self.is_finite(exact, wants)? && reaches.any(|reach| reach.is_none()))
+        };
+        Some(Some(match kind {
+            Kind::Correct => return Some(None),
+            Kind::NanForNumber if self.any_argument(args, |format, bits| format.is_signalling(bits)) => {
+                Kind::Signalling
+            }
+            _ if allow.ftz
+                && format.value(got) == 0.0
+                && exact.is_real()
+                && !exact.is_zero()
+                && self.may_flush(trial)? =>
+            {
+                Kind::FlushedResult
+            }
+            Kind::ZeroSign if allow.zero_sign || self.function.zero_sign_is_open(&self.values(args)) => {
+                Kind::EitherZero
+            }
+            _ if allow.non_finite && !(has_finite_args() && self.is_finite(exact, wants)?) => Kind::NotFinite,
+            _ if is_special && has_finite_args() && (clause.is_undefined || (!clause.is_flat() && is_lawless()?)) => {
+                Kind::OutsideDomain
+            }
+            _ => return Some(None),
+        }))
+    }
+
+    /// How much of a measure a result has.
+    fn measured(&self, measure: Measure, got: u64, wants: [u64; 2], errors: &Errors) -> Option<Interval> {
+        let format = self.signature.result;
+        Some(match measure {
+            Measure::Ulp => errors.ulp.clone(),
+            Measure::Absolute => errors.absolute.clone(),
+            Measure::Relative => errors.relative.clone(),
+            Measure::Steps => {
+                let steps = |want: u64| if format.same(got, want) { Some(0) } else { format.steps(got, want) };
+                Interval::between(steps(wants[0])? as f64, steps(wants[1])? as f64)
+            }
+            // A correct infinity or NaN has no size to bound.
+            Measure::Magnitude if errors.absolute.is_zero() && !format.value(got).is_finite() => Interval::exactly(0.0),
+            Measure::Magnitude => Interval::exactly(format.value(got).abs()),
+        })
+    }
+
+    /// Whether a correct or misrounded result breaks its clause.
+    pub(crate) fn is_over(&self, trial: &Trial, kind: Kind, wants: [u64; 2], errors: &Errors) -> Option<bool> {
+        let (&Trial { clause, exact, args, got, precision }, format) = (trial, self.signature.result);
+        let (result, is_correct, at) = (format.value(got), kind == Kind::Correct, self.variables(args));
+        let is_prescribed = || {
+            exact.as_point().is_some_and(|exact| *exact == format.value(wants[0]))
+                && (exact.is_zero() || self.any_value(args, |value| value == 0.0 || value.is_infinite()))
+        };
+        if self.rule.exact_specials && !is_correct && !clause.is_undefined && is_prescribed() {
+            return Some(true);
+        }
+        let passes = |limit: &Limit| match limit {
+            Limit::Within(measure, amount) => {
+                amount.admits(&self.measured(*measure, got, wants, errors)?, &at, precision)
+            }
+            Limit::Infinity => Some(result.is_infinite() && (is_correct || exact.is_negative()? == (result < 0.0))),
+            _ if is_correct => Some(true),
+            Limit::CorrectlyRounded => Some(false),
+            Limit::Faithful => any([Rounding::Down, Rounding::Up].into_iter().map(|rounding| {
+                agreed(
+                    self.roundings_in(exact, Mode { rounding, ..self.rule.mode })
+                        .map(|bits| bits.is_some_and(|bits| format.value(bits) == result)),
+                )
+            })),
+            Limit::Inherited(inherited) if !errors.ulp.exceeds(&inherited.floor())? => Some(true),
+            Limit::Inherited(inherited) => Some(match inherited.reach(format, &at, exact.outer().0) {
+                Some([low, high]) => (low..=high).contains(&result),
+                // A formula that may overflow excuses no miss of an infinity, nor of a value at one.
+                None => self.is_finite(exact, wants)? && !self.any_value(args, |value| !value.is_finite()),
+            }),
+        };
+        if clause.limits.is_empty() { Some(false) } else { any(clause.limits.iter().map(passes)).map(|passes| !passes) }
+    }
+
+    /// The bound at a witness less what it uses of that, rounded down, if its clause is one such bound.
+    pub fn margin(&self, &Witness { args, got, want, .. }: &Witness) -> Option<f64> {
+        let [Limit::Within(measure, amount)] = self.rule.clauses()[self.clause(&args)].limits.as_slice() else {
+            return None;
+        };
+        let exact = self.enclose(&args, PRECISIONS[2])?;
+        let is_measured = !(got == want && self.scores_zero(&exact, got?)?)
+            && exact.is_real()
+            && !self.any_value(&args, f64::is_infinite);
+        let errors = is_measured.then(|| self.errors(&exact, got?, self.rule.ulp, PRECISIONS[2]))??;
+        let used = self.measured(*measure, got?, [want?; 2], &errors)?;
+        Some(Interval::exactly(amount.bracket(&self.variables(&args))[0]).sub(&used, 53).outer().0.max(-1e308))
+    }
+}

@@ -1,0 +1,304 @@
+//! Limits as users and specifications write them: `2^-11 absolute where abs(x) <= pi; undefined`.
+
+use super::domain::{Domain, Variables};
+use super::even_bound;
+use super::inherit::Inherited;
+use lastbit_float::names;
+use lastbit_oracle::rug::Rational;
+use lastbit_oracle::rug::float::Round;
+use lastbit_oracle::{Enclosure, Expression, Interval, parse_decimal};
+use std::{fmt, str::FromStr};
+
+const MAX_CLAUSES: usize = 32;
+
+/// A number as the user wrote it, exactly: 0.1 is one tenth.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decimal {
+    text: String,
+    pub(crate) exact: Rational,
+}
+
+impl FromStr for Decimal {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Decimal, String> {
+        let exact = parse_decimal(text.trim()).filter(|exact| *exact >= 0 && *exact <= 1e100);
+        let exact = exact.ok_or_else(|| format!("`{text}` is not a decimal number from 0 to 1e100, such as 0.5"))?;
+        Ok(Decimal { text: text.trim().to_owned(), exact })
+    }
+}
+
+impl fmt::Display for Decimal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl PartialOrd for Decimal {
+    fn partial_cmp(&self, other: &Decimal) -> Option<std::cmp::Ordering> {
+        self.exact.partial_cmp(&other.exact)
+    }
+}
+
+impl Decimal {
+    pub(crate) fn bracket(&self) -> [f64; 2] {
+        [Round::Down, Round::Up].map(|round| even_bound(&self.exact, round))
+    }
+}
+
+/// What a limit bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// The ULP error.
+    Ulp,
+    /// The absolute error.
+    Absolute,
+    /// The relative error.
+    Relative,
+    /// The steps from the correctly rounded result.
+    Steps,
+    /// The result's own magnitude.
+    Magnitude,
+}
+
+impl Measure {
+    pub(crate) const ALL: [(&str, Measure); 5] = [
+        ("ulp", Measure::Ulp),
+        ("absolute", Measure::Absolute),
+        ("relative", Measure::Relative),
+        ("steps", Measure::Steps),
+        ("magnitude", Measure::Magnitude),
+    ];
+
+    /// The word after an amount of it.
+    pub fn name(self) -> &'static str {
+        Measure::ALL[self as usize].0
+    }
+}
+
+/// A bound, which may depend on the arguments. Where it is negative or no real number, it is 0.
+#[derive(Clone, Debug)]
+pub struct Amount {
+    pub(crate) expression: Expression,
+    /// Whether the bound itself is too much.
+    is_strict: bool,
+}
+
+impl FromStr for Amount {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Amount, String> {
+        let strict = text.strip_prefix("under ");
+        let amount = Amount { expression: Expression::new(strict.unwrap_or(text))?, is_strict: strict.is_some() };
+        let constant = amount.is_constant().then(|| amount.expression.enclose(|_| Interval::exactly(0.0), 63));
+        match constant.is_none_or(|value| value.is_some_and(|value| value.low.value >= 0 && value.outer().0 <= 1e100)) {
+            true => Ok(amount),
+            false => Err(format!("`{text}` is not a number from 0 to 1e100, such as 0.5")),
+        }
+    }
+}
+
+impl Amount {
+    pub(crate) fn is_constant(&self) -> bool {
+        self.expression.variables().is_empty()
+    }
+
+    fn enclose(&self, variables: &Variables, precision: u32) -> Enclosure {
+        let value = variables.enclose(&self.expression, precision)?;
+        if !value.is_real() || value.below(&0) { Some(Interval::exactly(0.0)) } else { Some(value) }
+    }
+
+    /// An error up to the first is within it for all of these inputs, and one above the second for none.
+    pub(crate) fn bracket(&self, variables: &Variables) -> [f64; 2] {
+        let Some(value) = self.enclose(variables, 63) else { return [-1.0, f64::INFINITY] };
+        let low = even_bound(&value.low.value, Round::Down);
+        [
+            if self.is_strict { low.next_down().next_down() } else { low },
+            even_bound(&value.high.value, Round::Up).max(0.0),
+        ]
+    }
+
+    /// The same, without its end.
+    pub(crate) fn strict(&self) -> Amount {
+        Amount { is_strict: true, ..self.clone() }
+    }
+
+    /// Whether `error` is within it, if that is certain.
+    pub(crate) fn admits(&self, error: &Interval, variables: &Variables, precision: u32) -> Option<bool> {
+        let bound = self.enclose(variables, precision)?;
+        let is_below = |a: &Interval, b: &Interval| a.below(&b.low.value) || b.above(&a.high.value);
+        let (lesser, greater) = if self.is_strict { (error, &bound) } else { (&bound, error) };
+        let holds = if is_below(lesser, greater) {
+            Some(true)
+        } else {
+            (lesser.low.value >= greater.high.value).then_some(false)
+        };
+        holds.map(|holds| holds == self.is_strict)
+    }
+}
+
+/// One way for a result to be accurate enough.
+#[derive(Clone, Debug)]
+pub enum Limit {
+    /// At most so much of a measure.
+    Within(Measure, Amount),
+    /// Equal in bits to the exact value rounded once.
+    CorrectlyRounded,
+    /// Either float beside the exact value, or that value if the format holds it.
+    Faithful,
+    /// An infinity of the exact value's sign.
+    Infinity,
+    /// No worse than a formula, each of whose operations errs as it may.
+    Inherited(Inherited),
+}
+
+impl FromStr for Limit {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Limit, String> {
+        let text = text.trim();
+        let last = text
+            .rsplit_once(' ')
+            .and_then(|(amount, word)| Some((amount, names::choose("", word, &Measure::ALL).ok()?)));
+        match (text, text.strip_prefix("from "), last) {
+            ("cr", ..) => Ok(Limit::CorrectlyRounded),
+            ("faithful", ..) => Ok(Limit::Faithful),
+            ("infinity", ..) => Ok(Limit::Infinity),
+            (_, Some(formula), _) => Ok(Limit::Inherited(Inherited::new(Expression::literal(formula)?))),
+            (_, _, Some((amount, measure))) => Ok(Limit::Within(measure, amount.parse()?)),
+            _ => match text.parse::<Decimal>() {
+                Ok(_) => Ok(Limit::Within(Measure::Ulp, text.parse()?)),
+                Err(error) => Err(format!(
+                    "{error}, nor `cr` or `faithful`, nor an amount before `ulp`, `steps`, `absolute` or `relative`"
+                )),
+            },
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Limit::Within(measure, Amount { expression, is_strict }) => {
+                write!(f, "{}{expression} {}", if *is_strict { "under " } else { "" }, measure.name())
+            }
+            Limit::CorrectlyRounded => f.pad("cr"),
+            Limit::Faithful => f.pad("faithful"),
+            Limit::Infinity => f.pad("infinity"),
+            Limit::Inherited(inherited) => write!(f, "from {}", inherited.formula),
+        }
+    }
+}
+
+/// The limits on some inputs.
+#[derive(Clone, Debug)]
+pub struct Clause {
+    pub(crate) domain: Option<Domain>,
+    /// Any one of them will do. With none, errors are only measured.
+    pub limits: Vec<Limit>,
+    /// Whether even a special mismatch is excused, where the arguments are finite.
+    pub(crate) is_undefined: bool,
+}
+
+impl Clause {
+    fn read(text: &str) -> Result<Clause, String> {
+        let (limits, domain) =
+            text.split_once(" where ").map_or((text, None), |(limits, domain)| (limits, Some(domain)));
+        let is_undefined = limits.trim() == "undefined";
+        let each = limits.split(" or ").filter(|_| !is_undefined && limits.trim() != "unbounded");
+        Ok(Clause {
+            domain: domain.map(str::parse).transpose()?,
+            limits: each.map(str::parse).collect::<Result<_, _>>()?,
+            is_undefined,
+        })
+    }
+
+    /// Its condition, unless it holds for whatever inputs are left.
+    pub fn domain(&self) -> Option<&str> {
+        self.domain.as_ref().map(|domain| domain.text.as_str())
+    }
+
+    /// Its limits, as they are written.
+    pub fn words(&self) -> String {
+        match self.limits.as_slice() {
+            [] => if self.is_undefined { "undefined" } else { "unbounded" }.into(),
+            limits => limits.iter().map(Limit::to_string).collect::<Vec<_>>().join(" or "),
+        }
+    }
+
+    /// Whether its limits are the same for every input.
+    pub(crate) fn is_flat(&self) -> bool {
+        self.amounts().all(|(_, amount)| amount.is_constant()) && self.inherited().next().is_none()
+    }
+
+    pub(crate) fn amounts(&self) -> impl Iterator<Item = (Measure, &Amount)> {
+        self.limits.iter().filter_map(|limit| {
+            if let Limit::Within(measure, amount) = limit { Some((*measure, amount)) } else { None }
+        })
+    }
+
+    pub(crate) fn inherited(&self) -> impl Iterator<Item = &Inherited> {
+        self.limits
+            .iter()
+            .filter_map(|limit| if let Limit::Inherited(inherited) = limit { Some(inherited) } else { None })
+    }
+
+    /// The letters of the arguments that it speaks of.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = char> {
+        let own = self
+            .amounts()
+            .map(|(_, amount)| &amount.expression)
+            .chain(self.domain.iter().flat_map(Domain::expressions));
+        let inherited = self.inherited().flat_map(|inherited| inherited.formula.variables().chars());
+        own.flat_map(|expression| expression.variables().chars()).chain(inherited.filter(|&letter| letter != 'f'))
+    }
+}
+
+/// Clauses, with `;` between them. The first whose domain holds an input judges it.
+#[derive(Clone, Debug)]
+pub struct Clauses(pub(crate) Vec<Clause>);
+
+impl Clauses {
+    pub(super) fn read(text: &str) -> Result<Clauses, String> {
+        let text = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+        let clauses = text.split(';').take(MAX_CLAUSES + 1).map(Clause::read).collect::<Result<Vec<_>, _>>()?;
+        match clauses.iter().position(|clause| clause.domain.is_none()) {
+            _ if clauses.len() > MAX_CLAUSES => Err(format!("a limit has {MAX_CLAUSES} clauses at most")),
+            Some(place) if place + 1 == clauses.len() => Ok(Clauses(clauses)),
+            Some(place) => Err(format!("`{}` has no `where`, so no later clause could hold", clauses[place].words())),
+            None => Err(
+                "it does not say what holds elsewhere; end it with a limit that has no `where`, such as `; unbounded`"
+                    .into(),
+            ),
+        }
+    }
+
+    /// The number, if it is one flat limit in ULP.
+    pub fn as_ulp(&self) -> Option<Decimal> {
+        self.to_string().parse().ok()
+    }
+}
+
+impl FromStr for Clauses {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Clauses, String> {
+        let clauses = Clauses::read(text)?;
+        let inherits = clauses.0.iter().any(|clause| clause.inherited().next().is_some());
+        if inherits {
+            Err("`from` needs the limits of other functions, so it belongs in a --spec file".into())
+        } else {
+            Ok(clauses)
+        }
+    }
+}
+
+impl fmt::Display for Clauses {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let words = |clause: &Clause| {
+            clause.words() + &clause.domain().map(|domain| format!(" where {domain}")).unwrap_or_default()
+        };
+        let text = self.0.iter().map(words).collect::<Vec<_>>().join("; ");
+        f.pad(text.strip_suffix(" ulp").filter(|number| parse_decimal(number).is_some()).unwrap_or(&text))
+    }
+}

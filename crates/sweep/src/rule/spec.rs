@@ -1,0 +1,314 @@
+//! Specifications as data: which limit and which excuses hold for a function, a format and a build.
+
+use super::{Citation, Clauses, Limit, Rule, Waivers};
+use lastbit_float::{Format, Ulp, names};
+use lastbit_oracle::Function;
+use lastbit_targets::Math;
+use lastbit_targets::device::Claims;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use toml::Spanned;
+
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+/// How deep files may extend each other, and formulas inherit from each other.
+const MAX_DEPTH: usize = 8;
+
+macro_rules! built_in {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../specs/", $name, ".toml")))),*] };
+}
+
+const BUILT_IN: &[(&str, &str)] = built_in!(
+    "ieee" "opencl" "opencl@3.0.17" "opencl@3.0.18" "opencl-embedded" "opencl-relaxed" "cuda" "vulkan" "wgsl" "sleef" "libmvec"
+);
+/// The versions whose rules are the current ones.
+const ALIASES: [(&str, &str); 2] = [("opencl@3.0.19", "opencl"), ("opencl@3.1", "opencl")];
+
+type Text = Spanned<String>;
+/// A mistake, and the byte that it is at.
+type Mistake = (usize, String);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: Spanned<u32>,
+    title: Option<String>,
+    extends: Option<Text>,
+    ulp: Option<Text>,
+    math: Option<Text>,
+    #[serde(rename = "unsafe")]
+    relaxing: Option<Spanned<BTreeMap<Text, Text>>>,
+    source: Option<String>,
+    symmetric: Option<bool>,
+    #[serde(default)]
+    excuse: Vec<Spanned<BTreeMap<Text, Text>>>,
+    #[serde(default)]
+    rule: Vec<Spanned<BTreeMap<Text, Text>>>,
+}
+
+/// Rules or excuses, and when they hold. An empty list holds always.
+#[derive(Clone, Default)]
+struct Row {
+    functions: Vec<&'static str>,
+    symbols: Vec<String>,
+    flags: Vec<String>,
+    formats: Vec<Format>,
+    needs_unsafe: bool,
+    /// Each for one format, or for any. None defers to the specification that is extended.
+    limits: Vec<(Option<Format>, Option<Clauses>)>,
+    /// How many files lie between it and the one that was asked for.
+    depth: usize,
+    allow: Vec<String>,
+    source: Option<String>,
+}
+
+/// A specification.
+#[derive(Clone, Default)]
+pub struct Spec {
+    /// As it was asked for.
+    pub name: String,
+    /// What it is, for people.
+    pub title: String,
+    /// The mode that it is about.
+    pub math: Option<Math>,
+    ulp: Ulp,
+    is_symmetric: bool,
+    /// Any one of its flags or symbols means unsafe math.
+    relaxing: Row,
+    excuses: Vec<Row>,
+    rules: Vec<Row>,
+}
+
+/// What a rule is wanted for.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Case<'a> {
+    pub function: &'a Function,
+    pub format: Format,
+    /// The name of a built-in or of a library's symbol.
+    pub symbol: Option<&'a str>,
+    /// What it was built with.
+    pub flags: &'a str,
+    pub is_unsafe: bool,
+    pub claims: Option<Claims>,
+}
+
+/// What only a specification can excuse, beside the waivers.
+const UNLESS_CLAIMED: &str = "ftz-unless-claimed";
+const INEXACT_SPECIALS: &str = "inexact-specials";
+
+/// Whether `text` is `pattern`, in which `*` stands for anything.
+fn matches(pattern: &str, text: &str) -> bool {
+    let (mut parts, mut rest) = (pattern.split('*').peekable(), Some(text));
+    rest = rest.and_then(|rest| rest.strip_prefix(parts.next()?));
+    while let Some(part) = parts.next() {
+        rest = match parts.peek() {
+            Some(_) => rest.and_then(|rest| Some(rest.split_once(part)?.1)),
+            None => rest.filter(|rest| rest.ends_with(part)).map(|_| ""),
+        };
+    }
+    rest == Some("")
+}
+
+impl Row {
+    fn keys(table: &Spanned<BTreeMap<Text, Text>>, is_rule: bool) -> Result<Row, Mistake> {
+        let mut row = Row::default();
+        for (key, value) in table.get_ref() {
+            row.set(&key.get_ref().to_lowercase(), value.get_ref(), is_rule)
+                .map_err(|cause| (key.span().start, cause))?;
+        }
+        row.limits.sort_by_key(|(format, _)| format.is_none());
+        Ok(row)
+    }
+
+    fn read(table: &Spanned<BTreeMap<Text, Text>>, is_rule: bool) -> Result<Row, Mistake> {
+        let row = Row::keys(table, is_rule)?;
+        match is_rule {
+            true if row.limits.is_empty() => {
+                Err((table.span().start, "this rule has no `limit`, nor one for a format".into()))
+            }
+            false if row.allow.is_empty() => Err((table.span().start, "this excuse has no `allow`".into())),
+            _ => Ok(row),
+        }
+    }
+
+    fn set(&mut self, key: &str, value: &str, is_rule: bool) -> Result<(), String> {
+        let words: Vec<String> =
+            value.split([' ', ',', '\n', '\t']).filter(|word| !word.is_empty()).map(String::from).collect();
+        let limit = || (value.trim() != "base").then(|| Clauses::read(value)).transpose();
+        match key {
+            _ if words.is_empty() => return Err(format!("`{key}` is empty; fill it in, or leave it out")),
+            "functions" => {
+                let name = |word: &String| {
+                    let function = Function::new(word, Format::F32, Default::default())?;
+                    function
+                        .catalogued()
+                        .ok_or(format!("`{word}` is no function's name; `lastbit list` shows them all"))
+                };
+                self.functions = words.iter().map(name).collect::<Result<_, _>>()?;
+            }
+            "math" => self.needs_unsafe = names::choose("mode of a rule", value, &[("unsafe", true)])?,
+            "symbols" => self.symbols = words,
+            "flags" => self.flags = words,
+            "formats" => self.formats = words.iter().map(|word| word.parse()).collect::<Result<_, _>>()?,
+            "source" => self.source = Some(value.into()),
+            "allow" if !is_rule => {
+                let mut waivers =
+                    words.iter().filter(|word| ![UNLESS_CLAIMED, INEXACT_SPECIALS].contains(&word.as_str()));
+                waivers.try_for_each(|word| Waivers::default().add(word))?;
+                self.allow = words;
+            }
+            "limit" if is_rule => self.limits.push((None, limit()?)),
+            _ => {
+                let keys = [
+                    "functions",
+                    "symbols",
+                    "flags",
+                    "math",
+                    "formats",
+                    "source",
+                    if is_rule { "limit" } else { "allow" },
+                ];
+                let format = key.parse().ok().filter(|_| is_rule);
+                let format = format
+                    .ok_or_else(|| names::choose("key", key, &keys.map(|key| (key, ()))).err().unwrap_or_default())?;
+                self.limits.push((Some(format), limit()?));
+            }
+        }
+        Ok(())
+    }
+
+    fn holds(&self, case: &Case) -> bool {
+        (self.functions.is_empty() || case.function.catalogued().is_some_and(|name| self.functions.contains(&name)))
+            && (self.formats.is_empty() || self.formats.contains(&case.format))
+            && (self.flags.is_empty() || self.has_flag(case))
+            && (self.symbols.is_empty() || self.has_symbol(case))
+            && (case.is_unsafe || !self.needs_unsafe)
+    }
+
+    fn has_flag(&self, case: &Case) -> bool {
+        case.flags.split_whitespace().any(|flag| self.flags.iter().any(|own| matches(own, flag)))
+    }
+
+    fn has_symbol(&self, case: &Case) -> bool {
+        self.symbols.iter().any(|own| case.symbol.is_some_and(|symbol| matches(own, symbol)))
+    }
+}
+
+impl Spec {
+    /// The built-in ones.
+    pub fn all() -> impl Iterator<Item = Spec> {
+        BUILT_IN.iter().map(|(name, _)| Spec::open(name).expect("the built-in specifications are well formed"))
+    }
+
+    /// A built-in one by its name, or a file.
+    pub fn open(name: &str) -> Result<Spec, String> {
+        Spec::load(name, std::path::Path::new(""), 0)
+    }
+
+    fn load(name: &str, folder: &std::path::Path, depth: usize) -> Result<Spec, String> {
+        let path = folder.join(name);
+        let built_in = names::choose("specification", names::choose("", name, &ALIASES).unwrap_or(name), BUILT_IN);
+        let text = match built_in {
+            Ok(text) => text.to_owned(),
+            Err(unknown) if !path.exists() && !name.contains('/') && !name.ends_with(".toml") => {
+                return Err(format!("{unknown}, or name a file"));
+            }
+            Err(_) => lastbit_targets::read_text(&path, MAX_BYTES)?,
+        };
+        let base = |name: &str| match depth < MAX_DEPTH {
+            true => Spec::load(name, path.parent().unwrap_or(folder), depth + 1),
+            false => Err(format!("files extend each other more than {MAX_DEPTH} deep")),
+        };
+        let line = |at: usize| 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
+        Spec::read(name, &text, base).map_err(|(at, cause)| format!("{name}, line {}: {cause}", line(at)))
+    }
+
+    fn read(name: &str, text: &str, base: impl Fn(&str) -> Result<Spec, String>) -> Result<Spec, Mistake> {
+        fn maybe<T>(text: &Option<Text>, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Mistake> {
+            text.as_ref().map(|text| read(text.get_ref()).map_err(|cause| (text.span().start, cause))).transpose()
+        }
+        let file: File = toml::from_str(text)
+            .map_err(|error| (error.span().unwrap_or_default().start, error.message().to_owned()))?;
+        if *file.version.get_ref() != VERSION {
+            return Err((
+                file.version.span().start,
+                format!("this lastbit reads version {VERSION} of specifications only; upgrade it"),
+            ));
+        }
+        let (base, title) = (maybe(&file.extends, base)?.unwrap_or_default(), file.title.unwrap_or(name.into()));
+        let rows = |tables: &[Spanned<BTreeMap<Text, Text>>], is_rule: bool, inherited: Vec<Row>| {
+            let cite = |part: Option<&String>| Some(part.map_or(title.clone(), |part| format!("{title}: {part}")));
+            let own = |row: Row| Row { source: cite(row.source.as_ref().or(file.source.as_ref())), ..row };
+            let restated = file.source.as_ref().and_then(|part| cite(Some(part)));
+            let older = |row: Row| Ok(Row { source: restated.clone().or(row.source), depth: row.depth + 1, ..row });
+            tables
+                .iter()
+                .map(|table| Row::read(table, is_rule).map(own))
+                .chain(inherited.into_iter().map(older))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let definitions = Ulp::ALL.map(|ulp| (ulp.name(), ulp));
+        Ok(Spec {
+            name: name.into(),
+            math: maybe(&file.math, str::parse)?.or(base.math),
+            ulp: maybe(&file.ulp, |name| names::choose("definition of ulp", name, &definitions))?.unwrap_or(base.ulp),
+            is_symmetric: file.symmetric.unwrap_or(base.is_symmetric),
+            relaxing: file.relaxing.map_or(Ok(base.relaxing), |table| Row::keys(&table, false))?,
+            excuses: rows(&file.excuse, false, base.excuses)?,
+            rules: rows(&file.rule, true, base.rules)?,
+            title,
+        })
+    }
+
+    /// `given` with this specification's limit and excuses. It has no limit if no rule is about this case.
+    pub fn rule(&self, case: &Case, given: &Rule) -> Result<Rule, String> {
+        let is_unsafe = case.is_unsafe || self.relaxing.has_flag(case) || self.relaxing.has_symbol(case);
+        self.rule_within(&Case { is_unsafe, ..*case }, given, 0)
+    }
+
+    fn rule_within(&self, case: &Case, given: &Rule, depth: usize) -> Result<Rule, String> {
+        let mut rule =
+            Rule { ulp: self.ulp, flushes_loosely: true, exact_specials: true, limit: None, ..given.clone() };
+        for word in self.excuses.iter().filter(|row| row.holds(case)).flat_map(|row| &row.allow) {
+            match word.as_str() {
+                UNLESS_CLAIMED => rule.allow.ftz |= case.claims.and_then(|claims| claims.subnormals) != Some(true),
+                INEXACT_SPECIALS => rule.exact_specials = false,
+                waiver => rule.allow.add(waiver)?,
+            }
+        }
+        rule.allow.non_finite |= case.claims.is_some_and(|claims| !claims.infinity_and_nan);
+        let mut deferred = None;
+        let found = self.rules.iter().filter(|row| row.holds(case)).find_map(|row| {
+            let fits = |(format, _): &&(Option<Format>, _)| format.is_none_or(|format| format == case.format);
+            let (_, limit) = row.limits.iter().find(fits).filter(|_| deferred != Some(row.depth))?;
+            deferred = Some(row.depth);
+            Some((row, limit.as_ref()?))
+        });
+        let Some((row, clauses)) = found else { return Ok(rule) };
+        let mut clauses = clauses.clone();
+        for limit in clauses.0.iter_mut().flat_map(|clause| &mut clause.limits) {
+            let Limit::Inherited(inherited) = limit else { continue };
+            if depth == MAX_DEPTH || !case.format.fits_f32() {
+                return Err(format!(
+                    "in {}, `{limit}` inherits from itself, or is for a format wider than f32",
+                    self.name
+                ));
+            }
+            inherited.is_symmetric = self.is_symmetric;
+            for name in inherited.names() {
+                let function = Function::new(name, case.format, given.mode.rounding)?;
+                let rule = self.rule_within(&Case { function: &function, symbol: None, ..*case }, given, depth + 1)?;
+                rule.limit.as_ref().ok_or_else(|| {
+                    format!(
+                        "{} has no rule for {name} in {}, which `from {}` needs",
+                        self.name, case.format, inherited.formula
+                    )
+                })?;
+                inherited.operations.push((function, rule));
+            }
+        }
+        let citation = Citation { spec: self.name.clone(), source: row.source.clone().unwrap_or_default() };
+        Ok(Rule { limit: Some(clauses), citation: Some(citation), ..rule })
+    }
+}
