@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 /// The most terms in a chunk that is packed, and in one that streams through B.
 pub(super) const PACKED_TERMS: usize = 512;
-pub(super) const STREAMED_TERMS: usize = 8;
+pub(super) const STREAMED_TERMS: usize = 16;
 /// The rows of a packed tile of A are this far apart, so that they fall in different sets of the cache.
 const A_STRIDE: usize = PACKED_TERMS + 16;
 /// The running sums of this many rows are kept between chunks.
@@ -174,11 +174,13 @@ fn chain<V: Lanes, const R: usize, const FUSED: bool>(
         first.max(last) < b.len() && first.max(last) + 2 * V::WIDTH <= b.len() && (R - 1) * A_STRIDE + count <= a.len()
     );
     let (mut a, mut b) = (a.as_ptr(), b.as_ptr().wrapping_add(first));
+    // Where B is read in place, the CPU follows its rows better unaided.
+    let ahead = if step == 2 * V::WIDTH as isize { 16 * V::WIDTH } else { 0 };
     macro_rules! term {
         () => {{
             // SAFETY: the assertion has the ends of both in bounds, and a vector is `WIDTH` values.
             let factors = unsafe { b.cast::<[V; 2]>().read_unaligned() };
-            lastbit_float::simd::prefetch_near(b.wrapping_offset(8 * step).cast());
+            lastbit_float::simd::prefetch_near(b.wrapping_add(ahead).cast());
             for (row, sums) in sums.iter_mut().enumerate() {
                 // SAFETY: as above.
                 let factor = V::splat(unsafe { a.add(row * A_STRIDE).read() });
@@ -229,10 +231,48 @@ struct Strip<'a, T> {
 }
 
 impl<T: Float> Strip<'_, T> {
+    /// The usual chunk of a thin product only goes on with one sum. Gives how many panels that settles.
+    #[inline(always)]
+    fn stream<V: Lanes<T = T>, const R: usize>(&mut self) -> usize {
+        let [Op { slot, is_fresh: false, run: run @ Run { count: STREAMED_TERMS, .. }, ref how, then: Then::Keep }] =
+            self.chunk.ops[..]
+        else {
+            return 0;
+        };
+        if !self.is_streamed || self.is_last || slot >= self.chunk.kept {
+            return 0;
+        }
+        let (b, solid) = (self.job.b, self.starts.iter().map_while(|start| *start));
+        let tiles = self.sums[self.places[0] + slot * self.places[1]..].chunks_exact_mut(2 * R * V::WIDTH);
+        let mut panels = 0;
+        for (held, start) in tiles.zip(solid) {
+            let mut tile: Tile<V, R> = [[V::splat(self.job.zeros[0]); 2]; R];
+            for at in 0..2 * R {
+                tile[at / 2][at % 2] = V::load(&held[at * V::WIDTH..]);
+            }
+            let run = Run {
+                first: run.first * b.term_step + start,
+                step: run.step * b.term_step as isize,
+                count: STREAMED_TERMS,
+                ..run
+            };
+            if run.fused {
+                chain::<V, R, true>(&mut tile, self.packed_a, b.values, run, how)
+            } else {
+                chain::<V, R, false>(&mut tile, self.packed_a, b.values, run, how)
+            }
+            for at in 0..2 * R {
+                tile[at / 2][at % 2].store(&mut held[at * V::WIDTH..]);
+            }
+            panels += 1;
+        }
+        panels
+    }
+
     #[inline(always)]
     fn run<V: Lanes<T = T>, const R: usize>(&mut self) {
         let (Job { a, b, c, rows, columns, zeros, .. }, chunk, width) = (self.job, self.chunk, 2 * V::WIDTH);
-        for (panel, &start) in self.starts.iter().enumerate() {
+        for (panel, &start) in self.starts.iter().enumerate().skip(self.stream::<V, R>()) {
             let ([first, depth_step, others], size) = (self.places, R * width);
             let place = |slot: usize| {
                 if slot < chunk.kept { first + slot * depth_step + panel * R * width } else { others + slot * size }
