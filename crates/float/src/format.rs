@@ -90,16 +90,19 @@ impl Format {
     }
 
     /// Stored bits of the significand.
+    #[inline]
     pub fn fraction_bits(self) -> u32 {
         self.0.fraction_bits
     }
 
     /// Bits of the significand, the hidden one included.
+    #[inline]
     pub fn precision(self) -> i32 {
         self.0.fraction_bits as i32 + 1
     }
 
     /// Ignored low bits of the stored word.
+    #[inline]
     pub fn padding(self) -> u32 {
         self.0.padding
     }
@@ -109,6 +112,7 @@ impl Format {
     }
 
     /// Whether it has negative numbers, and with them zero and subnormals.
+    #[inline]
     pub fn is_signed(self) -> bool {
         self.0.specials != Specials::Scale
     }
@@ -129,6 +133,7 @@ impl Format {
     }
 
     /// Bytes of the stored word.
+    #[inline]
     pub fn bytes(self) -> usize {
         (self.code_bits() + self.0.padding).div_ceil(8) as usize
     }
@@ -138,21 +143,25 @@ impl Format {
     }
 
     /// The highest code.
+    #[inline]
     pub fn last_code(self) -> u64 {
         u64::MAX >> (64 - self.code_bits())
     }
 
     /// The bit just above a code's magnitude.
+    #[inline]
     pub fn sign_code(self) -> u64 {
         1 << (self.0.exponent_bits + self.0.fraction_bits)
     }
 
     /// The code in a stored word, whose unused bits are ignored.
+    #[inline]
     pub fn code(self, bits: u64) -> u64 {
         (bits >> self.0.padding) & self.last_code()
     }
 
     /// The stored word of a code.
+    #[inline]
     pub fn bits(self, code: u64) -> u64 {
         code << self.0.padding
     }
@@ -168,6 +177,7 @@ impl Format {
     }
 
     /// The exponent of the least normal value.
+    #[inline]
     pub fn min_exponent(self) -> i32 {
         i32::from(self.is_signed()) - self.0.bias
     }
@@ -297,6 +307,7 @@ pub enum Type {
 
 impl Type {
     /// The format, unless it is an integer.
+    #[inline]
     pub fn format(self) -> Option<Format> {
         match self {
             Type::Float(format) => Some(format),
@@ -310,11 +321,13 @@ impl Type {
     }
 
     /// Bytes of the stored word.
+    #[inline]
     pub fn bytes(self) -> usize {
         self.format().map_or(4, Format::bytes)
     }
 
     /// Ignored low bits of the stored word.
+    #[inline]
     pub fn padding(self) -> u32 {
         self.format().map_or(0, Format::padding)
     }

@@ -185,6 +185,7 @@ impl Sweep {
                 inputs: &inputs,
                 rule: &judging.rule(lastbit_sweep::Case { symbol: None, ..case(subject, "") }, false)?,
                 quick: self.quick,
+                share: Default::default(),
                 budget: parse(&self.budget)?,
                 seed: self.seed,
                 threads: self.threads.unwrap_or_else(all_cores),

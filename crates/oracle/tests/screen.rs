@@ -150,3 +150,34 @@ fn the_check_itself_rejects_a_wrong_bound() {
     let beside = |below, above| admits(Bound { anchor: 1.0 / 3.0, below, above }, &third);
     assert!(beside(0.0, 1e-16) && !beside(-1e-16, 0.0) && !beside(0.0, 1e-17) && !beside(0.0, 0.0));
 }
+
+#[test]
+fn every_patch_is_within_its_doubt() {
+    use lastbit_oracle::{Interval, screen::Patches};
+    let (random, level, mut checked) = (&mut Random::new(0, 7), Level::chosen().unwrap(), 0);
+    for name in Function::listings().filter(|listing| listing.arguments != "nx").map(|listing| listing.names[0]) {
+        let function = Function::new(name, Format::F64, Rounding::Nearest).unwrap();
+        let (mut patches, letters) = (Patches::new(&function, level), function.arguments());
+        for round in 0..40 {
+            let exponents = if round % 4 == 0 { 2090 } else { 16 };
+            let mut args = [(); 3].map(|()| {
+                (1.0 + random.unit())
+                    * lastbit_float::pow2(random.below(exponents) as i32 - exponents as i32 / 2 - exponents as i32 / 90)
+                    * (1 - 2 * random.below(2) as i32) as f64
+            });
+            args[1] = if letters == "xn" { random.below(19) as f64 - 9.0 } else { args[1] };
+            let axis = if letters == "xy" { round % 2 } else { 0 };
+            let Some(patch) = patches.around(args, axis, Format::F64) else { continue };
+            for place in [-0.9999, 0.9999, 0.0, 2.0 * random.unit() - 1.0] {
+                args[axis] = patch.centre + place * patch.reach;
+                let [mut high, mut low] = [[0.0]; 2];
+                patch.estimate(level, &[args[axis]], &mut high, &mut low);
+                let exact = function.enclose(&args[..letters.len()], 255).unwrap().scaled(-patch.exponent);
+                let error = exact.sub(&Interval::exactly(high[0]), 255).sub(&Interval::exactly(low[0]), 255).abs();
+                assert!(error.below(&patch.doubt), "{name} at {args:?}: {:?} against {}", error.outer(), patch.doubt);
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 6000, "{checked}");
+}

@@ -214,6 +214,7 @@ fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Wat
         rule,
         budget: Some(Budget::Inputs(budget)),
         quick: false,
+        share: Default::default(),
         seed: 1,
         threads,
         screen,
@@ -251,7 +252,18 @@ fn against(budget: u64) {
         [|x: f64| if x == 1.5 { 0.0 } else { x.recip() }, f64::recip].map(|plain: Plain| through_f64("recip", plain));
     let (inputs, rule) = (&Inputs::new(&mine.function, &mine.signature, &[]).unwrap(), &Rule::default());
     let (budget, level) = (Some(Budget::Inputs(budget)), Level::chosen().unwrap());
-    let job = Job { subject: &mine, inputs, rule, budget, seed: 1, quick: false, threads: 1, screen: true, level };
+    let job = Job {
+        subject: &mine,
+        inputs,
+        rule,
+        budget,
+        seed: 1,
+        quick: false,
+        share: Default::default(),
+        threads: 1,
+        screen: true,
+        level,
+    };
     let shadow = Shadow { subjects: vec![&mine, &stock], state: Default::default() };
     let start = cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID);
     let found = compare(&job, &Against { stock: &stock, steps: Some(0), knows_function: true }, &shadow).unwrap().found;

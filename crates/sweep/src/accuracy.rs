@@ -8,10 +8,13 @@ use crate::facts::Class;
 use crate::findings::Findings;
 use crate::judge::Judge;
 use crate::recorder::{Recorder, Results};
-use crate::rule::Verdict;
+use crate::rule::{Rule, Verdict};
+use crate::search::Mark;
+use crate::search::gauge::Gauge;
+use lastbit_float::Args;
 use lastbit_float::simd::Level;
 use lastbit_oracle::Function;
-use lastbit_oracle::screen::{Lanes, Screen};
+use lastbit_oracle::screen::{Lanes, Patches, Screen};
 use lastbit_targets::{Subject, fenv};
 
 /// What came of a sweep.
@@ -24,9 +27,25 @@ pub struct Outcome {
     pub course: Course,
 }
 
+impl Outcome {
+    /// From the findings of each clause of `rule`.
+    pub fn new(rule: &Rule, by_clause: Vec<Findings>, course: Course) -> Outcome {
+        let mut findings = by_clause[0].clone();
+        by_clause[1..].iter().for_each(|own| findings.merge(own.clone()));
+        let failures = rule.limit.as_ref().map(|_| findings.over_limit + findings.count(Class::Special));
+        // Where nothing was bounded, nothing has passed.
+        let is_bounded =
+            rule.clauses().iter().zip(&by_clause).any(|(clause, own)| !clause.limits.is_empty() && own.inputs() > 0);
+        let failures = failures.filter(|&failures| is_bounded || failures > 0);
+        let verdict = Verdict::of(failures, findings.inputs(), findings.count(Class::Undecided), &course);
+        Outcome { verdict, findings, by_clause, course }
+    }
+}
+
 struct Accuracy<'a> {
     recorder: Recorder<'a>,
     checker: Option<Checker>,
+    gauge: Option<Gauge>,
     buffer: Box<Lanes<f32>>,
 }
 
@@ -34,8 +53,15 @@ impl Reviewer for Accuracy<'_> {
     type Found = Vec<Findings>;
 
     fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String> {
-        let Accuracy { recorder, checker, buffer } = self;
+        let Accuracy { recorder, checker, gauge, buffer } = self;
         let (results, mut slot) = (Results { block, column: &callers[0].results }, block.slots.start);
+        if let Some(gauge) = gauge {
+            gauge.marks.clear();
+            gauge.marks.resize(block.slots.len(), Mark::default());
+            if callers[0].unwritten.is_empty() && gauge.check(recorder, results, must_stop)? {
+                return Ok(());
+            }
+        }
         for end in callers[0].unwritten.iter().copied().chain([block.slots.end]) {
             while slot < end {
                 let checked = checker.as_mut().map(|checker| checker.check(recorder, results, slot..end, buffer));
@@ -46,7 +72,10 @@ impl Reviewer for Accuracy<'_> {
                             if must_stop() {
                                 return Ok(());
                             }
-                            recorder.judge_one(results, slot);
+                            match gauge {
+                                Some(gauge) => gauge.judge_one(recorder, results, slot),
+                                None => _ = recorder.judge_one(results, slot),
+                            }
                             slot += 1;
                         }
                     }
@@ -62,6 +91,14 @@ impl Reviewer for Accuracy<'_> {
 
     fn set_level(&mut self, level: Level) {
         self.checker.iter_mut().for_each(|checker| checker.set_level(level));
+    }
+
+    fn surroundings(&mut self, args: &Args, axis: usize) -> Option<[u64; 2]> {
+        self.gauge.as_mut()?.surroundings(&self.recorder, args, axis)
+    }
+
+    fn marks(&self) -> &[Mark] {
+        self.gauge.as_ref().map_or(&[], |gauge| &gauge.marks)
     }
 
     fn finish(self) -> (Vec<Findings>, u64, u64) {
@@ -86,27 +123,26 @@ fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Ou
         checker: brief.may_screen.then(|| {
             Checker::new(Screen::new(screened, job.level), judge, job.level, Audit::new(job.seed, brief.inputs))
         }),
+        gauge: job.is_searched().then(|| {
+            Gauge::new(
+                Patches::new(screened, job.level),
+                job.level,
+                brief.may_gauge.then(|| Audit::new(job.seed, brief.inputs)),
+            )
+        }),
         buffer: Lanes::boxed(),
     };
     job.rule.suits(function)?;
     let (shares, course) = drive(job, &[job.subject], watch, reviewer)?;
     let mut by_clause = vec![Findings::new(axis.1); job.rule.clauses().len()];
     shares.into_iter().for_each(|share| by_clause.iter_mut().zip(share).for_each(|(all, own)| all.merge(own)));
-    let mut findings = Findings::new(axis.1);
-    by_clause.iter().for_each(|own| findings.merge(own.clone()));
-    let failures = job.rule.limit.as_ref().map(|_| findings.over_limit + findings.count(Class::Special));
-    // Where nothing was bounded, nothing has passed.
-    let is_bounded =
-        job.rule.clauses().iter().zip(&by_clause).any(|(clause, own)| !clause.limits.is_empty() && own.inputs() > 0);
-    let failures = failures.filter(|&failures| is_bounded || failures > 0);
-    let verdict = Verdict::of(failures, findings.inputs(), findings.count(Class::Undecided), &course);
-    Ok(Outcome { verdict, findings, by_clause, course })
+    Ok(Outcome::new(job.rule, by_clause, course))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Inputs, Rule, Unwatched};
+    use crate::{Inputs, Unwatched};
     use lastbit_float::{Format, Rounding};
     use lastbit_targets::{Closure, Needs, Signature};
 
@@ -129,6 +165,7 @@ mod tests {
             seed: 0,
             threads: 1,
             quick: false,
+            share: Default::default(),
             screen: true,
             level,
         };

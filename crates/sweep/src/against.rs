@@ -1,12 +1,13 @@
 //! A sweep of one target against another: where they differ, and which is then nearer the exact value.
 
 use crate::assess::ends;
-use crate::block::Block;
+use crate::block::{Block, Source};
 use crate::caller::Caller;
 use crate::checker::{Audit, PATIENCE};
 use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
 use crate::judge::Judge;
 use crate::rule::Verdict;
+use crate::search::{Mark, class_of};
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, pow2, vectorised};
 use lastbit_oracle::screen::{Bound, Bounds, HUGE, Screen};
@@ -139,6 +140,7 @@ struct Comparer<'a> {
     /// The slots whose two results are to be weighed, with those results.
     contested: Vec<(usize, Rivals)>,
     bounds: Bounds,
+    marks: Vec<Mark>,
 }
 
 /// Calls `visit` on each of `slots` whose two words differ.
@@ -237,12 +239,33 @@ impl Reviewer for Comparer<'_> {
             done += said.len();
         }
         self.found.inputs += block.slots.len() as u64;
+        if !matches!(block.source, Source::Consecutive { .. }) {
+            let format = self.judge.signature.result;
+            let mark = |slot: usize| {
+                let [own, stock] = [result(0, slot), result(1, slot)];
+                let steps = own.zip(stock).and_then(|(own, stock)| format.steps(own, stock)).unwrap_or(0);
+                Mark {
+                    scores: [steps as f64; 2],
+                    class: class_of(format, own) + 10 * class_of(format, stock),
+                    is_dear: own != stock,
+                }
+            };
+            self.marks = block.slots.clone().map(mark).collect();
+        }
         Ok(())
     }
 
     fn set_level(&mut self, level: Level) {
         self.level = level;
         self.screen.iter_mut().for_each(|(screen, _)| screen.set_level(level));
+    }
+
+    fn surroundings(&mut self, _: &Args, _: usize) -> Option<[u64; 2]> {
+        Some([0, u64::MAX])
+    }
+
+    fn marks(&self) -> &[Mark] {
+        &self.marks
     }
 
     fn finish(self) -> (Differences, u64, u64) {
@@ -273,6 +296,7 @@ pub fn compare(job: &Job, against: &Against, watch: &dyn Watch) -> Result<Compar
         confirmed: 0,
         contested: Vec::new(),
         bounds: Bounds::default(),
+        marks: Vec::new(),
     };
     fenv::standard(|| {
         let (shares, course) = drive(job, &[job.subject, against.stock], watch, reviewer)?;

@@ -14,6 +14,12 @@ pub(crate) enum Source {
         format: Format,
         base: u64,
     },
+    /// Argument `axis` has these bits, which ascend within one binade if the block is for a patch.
+    Along {
+        args: Args,
+        axis: usize,
+        values: Vec<u64>,
+    },
     Listed(Vec<Args>),
 }
 
@@ -30,11 +36,22 @@ impl Block {
         Block { slots: 0..inputs.len(), len: inputs.len().next_multiple_of(group), source: Source::Listed(inputs) }
     }
 
+    pub fn along(args: Args, axis: usize, values: Vec<u64>, group: usize) -> Block {
+        Block {
+            slots: 0..values.len(),
+            len: values.len().next_multiple_of(group),
+            source: Source::Along { args, axis, values },
+        }
+    }
+
     #[inline]
     pub fn args(&self, slot: usize) -> Args {
         let slot = slot.clamp(self.slots.start, self.slots.end - 1);
         match self.source {
             Source::Listed(ref inputs) => inputs[slot],
+            Source::Along { args, axis, ref values } => {
+                std::array::from_fn(|place| if place == axis { values[slot] } else { args[place] })
+            }
             Source::Consecutive { args, axis, format, base } => {
                 std::array::from_fn(|place| if place == axis { format.bits(base + slot as u64) } else { args[place] })
             }
@@ -55,8 +72,12 @@ impl Block {
         for (place, column) in columns.iter_mut().enumerate() {
             match self.source {
                 Source::Listed(_) => (0..len).for_each(|slot| column.fill(slot..slot + 1, self.args(slot)[place])),
-                Source::Consecutive { args, axis, .. } if place != axis => {
+                Source::Consecutive { args, axis, .. } | Source::Along { args, axis, .. } if place != axis => {
                     vectorised!(level, column.fill(0..len, args[place]))
+                }
+                Source::Along { ref values, .. } => {
+                    with_word!(column, Word => column.values_mut::<Word>().iter_mut().zip(values).for_each(|(word, &bits)| *word = bits as Word));
+                    column.fill(values.len()..len, values[values.len() - 1]);
                 }
                 Source::Consecutive { format, base, .. } => {
                     with_word!(column, Word => {

@@ -324,7 +324,7 @@ impl Checker {
             return Err(Stop::Sharpened);
         }
         for index in (0..if open > 0 { len } else { 0 }).filter(|&index| is_open(&facts[index])).collect::<Vec<_>>() {
-            facts[index] = recorder.confirm(tile.results, tile.start + usize::from(lanes[index]));
+            facts[index] = recorder.confirm(tile.results, tile.start + usize::from(lanes[index])).0;
             errors.iter_mut().for_each(|errors| errors[index] = NO_ERROR);
         }
 
@@ -420,7 +420,7 @@ fn assess_all(
 
 /// Offers a result as a witness, and checks that MPFR says of it what the screen did.
 fn confirm(recorder: &mut Recorder, tile: &Tile, lane: usize, claim: Facts) -> Result<(), Stop> {
-    match recorder.confirm(tile.results, tile.start + lane) == claim {
+    match recorder.confirm(tile.results, tile.start + lane).0 == claim {
         true => Ok(()),
         false => Err(Stop::Fault(recorder.judge.disagreement(&tile.results.block.args(tile.start + lane)))),
     }

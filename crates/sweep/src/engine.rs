@@ -3,8 +3,9 @@
 use crate::block::Block;
 use crate::caller::Caller;
 use crate::inputs::Inputs;
-use crate::plan::{Budget, Plan};
+use crate::plan::{Budget, Rows};
 use crate::rule::Rule;
+use crate::search::{Field, Mark, Search};
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Ulp};
 use lastbit_targets::{Needs, Subject};
@@ -13,6 +14,9 @@ use std::time::{Duration, Instant};
 
 /// If the target takes more of the time than this, the clock that it runs at matters more than our vectors' width.
 const SLOW_TARGET_SHARE: f64 = 0.83;
+
+/// The most inputs in one block of a search.
+const BATCH: usize = 2048;
 
 /// The most threads in a sweep.
 pub const MAX_THREADS: usize = 1024;
@@ -24,13 +28,34 @@ pub struct Job<'a> {
     pub inputs: &'a Inputs,
     pub rule: &'a Rule,
     pub budget: Option<Budget>,
-    /// Whether to try a small sample, even if every input could be tried.
+    /// Whether to search briefly, even if every input could be tried.
     pub quick: bool,
     pub seed: u64,
     pub threads: usize,
     /// False judges every result with MPFR.
     pub screen: bool,
     pub level: Level,
+    pub share: Share,
+}
+
+/// The part of a sweep to run now. A sweep is a row of turns, which shards take in rotation.
+#[derive(Clone, Debug)]
+pub struct Share {
+    /// Which shard, from 0, and of how many.
+    pub shard: [u64; 2],
+    /// How many of the shard's turns were taken before, and in how long.
+    pub done: (u64, Duration),
+    /// No turn is started after this long.
+    pub leg: Option<Duration>,
+    /// If there are any, only these blocks are called, an input at a time, to find the one that crashes a target.
+    /// The watch is told of each, with the target's number as the thread's.
+    pub suspects: Vec<u64>,
+}
+
+impl Default for Share {
+    fn default() -> Share {
+        Share { shard: [0, 1], done: Default::default(), leg: None, suspects: Vec::new() }
+    }
 }
 
 /// A caller's view of a running sweep.
@@ -66,6 +91,9 @@ pub struct Course {
     pub interrupted: bool,
     /// Whether a budget ended a sweep that could have been exhaustive.
     pub cut_short: bool,
+    pub is_searched: bool,
+    /// How many of the shard's turns have been taken, if the leg ended before the last.
+    pub paused_at: Option<u64>,
     /// Whether a screen was in use.
     pub screened: bool,
     /// How many results MPFR judged.
@@ -79,8 +107,10 @@ pub struct Course {
 /// What a reviewer is told before it starts.
 #[derive(Clone, Copy)]
 pub(crate) struct Brief {
+    /// Whether runs of neighbouring inputs may be screened, and whether a search's scattered ones may.
     pub may_screen: bool,
-    /// About how many inputs there will be, or 0 if time decides.
+    pub may_gauge: bool,
+    /// About how many inputs there will be; very many if time decides.
     pub inputs: u64,
 }
 
@@ -91,8 +121,17 @@ pub(crate) trait Reviewer {
     /// Takes each target's results for a block. It should ask `must_stop` before any slow step.
     fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String>;
     fn set_level(&mut self, level: Level);
+    /// As [`Field::surroundings`].
+    fn surroundings(&mut self, args: &Args, axis: usize) -> Option<[u64; 2]>;
+    /// In a search, one for each input of the last block.
+    fn marks(&self) -> &[Mark];
     /// What it found, in how many inputs, and how many of those MPFR judged.
     fn finish(self) -> (Self::Found, u64, u64);
+}
+
+enum Plan<'a> {
+    Rows(Rows<'a>),
+    Search(Search<'a>),
 }
 
 /// What the threads share.
@@ -101,9 +140,11 @@ struct Shared<'a> {
     subjects: &'a [&'a Subject<'a>],
     needs: Needs,
     plan: Plan<'a>,
+    turns: u64,
     watch: &'a dyn Watch,
-    deadline: Option<Instant>,
-    next_turn: AtomicU64,
+    start: Instant,
+    /// Counts the shard's turns.
+    taken: AtomicU64,
     failed: AtomicBool,
     /// Whether any input of the plan was left out.
     stopped: AtomicBool,
@@ -111,12 +152,26 @@ struct Shared<'a> {
 
 impl Shared<'_> {
     fn must_stop(&self, turn: u64) -> bool {
-        let is_late = |deadline: Instant| turn >= self.plan.required_turns && Instant::now() >= deadline;
-        let stop = self.watch.is_cancelled() || self.failed.load(Relaxed) || self.deadline.is_some_and(is_late);
+        // No time limit cuts the special values.
+        let is_late = |time: Duration| {
+            (turn > 0 || matches!(self.plan, Plan::Rows(_))) && self.start.elapsed() + self.job.share.done.1 >= time
+        };
+        let stop = self.watch.is_cancelled() || self.failed.load(Relaxed) || self.job.time().is_some_and(is_late);
         if stop {
             self.stopped.store(true, Relaxed);
         }
         stop
+    }
+
+    fn turn(&self, taken: u64) -> Option<u64> {
+        let [shard, shards] = self.job.share.shard;
+        Some(taken.saturating_mul(shards).saturating_add(shard)).filter(|&turn| turn < self.turns)
+    }
+
+    fn next_turn(&self) -> Option<u64> {
+        let Share { leg, done, .. } = self.job.share;
+        let is_over = leg.is_some_and(|leg| self.start.elapsed() > leg && self.taken.load(Relaxed) > done.0);
+        (!is_over && !self.stopped.load(Relaxed)).then(|| self.turn(self.taken.fetch_add(1, Relaxed)))?
     }
 }
 
@@ -140,23 +195,22 @@ pub(crate) fn drive<R: Reviewer>(
     reviewer: impl Fn(Brief) -> R + Sync,
 ) -> Result<(Vec<R::Found>, Course), String> {
     let (start, needs, signature) = (Instant::now(), needs(subjects), &job.subject.signature);
-    let plan = Plan::new(job, needs);
-    watch.begin(plan.expected, plan.time);
+    let plan = if job.is_searched() { Plan::Search(Search::new(job)) } else { Plan::Rows(Rows::new(job, needs)) };
+    let (turns, expected, is_partial) = match &plan {
+        Plan::Rows(rows) => (rows.turns, Some(rows.expected), rows.is_partial()),
+        Plan::Search(search) => (search.turns(), search.expected(), false),
+    };
+    watch.begin(expected.map(|inputs| inputs / job.share.shard[1]), job.time());
     let mut formats = signature.args.iter().filter_map(|kind| kind.format()).chain([signature.result]);
-    let may_screen = job.screen
-        && job.rule.ulp != Ulp::Kahan
-        && plan.is_enumerable()
-        && formats.all(|format| format.fits_f32() && format.is_signed());
-    let (brief, reviewer) = (Brief { may_screen, inputs: plan.expected.unwrap_or(0) }, &reviewer);
+    let (has_screen, is_searched) = (job.screen && job.rule.ulp != Ulp::Kahan, job.is_searched());
+    let may_screen = has_screen && !is_searched && formats.all(|format| format.fits_f32() && format.is_signed());
+    let (brief, reviewer) =
+        (Brief { may_screen, may_gauge: has_screen && is_searched, inputs: expected.unwrap_or(u64::MAX) }, &reviewer);
     // While some threads wait for a device, the others judge.
-    let threads = (job.threads << u8::from(needs.waits))
-        .min(MAX_THREADS)
-        .min(needs.threads)
-        .min(plan.turns.try_into().unwrap_or(usize::MAX))
-        .max(1);
-    let (deadline, next_turn) = (plan.time.map(|time| start + time), 0.into());
-    let shared =
-        &Shared { job, subjects, needs, plan, watch, deadline, next_turn, failed: false.into(), stopped: false.into() };
+    let most = if job.share.suspects.is_empty() { MAX_THREADS.min(turns.try_into().unwrap_or(usize::MAX)) } else { 1 };
+    let threads = (job.threads << u8::from(needs.waits)).min(needs.threads).min(most).max(1);
+    let (taken, failed, stopped) = (job.share.done.0.into(), false.into(), false.into());
+    let shared = &Shared { job, subjects, needs, plan, turns, watch, start, taken, failed, stopped };
     let shares: Vec<_> = std::thread::scope(|scope| {
         let share = |thread: usize| {
             // Targets are written for a main thread's stack.
@@ -181,12 +235,14 @@ pub(crate) fn drive<R: Reviewer>(
             / each().map(|(_, calls)| calls).sum::<u64>().max(1) as f64
     };
     let judged: u64 = shares.iter().map(|((_, judged, _), _)| judged).sum();
-    let exhaustive = shared.plan.is_enumerable() && judged as f64 == job.inputs.count();
+    let (taken, stopped) = (shared.taken.load(Relaxed), shared.stopped.load(Relaxed));
     let course = Course {
-        exhaustive,
-        interrupted: shared.stopped.load(Relaxed) && watch.is_cancelled(),
-        cut_short: shared.plan.is_enumerable() && !exhaustive,
-        screened: may_screen,
+        exhaustive: !is_searched && judged as f64 == job.inputs.count(),
+        interrupted: stopped && watch.is_cancelled(),
+        cut_short: !is_searched && (stopped || is_partial),
+        is_searched,
+        paused_at: shared.turn(taken).filter(|_| !stopped).map(|_| taken),
+        screened: may_screen || brief.may_gauge,
         confirmed: shares.iter().map(|((_, _, confirmed), _)| confirmed).sum(),
         threads,
         elapsed: start.elapsed(),
@@ -195,48 +251,96 @@ pub(crate) fn drive<R: Reviewer>(
     Ok((shares.into_iter().map(|((found, ..), _)| found).collect(), course))
 }
 
-/// Gives the time in each target, and the inputs that it was given.
-fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<Vec<(Duration, u64)>, String> {
-    let Shared { job, plan, watch, .. } = shared;
-    let callers = shared.subjects.iter().map(|subject| Caller::new(subject, shared.needs.block, job.level));
-    let (mut callers, mut judged) = (callers.collect::<Result<Vec<_>, _>>()?, 0);
-    // Other screens lose more than they gain from narrower vectors.
-    let (start, mut cooler) = (Instant::now(), job.level.cooler().filter(|_| job.subject.signature.args.len() == 1));
-    let turns = std::iter::repeat_with(|| shared.next_turn.fetch_add(1, Relaxed)).take_while(|&turn| turn < plan.turns);
-    for (done, (turn, number)) in
-        turns.flat_map(|turn| plan.blocks_of(turn).map(move |number| (turn, number))).enumerate()
-    {
-        if shared.must_stop(turn) {
-            break;
-        }
-        let in_targets = || callers.iter().map(|caller| caller.spent.0.as_secs_f64()).sum::<f64>();
-        let is_mostly_targets = || in_targets() > SLOW_TARGET_SHARE * watch.working(start).as_secs_f64();
-        if let Some(level) = cooler.take_if(|_| done % 4096 == 4095 && is_mostly_targets()) {
-            reviewer.set_level(level);
-        }
-        let block = plan.block(number);
-        watch.calling(thread, number, &block.args(0));
-        let computed = callers.iter_mut().try_for_each(|caller| caller.compute(&block));
-        watch.returned(thread);
-        computed?;
-        reviewer.review(&block, &callers, &|| shared.must_stop(turn))?;
-        judged += block.slots.len() as u64;
-        watch.judged(thread, judged);
-    }
-    Ok(callers.iter().map(|caller| caller.spent).collect())
+/// One thread's part.
+struct Worker<'a, R> {
+    shared: &'a Shared<'a>,
+    reviewer: &'a mut R,
+    callers: Vec<Caller<'a>>,
+    thread: usize,
+    judged: u64,
+    /// The turn in hand, and how many of its blocks are done.
+    place: [u64; 2],
 }
 
-/// Calls the job's target, then `stock`, on each input of some blocks alone, to find the one that crashes it.
-/// `watch` is told first, with the target's number as the thread's.
-pub fn probe(job: &Job, stock: Option<&Subject>, blocks: &[u64], watch: &dyn Watch) -> Result<(), String> {
-    let subjects: Vec<&Subject> = [job.subject].into_iter().chain(stock).collect();
-    let plan = Plan::new(job, needs(&subjects));
-    for (index, subject) in subjects.iter().enumerate() {
-        let mut caller = Caller::new(subject, subject.target.needs().block, job.level)?;
-        for &number in blocks {
-            caller.isolate(&plan.block(number), |args| watch.calling(index, number, args));
-        }
-        watch.returned(index);
+impl<R: Reviewer> Worker<'_, R> {
+    /// A number for the next block that tells its turn too.
+    fn number(&self) -> u64 {
+        self.place[0] << 32 | self.place[1]
     }
-    Ok(())
+
+    /// False if it is time to stop.
+    fn run(&mut self, block: &Block) -> Result<bool, String> {
+        let (Shared { job, watch, .. }, number, [turn, _]) = (self.shared, self.number(), self.place);
+        self.place[1] += 1;
+        if job.share.suspects.contains(&number) {
+            for (index, caller) in self.callers.iter_mut().enumerate() {
+                caller.isolate(block, |args| watch.calling(index, number, args));
+                watch.returned(index);
+            }
+            return Ok(false);
+        } else if self.shared.must_stop(turn) {
+            return Ok(false);
+        } else if job.share.suspects.is_empty() {
+            watch.calling(self.thread, number, &block.args(0));
+        }
+        let computed = self.callers.iter_mut().try_for_each(|caller| caller.compute(block));
+        watch.returned(self.thread);
+        computed?;
+        self.reviewer.review(block, &self.callers, &|| self.shared.must_stop(turn))?;
+        self.judged += block.slots.len() as u64;
+        watch.judged(self.thread, self.judged);
+        Ok(true)
+    }
+}
+
+impl<R: Reviewer> Field for Worker<'_, R> {
+    fn surroundings(&mut self, args: &Args, axis: usize) -> Option<[u64; 2]> {
+        self.reviewer.surroundings(args, axis)
+    }
+
+    fn try_block(&mut self, block: &Block) -> Result<Option<&[Mark]>, String> {
+        Ok(self.run(block)?.then(|| self.reviewer.marks()))
+    }
+}
+
+/// Gives the time in each target, and the inputs that it was given.
+fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<Vec<(Duration, u64)>, String> {
+    let &Shared { job, ref plan, watch, needs, start, .. } = shared;
+    let callers = shared.subjects.iter().map(|subject| Caller::new(subject, needs.block, job.level));
+    let mut worker =
+        Worker { shared, reviewer, callers: callers.collect::<Result<_, _>>()?, thread, judged: 0, place: [0; 2] };
+    // Other screens lose more than they gain from narrower vectors.
+    let mut cooler = job.level.cooler().filter(|_| job.subject.signature.args.len() == 1);
+    let (mut suspects, is_probing) =
+        (job.share.suspects.iter().map(|number| number >> 32), !job.share.suspects.is_empty());
+    while let Some(turn) = if is_probing { suspects.next() } else { shared.next_turn() } {
+        worker.place = [turn, 0];
+        match plan {
+            Plan::Rows(rows) => {
+                for number in rows.blocks_of(turn) {
+                    if is_probing && !job.share.suspects.contains(&worker.number()) {
+                        worker.place[1] += 1;
+                    } else if !worker.run(&rows.block(number))? {
+                        break;
+                    }
+                }
+            }
+            Plan::Search(search) => {
+                // A driver may compile its kernel again for each size of launch.
+                let batch = BATCH.min(needs.block).max(needs.group);
+                search.run(
+                    turn,
+                    [batch, if needs.is_remote && needs.group > 1 { batch } else { needs.group }],
+                    &mut worker,
+                )?
+            }
+        }
+        let in_targets = worker.callers.iter().map(|caller| caller.spent.0.as_secs_f64()).sum::<f64>();
+        if let Some(level) = cooler.take_if(|_| {
+            worker.judged >= 1 << 23 && in_targets > SLOW_TARGET_SHARE * watch.working(start).as_secs_f64()
+        }) {
+            worker.reviewer.set_level(level);
+        }
+    }
+    Ok(worker.callers.iter().map(|caller| caller.spent).collect())
 }

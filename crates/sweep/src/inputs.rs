@@ -1,7 +1,7 @@
 //! The set of inputs that a sweep is over.
 
 use crate::value::{Read, read_value};
-use lastbit_float::{Format, Real, Type};
+use lastbit_float::{Args, Format, Real, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::Signature;
 use std::cmp::Ordering;
@@ -28,6 +28,19 @@ impl Axis {
             index -= last - first + 1;
         }
         unreachable!("the index is below the axis's length")
+    }
+
+    /// The first and the last of its codes that can be reached from one of them without a gap, a change of sign or a NaN.
+    pub fn stretch(&self, code: u64) -> [u64; 2] {
+        let (first, last) = self.spans.iter().copied().find(|&(_, last)| code <= last).unwrap_or((code, code));
+        let (sign, top) = match self.kind.format() {
+            Some(format) => (
+                code & if format.is_signed() { format.sign_code() } else { 0 },
+                format.max_code() + u64::from(format.has_infinity()),
+            ),
+            None => (code & 1 << 31, i32::MAX as u64),
+        };
+        if code > sign + top { [code; 2] } else { [first.max(sign), last.min(sign + top)] }
     }
 
     pub fn contains(&self, bits: u64) -> bool {
@@ -79,6 +92,22 @@ impl Inputs {
             Ok(Axis { kind, spans: joined(spans) })
         };
         Ok(Inputs { axes: signature.args.iter().enumerate().map(axis).collect::<Result<_, String>>()? })
+    }
+
+    /// Whether it has this input.
+    pub fn contains(&self, args: &Args) -> bool {
+        self.axes.iter().zip(args).all(|(axis, &bits)| axis.contains(bits))
+    }
+
+    /// Whether it has every input of `other`.
+    pub fn covers(&self, other: &Inputs) -> bool {
+        let holds = |axis: &Axis, span: &(u64, u64)| axis.spans.iter().any(|own| own.0 <= span.0 && span.1 <= own.1);
+        self.axes.len() == other.axes.len()
+            && self
+                .axes
+                .iter()
+                .zip(&other.axes)
+                .all(|(own, other)| own.kind == other.kind && other.spans.iter().all(|span| holds(own, span)))
     }
 
     /// How many there are, as a float since there may be 2^192.

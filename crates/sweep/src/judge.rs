@@ -1,7 +1,7 @@
 //! Judging one result with MPFR. This is the definition that every faster path must agree with.
 
 use crate::facts::{BINS, Class, Facts, Kind};
-use crate::figure::{Figure, Grid};
+use crate::figure::{CAP, Figure, Grid};
 use crate::findings::MAXIMA;
 use crate::rule::{Clause, Rule, Variables};
 use lastbit_float::{Args, MAX_ARGS, Mode, Ulp, pow2};
@@ -23,7 +23,11 @@ pub(crate) struct Judgement {
     pub want: Option<u64>,
     /// For each maximum whose bar the error may exceed.
     pub figures: [Option<Figure>; MAXIMA],
+    pub sizes: Sizes,
 }
+
+/// A rough ULP, absolute and relative error, or zeros. They do not depend on the bars.
+pub(crate) type Sizes = [f64; 3];
 
 /// How far a result is from the exact value.
 pub(crate) struct Errors {
@@ -102,12 +106,17 @@ impl Judge<'_> {
     }
 
     pub(crate) fn judge(&self, clause: usize, args: &Args, got: u64, bars: [f64; MAXIMA]) -> Judgement {
-        let clause = &self.rule.clauses()[clause];
+        let (clause, mut first_sizes) = (&self.rule.clauses()[clause], None);
         for (rung, &precision) in PRECISIONS.iter().enumerate() {
             let ruling = self
                 .enclose(args, precision)
                 .and_then(|exact| self.rule_on(&Trial { clause, exact: &exact, args, got, precision }));
             let Some(Ruling { facts, want, errors }) = ruling else { continue };
+            let size = |errors: &Errors| {
+                [&errors.ulp, &errors.absolute, &errors.relative].map(|error| error.high.value.to_f64().min(CAP))
+            };
+            let sizes = *first_sizes
+                .get_or_insert_with(|| errors.as_ref().filter(|_| facts.bin().is_some()).map_or([0.0; 3], size));
             let (mut figures, mut settled) = ([None; MAXIMA], want.is_some() || facts.kind() == Kind::NoEncoding);
             if let Some(Errors { ulp, absolute, relative }) = &errors {
                 let measures =
@@ -122,10 +131,10 @@ impl Judge<'_> {
             }
             // An error that is exactly a decimal never settles; its upper figure is still a true bound.
             if settled || rung + 1 == PRECISIONS.len() {
-                return Judgement { facts, want, figures };
+                return Judgement { facts, want, figures, sizes };
             }
         }
-        Judgement { facts: Facts::UNDECIDED, want: None, figures: [None; MAXIMA] }
+        Judgement { facts: Facts::UNDECIDED, want: None, figures: [None; MAXIMA], sizes: [0.0; 3] }
     }
 
     /// The message for a screen that has been caught out.

@@ -6,16 +6,14 @@
 use crate::block::{Block, Source};
 use crate::engine::Job;
 use crate::inputs::Inputs;
-use crate::sample::Sampler;
+
 use lastbit_float::{Args, Format, Random};
 use lastbit_targets::Needs;
 use std::str::FromStr;
 use std::time::Duration;
 
 const MAX_EXHAUSTIVE: f64 = (1u64 << 32) as f64;
-const QUICK_INPUTS: u64 = 1 << 17;
-/// Listed inputs are slow to judge, so a large block would keep the other threads waiting.
-const MAX_LISTED: u64 = 1 << 13;
+const MAX_QUICKLY_EXHAUSTIVE: f64 = (1u64 << 17) as f64;
 const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
 /// A thread takes about this many inputs at a time, or fewer where that would make under `CHUNKS` shares.
 const CHUNK_INPUTS: u64 = 1 << 22;
@@ -47,20 +45,37 @@ impl FromStr for Budget {
     }
 }
 
-enum Layout<'a> {
-    /// A row for each combination of the other arguments. `starts` has each span's first block within a row.
-    Rows {
-        axis: usize,
-        format: Format,
-        starts: Vec<u64>,
-        blocks_per_row: u64,
-    },
-    Sampled(Sampler<'a>, u64),
+impl std::fmt::Display for Budget {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Budget::Time(time) => write!(f, "{}s", time.as_secs_f64()),
+            Budget::Inputs(count) => count.fmt(f),
+        }
+    }
 }
 
-pub(crate) struct Plan<'a> {
+impl Job<'_> {
+    /// Whether it searches, rather than trying inputs one after another.
+    pub fn is_searched(&self) -> bool {
+        self.inputs.count() > if self.quick { MAX_QUICKLY_EXHAUSTIVE } else { MAX_EXHAUSTIVE }
+    }
+
+    /// How long it may take.
+    pub fn time(&self) -> Option<Duration> {
+        match self.budget {
+            Some(Budget::Time(time)) => Some(time),
+            budget => (budget.is_none() && self.is_searched() && !self.quick).then_some(DEFAULT_BUDGET),
+        }
+    }
+}
+
+/// A row of blocks for each combination of the other arguments.
+pub(crate) struct Rows<'a> {
     inputs: &'a Inputs,
-    layout: Layout<'a>,
+    /// Each span's first block within a row.
+    starts: Vec<u64>,
+    axis: (usize, Format),
+    blocks_per_row: u64,
     block_len: u64,
     group: usize,
     blocks: u64,
@@ -69,11 +84,8 @@ pub(crate) struct Plan<'a> {
     offset: u64,
     /// How many turns there are to take; some may be empty.
     pub turns: u64,
-    /// The first turns, which no time limit cuts.
-    pub required_turns: u64,
-    pub time: Option<Duration>,
-    /// About how many inputs will be tried, unless time decides.
-    pub expected: Option<u64>,
+    /// About how many inputs those hold.
+    pub expected: u64,
 }
 
 /// A permutation of the numbers below 2^`bits` in which neighbours land a golden section apart.
@@ -82,85 +94,53 @@ fn scatter(index: u64, bits: u32, offset: u64) -> u64 {
     index.wrapping_mul(multiplier).wrapping_add(offset) & ((1 << bits) - 1)
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(&Job { inputs, budget, seed, quick, .. }: &Job<'a>, needs: Needs) -> Plan<'a> {
-        let (block_len, group, total) = (needs.block as u64, needs.group, inputs.count());
-        let (time, count) = match budget.or(quick.then_some(Budget::Inputs(QUICK_INPUTS))) {
-            Some(Budget::Time(time)) => (Some(time), None),
-            Some(Budget::Inputs(count)) => (None, Some(count)),
-            None => ((total > MAX_EXHAUSTIVE).then_some(DEFAULT_BUDGET), None),
-        };
-        if total > if quick { QUICK_INPUTS as f64 } else { MAX_EXHAUSTIVE } {
-            let block_len = block_len.min(MAX_LISTED).max(group as u64);
-            let sampler = Sampler::new(inputs, seed);
-            let (specials, expected) = (sampler.special_count(), count.map(|count| count.max(sampler.special_count())));
-            let count = expected.unwrap_or(1 << 62);
-            let (blocks, required_turns) = (count.div_ceil(block_len), specials.div_ceil(block_len));
-            let layout = Layout::Sampled(sampler, count);
-            return Plan {
-                inputs,
-                layout,
-                block_len,
-                group,
-                blocks,
-                shifts: (0, 0),
-                offset: 0,
-                turns: blocks,
-                required_turns,
-                time,
-                expected,
-            };
-        }
-        let ((axis, format), mut starts, mut blocks_per_row) = (inputs.main_axis(), Vec::new(), 0);
+impl<'a> Rows<'a> {
+    pub fn new(&Job { inputs, budget, seed, .. }: &Job<'a>, needs: Needs) -> Rows<'a> {
+        let (block_len, total, axis) = (needs.block as u64, inputs.count(), inputs.main_axis().0);
+        let (mut starts, mut blocks_per_row) = (Vec::new(), 0);
         for &(first, last) in &inputs.axes[axis].spans {
             starts.push(blocks_per_row);
             blocks_per_row += last / block_len - first / block_len + 1;
         }
         let blocks = blocks_per_row * (total as u64 / inputs.axes[axis].len() as u64);
-        let share = count.map_or(1.0, |count| (count as f64 / total).min(1.0));
+        let share = if let Some(Budget::Inputs(count)) = budget { (count as f64 / total).min(1.0) } else { 1.0 };
         let chunk_shift = ((blocks as f64 * share) as u64 / CHUNKS).clamp(1, CHUNK_INPUTS.div_ceil(block_len)).ilog2();
         let turn_shift = blocks.div_ceil(1 << chunk_shift).next_power_of_two().ilog2();
-        let mut plan = Plan {
+        let mut rows = Rows {
             inputs,
-            layout: Layout::Rows { axis, format, starts, blocks_per_row },
+            axis: inputs.main_axis(),
+            starts,
+            blocks_per_row,
             block_len,
-            group,
+            group: needs.group,
             blocks,
             shifts: (chunk_shift, turn_shift),
             offset: Random::new(seed, 0).bits(),
             turns: ((1u64 << turn_shift) as f64 * share).ceil() as u64,
-            required_turns: 0,
-            time,
-            expected: Some((total * share) as u64),
+            expected: (total * share) as u64,
         };
-        while (0..plan.turns).all(|turn| plan.blocks_of(turn).next().is_none()) {
-            plan.turns += 1;
+        while (0..rows.turns).all(|turn| rows.blocks_of(turn).next().is_none()) {
+            rows.turns += 1;
         }
-        plan
+        rows
     }
 
-    /// Whether it could try every input.
-    pub fn is_enumerable(&self) -> bool {
-        matches!(self.layout, Layout::Rows { .. })
+    /// Whether a budget leaves out some turns.
+    pub fn is_partial(&self) -> bool {
+        (self.turns..1 << self.shifts.1).any(|turn| self.blocks_of(turn).next().is_some())
     }
 
     /// The numbers of the blocks in one turn.
     pub fn blocks_of(&self, turn: u64) -> impl Iterator<Item = u64> {
         let (chunk_shift, turn_shift) = self.shifts;
-        let chunk = if self.is_enumerable() { scatter(turn, turn_shift, self.offset) } else { turn };
+        let chunk = scatter(turn, turn_shift, self.offset);
         (0..1 << chunk_shift)
             .map(move |index| chunk << chunk_shift | scatter(index, chunk_shift, 0))
             .filter(|&block| block < self.blocks)
     }
 
     pub fn block(&self, number: u64) -> Block {
-        let (axis, format, starts, blocks_per_row) = match &self.layout {
-            Layout::Rows { axis, format, starts, blocks_per_row } => (*axis, *format, starts, *blocks_per_row),
-            Layout::Sampled(sampler, count) => {
-                let indexes = number * self.block_len..((number + 1) * self.block_len).min(*count);
-                return Block::listed(indexes.map(|index| sampler.input(index)).collect(), self.group);
-            }
-        };
+        let (Rows { starts, blocks_per_row, .. }, (axis, format)) = (self, self.axis);
         let (mut args, mut row, within) = (Args::default(), number / blocks_per_row, number % blocks_per_row);
         for (place, other) in self.inputs.axes.iter().enumerate().filter(|&(place, _)| place != axis) {
             args[place] = other.bits(row % other.len() as u64);

@@ -3,7 +3,7 @@
 use crate::block::Block;
 use crate::facts::{Facts, Kind};
 use crate::findings::{Findings, MAXIMA, Witness};
-use crate::judge::Judge;
+use crate::judge::{Judge, Sizes};
 use lastbit_float::{Args, Format};
 use lastbit_targets::Column;
 use std::collections::HashMap;
@@ -22,8 +22,11 @@ pub(crate) struct Recorder<'a> {
     pub confirmed: u64,
     /// For a periodic function, by the region, the reduced argument and the result: the lowest input judged.
     /// Its repeats have the very same error, which no screen can tell from a slightly larger one.
-    pub repeats: HashMap<(usize, u64, u64), (Args, Facts)>,
+    pub repeats: HashMap<(usize, u64, u64), (Args, Judged)>,
 }
+
+/// What MPFR made of a result, with the one that was due.
+pub(crate) type Judged = (Facts, Sizes, Option<u64>);
 
 const MAX_REPEATS: usize = 10_000;
 
@@ -60,15 +63,15 @@ impl<'a> Recorder<'a> {
     }
 
     /// Judges one result of the clause in hand with MPFR and offers it as a witness, but does not count it.
-    pub fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Facts {
+    pub fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Judged {
         let (args, got) = (block.args(slot), column.get(slot));
         let region = self.region(&args);
         let reduced = self.judge.function.reduced(self.judge.signature.args[0].value(args[0]));
         let key = reduced
             .filter(|_| self.clause == 0 && self.judge.rule.clauses()[0].is_flat())
             .map(|x| (region, x.to_bits(), got));
-        if let Some(&(_, facts)) = key.and_then(|key| self.repeats.get(&key)).filter(|(lowest, _)| *lowest <= args) {
-            return facts;
+        if let Some(&(_, judged)) = key.and_then(|key| self.repeats.get(&key)).filter(|(lowest, _)| *lowest <= args) {
+            return judged;
         }
         let judgement = self.judge.judge(self.clause, &args, got, self.findings().bars(region, &args));
         let witness = self.witness(block, slot, Some(got), judgement.want);
@@ -77,16 +80,18 @@ impl<'a> Recorder<'a> {
         if self.repeats.len() >= MAX_REPEATS {
             self.repeats.clear();
         }
-        self.repeats.extend(key.map(|key| (key, (args, judgement.facts))));
-        judgement.facts
+        let judged = (judgement.facts, judgement.sizes, judgement.want);
+        self.repeats.extend(key.map(|key| (key, (args, judged))));
+        judged
     }
 
     /// The plain path: judges one result with MPFR, and counts it.
-    pub fn judge_one(&mut self, results: Results, slot: usize) {
+    pub fn judge_one(&mut self, results: Results, slot: usize) -> Judged {
         let args = results.block.args(slot);
         self.clause = self.judge.clause(&args);
-        let facts = self.confirm(results, slot);
-        self.tally(self.region(&args), facts, 1);
+        let judged = self.confirm(results, slot);
+        self.tally(self.region(&args), judged.0, 1);
+        judged
     }
 
     pub fn not_written(&mut self, block: &Block, slot: usize) {

@@ -3,7 +3,7 @@
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Mode, Random, Rounding, Type, Ulp};
 use lastbit_oracle::Function;
-use lastbit_sweep::{Inputs, Job, Outcome, Rule, Spec, Unwatched, Waivers, run};
+use lastbit_sweep::{Budget, Inputs, Job, Outcome, Rule, Spec, Unwatched, Waivers, run};
 use lastbit_targets::{Closure, Needs, Signature, Subject};
 use std::collections::HashMap;
 use std::f32::consts::{FRAC_PI_2, PI};
@@ -100,6 +100,11 @@ struct Case {
 
 /// Runs both sweeps on one planted target, and gives the screened one's outcome.
 fn compare(case: &Case, seed: u64) -> Outcome {
+    compare_within(case, seed, None)
+}
+
+/// With a count, both search.
+fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> Outcome {
     let mut random = Random::new(seed, 1);
     let rounding = if seed % 4 == 3 { Rounding::ALL[1 + random.below(3) as usize].1 } else { Rounding::Nearest };
     let (fault, format) = (FAULTS[random.below(6) as usize], case.format);
@@ -110,7 +115,7 @@ fn compare(case: &Case, seed: u64) -> Outcome {
     let result = |args: Args| {
         let values: Vec<f64> =
             signature.args.iter().zip(args).map(|(kind, bits): (&Type, u64)| kind.value(bits)).collect();
-        let exact = function.enclose(&values, 63);
+        let exact = function.enclose(&values, format.precision() as u32 + 39);
         let want = exact.and_then(|exact| match exact.reals()[0] {
             Some(real) => Some(format.round(real, rule.mode)),
             None => format.encode(exact.low.value.to_f64(), rule.mode),
@@ -145,8 +150,9 @@ fn compare(case: &Case, seed: u64) -> Outcome {
             subject: &subject,
             inputs: &inputs,
             rule: &rule,
-            budget: None,
-            quick: false,
+            budget: count.map(Budget::Inputs),
+            quick: count.is_some(),
+            share: Default::default(),
             seed,
             threads,
             screen,
@@ -161,7 +167,10 @@ fn compare(case: &Case, seed: u64) -> Outcome {
     assert!(plain.by_clause == screened.by_clause, "{label}");
     a.regions.iter().zip(&b.regions).for_each(|(a, b)| assert_eq!(a, b, "{label}"));
     assert_eq!(plain.verdict, screened.verdict, "{label}");
-    assert!(plain.course.exhaustive && screened.course.screened && !plain.course.screened, "{label}");
+    assert!(
+        plain.course.exhaustive == count.is_none() && screened.course.screened && !plain.course.screened,
+        "{label}"
+    );
     screened
 }
 
@@ -274,4 +283,16 @@ fn agree_on_casts_into_every_format() {
             compare(&Case { text: "convert", format, from: Some(from), ranges: Vec::new() }, 4 * seed + round as u64);
         }
     }
+}
+
+#[test]
+fn agree_in_a_search() {
+    let (mut inputs, mut confirmed) = (0, 0);
+    for (seed, text) in functions(|arguments| arguments != "nx").chain([(1, "x/(1+exp(-x))"), (2, "x-sin(x)")]) {
+        let format = if seed % 3 == 0 { Format::F32 } else { Format::F64 };
+        let ranges = vec![["-8..8", "0.001..1e4", "-750..-2"][seed as usize / 3 % 3].into()];
+        let outcome = compare_within(&Case { text, format, from: None, ranges }, seed, Some(30_000));
+        (inputs, confirmed) = (inputs + outcome.findings.inputs(), confirmed + outcome.course.confirmed);
+    }
+    assert!(confirmed < inputs * 2 / 3, "the screen left {confirmed} of {inputs} inputs to MPFR");
 }

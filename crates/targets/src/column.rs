@@ -49,6 +49,7 @@ impl Column {
     }
 
     /// The type of its values.
+    #[inline]
     pub fn kind(&self) -> Type {
         self.kind
     }

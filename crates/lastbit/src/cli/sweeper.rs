@@ -7,7 +7,7 @@ use crate::judging::{Judging, case};
 use crate::sweep::all_cores;
 use lastbit_float::simd::Level;
 use lastbit_report::{AgainstReport, Criteria, SweepReport};
-use lastbit_sweep::{Against, Inputs, Job, Watch};
+use lastbit_sweep::{Against, Inputs, Job};
 use lastbit_targets::device::Backend;
 use lastbit_targets::{Request, Subject, named, open};
 
@@ -66,41 +66,35 @@ pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<
     for (output, subject) in subjects.iter().enumerate() {
         judging.given.mode.rounding = options.rule.rounding.or(subject.target.rounding()).unwrap_or_default();
         let rule = judging.rule(case(subject, &request.cflags), survey.is_some())?;
-        let job = Job {
+        let mut job = Job {
             subject,
             inputs: &Inputs::new(&subject.function, &subject.signature, &options.ranges)?,
             rule: &rule,
             budget: options.budget,
             quick: options.quick,
+            share: Default::default(),
             seed: options.seed,
             threads: options.threads.map_or_else(all_cores, usize::from).min(MAX_THREADS),
             screen: options.screen,
             level,
         };
         match &order.task.probe {
-            Some((probed, blocks)) if *probed == output => {
-                board.begin(None, None);
-                lastbit_sweep::probe(&job, stocks.get(output), blocks, board)?;
-            }
-            Some(_) => {}
-            None => {
-                send(
-                    &order.folder,
-                    &Message::Began(Criteria::new(&subject.function, &subject.signature, &rule).into()),
-                )?;
-                let message = match stocks.get(output) {
-                    Some(stock) => {
-                        let against = Against { stock, steps: options.steps, knows_function };
-                        let comparison = lastbit_sweep::compare(&job, &against, board)?;
-                        Message::Against(AgainstReport::new(&job, &against, &options.ranges, &comparison).into())
-                    }
-                    None => Message::Report(
-                        SweepReport::new(&job, &options.ranges, &lastbit_sweep::run(&job, board)?).into(),
-                    ),
-                };
-                send(&order.folder, &message)?;
-            }
+            Some((probed, blocks)) if *probed == output => job.share.suspects = blocks.clone(),
+            Some(_) => continue,
+            None => send(
+                &order.folder,
+                &Message::Began(Criteria::new(&subject.function, &subject.signature, &rule).into()),
+            )?,
         }
+        let message = match stocks.get(output) {
+            Some(stock) => {
+                let against = Against { stock, steps: options.steps, knows_function };
+                let comparison = lastbit_sweep::compare(&job, &against, board)?;
+                Message::Against(AgainstReport::new(&job, &against, &options.ranges, &comparison).into())
+            }
+            None => Message::Report(SweepReport::new(&job, &options.ranges, &lastbit_sweep::run(&job, board)?).into()),
+        };
+        send(&order.folder, &message)?;
     }
     Ok(())
 }

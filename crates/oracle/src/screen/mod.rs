@@ -8,9 +8,12 @@ mod fit;
 mod jet;
 pub(crate) mod kernels;
 mod model;
+mod patch;
 mod pieces;
 mod term;
 pub(crate) mod wave;
+
+pub use patch::{Patch, Patches};
 
 use crate::Function;
 use kernels::Kernel;
