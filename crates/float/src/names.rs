@@ -1,4 +1,4 @@
-//! Looking up a name that a user typed.
+//! Names that a user typed: looking them up, and showing them.
 
 /// The candidate nearest to `typed`, if any is near enough to be a likely slip.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -31,4 +31,12 @@ pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result
         let hint = nearest(typed, names.iter().copied()).map(|name| format!("did you mean `{name}`? "));
         format!("unknown {what} `{typed}`; {}choose from {}", hint.unwrap_or_default(), names.join(", "))
     })
+}
+
+/// A user's text, so that it stays one line of text in Markdown, even in a table.
+pub fn markdown(text: &str) -> String {
+    let escaped = |c: char| {
+        "\\`*_[]<>|&~$#!@".contains(c).then_some('\\').into_iter().chain([if c.is_control() { ' ' } else { c }])
+    };
+    text.chars().flat_map(escaped).collect()
 }

@@ -93,7 +93,7 @@ impl Sweep {
         Sweep { math: Some(math.to_string()), ..self }
     }
 
-    /// Tries a few of the inputs, even if all could be tried.
+    /// Searches briefly, even if every input could be tried.
     pub fn quick(self, quick: bool) -> Sweep {
         Sweep { quick, ..self }
     }

@@ -118,7 +118,7 @@ pub struct Criteria {
     pub limit: Option<String>,
     /// The absolute error that excuses a result, as it was written.
     pub abs_limit: Option<String>,
-    /// What else is excused: `ftz`, `zero-sign`, `non-finite`.
+    /// What else is excused: `ftz`, `zero-sign`, `non-finite`, and a specification's `inexact-specials`.
     pub allow: Vec<String>,
     /// The specification that the limit is from.
     pub spec: Option<String>,
@@ -140,7 +140,12 @@ impl Criteria {
             ulp_definition: rule.ulp.name().into(),
             limit: rule.limit.as_ref().map(ToString::to_string),
             abs_limit: rule.abs_limit.as_ref().map(ToString::to_string),
-            allow: rule.allow.names().map(String::from).collect(),
+            allow: rule
+                .allow
+                .names()
+                .chain((rule.citation.is_some() && !rule.exact_specials).then_some("inexact-specials"))
+                .map(String::from)
+                .collect(),
             spec: rule.citation.as_ref().map(|citation| citation.spec.clone()),
             source: rule.citation.as_ref().map(|citation| citation.source.clone()),
         }

@@ -1,13 +1,14 @@
 //! The one JSON object that a command prints.
 
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 /// The version of the JSON. Fields may be added within it, but none is removed or changes its meaning.
 const SCHEMA: u32 = 1;
 
 /// Something that could not be run.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Failure {
     /// What it was, if it has a name.
     pub target: Option<String>,
@@ -48,4 +49,26 @@ pub fn document(results: &[impl Serialize], summary: Option<&serde_json::Value>,
     });
     serde_json::to_string_pretty(&Document { schema: SCHEMA, results, summary, errors, environment })
         .expect("reports are plain data")
+}
+
+/// The results and the errors in what [`document`] wrote.
+pub fn read_document<T: DeserializeOwned>(text: &str) -> Result<(Vec<T>, Vec<Failure>), String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        schema: u32,
+    }
+    #[derive(Deserialize)]
+    struct Document<T> {
+        results: Vec<T>,
+        #[serde(default)]
+        errors: Vec<Failure>,
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    let malformed = |error: serde_json::Error| format!("it is not what lastbit prints with --json ({error})");
+    match serde_json::from_str(text).map_err(malformed)? {
+        Versioned { schema: SCHEMA } => {
+            serde_json::from_str(text).map(|Document { results, errors }| (results, errors)).map_err(malformed)
+        }
+        Versioned { schema } => Err(format!("this lastbit reads schema {SCHEMA} of results, not {schema}; upgrade it")),
+    }
 }

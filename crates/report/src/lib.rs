@@ -5,6 +5,7 @@
 mod against;
 mod audit;
 mod bench;
+mod check;
 mod common;
 mod compile;
 mod diff;
@@ -19,12 +20,13 @@ mod tradeoff;
 pub use against::AgainstReport;
 pub use audit::{AuditReport, Fault};
 pub use bench::BenchReport;
+pub use check::{Baseline, CheckReport, Checked, Status, junit};
 pub use common::{Argument, Bits, Criteria, Verdict};
 pub use compile::CompileReport;
 pub use diff::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Summary, Truth,
 };
-pub use document::{Failure, cpu, document};
+pub use document::{Failure, cpu, document, read_document};
 pub use explain::ExplainReport;
 pub use list::{BackendRow, Catalogue};
 pub use recipe::RecipeReport;

@@ -59,19 +59,35 @@ pub(crate) fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt
     })
 }
 
+/// A user's text, so that it stays text in XML and HTML, even in an attribute.
+pub(crate) fn markup(text: &str) -> String {
+    let escaped = |c: char| match c {
+        '&' | '<' | '>' | '"' | '\'' => format!("&#{};", c as u32),
+        '\n' | '\t' => c.into(),
+        _ => if c.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&c) { '\u{fffd}' } else { c }.into(),
+    };
+    text.chars().map(escaped).collect()
+}
+
 impl Criteria {
+    /// The arguments' format, if it is not the results'.
+    #[doc(hidden)]
+    pub fn argument_format(&self) -> Option<&str> {
+        self.arguments
+            .iter()
+            .map(|argument| argument.format.as_str())
+            .find(|format| ![&self.format, "i32"].contains(format))
+    }
+
     /// Such as `exp(x) in f32, rounding to nearest`.
     pub(crate) fn heading(&self) -> String {
         let names: Vec<&str> = self.arguments.iter().map(|argument| argument.name.as_str()).collect();
         let is_name = !["x", "y", "z"].contains(&self.function.as_str())
             && self.function.chars().all(|c| c.is_alphanumeric() || c == '_');
         let call = if is_name { format!("{}({})", self.function, names.join(", ")) } else { self.function.clone() };
-        let from = self
-            .arguments
-            .iter()
-            .map(|argument| &argument.format)
-            .find(|format| ![self.format.as_str(), "i32"].contains(&format.as_str()));
-        let formats = from.map_or(format!("in {}", self.format), |from| format!("from {from} to {}", self.format));
+        let formats = self
+            .argument_format()
+            .map_or(format!("in {}", self.format), |from| format!("from {from} to {}", self.format));
         let toward = match self.rounding.as_str() {
             "nearest" => "to nearest",
             "zero" => "toward zero",

@@ -84,6 +84,7 @@ pub struct Unwatched;
 impl Watch for Unwatched {}
 
 /// How a sweep went.
+#[derive(Default)]
 #[allow(missing_docs)]
 pub struct Course {
     /// Whether every input was judged.
@@ -311,8 +312,10 @@ fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<
         Worker { shared, reviewer, callers: callers.collect::<Result<_, _>>()?, thread, judged: 0, place: [0; 2] };
     // Other screens lose more than they gain from narrower vectors.
     let mut cooler = job.level.cooler().filter(|_| job.subject.signature.args.len() == 1);
-    let (mut suspects, is_probing) =
-        (job.share.suspects.iter().map(|number| number >> 32), !job.share.suspects.is_empty());
+    let (mut suspects, is_probing) = (
+        job.share.suspects.iter().filter(|&&number| number != crate::retry::BLOCK).map(|number| number >> 32),
+        !job.share.suspects.is_empty(),
+    );
     while let Some(turn) = if is_probing { suspects.next() } else { shared.next_turn() } {
         worker.place = [turn, 0];
         match plan {

@@ -72,12 +72,14 @@ fn power_of_ten(exponent: i32) -> Rational {
 }
 
 /// One reported error.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Figure {
     /// The f64 that prints as the decimal.
     pub value: f64,
-    /// No error up to this has a larger figure.
+    /// No error up to this has a larger figure. Stored findings are only merged, which needs no bars.
+    #[serde(skip)]
     pub bar: f64,
     /// No error up to this has as large a figure.
+    #[serde(skip)]
     pub tying_bar: f64,
 }

@@ -3,9 +3,10 @@
 use crate::facts::{BINS, Class, Facts, Kind};
 use crate::figure::{Figure, NO_BAR};
 use lastbit_float::{Args, Format};
+use serde::{Deserialize, Serialize};
 
 /// One input and what came of it, confirmed by MPFR. Among equals the lowest bit pattern wins, `x` first.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Witness {
     /// The arguments.
     pub args: Args,
@@ -18,7 +19,7 @@ pub struct Witness {
 }
 
 /// The largest error of some sort.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Maximum {
     pub(crate) figure: Figure,
     /// An input that reaches it.
@@ -33,7 +34,7 @@ impl Maximum {
 }
 
 /// The inputs of one binade.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Region {
     pub inputs: u64,
@@ -47,7 +48,7 @@ pub struct Region {
 pub(crate) const MAXIMA: usize = 4;
 
 /// Counts, maxima and witnesses.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
     /// How many results were of each [`Kind`].
     pub counts: [u64; Kind::ALL.len()],
@@ -62,6 +63,7 @@ pub struct Findings {
     /// The largest ULP, absolute and relative errors.
     pub maxima: [Option<Maximum>; 3],
     /// By the sign and exponent field of one argument.
+    #[serde(with = "sparse")]
     pub regions: Vec<Region>,
 }
 
@@ -158,7 +160,8 @@ impl Findings {
         }
     }
 
-    pub(crate) fn merge(&mut self, other: Findings) {
+    /// Adds those of other inputs.
+    pub fn merge(&mut self, other: Findings) {
         let merge_maximum = |held: &mut Option<Maximum>, other: Option<Maximum>| {
             if let Some(Maximum { figure, witness }) = other {
                 raise(held, figure, &witness.args.clone(), || witness);
@@ -179,5 +182,25 @@ impl Findings {
             held.special += other.special;
             merge_maximum(&mut held.max_ulp, other.max_ulp);
         }
+    }
+}
+
+/// Most regions of a sweep have no inputs, so only the others are stored.
+mod sparse {
+    use super::Region;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(regions: &[Region], serializer: S) -> Result<S::Ok, S::Error> {
+        let used: Vec<(usize, &Region)> = regions.iter().enumerate().filter(|(_, region)| region.inputs > 0).collect();
+        (regions.len(), used).serialize(serializer)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<Region>, D::Error> {
+        let (len, used) = <(u16, Vec<(usize, Region)>)>::deserialize(deserializer)?;
+        let mut regions = vec![Region::default(); len.into()];
+        for (index, region) in used {
+            *regions.get_mut(index).ok_or(serde::de::Error::custom("a region is out of range"))? = region;
+        }
+        Ok(regions)
     }
 }

@@ -94,6 +94,11 @@ impl Inputs {
         Ok(Inputs { axes: signature.args.iter().enumerate().map(axis).collect::<Result<_, String>>()? })
     }
 
+    /// Whether they are few enough to try them all.
+    pub fn are_few(&self) -> bool {
+        self.count() <= (1u64 << 32) as f64
+    }
+
     /// Whether it has this input.
     pub fn contains(&self, args: &Args) -> bool {
         self.axes.iter().zip(args).all(|(axis, &bits)| axis.contains(bits))

@@ -12,7 +12,6 @@ use lastbit_targets::Needs;
 use std::str::FromStr;
 use std::time::Duration;
 
-const MAX_EXHAUSTIVE: f64 = (1u64 << 32) as f64;
 const MAX_QUICKLY_EXHAUSTIVE: f64 = (1u64 << 17) as f64;
 const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
 /// A thread takes about this many inputs at a time, or fewer where that would make under `CHUNKS` shares.
@@ -57,7 +56,7 @@ impl std::fmt::Display for Budget {
 impl Job<'_> {
     /// Whether it searches, rather than trying inputs one after another.
     pub fn is_searched(&self) -> bool {
-        self.inputs.count() > if self.quick { MAX_QUICKLY_EXHAUSTIVE } else { MAX_EXHAUSTIVE }
+        !self.inputs.are_few() || (self.quick && self.inputs.count() > MAX_QUICKLY_EXHAUSTIVE)
     }
 
     /// How long it may take.

@@ -6,6 +6,8 @@ use crate::engine::{Job, Watch};
 use crate::search::draw::Sampler;
 use lastbit_float::{Args, Random};
 
+/// The number that these blocks go by.
+pub(crate) const BLOCK: u64 = u64::MAX;
 const SAMPLE: usize = 2048;
 
 /// The results for each list of inputs, which is one call.
@@ -14,8 +16,12 @@ pub fn retry(job: &Job, calls: &[Vec<Args>], watch: &dyn Watch) -> Result<Vec<Ve
     let mut caller = Caller::new(job.subject, needs.block.max(SAMPLE), job.level)?;
     watch.begin(None, None);
     let mut call = |inputs: &Vec<Args>| {
-        watch.calling(0, u64::MAX, &inputs[0]);
-        let computed = caller.compute(&Block::listed(inputs.clone(), needs.group));
+        let block = Block::listed(inputs.clone(), needs.group);
+        if job.share.suspects.contains(&BLOCK) {
+            caller.isolate(&block, |args| watch.calling(0, BLOCK, args));
+        }
+        watch.calling(0, BLOCK, &inputs[0]);
+        let computed = caller.compute(&block);
         watch.returned(0);
         let result = |slot: usize| caller.unwritten.binary_search(&slot).is_err().then(|| caller.results.get(slot));
         computed.map(|()| (0..inputs.len()).map(result).collect())

@@ -13,7 +13,8 @@ const LINK_FLAGS: &[&str] = if cfg!(target_os = "macos") {
     &["-ffunction-sections", "-fdata-sections", "-Wl,-Bsymbolic,--gc-sections"]
 };
 
-pub(crate) fn is_source(path: &str) -> bool {
+/// Whether a file is C or C++, by its name.
+pub fn is_source(path: &str) -> bool {
     has_extension(Path::new(path), C_EXTENSIONS) || has_extension(Path::new(path), CPP_EXTENSIONS)
 }
 
@@ -73,6 +74,8 @@ impl<'a> Build<'a> {
                 .map_err(|error| format!("cannot write {}: {error}", shim.display()))?;
             let mut command = self.command();
             command.args(["-shared", "-fPIC", "-fvisibility=hidden"]).args(LINK_FLAGS);
+            // So that two builds of one source have one digest.
+            command.arg(format!("-ffile-prefix-map={}=.", folder.path().display()));
             // Libraries among the flags must follow the file that needs them.
             let output =
                 command.arg(&shim).args(&self.flags).args(["-lm", "-o"]).arg(&library).output().map_err(|error| {
@@ -83,7 +86,7 @@ impl<'a> Build<'a> {
                     )
                 })?;
             if output.status.success() {
-                return Loaded::open(&library).map_err(|error| {
+                return Loaded::open(&library).map(|loaded| loaded.with_digest(&library)).map_err(|error| {
                     let cause = error.replace(&format!("{}: ", library.display()), "");
                     format!("it compiled but does not load ({cause}); add what it needs to --cflags")
                 });

@@ -15,13 +15,16 @@ mod math;
 mod native;
 mod open;
 mod shim;
+mod text;
 
 pub use closure::{Closure, KernelClosure};
 pub use column::Column;
+pub use compile::is_source;
 pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, kernel_formats, open_kernel};
 pub use math::Math;
 pub use open::{Abi, Named, Request, named, open, published_name};
 pub use shim::Half;
+pub use text::{Mistake, digest, from_toml, locate, read_text};
 
 use device::Claims;
 use lastbit_float::{Args, Format, Rounding, Type};
@@ -83,6 +86,11 @@ pub trait Target: Sync {
     /// An instance for the calling thread.
     fn instance(&self) -> Result<Box<dyn Instance + '_>, String>;
 
+    /// A digest of its code, where that can be had.
+    fn code(&self) -> String {
+        String::new()
+    }
+
     /// What its device says of its arithmetic.
     fn claims(&self) -> Option<Claims> {
         None
@@ -127,17 +135,4 @@ pub struct Subject<'a> {
     pub signature: Signature,
     pub target: Box<dyn Target + 'a>,
     pub origin: Origin,
-}
-
-/// A text file of at most `limit` bytes, a whole number of MiB.
-pub fn read_text(path: &std::path::Path, limit: u64) -> Result<String, String> {
-    use std::io::Read;
-    let mut text = String::new();
-    match std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_string(&mut text)) {
-        Ok(length) if length as u64 > limit => {
-            Err(format!("{}: such a file is limited to {} MiB", path.display(), limit >> 20))
-        }
-        Ok(_) => Ok(text),
-        Err(error) => Err(format!("cannot read {}: {error}", path.display())),
-    }
 }

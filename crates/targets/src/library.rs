@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 /// A library that stays loaded: unloading one that started threads would crash them.
 pub(crate) struct Loaded {
     handle: *mut c_void,
+    /// That of a file that was built for this run.
+    pub digest: String,
 }
 
 /// A library's calls to its own `exp` must not reach the system's.
@@ -23,7 +25,9 @@ impl Loaded {
         let path = if name.is_file() { Path::new(".").join(name) } else { name.to_owned() };
         // SAFETY: running the library's initialisers is what the user asked for.
         let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | OWN_SYMBOLS_FIRST) };
-        library.map(|library| Loaded { handle: library.into_raw() }).map_err(|error| error.to_string())
+        library
+            .map(|library| Loaded { handle: library.into_raw(), digest: String::new() })
+            .map_err(|error| error.to_string())
     }
 
     /// Opens a driver on the system's search path, as if it had been linked.
@@ -31,7 +35,13 @@ impl Loaded {
     pub fn shared(name: &str) -> Result<Loaded, String> {
         // SAFETY: as for `open`.
         let library = unsafe { Library::open(Some(name), RTLD_NOW | RTLD_LOCAL) };
-        library.map(|library| Loaded { handle: library.into_raw() }).map_err(|error| error.to_string())
+        library
+            .map(|library| Loaded { handle: library.into_raw(), digest: String::new() })
+            .map_err(|error| error.to_string())
+    }
+
+    pub fn with_digest(self, file: &Path) -> Loaded {
+        Loaded { digest: digest_of(file), ..self }
     }
 
     /// The address of a symbol of this library or of one that it needs.
@@ -65,4 +75,8 @@ pub(crate) fn glibc_version() -> Option<String> {
     return Some(unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) }.to_string_lossy().into_owned());
     #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
     None
+}
+
+pub(crate) fn digest_of(file: &Path) -> String {
+    std::fs::read(file).map(|bytes| crate::digest(&bytes)).unwrap_or_default()
 }

@@ -20,9 +20,15 @@ pub(crate) struct Native {
     pub needs: Needs,
     /// As loading the code left it.
     pub environment: Environment,
+    /// The digest of what was built for it, and the library that it is in.
+    pub code: (String, Option<std::path::PathBuf>),
 }
 
 impl Target for Native {
+    fn code(&self) -> String {
+        self.code.0.clone() + &self.code.1.as_deref().map(crate::library::digest_of).unwrap_or_default()
+    }
+
     fn needs(&self) -> Needs {
         self.needs
     }

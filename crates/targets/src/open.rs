@@ -133,9 +133,14 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
         {
             return Err("nothing shows how it passes 16-bit floats; add --half bits for uint16_t, or --half float for _Float16 and __bf16".into());
         }
-        let (native, mut origin) = match &linked {
+        let (mut native, mut origin) = match &linked {
             Some(linked) if is_plain(&form, &signature) => (
-                Native { entry: Entry::Scalar(linked.address), needs: Needs::default(), environment },
+                Native {
+                    entry: Entry::Scalar(linked.address),
+                    needs: Needs::default(),
+                    environment,
+                    code: Default::default(),
+                },
                 linked.origin.clone(),
             ),
             Some(linked) => {
@@ -144,6 +149,7 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
             }
             None => through_shim(source, symbol, 0, &form, &signature, request)?,
         };
+        native.code.1 = origin.iter().find(|(name, _)| *name == "library").map(|(_, path)| path.into());
         if native.environment.flushes() {
             origin.push(("subnormals", "flushed to zero by loading it".to_owned()));
         }
@@ -309,5 +315,5 @@ fn through_shim(
     let group = if form.takes_buffers() { MAX_LANES } else { lanes };
     let needs = Needs { lanes, group, may_skip: form.takes_buffers(), ..Needs::default() };
     let origin = if source.is_some() { build.origin().to_vec() } else { Vec::new() };
-    Ok((Native { entry: Entry::Shim(run as usize, address), needs, environment }, origin))
+    Ok((Native { entry: Entry::Shim(run as usize, address), needs, environment, code: (library.digest, None) }, origin))
 }

@@ -75,6 +75,25 @@ pub(super) enum Command {
   lastbit bench './old 512' './new 512' --check './new --test' --min-speedup 1.1
   lastbit bench libopenblas.so.0:cblas_sgemm gemm.c:my_gemm --shape 512x512x512")]
     Bench(super::bench::BenchArgs),
+    /// Write a starting lastbit.toml from a library or a source file
+    #[command(after_help = "Example:\n  lastbit init fast.c")]
+    Init(super::suite::init::InitArgs),
+    /// Measure each entry of lastbit.toml, and publish its limit in lastbit.lock
+    #[command(after_help = "Examples:
+  lastbit lock
+  lastbit lock --tighten
+  lastbit lock --raise pow --reason 'twice as fast, and users agreed'")]
+    Lock(super::suite::lock::LockArgs),
+    /// Fail if a published limit is broken or raised
+    #[command(after_help = "Examples:
+  lastbit check --quick
+  lastbit check --base origin/main --junit lastbit.xml")]
+    Check(super::suite::check::CheckArgs),
+    /// Join the shards of a sweep or a check
+    #[command(after_help = "Example:
+  for i in 1 2 3; do lastbit sweep expf --shard $i/3 --json > $i.json; done
+  lastbit merge 1.json 2.json 3.json")]
+    Merge(super::merge::MergeArgs),
     /// Show the functions, formats, specifications and devices
     List,
 }
@@ -165,10 +184,16 @@ pub(super) struct SweepArgs {
     /// Stop after a time (10s) or a number of inputs (1e6) [default: none, or 10s beyond 2^32 inputs]
     #[arg(long, help_heading = "Running")]
     pub budget: Option<Budget>,
-    /// Try a few of the inputs, even if all could be tried
+    /// Search briefly, even if every input could be tried
     #[arg(long, help_heading = "Running")]
     pub quick: bool,
-    /// The seed for sampling
+    /// Run this part of the sweep, counting from 1, for `merge`
+    #[arg(long, value_name = "I/N", value_parser = super::resume::shard, conflicts_with = "against", help_heading = "Running")]
+    pub shard: Option<[u64; 2]>,
+    /// Keep progress in this file, and go on from it
+    #[arg(long, value_name = "FILE", conflicts_with = "against", help_heading = "Running")]
+    pub resume: Option<std::path::PathBuf>,
+    /// The seed for a search
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Running")]
     pub seed: u64,
     /// [default: one for each core]

@@ -1,25 +1,32 @@
-//! Files that the commands on kernels read and write.
+//! Files that commands read and write.
 
 use lastbit_float::Format;
 use lastbit_kernel::Recipe;
 use std::io::Write;
 use std::path::Path;
 
+const MAX_RESULT_BYTES: u64 = 2 << 30;
 const MAX_RECIPE_BYTES: u64 = 64 << 20;
 
 /// A file that appears whole or not at all. It is made at once, so that a bad path shows before the long work.
 pub(super) fn atomic(path: &Path) -> Result<impl FnOnce(&[u8]) -> Result<String, String>, String> {
     use std::os::unix::fs::PermissionsExt;
     let failed = move |error: std::io::Error| format!("cannot write {}: {error}", path.display());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // A file that is there keeps its permissions, and a link to it stays a link.
+    let (real, permissions) =
+        (path.canonicalize().unwrap_or(path.into()), path.metadata().map(|own| own.permissions()).ok());
+    let folder = real.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
     let create = move || {
-        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder).map_err(failed)
+        tempfile::Builder::new()
+            .permissions(permissions.clone().unwrap_or(PermissionsExt::from_mode(0o666)))
+            .tempfile_in(&folder)
+            .map_err(failed)
     };
     create()?;
     Ok(move |bytes: &[u8]| {
         let mut file = create()?;
         file.write_all(bytes).and_then(|()| file.as_file().sync_all()).map_err(failed)?;
-        file.persist(path).map(|_| path.display().to_string()).map_err(|error| failed(error.error))
+        file.persist(real).map(|_| path.display().to_string()).map_err(|error| failed(error.error))
     })
 }
 
@@ -41,4 +48,12 @@ pub(super) fn read_tensor(path: &Path, format: Format) -> Result<(Vec<usize>, Ve
         None if values.is_empty() => Err(format!("{}: it has no elements", path.display())),
         None => Ok((tensor.shape().to_vec(), values)),
     }
+}
+
+/// The results and the errors that a command printed with `--json`.
+pub(super) fn read_results<T: serde::de::DeserializeOwned>(
+    path: &Path,
+) -> Result<(Vec<T>, Vec<lastbit_report::Failure>), String> {
+    lastbit_report::read_document(&lastbit_targets::read_text(path, MAX_RESULT_BYTES)?)
+        .map_err(|cause| format!("{}: {cause}", path.display()))
 }

@@ -10,9 +10,13 @@ mod explain;
 mod files;
 mod kernel;
 mod list;
+mod merge;
 mod race;
 mod replay;
+mod resume;
+mod retried;
 mod reveal;
+mod suite;
 mod supervise;
 mod sweep;
 mod sweeper;
@@ -91,6 +95,10 @@ fn start(&Cli { ref command, json, .. }: &Cli, host: &Host, args: &[OsString]) -
             with(tradeoff.kernel.timeout, &|own| tradeoff::run(tradeoff, own, Output::new(json)))
         }
         Command::Bench(bench) => with(bench.kernel.timeout, &|own| bench::run(bench, own, Output::new(json))),
+        Command::Init(init) => suite::init::run(init, Output::new(json)),
+        Command::Lock(lock) => with(Default::default(), &|own| suite::lock::run(lock, own, Output::new(json))),
+        Command::Check(check) => with(Default::default(), &|own| suite::check::run(check, own, Output::new(json))),
+        Command::Merge(merge) => merge::run(merge, Output::new(json)),
         Command::Compile(compile) => compile::run(compile, Output::new(json)),
         Command::Explain(explain) => {
             let mut output = Output::new(json);
@@ -161,6 +169,12 @@ impl<T: Serialize> Output<T> {
         );
         self.failures.push(Failure { target: target.map(String::from), message });
         self.status = COULD_NOT_RUN;
+    }
+
+    /// Writes these reports and the failures so far as JUnit, if there is a path.
+    fn junit(&mut self, path: Option<&std::path::Path>, reports: &[lastbit_report::CheckReport]) {
+        let written = path.map(|path| files::atomic(path)?(lastbit_report::junit(reports, &self.failures).as_bytes()));
+        written.and_then(Result::err).into_iter().for_each(|cause| self.failure(None, cause));
     }
 
     fn finish(mut self) -> u8 {

@@ -2,12 +2,14 @@
 
 use super::args::SweepArgs;
 use super::board::{Board, MAX_THREADS};
+use super::resume;
+use super::retried::Retried;
 use super::worker::{Message, Order, send};
 use crate::judging::{Judging, case};
 use crate::sweep::all_cores;
 use lastbit_float::simd::Level;
 use lastbit_report::{AgainstReport, Criteria, SweepReport};
-use lastbit_sweep::{Against, Inputs, Job};
+use lastbit_sweep::{Against, Inputs, Job, Share};
 use lastbit_targets::device::Backend;
 use lastbit_targets::{Request, Subject, named, open};
 
@@ -72,7 +74,7 @@ pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<
             rule: &rule,
             budget: options.budget,
             quick: options.quick,
-            share: Default::default(),
+            share: Share { shard: options.shard.unwrap_or([0, 1]), ..Share::default() },
             seed: options.seed,
             threads: options.threads.map_or_else(all_cores, usize::from).min(MAX_THREADS),
             screen: options.screen,
@@ -91,6 +93,12 @@ pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<
                 let against = Against { stock, steps: options.steps, knows_function };
                 let comparison = lastbit_sweep::compare(&job, &against, board)?;
                 Message::Against(AgainstReport::new(&job, &against, &options.ranges, &comparison).into())
+            }
+            None if let Some(stored) = &order.task.retry => Message::Retried(Retried::new(&job, stored, board)?.into()),
+            None if options.shard.is_some() || options.resume.is_some() => {
+                let report =
+                    resume::sweep(&mut job, &options.ranges, options.resume.as_deref(), &order.task.label, board)?;
+                Message::Report(if options.shard.is_some() { report } else { report.conclude() }.into())
             }
             None => Message::Report(SweepReport::new(&job, &options.ranges, &lastbit_sweep::run(&job, board)?).into()),
         };

@@ -24,6 +24,9 @@ pub(super) struct Task {
     pub target: usize,
     /// In a survey: the built-in to sweep in its place, and the format.
     pub row: Option<(String, String)>,
+    /// In a suite: the entry and its variant; and in place of sweeping, the witnesses to try again.
+    pub label: String,
+    pub retry: Option<Vec<lastbit_suite::Stored>>,
     /// In place of sweeping: which of its outputs, and the blocks whose inputs to try one by one.
     pub probe: Option<(usize, Vec<u64>)>,
     /// What killed earlier workers, and is to be left out.
@@ -33,6 +36,7 @@ pub(super) struct Task {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
     Began(Box<Criteria>),
+    Retried(Box<super::retried::Retried>),
     Rows(Vec<(String, String)>),
     Backend(lastbit_report::BackendRow),
     Venturing(Option<lastbit_kernel::Venture>),

@@ -6,6 +6,8 @@ mod bad_input;
 mod devices;
 mod diff;
 mod explain;
+mod lock;
+mod parts;
 mod published;
 mod reveal;
 mod rules;

@@ -1,6 +1,7 @@
 //! The report of a sweep.
 
 mod clauses;
+mod part;
 mod regions;
 mod text;
 
@@ -8,7 +9,7 @@ pub use clauses::{Clause, survey_header};
 
 use crate::common::{Bits, Criteria, Verdict, origin};
 use lastbit_float::{Args, Type, pow2};
-use lastbit_sweep::{BINS, Class, Course, Job, Judge, Kind, Maximum, Outcome};
+use lastbit_sweep::{BINS, Class, Course, Inputs, Job, Judge, Kind, Maximum, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -167,12 +168,38 @@ pub struct SweepReport {
     pub origin: BTreeMap<String, String>,
     /// How the sweep went.
     pub run: Run,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) part: Option<part::Part>,
+}
+
+/// What a report says that its findings do not.
+struct Head {
+    target: String,
+    criteria: Criteria,
+    ranges: Vec<String>,
+    ns_per_call: f64,
+    origin: BTreeMap<String, String>,
+    run: Run,
 }
 
 impl SweepReport {
     #[doc(hidden)]
     pub fn new(job: &Job, ranges: &[String], outcome: &Outcome) -> SweepReport {
-        let (subject, findings, signature) = (job.subject, &outcome.findings, &job.subject.signature);
+        let lastbit_targets::Subject { name, function, signature, .. } = job.subject;
+        let head = Head {
+            target: name.clone(),
+            criteria: Criteria::new(function, signature, job.rule),
+            ranges: ranges.to_vec(),
+            ns_per_call: nanoseconds(&outcome.course, 0),
+            origin: origin(&job.subject.origin),
+            run: Run::new(job, &outcome.course),
+        };
+        SweepReport::assemble(head, Judge { function, signature, rule: job.rule }, job.inputs, outcome)
+    }
+
+    fn assemble(head: Head, judge: Judge, swept: &Inputs, outcome: &Outcome) -> SweepReport {
+        let (Head { target, criteria, ranges, ns_per_call, origin, run }, findings, signature) =
+            (head, &outcome.findings, judge.signature);
         let args = |args: &Args| signature.args.iter().zip(args).map(|(&kind, &bits)| Bits::new(kind, bits)).collect();
         let result = |bits: u64| Bits::new(Type::Float(signature.result), bits);
         let witness = |witness: &lastbit_sweep::Witness| Witness {
@@ -196,22 +223,21 @@ impl SweepReport {
             up_to_ulp: if bin + 1 < BINS { pow2(bin as i32 - 1) } else { 1e308 },
             count: findings.histogram[bin],
         };
-        let (axis, judge) =
-            (job.inputs.main_axis().0, Judge { function: &subject.function, signature, rule: job.rule });
+        let axis = swept.main_axis().0;
         let region = |(index, region): (usize, &lastbit_sweep::Region)| {
-            let (first, last) = job.inputs.region_bounds(index).filter(|_| region.inputs > 0)?;
+            let (first, last) = swept.region_bounds(index).filter(|_| region.inputs > 0)?;
             let [first, last] = [first, last].map(|bits| Bits::new(signature.args[axis], bits));
             let ((coarse, worst), &lastbit_sweep::Region { inputs, misrounded, special, .. }) =
                 (maximum(&region.max_ulp), region);
             Some(Region { first, last, inputs, misrounded, special, max_ulp: coarse.min(max_ulp), worst })
         };
         SweepReport {
-            target: subject.name.clone(),
-            criteria: Criteria::new(&subject.function, signature, job.rule),
-            ranges: ranges.to_vec(),
+            target,
+            criteria,
+            ranges,
             verdict: Verdict::of(outcome.verdict),
             inputs: findings.inputs(),
-            inputs_in_range: job.inputs.count(),
+            inputs_in_range: swept.count(),
             exhaustive: outcome.course.exhaustive,
             interrupted: outcome.course.interrupted,
             max_ulp,
@@ -234,12 +260,21 @@ impl SweepReport {
                 .collect(),
             categories: Kind::ALL[1..].iter().map(category).filter(|category| category.count > 0).collect(),
             histogram: (0..bins).map(bin).collect(),
-            region_argument: subject.function.arguments()[axis..=axis].into(),
+            region_argument: judge.function.arguments()[axis..=axis].into(),
             regions: findings.regions.iter().enumerate().filter_map(region).collect(),
-            ns_per_call: nanoseconds(&outcome.course, 0),
-            origin: origin(&subject.origin),
-            run: Run::new(job, &outcome.course),
+            ns_per_call,
+            origin,
+            run,
+            part: None,
         }
+    }
+
+    /// An input that shows why it failed.
+    #[doc(hidden)]
+    pub fn culprit(&self) -> Option<&Witness> {
+        let special = self.categories.iter().find(|own| own.class == "special").and_then(|own| own.witness.as_ref());
+        let over = if self.is_flat() && self.over_limit > 0 { &self.worst } else { &self.first_over };
+        over.as_ref().or(special)
     }
 
     /// Panics, with this report as the message, unless there was a limit and it was met.

@@ -12,7 +12,7 @@ impl SweepReport {
     }
 
     /// The lines that show a witness in full.
-    fn evidence(&self, witness: &Witness) -> Vec<String> {
+    pub(crate) fn evidence(&self, witness: &Witness) -> Vec<String> {
         let result = |label: &str, bits: Option<Bits>| {
             bits.map(|bits| format!("  {label} {}", describe(&self.criteria.format, bits.get())))
         };
@@ -102,7 +102,7 @@ impl SweepReport {
         rows
     }
 
-    fn is_flat(&self) -> bool {
+    pub(super) fn is_flat(&self) -> bool {
         self.criteria.limit.as_ref().is_none_or(|limit| limit.parse::<f64>().is_ok())
     }
 
@@ -120,7 +120,7 @@ impl SweepReport {
         rows
     }
 
-    fn conclusion(&self) -> Option<String> {
+    pub(crate) fn conclusion(&self) -> Option<String> {
         let limit = self.criteria.limit_in_words();
         let excused =
             if self.excused > 0 { format!(", apart from {} excused", count(self.excused)) } else { String::new() };
@@ -130,6 +130,11 @@ impl SweepReport {
                 "MEASURED: the rule sets no bound on these inputs.".into()
             }
             Verdict::Measured => return None,
+            Verdict::Pass if let Some(([shard, of], _)) = self.progress().filter(|_| !self.exhaustive) => {
+                format!(
+                    "PASS on shard {shard}/{of}: its results meet {limit}{excused}; `lastbit merge` judges the whole."
+                )
+            }
             Verdict::Pass if self.exhaustive => format!("PASS: every result meets {limit}{excused}."),
             Verdict::Pass => format!("PASS on this sample: every result that was tried meets {limit}{excused}."),
             Verdict::Fail => {
@@ -143,6 +148,9 @@ impl SweepReport {
                 format!("FAIL: {}{stopped}.", faults.join("; "))
             }
             Verdict::Incomplete if self.interrupted => "INCOMPLETE: the sweep was interrupted.".into(),
+            Verdict::Incomplete if let Some(shortfall) = self.shortfall().filter(|_| self.undecided == 0) => {
+                format!("INCOMPLETE: {shortfall}.")
+            }
             Verdict::Incomplete if self.undecided > 0 => {
                 format!(
                     "INCOMPLETE: {} undecided; rewrite the formula, or leave those inputs out of the range.",

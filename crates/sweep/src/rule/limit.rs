@@ -259,7 +259,8 @@ impl Clause {
 pub struct Clauses(pub(crate) Vec<Clause>);
 
 impl Clauses {
-    pub(super) fn read(text: &str) -> Result<Clauses, String> {
+    /// Reads any, even those that only a specification can complete.
+    pub fn read(text: &str) -> Result<Clauses, String> {
         let text = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
         let clauses = text.split(';').take(MAX_CLAUSES + 1).map(Clause::read).collect::<Result<Vec<_>, _>>()?;
         match clauses.iter().position(|clause| clause.domain.is_none()) {
@@ -271,11 +272,6 @@ impl Clauses {
                     .into(),
             ),
         }
-    }
-
-    /// The number, if it is one flat limit in ULP.
-    pub fn as_ulp(&self) -> Option<Decimal> {
-        self.to_string().parse().ok()
     }
 }
 

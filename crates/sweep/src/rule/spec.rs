@@ -3,8 +3,8 @@
 use super::{Citation, Clauses, Limit, Rule, Waivers};
 use lastbit_float::{Format, Ulp, names};
 use lastbit_oracle::Function;
-use lastbit_targets::Math;
 use lastbit_targets::device::Claims;
+use lastbit_targets::{Math, Mistake, from_toml, locate};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use toml::Spanned;
@@ -25,13 +25,12 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
 const ALIASES: [(&str, &str); 2] = [("opencl@3.0.19", "opencl"), ("opencl@3.1", "opencl")];
 
 type Text = Spanned<String>;
-/// A mistake, and the byte that it is at.
-type Mistake = (usize, String);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    version: Spanned<u32>,
+    #[serde(rename = "version")]
+    _version: u32,
     title: Option<String>,
     extends: Option<Text>,
     ulp: Option<Text>,
@@ -220,22 +219,15 @@ impl Spec {
             true => Spec::load(name, path.parent().unwrap_or(folder), depth + 1),
             false => Err(format!("files extend each other more than {MAX_DEPTH} deep")),
         };
-        let line = |at: usize| 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
-        Spec::read(name, &text, base).map_err(|(at, cause)| format!("{name}, line {}: {cause}", line(at)))
+
+        Spec::read(name, &text, base).map_err(|(at, cause)| format!("{name}, line {}: {cause}", locate(&text, at)))
     }
 
     fn read(name: &str, text: &str, base: impl Fn(&str) -> Result<Spec, String>) -> Result<Spec, Mistake> {
         fn maybe<T>(text: &Option<Text>, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Mistake> {
             text.as_ref().map(|text| read(text.get_ref()).map_err(|cause| (text.span().start, cause))).transpose()
         }
-        let file: File = toml::from_str(text)
-            .map_err(|error| (error.span().unwrap_or_default().start, error.message().to_owned()))?;
-        if *file.version.get_ref() != VERSION {
-            return Err((
-                file.version.span().start,
-                format!("this lastbit reads version {VERSION} of specifications only; upgrade it"),
-            ));
-        }
+        let file: File = from_toml(text, VERSION)?;
         let (base, title) = (maybe(&file.extends, base)?.unwrap_or_default(), file.title.unwrap_or(name.into()));
         let rows = |tables: &[Spanned<BTreeMap<Text, Text>>], is_rule: bool, inherited: Vec<Row>| {
             let cite = |part: Option<&String>| Some(part.map_or(title.clone(), |part| format!("{title}: {part}")));

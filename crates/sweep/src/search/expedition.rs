@@ -299,27 +299,25 @@ impl<'a> Expedition<'a> {
             true => (census[&sort(index)].min(8), (codes[index] & (format.sign_code() - 1)).abs_diff(one)),
             false => (0, self.random.bits()),
         });
-        for &index in edges.iter().take(if is_whole { MAX_BOUNDARIES } else { 2 }) {
-            let (mut low, mut high) = (codes[index - 1], codes[index]);
-            while high - low > 1 {
-                let middle = low.midpoint(high);
-                (low, high) = if self.try_list(vec![at(middle)])?[0].class == marks[index - 1].class {
-                    (middle, high)
-                } else {
-                    (low, middle)
-                };
-            }
-            self.remember(at(low));
-            self.try_list(
-                (1..=4)
-                    .flat_map(|step| [low.saturating_sub(step), high + step])
-                    .map(at)
-                    .filter(|args| range.contains(args[axis]))
-                    .collect(),
+        edges.truncate(if is_whole { MAX_BOUNDARIES } else { 2 });
+        // They are bisected side by side, since a call may be dear.
+        let mut gaps: Vec<([u64; 2], u8)> =
+            edges.iter().map(|&index| ([codes[index - 1], codes[index]], marks[index - 1].class)).collect();
+        let is_open = |([low, high], _): &([u64; 2], u8)| high - low > 1;
+        while gaps.iter().any(is_open) {
+            let marks = self.try_list(
+                gaps.iter().filter(|gap| is_open(gap)).map(|([low, high], _)| at(low.midpoint(*high))).collect(),
             )?;
-            [low, high]
-                .into_iter()
-                .try_for_each(|code| self.try_around(at(code), (axis, format), format.fraction_bits()))?;
+            for ((ends, class), mark) in gaps.iter_mut().filter(|gap| is_open(gap)).zip(marks) {
+                ends[usize::from(mark.class != *class)] = ends[0].midpoint(ends[1]);
+            }
+        }
+        let beside =
+            |&([low, high], _): &([u64; 2], u8)| (1..=4).flat_map(move |step| [low.saturating_sub(step), high + step]);
+        self.try_list(gaps.iter().flat_map(beside).map(at).filter(|args| range.contains(args[axis])).collect())?;
+        for (ends, _) in gaps {
+            self.remember(at(ends[0]));
+            ends.into_iter().try_for_each(|code| self.try_around(at(code), (axis, format), format.fraction_bits()))?;
         }
         Ok(())
     }

@@ -46,7 +46,8 @@ impl Maker<'_> {
     /// The denominators of a continued fraction give the multiples of one ulp that are nearest to a multiple of pi/2.
     fn near_right_angle(&mut self) -> f64 {
         let most = self.format.max_exponent() as u64;
-        let binade = self.random.below(if self.random.clone().bits() % 2 == 0 { most } else { most.min(40) }) as i32;
+        let most = if self.random.below(2) == 0 { most } else { most.min(40) };
+        let binade = self.random.below(most) as i32;
         let (ulp, precision) = (binade + 1 - self.bits as i32, binade as u32 + 4 * self.bits + 16);
         let mut rest = ((Float::with_val(precision, 2) << ulp) / Float::with_val(precision, Constant::Pi)).fract();
         let (mut earlier, mut last) = (Integer::new(), Integer::from(1));

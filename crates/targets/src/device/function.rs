@@ -108,6 +108,7 @@ pub fn sources(target: &str, request: &Request) -> Result<Vec<String>, String> {
 
 struct OnDevice {
     program: Box<dyn Program>,
+    source: String,
     needs: Needs,
     makes_inputs: bool,
     claims: Option<Claims>,
@@ -136,6 +137,7 @@ pub(crate) fn open(
         let rounding = rounding.or(claims.filter(|claims| !claims.rounds_to_nearest).map(|_| Rounding::Zero));
         let own = OnDevice {
             program: crate::fenv::standard(|| device.build(&source, ENTRY, &flags))?,
+            source,
             needs,
             makes_inputs,
             claims,
@@ -155,6 +157,10 @@ impl Target for OnDevice {
 
     fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
         Ok(Box::new(Running(self, self.program.queue()?)))
+    }
+
+    fn code(&self) -> String {
+        crate::digest(self.source.as_bytes())
     }
 
     fn claims(&self) -> Option<Claims> {

@@ -4,7 +4,6 @@ mod read;
 mod steps;
 mod write;
 
-const VERSION: u32 = 1;
+use lastbit_targets::Mistake;
 
-/// A mistake, and the byte that it is at.
-type Mistake = (usize, String);
+const VERSION: u32 = 1;

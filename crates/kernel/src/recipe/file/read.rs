@@ -9,7 +9,7 @@ use crate::recipe::tree::Tree;
 use crate::recipe::unit::Unit;
 use crate::recipe::{ANY_K, MAX_TERMS, Order, Patch, Recipe, Way, read_format};
 use lastbit_float::{Rounding, names};
-use lastbit_targets::{Operation, Shape};
+use lastbit_targets::{Operation, Shape, from_toml, locate};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -181,20 +181,8 @@ fn order(
     Ok(Order { way, seed, epilogue: maybe(&own.epilogue, |name| names::choose("epilogue", name, &Epilogue::ALL))? })
 }
 
-fn from_toml(source: &str) -> Result<Recipe, Mistake> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: Spanned<u32>,
-    }
-    let malformed = |error: toml::de::Error| (error.span().map_or(0, |span| span.start), error.message().to_owned());
-    let Versioned { version } = toml::from_str(source).map_err(malformed)?;
-    if *version.get_ref() != VERSION {
-        return Err((
-            version.span().start,
-            format!("this lastbit reads version {VERSION} of recipes only; upgrade it"),
-        ));
-    }
-    let file: File = toml::from_str(source).map_err(malformed)?;
+fn recipe(source: &str) -> Result<Recipe, Mistake> {
+    let file: File = from_toml(source, VERSION)?;
     if file.order.len().max(file.outputs.len() / 10) > MAX_ORDERS {
         return Err((0, format!("a recipe has up to {MAX_ORDERS} orders, and ten times as many entries in `outputs`")));
     }
@@ -221,8 +209,6 @@ fn from_toml(source: &str) -> Result<Recipe, Mistake> {
 impl Recipe {
     /// Reads a recipe. An error gives its line.
     pub fn parse(text: &str) -> Result<Recipe, String> {
-        from_toml(text).map_err(|(at, cause)| {
-            format!("line {}: {cause}", 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count())
-        })
+        recipe(text).map_err(|(at, cause)| format!("line {}: {cause}", locate(text, at)))
     }
 }

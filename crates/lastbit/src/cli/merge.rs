@@ -1,0 +1,114 @@
+//! `lastbit merge`.
+
+use super::Output;
+use super::files::read_results;
+use clap::Args;
+use lastbit_report::{CheckReport, Checked, SweepReport};
+use serde::Serialize;
+use serde_json::Value;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub(super) struct MergeArgs {
+    /// The --json output of each shard of a sweep, or of a check
+    #[arg(required = true, value_name = "RESULT.json")]
+    files: Vec<PathBuf>,
+    /// Also write a check's results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Merged {
+    Sweep(Box<SweepReport>),
+    Check(Box<CheckReport>),
+}
+
+impl Merged {
+    fn read(value: Value) -> Result<Merged, String> {
+        let read = if value.get("kind").is_some() {
+            serde_json::from_value(value).map(Merged::Check)
+        } else {
+            serde_json::from_value(value).map(Merged::Sweep)
+        };
+        read.map_err(|error| format!("it is not the result of a sweep or a check ({error})"))
+    }
+
+    fn merge(self, other: Merged) -> Result<Merged, String> {
+        Ok(match (self, other) {
+            (Merged::Sweep(own), Merged::Sweep(other)) => Merged::Sweep(own.merge(*other)?.into()),
+            (Merged::Check(mut own), Merged::Check(mut other)) if own.title() == other.title() => {
+                // What a failed shard says is what is worth keeping.
+                if other.verdict().exit_status() == 1 && own.verdict().exit_status() != 1 {
+                    std::mem::swap(&mut own, &mut other);
+                }
+                own.checked = match (own.checked, other.checked) {
+                    (Checked::Function(first), Checked::Function(second)) => {
+                        Checked::Function(first.merge(*second)?.into())
+                    }
+                    (kept, dropped) if std::mem::discriminant(&kept) == std::mem::discriminant(&dropped) => kept,
+                    _ => return Err("they are of different suites".into()),
+                };
+                Merged::Check(own)
+            }
+            _ => return Err("they are of different commands or suites".into()),
+        })
+    }
+}
+
+fn merged(options: &MergeArgs, output: &mut Output<Merged>) -> Result<Vec<Merged>, String> {
+    let mut all: Option<Vec<Merged>> = None;
+    for path in &options.files {
+        let (values, errors) = read_results::<Value>(path)?;
+        errors.into_iter().for_each(|error| {
+            output.failure(error.target.as_deref(), format!("in {}: {}", path.display(), error.message))
+        });
+        let own = values
+            .into_iter()
+            .map(Merged::read)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|cause| format!("{}: {cause}", path.display()))?;
+        let refusal = |cause: String| {
+            format!("{} and {} are not shards of one run: {cause}", options.files[0].display(), path.display())
+        };
+        all = Some(match all {
+            _ if own.is_empty() => return Err(format!("{} has no results; run that shard again", path.display())),
+            None => own,
+            Some(all) if all.len() != own.len() => {
+                return Err(refusal(format!("one has {} results, and the other {}", all.len(), own.len())));
+            }
+            Some(all) => {
+                all.into_iter().zip(own).map(|(all, own)| all.merge(own)).collect::<Result<_, _>>().map_err(refusal)?
+            }
+        });
+    }
+    Ok(all.unwrap_or_default())
+}
+
+pub(super) fn run(options: &MergeArgs, mut output: Output<Merged>) -> u8 {
+    let mut checks = Vec::new();
+    for result in merged(options, &mut output).unwrap_or_else(|message| {
+        output.failure(None, message);
+        Vec::new()
+    }) {
+        match result {
+            Merged::Sweep(report) => {
+                let report = report.conclude();
+                output.text(&format!("{}{report}", if output.results.is_empty() { "" } else { "\n" }));
+                output.keep(report.verdict.exit_status(), Merged::Sweep(report.into()));
+            }
+            Merged::Check(mut report) => {
+                if let Checked::Function(sweep) = report.checked {
+                    report.checked = Checked::Function(sweep.conclude().into());
+                }
+                report.classify();
+                output.text(&report.to_string());
+                checks.push(*report.clone());
+                output.keep(report.verdict().exit_status(), Merged::Check(report));
+            }
+        }
+    }
+    output.junit(options.junit.as_deref(), &checks);
+    output.finish()
+}

@@ -1,0 +1,224 @@
+//! `lastbit lock`.
+
+use super::trial::{Manner, Trial, load, locked_limit};
+use super::{chosen, read_lock, read_suite, refuse, show, table};
+use crate::cli::Output;
+use crate::cli::files::atomic;
+use crate::cli::retried::Retried;
+use crate::cli::supervise::Supervisor;
+use clap::Args;
+use lastbit_report::{CheckReport, Checked, Verdict, round_up};
+use lastbit_suite::{Entry, LOCK, Lock, Locked, Measurement, Promise, Raise, SUITE};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A search may miss the worst input, so a limit is this many hundredths above what it found.
+const HEADROOM: u32 = 20;
+
+#[derive(Args)]
+pub(in crate::cli) struct LockArgs {
+    /// The entries to measure [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Lower each limit that lastbit.toml does not state to what the measurements allow
+    #[arg(long)]
+    tighten: bool,
+    /// Let this entry promise less than it did; repeatable
+    #[arg(long, value_name = "NAME", requires = "reason")]
+    raise: Vec<String>,
+    /// Why, for the reviewers who will read the lock
+    #[arg(long, value_name = "TEXT", requires = "raise")]
+    reason: Option<String>,
+    /// Drop the measurements from other platforms
+    #[arg(long)]
+    forget: bool,
+    /// Keep progress in this file, and go on from it
+    #[arg(long, value_name = "FILE")]
+    resume: Option<String>,
+}
+
+/// The least limit that these measurements allow, to three digits, and whether it has headroom.
+fn least_limit(measured: &[Measurement]) -> (String, bool) {
+    let with_headroom =
+        |own: &Measurement| own.max_ulp * if own.exhaustive { 1.0 } else { 1.0 + f64::from(HEADROOM) / 100.0 };
+    (
+        round_up(measured.iter().map(with_headroom).fold(0.0, f64::max), 3).to_string(),
+        measured.iter().any(|own| !own.exhaustive),
+    )
+}
+
+struct Locker<'a> {
+    options: &'a LockArgs,
+    supervisor: &'a Supervisor<'a>,
+    output: &'a mut Output<CheckReport>,
+}
+
+impl Locker<'_> {
+    /// Runs each variant. None if one fails.
+    fn measure(
+        &mut self,
+        entry: &Entry,
+        old: Option<&Locked>,
+        manner: Manner,
+        loaded: &[Retried],
+    ) -> Result<Option<Vec<Measurement>>, String> {
+        let (mut measured, mut has_failed) = (Vec::new(), false);
+        for (index, trial) in Trial::all(entry, self.supervisor).enumerate() {
+            let mut report = match loaded.get(index) {
+                _ if self.supervisor.interrupted.load(Relaxed) => return Err("interrupted".into()),
+                Some(retried) => {
+                    trial.sweep(manner, retried, old).map(|(report, own)| (report, measured.push(own)).0)?
+                }
+                None => trial.follow(self.output)?.ok_or("it could not be run")?,
+            };
+            if let Checked::Function(sweep) = &mut report.checked {
+                if sweep.special > 0 {
+                    sweep.verdict = Verdict::Fail;
+                    report.notes.push("No limit allows a special mismatch; mend it, or set `allow` or `range`.".into());
+                } else if sweep.undecided > 0 {
+                    sweep.verdict = Verdict::Incomplete;
+                } else if sweep.verdict == Verdict::Fail && old.is_some() && manner.limit.is_some() {
+                    report.notes.push(format!(
+                        "To publish a looser limit: lastbit lock --raise {} --reason '...'",
+                        super::trial::quoted(&entry.name)
+                    ));
+                }
+            }
+            report.classify();
+            has_failed |= report.verdict().exit_status() > 0;
+            show(self.output, report);
+        }
+        Ok((!has_failed).then_some(measured))
+    }
+
+    fn lock(
+        &mut self,
+        entry: &Entry,
+        old: Option<&Locked>,
+        (mut promise, loaded): (Promise, Vec<Retried>),
+        is_raising: bool,
+    ) -> Result<Option<Locked>, String> {
+        let more: Vec<_> = self.options.resume.iter().map(|file| ("resume".into(), file.clone())).collect();
+        let manner = Manner {
+            limit: locked_limit(entry, old).filter(|_| !is_raising),
+            budget: promise.budget,
+            quick: false,
+            more: &more,
+        };
+        let Some(mut measured) = self.measure(entry, old, manner, &loaded)? else { return Ok(None) };
+        let is_comparable = |old: &&Locked| {
+            !self.options.forget && (&old.promise.function, &old.promise.format) == (&promise.function, &promise.format)
+        };
+        let is_other = |own: &&Measurement| {
+            entry.variants.iter().any(|variant| variant.label() == own.variant)
+                && measured.iter().all(|new| (&new.variant, &new.environment) != (&own.variant, &own.environment))
+        };
+        let others: Vec<Measurement> =
+            old.filter(is_comparable).iter().flat_map(|old| &old.measured).filter(is_other).cloned().collect();
+        let is_stated = ["limit", "spec"].iter().any(|key| entry.get(key).is_some()) || entry.recipe.is_some();
+        let mut headroom = old.and_then(|old| old.headroom.clone()).filter(|_| !is_stated);
+        let (least, has_headroom) = least_limit(&[measured.as_slice(), &others].concat());
+        if promise.limit.is_empty() || (self.options.tighten && !is_stated && promise.admits(&least)) {
+            // A raise of something else leaves a limit that still holds as it was.
+            let kept = old.filter(|old| is_raising && old.promise.admits(&least) && !self.options.tighten);
+            (promise.limit, headroom) = kept.map_or((least, has_headroom.then(|| format!("{HEADROOM}%"))), |old| {
+                (old.promise.limit.clone(), headroom)
+            });
+            // Which flushed inputs are excused depends on the limit.
+            if promise.allow.iter().any(|waiver| waiver == "ftz") {
+                let Some(again) =
+                    self.measure(entry, None, Manner { limit: Some(&promise.limit), more: &[], ..manner }, &loaded)?
+                else {
+                    return Ok(None);
+                };
+                measured = again;
+            }
+        }
+        measured.extend(others);
+        measured.sort_by(|a, b| (&a.variant, &a.environment).cmp(&(&b.variant, &b.environment)));
+        Ok(Some(Locked { promise, headroom, measured }))
+    }
+
+    fn run(&mut self) -> Result<(), String> {
+        let (options, suite) = (self.options, read_suite()?);
+        // A second `lock` waits here, and then starts from what the first wrote.
+        let _turn = std::fs::File::open(SUITE)
+            .and_then(|file| file.lock().map(|()| file))
+            .map_err(|error| format!("cannot lock {SUITE}: {error}"))?;
+        let (old, write) = (read_lock()?, atomic(LOCK.as_ref())?);
+        let reason = options.reason.as_deref().unwrap_or_default().trim();
+        if let Some(name) = options.raise.iter().find(|name| !old.entries.contains_key(*name) || reason.is_empty()) {
+            return Err(format!("to raise `{name}`, it must be in {LOCK}, and --reason must say why"));
+        } else if suite.entries.is_empty() && old.entries.is_empty() {
+            return Err(format!("{SUITE} has no entries; add a [[function]] with a name and a target"));
+        }
+        suite.table.as_ref().map(|path| table(path, &old)).transpose()?;
+        let (mut new, mut ready): (Lock, _) = (old.clone(), Vec::new());
+        new.entries.retain(|name, _| suite.entries.iter().any(|entry| entry.name == *name));
+        for (name, dropped) in
+            old.entries.iter().filter(|(name, _)| !new.entries.contains_key(*name) && !options.raise.contains(name))
+        {
+            refuse(self.output, name, &dropped.promise.raises_to(None));
+        }
+        for entry in chosen(&suite, &options.names)? {
+            let (locked, is_raising) = (old.entries.get(&entry.name), options.raise.contains(&entry.name));
+            let loaded = load(entry, locked, locked_limit(entry, locked).filter(|_| !is_raising), self.supervisor)
+                .map_err(|cause| format!("{}: {cause}", entry.name))?;
+            match locked
+                .filter(|_| !is_raising)
+                .map(|locked| locked.promise.raises_to(Some(&loaded.0)))
+                .filter(|changes| !changes.is_empty())
+            {
+                Some(changes) => refuse(self.output, &entry.name, &changes),
+                None => ready.push((entry, locked, loaded, is_raising)),
+            }
+        }
+        ready.retain(|_| self.output.status == 0);
+        for (entry, locked, loaded, is_raising) in ready {
+            let locked =
+                self.lock(entry, locked, loaded, is_raising).map_err(|cause| format!("{}: {cause}", entry.name))?;
+            new.entries.extend(locked.map(|locked| (entry.name.clone(), locked)));
+        }
+        if self.output.status > 0 {
+            self.output.text(&format!("\n{LOCK} is as it was.\n"));
+            return Ok(());
+        }
+        let raised = new.raised_since(&old).into_iter();
+        let records: Vec<Raise> = raised
+            .map(|(name, changes, _)| Raise {
+                to: new.entries.get(&name).map(|own| own.promise.clone()),
+                name,
+                reason: reason.into(),
+                changes,
+            })
+            .collect();
+        if let Some(record) = records.iter().find(|record| !options.raise.contains(&record.name)) {
+            refuse(self.output, &record.name, &record.changes);
+            return Ok(());
+        }
+        new.raises.extend(records);
+        let limits: String = new
+            .entries
+            .iter()
+            .map(|(name, own)| {
+                format!(
+                    "  {name}: {}{}\n",
+                    own.promise.limit,
+                    own.headroom.as_ref().map(|share| format!(", with {share} of headroom")).unwrap_or_default()
+                )
+            })
+            .collect();
+        self.output.text(&format!("\nWrote {}, with these limits:\n{limits}", write(new.text().as_bytes())?));
+        if let Some(path) = &suite.table
+            && let [text, fresh] = table(path, &new)?
+            && text != fresh
+        {
+            self.output.text(&format!("Wrote the table in {}.\n", atomic(path.as_ref())?(fresh.as_bytes())?));
+        }
+        Ok(())
+    }
+}
+
+pub(in crate::cli) fn run(options: &LockArgs, supervisor: &Supervisor, mut output: Output<CheckReport>) -> u8 {
+    Locker { options, supervisor, output: &mut output }.run().unwrap_or_else(|cause| output.failure(None, cause));
+    output.finish()
+}

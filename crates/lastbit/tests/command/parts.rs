@@ -1,0 +1,135 @@
+//! Searches, and sweeps in shards and legs.
+
+use crate::{Project, has_avx2, lacks, number};
+use serde_json::Value;
+
+fn figures(mut result: Value) -> Value {
+    (result["run"], result["ns_per_call"]) = Default::default();
+    result
+}
+
+fn shards(project: &Project, line: &str, count: usize) {
+    for shard in 1..=count {
+        let ran = project.run(&format!("{line} --shard {shard}/{count} --json"));
+        assert!(ran.status < 2, "{}", ran.stderr);
+        std::fs::write(project.0.path().join(format!("{shard}.json")), ran.stdout).unwrap();
+    }
+}
+
+#[test]
+fn merged_shards_equal_the_single_run() {
+    let project = Project::new();
+    for (line, status) in [
+        ("sweep tanhf --range 0.01..1 --limit 2", 1),
+        ("sweep logf --range 0.4..2.5 --spec vulkan", 0),
+        ("sweep sqrtf --range 1..1.0001 --limit cr", 0),
+        ("sweep pow --budget 5e6 --limit 1", 0),
+    ] {
+        shards(&project, line, 3);
+        assert_eq!(
+            figures(project.result("merge 3.json 1.json 2.json", status)),
+            figures(project.result(line, status)),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_gap_an_overlap_or_another_sweep_is_no_whole() {
+    let project = Project::with_c("float f(float x) { return sqrtf(x); }");
+    let line = "sweep t.c:f --fn sqrt --range 1..4 --limit 1";
+    shards(&project, line, 2);
+    for files in ["1.json", "1.json 1.json", "1.json 2.json 2.json"] {
+        let result = project.result(&format!("merge {files}"), 2);
+        assert!(result["exhaustive"] == false && result["verdict"] == "incomplete", "{files}");
+    }
+    let other = |project: Project, line: &str| {
+        let text = project.run(&format!("{line} --json")).stdout;
+        project.file("other.json", text)
+    };
+    let project = other(project, &format!("{line} --shard 2/3"));
+    assert!(project.run("merge 1.json other.json").stdout.contains("may overlap"));
+    let project = other(project, &format!("{line}.5 --shard 2/2"));
+    project.refuses("merge 1.json other.json", &["limit", "1.5"]);
+    let project = other(
+        project.file("t.c", "float f(float x) { return x == 2.5f ? 0 : __builtin_sqrtf(x); }"),
+        &format!("{line} --shard 2/2"),
+    );
+    project.refuses("merge 1.json other.json", &["differ in the code"]);
+    project.file("other.json", "{\"schema\": 2}").refuses("merge other.json", &["upgrade"]);
+}
+
+#[test]
+fn a_killed_run_resumes_to_the_same_result() {
+    // Once a leg is saved, the target kills the command, if a file says so. Until then it is slow.
+    let project = Project::with_c(
+        "#include <signal.h>\n#include <unistd.h>
+         static void watch(void) {
+             static _Thread_local long calls;
+             if (++calls % 20000 || access(\"armed\", F_OK)) return;
+             if (!access(\"state.json\", F_OK)) kill(getppid(), SIGKILL), _exit(0);
+             usleep(10000);
+         }
+         float f(float x) { watch(); return tanhf(x); } double d(double x) { watch(); return tanh(x); }",
+    );
+    for line in
+        ["sweep t.c:f --fn tanh --range 0.01..1 --limit 3", "sweep t.c:d --fn tanh --format f64 --budget 8e6 --limit 3"]
+    {
+        let (whole, path) = (figures(project.result(line, 0)), |name: &str| project.0.path().join(name));
+        std::fs::write(path("armed"), "").unwrap();
+        assert_eq!(project.command(&format!("{line} --resume state.json")).output().unwrap().status.code(), None);
+        std::fs::remove_file(path("armed")).unwrap();
+        let saved = project.result("merge state.json", 2);
+        assert!((1.0..number(&whole["inputs"])).contains(&number(&saved["inputs"])));
+        project.refuses(&format!("{line} --resume state.json --seed 1"), &["another sweep", "seed"]);
+        for _ in 0..2 {
+            assert_eq!(figures(project.result(&format!("{line} --resume state.json"), 0)), whole);
+        }
+        project.refuses(&format!("{line}.5 --resume state.json"), &["another sweep", "limit"]);
+        std::fs::remove_file(path("state.json")).unwrap();
+    }
+}
+
+#[test]
+fn a_search_finds_what_sampling_would_not() {
+    let cases = [
+        ("x > 709.78271 ? INFINITY : exp(x)", "exp"),
+        ("fabs(x) < 1e6 || fabs(sin(x)) > 1e-15 ? sin(x) : sin(x) * (1 + 1e-12)", "sin"),
+        ("(long double)x / y", "div --limit cr"),
+        ("sqrtl(x)", "sqrt --limit cr"),
+        (
+            "fabs(x - 1) < 1e-9 && fabs(y * log2(x)) > 900 && fabs(y * log2(x)) < 1000 ? exp2(y * log2(x)) : pow(x, y)",
+            "pow",
+        ),
+    ];
+    for (body, options) in cases
+        .into_iter()
+        .filter(|(body, _)| cfg!(target_arch = "x86_64") || !body.contains("long") && !body.contains("sqrtl"))
+    {
+        let project = Project::with_c(&format!(
+            "double f(double x{}) {{ return {body}; }}",
+            if body.contains('y') { ", double y" } else { "" }
+        ));
+        let limit = if options.contains("limit") { "" } else { "--limit 2 --range -1e15..1e15" };
+        project.result(&format!("sweep t.c:f --format f64 --budget 2e6 {limit} --fn {options}"), 1);
+    }
+    let project = Project::with_c("float f(float x, int n) { return pow(x, (float)n); }");
+    project.result("sweep t.c:f --fn pown --budget 1e6 --limit 2 --range 0.5..2", 1);
+}
+
+#[test]
+fn a_search_finds_the_known_faults_of_vector_libraries() {
+    let project = Project::new();
+    let sleef = project.result("sweep Sleef_exp_u10 --budget 1e5", 0);
+    let version = sleef["origin"]["library"].as_str().unwrap().ends_with("3.5.1") && sleef["origin"]["glibc"] == "2.36";
+    if !lacks(version && has_avx2(), "SLEEF 3.5.1, glibc 2.36 and AVX2") {
+        assert!(number(&sleef["max_ulp"]) > 1e9);
+        project.result("sweep _ZGVdN4v_exp --budget 1e7 --limit 3", 1);
+    }
+}
+
+#[test]
+fn a_crash_in_a_search_names_its_input() {
+    let project = Project::with_c("double f(double x) { if (x > 3 && x < 3.01) abort(); return exp(x); }");
+    project.refuses("sweep t.c:f --fn exp --format f64 --budget 1e7", &["aborted at x = 3.00"]);
+}

@@ -1,0 +1,230 @@
+//! What `check` and `lock` say of each entry, as text and as JUnit.
+
+use crate::Failure;
+use crate::common::Verdict;
+use crate::sweep::SweepReport;
+use crate::text::{count, figure, markup};
+use serde::{Deserialize, Serialize};
+use std::fmt::{self, Display, Formatter};
+
+/// How an entry stands to its lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum Status {
+    Holds,
+    Improved,
+    Drifted,
+    Broken,
+    Raised,
+    Stale,
+    Incomplete,
+}
+
+/// Why an entry's figures are not the lock's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Cause {
+    ResultsChanged,
+    NewInput,
+}
+
+/// The lock's measurement that an entry is held against.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Baseline {
+    pub max_ulp: f64,
+    pub misrounded: u64,
+    /// Whether it tried the same inputs, and whether it tried all of these.
+    pub is_same_method: bool,
+    pub covers_inputs: bool,
+    pub is_same_platform: bool,
+    /// Whether a stored witness, or the fixed sample, now has other results.
+    pub has_changed: bool,
+}
+
+/// What was checked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Checked {
+    Function(Box<SweepReport>),
+    Kernel { verdict: Verdict },
+    Promise { verdict: Verdict },
+    Table { verdict: Verdict },
+}
+
+/// One variant of one entry; or a raise, or the table.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct CheckReport {
+    pub name: String,
+    pub variant: String,
+    pub status: Status,
+    cause: Option<Cause>,
+    pub notes: Vec<String>,
+    /// A command that shows the failure.
+    pub reproduce: Option<String>,
+    pub baseline: Option<Baseline>,
+    /// The largest error at a stored witness, and whether one breaks the limit.
+    pub witnesses: (f64, bool),
+    #[serde(flatten)]
+    pub checked: Checked,
+}
+
+impl CheckReport {
+    /// With nothing to hold it against. `failure` is its status if it failed.
+    pub fn new(name: &str, variant: &str, checked: Checked, failure: Status, notes: Vec<String>) -> CheckReport {
+        let mut report = CheckReport {
+            name: name.into(),
+            variant: variant.into(),
+            status: failure,
+            cause: None,
+            notes,
+            reproduce: None,
+            baseline: None,
+            witnesses: (0.0, false),
+            checked,
+        };
+        report.classify();
+        report
+    }
+
+    /// The outcome.
+    pub fn verdict(&self) -> Verdict {
+        match &self.checked {
+            Checked::Function(sweep) => sweep.verdict,
+            Checked::Kernel { verdict } | Checked::Promise { verdict } | Checked::Table { verdict } => *verdict,
+        }
+    }
+
+    /// Sets the status from the sweep, the witnesses and the baseline.
+    pub fn classify(&mut self) {
+        let mut moved = Status::Holds;
+        if let Checked::Function(sweep) = &mut self.checked {
+            sweep.verdict = if self.witnesses.1 { Verdict::Fail } else { sweep.verdict };
+            (self.status, self.cause) = (Status::Broken, None);
+            if let Some(baseline) = &self.baseline {
+                let largest = sweep.max_ulp.max(self.witnesses.0);
+                let is_alike = baseline.is_same_method && sweep.part.is_none() && !sweep.interrupted;
+                let is_worse = largest > baseline.max_ulp || sweep.verdict == Verdict::Fail;
+                let has_changed = baseline.has_changed
+                    || (is_alike && sweep.misrounded != baseline.misrounded)
+                    || (is_worse
+                        && largest > self.witnesses.0
+                        && (baseline.is_same_method || baseline.covers_inputs)
+                        && largest > baseline.max_ulp);
+                self.cause = if has_changed {
+                    Some(Cause::ResultsChanged)
+                } else {
+                    (largest > baseline.max_ulp).then_some(Cause::NewInput)
+                };
+                moved = match self.cause {
+                    Some(_) if is_alike && largest < baseline.max_ulp => Status::Improved,
+                    Some(_) => Status::Drifted,
+                    None => Status::Holds,
+                };
+            }
+        }
+        self.status = match self.verdict() {
+            Verdict::Fail => self.status,
+            Verdict::Incomplete => Status::Incomplete,
+            Verdict::Pass | Verdict::Measured => moved,
+        };
+    }
+
+    /// Its name, with its variant if it has one.
+    pub fn title(&self) -> String {
+        if self.variant.is_empty() { self.name.clone() } else { format!("{} [{}]", self.name, self.variant) }
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Checked::Function(sweep) = &self.checked {
+            let extent = if sweep.exhaustive {
+                format!("all {} inputs", count(sweep.inputs))
+            } else {
+                format!("a sample of {} inputs", count(sweep.inputs))
+            };
+            let before = self
+                .baseline
+                .as_ref()
+                .filter(|_| self.cause.is_some())
+                .map(|baseline| format!(", where the lock has {}", figure(baseline.max_ulp)));
+            let limit = sweep.criteria.limit.as_ref().map(|_| format!("; held to {}", sweep.criteria.limit_in_words()));
+            lines.push(format!(
+                "{}{} ULP over {extent}{}{}",
+                if sweep.exhaustive { "" } else { "at least " },
+                figure(sweep.max_ulp.max(self.witnesses.0)),
+                before.unwrap_or_default(),
+                limit.unwrap_or_default()
+            ));
+            if sweep.over_limit + sweep.special > 0 || self.status == Status::Incomplete {
+                lines.extend(
+                    sweep
+                        .conclusion()
+                        .into_iter()
+                        .chain(sweep.culprit().iter().flat_map(|witness| sweep.evidence(witness))),
+                );
+            }
+        }
+        let platform = if self.baseline.as_ref().is_some_and(|baseline| !baseline.is_same_platform) {
+            " from those of the lock's platform"
+        } else {
+            ""
+        };
+        lines.extend(self.cause.map(|cause| match cause {
+            Cause::ResultsChanged => format!("Its results have changed{platform}."),
+            Cause::NewInput => "A worse input is newly found; the results that the lock records are unchanged.".into(),
+        }));
+        lines.extend(self.notes.iter().cloned());
+        lines.extend(
+            self.reproduce
+                .iter()
+                .filter(|_| self.status == Status::Broken)
+                .map(|command| format!("To reproduce it: {command}")),
+        );
+        lines
+    }
+}
+
+impl Display for CheckReport {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let status = format!("{:?}", self.status);
+        let status = if self.verdict().exit_status() > 0 { status.to_uppercase() } else { status.to_lowercase() };
+        writeln!(f, "{status:<10} {}: {}", self.title(), self.lines().join("\n           "))
+    }
+}
+
+/// A test case for each report, and for each thing that could not be run.
+pub fn junit(reports: &[CheckReport], errors: &[Failure]) -> String {
+    let case = |name: &str, tag: &str, message: &str, body: &str| {
+        let message = if tag == "system-out" { String::new() } else { format!(" message=\"{}\"", markup(message)) };
+        format!(
+            "  <testcase classname=\"lastbit\" name=\"{}\"><{tag}{message}>{}</{tag}></testcase>\n",
+            markup(name),
+            markup(body)
+        )
+    };
+    let status = |report: &CheckReport| usize::from(report.verdict().exit_status());
+    let own = reports.iter().map(|report| {
+        case(
+            &report.title(),
+            ["system-out", "failure", "error"][status(report)],
+            &format!("{:?}", report.status),
+            &report.to_string(),
+        )
+    });
+    let cases: String = own
+        .chain(errors.iter().map(|error| {
+            case(error.target.as_deref().unwrap_or("lastbit"), "error", "It could not be run", &error.message)
+        }))
+        .collect();
+    let with = |wanted: usize| reports.iter().filter(|report| status(report) == wanted).count();
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"lastbit\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n{cases}</testsuite>\n",
+        reports.len() + errors.len(),
+        with(1),
+        with(2) + errors.len()
+    )
+}

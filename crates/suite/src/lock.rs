@@ -1,0 +1,148 @@
+//! `lastbit.lock`: each published limit, with the measurements behind it and the raises that were made.
+
+use crate::Promise;
+use lastbit_targets::{from_toml, locate};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+const VERSION: u32 = 1;
+const HEADING: &str =
+    "# Written by `lastbit lock`. Limits here only tighten: `lastbit check --base` fails on any other edit.\n";
+
+/// A witness and its result, as `0x3f800000 0x40000000 -> 0x3f800000`, then any other lanes after `in`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+#[allow(missing_docs)]
+pub struct Stored {
+    pub args: Vec<String>,
+    pub got: String,
+    pub vector: Vec<Vec<String>>,
+}
+
+impl From<Stored> for String {
+    fn from(Stored { args, got, vector }: Stored) -> String {
+        let lanes: Vec<String> = vector.iter().map(|lane| lane.join(" ")).collect();
+        format!("{} -> {got}{}{}", args.join(" "), if lanes.is_empty() { "" } else { " in " }, lanes.join(", "))
+    }
+}
+
+impl TryFrom<String> for Stored {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Stored, String> {
+        let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
+        let (args, rest) = text.split_once(" -> ").unwrap_or_default();
+        let (got, lanes) = rest.split_once(" in ").unwrap_or((rest, ""));
+        let stored =
+            Stored { args: words(args), got: got.into(), vector: lanes.split_terminator(',').map(words).collect() };
+        let is_bits =
+            |word: &String| word.strip_prefix("0x").is_some_and(|digits| u64::from_str_radix(digits, 16).is_ok());
+        let is_whole = stored.args.iter().chain(stored.vector.iter().flatten()).chain([&stored.got]).all(is_bits);
+        if is_whole && (1..=3).contains(&stored.args.len()) && stored.vector.len() <= 64 {
+            Ok(stored)
+        } else {
+            Err(format!("`{text}` is not a witness; restore the lock from git"))
+        }
+    }
+}
+
+/// What one variant did on one platform.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct Measurement {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub variant: String,
+    pub max_ulp: f64,
+    pub exhaustive: bool,
+    pub inputs: u64,
+    pub misrounded: u64,
+    /// The ranges, and for a search its seed, budget and version. Under the same ones, the same code gives the same figures.
+    pub method: String,
+    /// A digest of the results for a fixed sample.
+    pub results: String,
+    pub witnesses: Vec<Stored>,
+    pub environment: BTreeMap<String, String>,
+}
+
+/// One entry.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Locked {
+    #[serde(flatten)]
+    pub promise: Promise,
+    /// What was added to a searched maximum to make the limit.
+    pub headroom: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub measured: Vec<Measurement>,
+}
+
+/// A raise, kept for reviewers to see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct Raise {
+    pub name: String,
+    pub reason: String,
+    pub changes: Vec<String>,
+    /// What was promised after it; nothing if the entry was dropped.
+    pub to: Option<Promise>,
+}
+
+/// A whole lock.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct Lock {
+    version: u32,
+    #[serde(default, rename = "entry")]
+    pub entries: BTreeMap<String, Locked>,
+    #[serde(default, rename = "raise", skip_serializing_if = "Vec::is_empty")]
+    pub raises: Vec<Raise>,
+}
+
+impl Default for Lock {
+    fn default() -> Lock {
+        Lock { version: VERSION, entries: BTreeMap::new(), raises: Vec::new() }
+    }
+}
+
+impl Lock {
+    /// An error gives its line.
+    pub fn parse(source: &str) -> Result<Lock, String> {
+        match source
+            .lines()
+            .position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)))
+        {
+            Some(line) => Err(format!(
+                "line {}: a merge conflict; keep the side with the tighter limits, and run `lastbit lock`",
+                line + 1
+            )),
+            None => from_toml(source, VERSION).map_err(|(at, cause)| format!("line {}: {cause}", locate(source, at))),
+        }
+    }
+
+    /// As it is stored.
+    pub fn text(&self) -> String {
+        HEADING.to_owned() + &toml::to_string_pretty(self).expect("a lock is plain data")
+    }
+
+    /// Each entry that promises less than it did in `base`, with how. A raise that was recorded since has its reason.
+    pub fn raised_since(&self, base: &Lock) -> Vec<(String, Vec<String>, Option<String>)> {
+        let recent = self.raises.strip_prefix(base.raises.as_slice());
+        let raised = base.entries.iter().filter_map(|(name, old)| {
+            let now = self.entries.get(name).map(|entry| &entry.promise);
+            let changes = old.promise.raises_to(now);
+            let covers =
+                |raise: &&Raise| raise.name == *name && raise.to.as_ref().is_none_or(|to| to.raises_to(now).is_empty());
+            // A record of dropping an entry does not cover a looser one of the same name.
+            let record =
+                recent.unwrap_or_default().iter().filter(covers).rfind(|raise| raise.to.is_some() || now.is_none());
+            (!changes.is_empty()).then(|| (name.clone(), changes, record.map(|raise| raise.reason.clone())))
+        });
+        let erased = recent
+            .is_none()
+            .then(|| (crate::LOCK.into(), vec!["the record of an earlier raise was changed or removed".into()], None));
+        raised.chain(erased).collect()
+    }
+}
