@@ -5,6 +5,7 @@ use super::args::SweepArgs;
 use super::supervise::{Ending, Supervisor};
 use super::sweeper::request;
 use super::worker::{Message, Task};
+use crate::sweep::all_cores;
 use lastbit_report::{AgainstReport, Criteria, SweepReport, describe_input, survey_header};
 use lastbit_targets::device::sources;
 use std::collections::VecDeque;
@@ -28,38 +29,61 @@ impl std::fmt::Display for Report {
     }
 }
 
+/// How many rows of a quick survey run at once. Most of their time goes to a compiler that uses one core.
+const MAX_AT_ONCE: usize = 4;
+
 pub(super) fn run(options: &SweepArgs, supervisor: &Supervisor, mut output: Output<Report>) -> u8 {
-    let mut pending: VecDeque<Task> =
-        (0..options.targets.len()).map(|target| Task { target, ..Task::default() }).collect();
-    while let Some(task) = pending.pop_front() {
-        let target = task
-            .row
-            .as_ref()
-            .map_or(options.targets[task.target].clone(), |(name, format)| format!("{name} in {format}"));
-        let mut take = |message: Message| match message {
-            Message::Rows(rows) => {
-                output.text(&survey_header());
-                rows.into_iter().rev().for_each(|row| pending.push_front(Task { row: Some(row), ..task.clone() }));
+    for (index, target) in options.targets.iter().enumerate() {
+        if options.show_source {
+            match source(options, target) {
+                Ok(report) => output.result(0, report),
+                Err(message) => output.failure(Some(target), message),
             }
-            Message::Report(report) if task.row.is_some() => {
+            continue;
+        }
+        let task = Task { target: index, ..Task::default() };
+        let (messages, ending) = sweep(supervisor, target, &task, true);
+        for message in messages {
+            match message {
+                Message::Rows(rows) => survey(options, supervisor, &task, &rows, &mut output),
+                Message::Report(report) => output.result(report.verdict.exit_status(), Report::Exact(report)),
+                Message::Against(report) => output.result(report.verdict.exit_status(), Report::Against(report)),
+                _ => {}
+            }
+        }
+        ending.unwrap_or_else(|message| output.failure(Some(target), message));
+    }
+    output.finish()
+}
+
+fn survey(
+    options: &SweepArgs,
+    supervisor: &Supervisor,
+    task: &Task,
+    rows: &[(String, String)],
+    output: &mut Output<Report>,
+) {
+    let at_once = if options.quick && options.resume.is_none() { all_cores().min(MAX_AT_ONCE) } else { 1 };
+    output.text(&survey_header());
+    std::thread::scope(|scope| {
+        let start = |row: &(String, String)| {
+            let (name, task) = (format!("{} in {}", row.0, row.1), Task { row: Some(row.clone()), ..task.clone() });
+            scope.spawn(move || (sweep(supervisor, &name, &task, at_once == 1), name))
+        };
+        let mut waiting = rows.iter();
+        let mut running: VecDeque<_> = waiting.by_ref().take(at_once).map(start).collect();
+        while let Some(row) = running.pop_front() {
+            let ((messages, ending), name) = row.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            let has_stopped = supervisor.interrupted.load(Relaxed) && ending.is_err();
+            for message in messages {
+                let Message::Report(report) = message else { continue };
                 output.text(&report.survey_rows());
                 output.keep(report.verdict.exit_status(), Report::Exact(report));
             }
-            Message::Report(report) => output.result(report.verdict.exit_status(), Report::Exact(report)),
-            Message::Against(report) => output.result(report.verdict.exit_status(), Report::Against(report)),
-            _ => {}
-        };
-        let swept = match supervisor.interrupted.load(Relaxed) {
-            true => {
-                pending.retain(|task| task.row.is_none());
-                Err("interrupted before it was swept".into())
-            }
-            false if options.show_source => source(options, &target).map(|report| output.result(0, report)),
-            false => sweep(supervisor, &target, &task, &mut take),
-        };
-        swept.unwrap_or_else(|message| output.failure(Some(&target), message));
-    }
-    output.finish()
+            ending.unwrap_or_else(|message| output.failure(Some(&name), message));
+            running.extend(waiting.next().filter(|_| !has_stopped).map(start));
+        }
+    })
 }
 
 fn source(options: &SweepArgs, target: &str) -> Result<Report, String> {
@@ -71,21 +95,37 @@ fn source(options: &SweepArgs, target: &str) -> Result<Report, String> {
     })
 }
 
-/// Runs a worker, and gives `take` its results. An error says at which input it died.
+/// Runs a worker, and gives its results. An error says at which input it died.
 pub(super) fn sweep(
     supervisor: &Supervisor,
     target: &str,
     task: &Task,
-    take: &mut dyn FnMut(Message),
+    shows_progress: bool,
+) -> (Vec<Message>, Result<(), String>) {
+    let mut results = Vec::new();
+    let ending = match supervisor.interrupted.load(Relaxed) {
+        true => Err("interrupted before it was swept".into()),
+        false => supervisor
+            .run(target, task.clone(), shows_progress)
+            .map_err(|error| format!("cannot run a worker process: {error}")),
+    };
+    let ending = ending.and_then(|ending| diagnose(supervisor, target, task, ending, &mut results));
+    (results, ending)
+}
+
+fn diagnose(
+    supervisor: &Supervisor,
+    target: &str,
+    task: &Task,
+    mut ending: Ending,
+    results: &mut Vec<Message>,
 ) -> Result<(), String> {
-    let mut ending =
-        supervisor.run(target, task.clone(), true).map_err(|error| format!("cannot run a worker process: {error}"))?;
     let mut begun: Vec<Criteria> = Vec::new();
     for message in std::mem::take(&mut ending.messages) {
         match message {
             Message::Began(criteria) => begun.push(*criteria),
             Message::Ended(result) => return result,
-            other => take(other),
+            other => results.push(other),
         }
     }
     let Ending { fate, calls, .. } = ending;

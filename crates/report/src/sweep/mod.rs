@@ -273,7 +273,7 @@ impl SweepReport {
     #[doc(hidden)]
     pub fn culprit(&self) -> Option<&Witness> {
         let special = self.categories.iter().find(|own| own.class == "special").and_then(|own| own.witness.as_ref());
-        let over = if self.is_flat() && self.over_limit > 0 { &self.worst } else { &self.first_over };
+        let over = if self.worst_is_over() { &self.worst } else { &self.first_over };
         over.as_ref().or(special)
     }
 

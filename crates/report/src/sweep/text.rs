@@ -87,8 +87,8 @@ impl SweepReport {
             }
             add(class, lines);
         }
-        // Under a flat limit in ULP, the worst result is the one to look at.
-        if let Some(first) = self.first_over.as_ref().filter(|_| !self.is_flat()) {
+
+        if let Some(first) = self.first_over.as_ref().filter(|_| !self.worst_is_over()) {
             add("over limit", [vec![format!("{}, the first:", count(self.over_limit))], self.evidence(first)].concat());
         }
         add("rule", self.criteria.source.iter().cloned().collect());
@@ -102,8 +102,9 @@ impl SweepReport {
         rows
     }
 
-    pub(super) fn is_flat(&self) -> bool {
-        self.criteria.limit.as_ref().is_none_or(|limit| limit.parse::<f64>().is_ok())
+    /// Whether the limit is a number of ULP that the worst result breaks.
+    pub(super) fn worst_is_over(&self) -> bool {
+        self.criteria.limit.as_ref().is_some_and(|limit| limit.parse::<f64>().is_ok_and(|limit| self.max_ulp > limit))
     }
 
     /// A long tail is shown in wider steps.

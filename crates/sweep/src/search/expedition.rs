@@ -121,7 +121,7 @@ impl<'a> Expedition<'a> {
         let marks = self.field.try_block(&block)?.ok_or(None)?.to_vec();
         let dear = marks.iter().filter(|mark| mark.is_dear).count() as u64;
         self.inputs -= marks.len() as u64;
-        self.effort = self.effort.saturating_sub(CALL + marks.len() as u64 + DEAR * dear);
+        self.effort = self.effort.saturating_sub(CALL + (block.len + self.group) as u64 + DEAR * dear);
         match block.source {
             Source::Along { .. } => {
                 let best = (0..marks.len())

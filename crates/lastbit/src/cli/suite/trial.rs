@@ -135,12 +135,9 @@ impl<'a> Trial<'a> {
 
     /// The one message that a sweep of one function gives.
     fn one(&self, manner: Manner, task: Task) -> Result<Message, String> {
-        let mut messages = Vec::new();
-        self.supervised(manner, |own| {
-            sweep::sweep(own, &self.title(), &Task { label: self.title(), ..task }, &mut |message| {
-                messages.push(message)
-            })
-        })??;
+        let task = Task { label: self.title(), ..task };
+        let (mut messages, ending) = self.supervised(manner, |own| sweep::sweep(own, &task.label, &task, true))?;
+        ending?;
         messages
             .pop()
             .filter(|last| messages.is_empty() && !matches!(last, Message::Rows(_)))
