@@ -154,13 +154,7 @@ impl Diff {
         let element = self.parsed_format()?.filter(holds_bits).map_or(T::ELEMENT, lastbit_tensor::Element::Float);
         let tensor =
             Tensor::borrowed(bytemuck::cast_slice(values), element, self.shape.clone().unwrap_or(vec![values.len()]));
-        Ok(Side {
-            tensor: tensor.map_err(|cause| format!("{place}: {cause}"))?,
-            place: place.into(),
-            digits: None,
-            notes: Vec::new(),
-            skipped: [None; 2],
-        })
+        Ok(Side::of(tensor.map_err(|cause| format!("{place}: {cause}"))?, place))
     }
 
     fn run_sides(

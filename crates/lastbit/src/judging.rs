@@ -18,11 +18,12 @@ impl Judging {
         }
         let spec = spec.map(Spec::open).transpose()?;
         let math = math.or(spec.as_ref().and_then(|spec| spec.math));
-        let implied = math.map(|math| match math {
-            Math::Unsafe => "ftz,zero-sign",
-            Math::FiniteOnly => "non-finite",
-            Math::FastRelaxed => "ftz,zero-sign,non-finite",
-        });
+        let is_loose =
+            math.is_some_and(|math| math != Math::FiniteOnly) && !spec.as_ref().is_some_and(Spec::knows_unsafe_math);
+        let implied = is_loose
+            .then_some("ftz,zero-sign")
+            .into_iter()
+            .chain(math.filter(|&math| math != Math::Unsafe).and(Some("non-finite")));
         allow.iter().map(String::as_str).chain(implied).try_for_each(|names| given.allow.add(names))?;
         Ok(Judging { given, spec, math })
     }

@@ -122,6 +122,9 @@ pub struct Criteria {
     pub allow: Vec<String>,
     /// The specification that the limit is from.
     pub spec: Option<String>,
+    /// The limits of the operations that a `from` limit rests on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherits: Vec<String>,
     /// Where in it.
     pub source: Option<String>,
 }
@@ -147,6 +150,7 @@ impl Criteria {
                 .map(String::from)
                 .collect(),
             spec: rule.citation.as_ref().map(|citation| citation.spec.clone()),
+            inherits: rule.inherited().into_iter().collect(),
             source: rule.citation.as_ref().map(|citation| citation.source.clone()),
         }
     }

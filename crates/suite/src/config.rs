@@ -62,6 +62,7 @@ pub struct Entry {
     pub recipe: Option<String>,
     pub settings: Vec<Setting>,
     pub variants: Vec<Variant>,
+    pub is_pytest: bool,
 }
 
 /// All of a `lastbit.toml`.

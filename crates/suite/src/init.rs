@@ -88,7 +88,8 @@ fn recognise(name: &str, letters: Option<&str>) -> Option<(&'static str, bool)> 
         .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain([c.to_ascii_lowercase()]))
         .collect();
     let parts: Vec<&str> = spaced.split('_').filter(|part| !part.is_empty()).collect();
-    let pairs = parts.windows(2).map(|pair| pair.join("_"));
+    let pairs =
+        parts.windows(2).flat_map(|pair| [pair.join("_"), pair.concat().replace("inverse", "r").replace("inv", "r")]);
     let stems = pairs.chain(parts.iter().flat_map(|part| [*part, part.trim_start_matches("fast")]).map(String::from));
     stems.into_iter().find_map(|stem| {
         let suits = |listing: &lastbit_oracle::Listing| {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 const VERSION: u32 = 1;
 const HEADING: &str =
-    "# Written by `lastbit lock`. Limits here only tighten: `lastbit check --base` fails on any other edit.\n";
+    "# Written by `lastbit lock`. Limits here only tighten: `lastbit check --base` fails on a raise.\n";
 
 /// A witness and its result, as `0x3f800000 0x40000000 -> 0x3f800000`, then any other lanes after `in`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +75,9 @@ pub struct Locked {
     pub headroom: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub measured: Vec<Measurement>,
+    /// Keys that it should not have.
+    #[serde(flatten, skip_serializing)]
+    pub unknown: BTreeMap<String, toml::Value>,
 }
 
 /// A raise, kept for reviewers to see.
@@ -85,7 +88,8 @@ pub struct Raise {
     pub name: String,
     pub reason: String,
     pub changes: Vec<String>,
-    /// What was promised after it; nothing if the entry was dropped.
+    /// What was promised before it, and after it unless the entry was dropped.
+    pub from: Promise,
     pub to: Option<Promise>,
 }
 
@@ -95,6 +99,8 @@ pub struct Raise {
 #[allow(missing_docs)]
 pub struct Lock {
     version: u32,
+    /// The Markdown file that holds the published table.
+    pub table: Option<String>,
     #[serde(default, rename = "entry")]
     pub entries: BTreeMap<String, Locked>,
     #[serde(default, rename = "raise", skip_serializing_if = "Vec::is_empty")]
@@ -103,7 +109,7 @@ pub struct Lock {
 
 impl Default for Lock {
     fn default() -> Lock {
-        Lock { version: VERSION, entries: BTreeMap::new(), raises: Vec::new() }
+        Lock { version: VERSION, table: None, entries: BTreeMap::new(), raises: Vec::new() }
     }
 }
 
@@ -118,7 +124,18 @@ impl Lock {
                 "line {}: a merge conflict; keep the side with the tighter limits, and run `lastbit lock`",
                 line + 1
             )),
-            None => from_toml(source, VERSION).map_err(|(at, cause)| format!("line {}: {cause}", locate(source, at))),
+            None => {
+                let known = |lock: Lock| match lock.entries.values().find_map(|entry| entry.unknown.keys().next()) {
+                    Some(key) => Err((
+                        source.find(&format!("\n{key}")).map_or(0, |at| at + 1),
+                        format!("unknown key `{key}`; restore the lock from git"),
+                    )),
+                    None => Ok(lock),
+                };
+                from_toml(source, VERSION)
+                    .and_then(known)
+                    .map_err(|(at, cause)| format!("line {}: {cause}", locate(source, at)))
+            }
         }
     }
 
@@ -133,12 +150,15 @@ impl Lock {
         let raised = base.entries.iter().filter_map(|(name, old)| {
             let now = self.entries.get(name).map(|entry| &entry.promise);
             let changes = old.promise.raises_to(now);
-            let covers =
-                |raise: &&Raise| raise.name == *name && raise.to.as_ref().is_none_or(|to| to.raises_to(now).is_empty());
-            // A record of dropping an entry does not cover a looser one of the same name.
-            let record =
-                recent.unwrap_or_default().iter().filter(covers).rfind(|raise| raise.to.is_some() || now.is_none());
-            (!changes.is_empty()).then(|| (name.clone(), changes, record.map(|raise| raise.reason.clone())))
+            // Each record must start from what the one before left, and the last must leave what there is.
+            let (mut promised, mut reason) = (Some(&old.promise), None);
+            for raise in recent.unwrap_or_default().iter().filter(|raise| raise.name == *name) {
+                if promised.is_some_and(|own| own.raises_to(Some(&raise.from)).is_empty()) {
+                    (promised, reason) = (raise.to.as_ref(), Some(raise.reason.clone()));
+                }
+            }
+            let is_covered = promised.map_or(now.is_none(), |own| own.raises_to(now).is_empty());
+            (!changes.is_empty()).then(|| (name.clone(), changes, reason.filter(|_| is_covered)))
         });
         let erased = recent
             .is_none()

@@ -1,7 +1,7 @@
 //! What an entry promises, and each way of promising less.
 
 use lastbit_oracle::Function;
-use lastbit_sweep::{Decimal, Inputs};
+use lastbit_sweep::{Clauses, Decimal, Inputs};
 use lastbit_targets::Signature;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -19,10 +19,15 @@ fn text_or_number<'a, D: Deserializer<'a>>(deserializer: D) -> Result<String, D:
 pub struct Promise {
     pub target: String,
     pub call: Option<String>,
+    /// Whether a test checks it, and not `lastbit.toml`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pytest: bool,
     #[serde(deserialize_with = "text_or_number")]
     pub limit: String,
     pub abs_limit: Option<String>,
     pub spec: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inherits: Vec<String>,
     #[serde(rename = "fn", skip_serializing_if = "String::is_empty")]
     pub function: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -57,10 +62,8 @@ impl Promise {
 
     /// Whether every result that meets `limit` meets its own.
     pub fn admits(&self, limit: &str) -> bool {
-        let correct = if self.terms.starts_with("nearest") { "0.5" } else { "1" };
-        let numbers =
-            (if limit == "cr" { correct } else { limit }).parse::<Decimal>().ok().zip(self.limit.parse().ok());
-        limit == self.limit || numbers.is_some_and(|(new, old)| new <= old)
+        let both = Clauses::read(limit).ok().zip(Clauses::read(&self.limit).ok());
+        limit == self.limit || both.is_some_and(|(new, old)| new.implies(&old, self.terms.starts_with("nearest")))
     }
 
     /// How `new` promises less, in words. Whatever cannot be shown to be as strict counts.
@@ -70,8 +73,13 @@ impl Promise {
         let lacks = |some: &[String], others: &[String]| others.iter().any(|item| !some.contains(item));
         let show = |own: &Promise| {
             [
-                ("target", [&own.target].into_iter().chain(&own.call).cloned().collect::<Vec<_>>().join(" as ")),
+                (
+                    "target",
+                    [&own.target].into_iter().chain(&own.call).cloned().collect::<Vec<_>>().join(" as ")
+                        + if own.pytest { " in pytest" } else { "" },
+                ),
                 ("limit", own.limit.clone()),
+                ("list of inherited limits", list(&own.inherits, "none")),
                 ("absolute limit", own.abs_limit.clone().unwrap_or("none".into())),
                 ("function", own.function.clone()),
                 ("format", own.from.iter().chain([&own.format]).cloned().collect::<Vec<_>>().join(" to ")),
@@ -88,8 +96,9 @@ impl Promise {
             && new.inputs().ok().zip(self.inputs().ok()).is_none_or(|(new, old)| !new.covers(&old));
         let is_looser = [
             // Other code under the same name would leave the first unchecked.
-            (&new.target, &new.call) != (&self.target, &self.call),
+            (&new.target, &new.call, new.pytest) != (&self.target, &self.call, self.pytest),
             !self.admits(&new.limit),
+            lacks(&self.inherits, &new.inherits),
             !(absolute(new) <= absolute(self)) || absolute(new) == Some(None),
             new.function != self.function,
             (&new.format, &new.from) != (&self.format, &self.from),

@@ -4,7 +4,7 @@ use crate::block::Block;
 use crate::caller::Caller;
 use crate::checker::{Audit, Checked, Checker};
 use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
-use crate::facts::Class;
+use crate::facts::{Class, Kind};
 use crate::findings::Findings;
 use crate::judge::Judge;
 use crate::recorder::{Recorder, Results};
@@ -34,8 +34,9 @@ impl Outcome {
         by_clause[1..].iter().for_each(|own| findings.merge(own.clone()));
         let failures = rule.limit.as_ref().map(|_| findings.over_limit + findings.count(Class::Special));
         // Where nothing was bounded, nothing has passed.
-        let is_bounded =
-            rule.clauses().iter().zip(&by_clause).any(|(clause, own)| !clause.limits.is_empty() && own.inputs() > 0);
+        let is_bounded = rule.clauses().iter().zip(&by_clause).any(|(clause, own)| {
+            !clause.limits.is_empty() && own.inputs() > own.unbounded + own.counts[Kind::OutsideDomain as usize]
+        });
         let failures = failures.filter(|&failures| is_bounded || failures > 0);
         let verdict = Verdict::of(failures, findings.inputs(), findings.count(Class::Undecided), &course);
         Outcome { verdict, findings, by_clause, course }
@@ -82,7 +83,7 @@ impl Reviewer for Accuracy<'_> {
                 }
             }
             if end < block.slots.end {
-                recorder.not_written(block, end);
+                recorder.unjudged(block, end, None);
                 slot += 1;
             }
         }

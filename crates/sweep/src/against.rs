@@ -302,7 +302,7 @@ pub fn compare(job: &Job, against: &Against, watch: &dyn Watch) -> Result<Compar
         let (shares, course) = drive(job, &[job.subject, against.stock], watch, reviewer)?;
         let found = shares.into_iter().fold(Differences::default(), Differences::merge);
         let witnesses = [found.first[0], found.first[1], found.worst.map(|(_, witness)| witness)];
-        let wants = witnesses.map(|witness| judge.classify(&witness.filter(|_| against.knows_function)?.args, 0).2);
+        let wants = witnesses.map(|witness| judge.classify(&witness.filter(|_| against.knows_function)?.args, 0).1);
         let verdict = Verdict::of(against.steps.map(|_| found.over_limit + found.special), found.inputs, 0, &course);
         Ok(Comparison { found, wants, verdict, course })
     })

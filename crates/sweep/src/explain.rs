@@ -1,6 +1,6 @@
 //! Everything that can be said of one result.
 
-use crate::facts::{Class, Kind};
+use crate::facts::{Class, Facts, Kind};
 use crate::figure::CAP;
 use crate::judge::Judge;
 use crate::rule::Verdict;
@@ -86,8 +86,9 @@ pub fn explain(judge: Judge, args: &Args, got: Option<u64>) -> Explanation {
             None => (None, None),
         }
     });
-    let (scored, over) = got.map_or((None, false), |got| {
-        let (kind, over, _) = judge.classify(args, got);
+    let (scored, facts) = got.map_or((None, Facts::UNDECIDED), |got| {
+        let facts = judge.classify(args, got).0;
+        let kind = facts.kind();
         let error = |definition: Ulp| {
             let exact = exact.as_ref().filter(|_| kind != Kind::Undecided)?;
             let want = roundings.and_then(|[want, _]| want);
@@ -104,13 +105,14 @@ pub fn explain(judge: Judge, args: &Args, got: Option<u64>) -> Explanation {
         };
         let ulp = error(judge.rule.ulp);
         let others = Ulp::ALL.into_iter().filter_map(|definition| Some((definition, error(definition)?)));
-        (Some(Scored { got, kind, ulp, other_ulps: others.filter(|&(_, other)| Some(other) != ulp).collect() }), over)
+        (Some(Scored { got, kind, ulp, other_ulps: others.filter(|&(_, other)| Some(other) != ulp).collect() }), facts)
     });
     let verdict = match scored.as_ref().map(|scored| scored.kind.class()) {
         Some(Class::Undecided) => Verdict::Incomplete,
         None if roundings.is_none() => Verdict::Incomplete,
-        Some(class) if judge.rule.limit.is_some() && (over || class == Class::Special) => Verdict::Fail,
-        Some(_) if !judge.rule.clauses()[judge.clause(args)].limits.is_empty() => Verdict::Pass,
+        Some(class) if judge.rule.limit.is_some() && (facts.is_over() || class == Class::Special) => Verdict::Fail,
+        Some(_) if facts.0 & Facts::UNBOUNDED != 0 || facts.kind() == Kind::OutsideDomain => Verdict::Measured,
+        Some(_) if !judge.rule.clauses()[judge.clause(args).0].limits.is_empty() => Verdict::Pass,
         _ => Verdict::Measured,
     };
     let ulp_exponent =

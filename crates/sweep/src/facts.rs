@@ -71,6 +71,8 @@ impl Facts {
     pub const UNDECIDED: Facts = Facts::of(Kind::Undecided);
     pub const OVER: u64 = 1 << 4;
     pub const BIN_SHIFT: u32 = 5;
+    /// For a result that passes only because the formula of its limit has no bound there. No screen says this.
+    pub const UNBOUNDED: u16 = 1 << 10;
 
     pub const fn of(kind: Kind) -> Facts {
         Facts(kind as u16)
@@ -89,6 +91,6 @@ impl Facts {
     }
 
     pub fn bin(self) -> Option<usize> {
-        matches!(self.kind(), Kind::Correct | Kind::Misrounded).then_some(usize::from(self.0 >> Facts::BIN_SHIFT))
+        matches!(self.kind(), Kind::Correct | Kind::Misrounded).then_some(usize::from(self.0 >> Facts::BIN_SHIFT & 31))
     }
 }

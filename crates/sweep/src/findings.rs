@@ -58,6 +58,8 @@ pub struct Findings {
     pub over_limit: u64,
     /// The first of those.
     pub first_over: Option<Witness>,
+    /// Those that are spared only because the formula of their limit has no bound there.
+    pub unbounded: u64,
     /// Correct and misrounded results by their error.
     pub histogram: [u64; BINS],
     /// The largest ULP, absolute and relative errors.
@@ -83,6 +85,7 @@ impl Findings {
             witnesses: Default::default(),
             over_limit: 0,
             first_over: None,
+            unbounded: 0,
             histogram: [0; BINS],
             maxima: Default::default(),
             regions: vec![Region::default(); (format.last_code() >> format.fraction_bits()) as usize + 1],
@@ -103,6 +106,7 @@ impl Findings {
         let (kind, region) = (facts.kind(), &mut self.regions[region]);
         self.counts[kind as usize] += count;
         self.over_limit += if facts.is_over() { count } else { 0 };
+        self.unbounded += if facts.0 & Facts::UNBOUNDED != 0 { count } else { 0 };
         if let Some(bin) = facts.bin() {
             self.histogram[bin] += count;
         }
@@ -170,6 +174,7 @@ impl Findings {
         let sums = self.counts.iter_mut().zip(other.counts).chain(self.histogram.iter_mut().zip(other.histogram));
         sums.for_each(|(sum, count)| *sum += count);
         self.over_limit += other.over_limit;
+        self.unbounded += other.unbounded;
         for (held, witness) in
             self.witnesses.iter_mut().zip(other.witnesses).chain([(&mut self.first_over, other.first_over)])
         {

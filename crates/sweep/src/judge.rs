@@ -79,9 +79,10 @@ impl Judge<'_> {
         Variables::at(self.function.arguments(), self.values(args))
     }
 
-    /// The number of the clause that judges this input.
-    pub fn clause(&self, args: &Args) -> usize {
-        if self.rule.clauses().len() == 1 { 0 } else { self.rule.clause_at(&self.variables(args)) }
+    /// The number of the clause that judges this input, and whether it surely does.
+    pub(crate) fn clause(&self, args: &Args) -> (usize, bool) {
+        let clause = if self.rule.clauses().len() == 1 { Ok(0) } else { self.rule.clause_at(&self.variables(args)) };
+        (clause.unwrap_or_else(|open| open), clause.is_ok())
     }
 
     /// What each end of `exact` rounds to. None for a NaN that the format cannot hold.
@@ -99,10 +100,11 @@ impl Judge<'_> {
         })
     }
 
-    /// What the result is, whether it breaks the limit, and the correctly rounded one.
-    pub(crate) fn classify(&self, args: &Args, got: u64) -> (Kind, bool, Option<u64>) {
-        let Judgement { facts, want, .. } = self.judge(self.clause(args), args, got, [f64::INFINITY; MAXIMA]);
-        (facts.kind(), facts.is_over(), want)
+    /// What the result is, and the correctly rounded one.
+    pub(crate) fn classify(&self, args: &Args, got: u64) -> (Facts, Option<u64>) {
+        let (clause, is_sure) = self.clause(args);
+        let Judgement { facts, want, .. } = self.judge(clause, args, got, [f64::INFINITY; MAXIMA]);
+        (if is_sure { facts } else { Facts::UNDECIDED }, want)
     }
 
     pub(crate) fn judge(&self, clause: usize, args: &Args, got: u64, bars: [f64; MAXIMA]) -> Judgement {
@@ -235,7 +237,8 @@ impl Judge<'_> {
             Kind::Correct | Kind::Misrounded => Some(self.errors(exact, got, self.rule.ulp, precision)?),
             _ => None,
         };
-        let over = errors.as_ref().map_or(Some(false), |errors| self.is_over(trial, kind, [low, high], errors))?;
+        let (over, is_lawless) =
+            errors.as_ref().map_or(Some((false, false)), |errors| self.is_over(trial, kind, [low, high], errors))?;
         if over || kind.class() == Class::Special || (clause.limits.is_empty() && kind == Kind::Misrounded) {
             let subsets = 1..1 << self.signature.args.len();
             if self.rule.allow.ftz && subsets.into_iter().any(|which| self.suits_flushed(clause, args, got, which)) {
@@ -252,6 +255,8 @@ impl Judge<'_> {
         while bin + 1 < BINS && errors.ulp.exceeds(&pow2(bin as i32 - 1))? {
             bin += 1;
         }
-        Some(Ruling { facts: Facts::scored(kind == Kind::Correct, over, bin), want, errors: Some(errors) })
+        let facts =
+            Facts(Facts::scored(kind == Kind::Correct, over, bin).0 | if is_lawless { Facts::UNBOUNDED } else { 0 });
+        Some(Ruling { facts, want, errors: Some(errors) })
     }
 }

@@ -44,11 +44,11 @@ impl Judge<'_> {
     /// Whether `got` would do for one of those. Where `clause` only measures, it must then be correctly rounded.
     pub(crate) fn suits_flushed(&self, clause: &Clause, args: &Args, got: u64, which: usize) -> bool {
         self.flushings(args, which).any(|flushed| {
-            let (kind, over, _) = self.classify(&flushed, got);
-            match kind.class() {
+            let (facts, _) = self.classify(&flushed, got);
+            match facts.kind().class() {
                 Class::Special | Class::Undecided => false,
                 Class::Misrounded if clause.limits.is_empty() => false,
-                _ => !over,
+                _ => !facts.is_over(),
             }
         })
     }
@@ -127,8 +127,9 @@ impl Judge<'_> {
         })
     }
 
-    /// Whether a correct or misrounded result breaks its clause.
-    pub(crate) fn is_over(&self, trial: &Trial, kind: Kind, wants: [u64; 2], errors: &Errors) -> Option<bool> {
+    /// Whether a correct or misrounded result breaks its clause, and whether it is spared only because a formula has no bound.
+    pub(crate) fn is_over(&self, trial: &Trial, kind: Kind, wants: [u64; 2], errors: &Errors) -> Option<(bool, bool)> {
+        let is_lawless = std::cell::Cell::new(false);
         let (&Trial { clause, exact, args, got, precision }, format) = (trial, self.signature.result);
         let (result, is_correct, at) = (format.value(got), kind == Kind::Correct, self.variables(args));
         let is_prescribed = || {
@@ -136,7 +137,7 @@ impl Judge<'_> {
                 && (exact.is_zero() || self.any_value(args, |value| value == 0.0 || value.is_infinite()))
         };
         if self.rule.exact_specials && !is_correct && !clause.is_undefined && is_prescribed() {
-            return Some(true);
+            return Some((true, false));
         }
         let passes = |limit: &Limit| match limit {
             Limit::Within(measure, amount) => {
@@ -155,15 +156,19 @@ impl Judge<'_> {
             Limit::Inherited(inherited) => Some(match inherited.reach(format, &at, exact.outer().0) {
                 Some([low, high]) => (low..=high).contains(&result),
                 // A formula that may overflow excuses no miss of an infinity, nor of a value at one.
-                None => self.is_finite(exact, wants)? && !self.any_value(args, |value| !value.is_finite()),
+                None => {
+                    is_lawless.set(self.is_finite(exact, wants)? && !self.any_value(args, |value| !value.is_finite()));
+                    false
+                }
             }),
         };
-        if clause.limits.is_empty() { Some(false) } else { any(clause.limits.iter().map(passes)).map(|passes| !passes) }
+        let misses = !clause.limits.is_empty() && !any(clause.limits.iter().map(passes))?;
+        Some((misses && !is_lawless.get(), misses && is_lawless.get()))
     }
 
     /// The bound at a witness less what it uses of that, rounded down, if its clause is one such bound.
     pub fn margin(&self, &Witness { args, got, want, .. }: &Witness) -> Option<f64> {
-        let [Limit::Within(measure, amount)] = self.rule.clauses()[self.clause(&args)].limits.as_slice() else {
+        let [Limit::Within(measure, amount)] = self.rule.clauses()[self.clause(&args).0].limits.as_slice() else {
             return None;
         };
         let exact = self.enclose(&args, PRECISIONS[2])?;

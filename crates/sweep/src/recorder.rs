@@ -88,18 +88,25 @@ impl<'a> Recorder<'a> {
     /// The plain path: judges one result with MPFR, and counts it.
     pub fn judge_one(&mut self, results: Results, slot: usize) -> Judged {
         let args = results.block.args(slot);
-        self.clause = self.judge.clause(&args);
+        let is_sure;
+        (self.clause, is_sure) = self.judge.clause(&args);
+        if !is_sure {
+            self.unjudged(results.block, slot, Some(results.column.get(slot)));
+            return (Facts::UNDECIDED, [0.0; 3], None);
+        }
         let judged = self.confirm(results, slot);
         self.tally(self.region(&args), judged.0, 1);
         judged
     }
 
-    pub fn not_written(&mut self, block: &Block, slot: usize) {
+    /// Counts a result that is undecided, or that was not written.
+    pub fn unjudged(&mut self, block: &Block, slot: usize, got: Option<u64>) {
         let args = block.args(slot);
-        let (region, facts) = (self.region(&args), Facts::of(Kind::NotWritten));
-        self.clause = self.judge.clause(&args);
+        let (region, facts) =
+            (self.region(&args), Facts::of(if got.is_some() { Kind::Undecided } else { Kind::NotWritten }));
+        self.clause = self.judge.clause(&args).0;
         if self.findings().wants_witness(facts, &args) {
-            let witness = self.witness(block, slot, None, self.judge.classify(&args, 0).2);
+            let witness = self.witness(block, slot, got, self.judge.classify(&args, 0).1);
             self.by_clause[self.clause].offer(region, facts, [None; MAXIMA], &args, || witness.clone());
         }
         self.tally(region, facts, 1);

@@ -216,7 +216,9 @@ pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2], String> {
 
 /// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare `cblas_*` symbol is the system's.
 pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
-    if let Some(parts) = Backend::of(target) {
+    if let Some(hosted) = crate::hosted::of(target) {
+        return hosted.and_then(|(scheme, what)| scheme.open_kernel(what, request));
+    } else if let Some(parts) = Backend::of(target) {
         return device::open_kernel(target, parts, request);
     }
     let (place, symbol) = split(target)?;

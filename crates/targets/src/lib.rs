@@ -8,6 +8,7 @@ mod compile;
 pub mod device;
 mod exec;
 pub mod fenv;
+pub mod hosted;
 mod kernel;
 mod known;
 mod library;

@@ -67,21 +67,20 @@ impl Request {
     }
 }
 
-/// The name of a built-in or of a library's symbol, by which a specification may know it.
+/// The name by which a specification may know a target: that of its built-in, its symbol or its function.
 pub fn published_name(target: &str) -> Option<&str> {
-    match Backend::of(target) {
-        Some((_, file, what)) => file.is_none().then_some(what),
-        None => split(target)
-            .ok()
-            .filter(|(place, _)| !place.is_some_and(|place| place == "exec" || compile::is_source(place)))
-            .map(|(_, symbol)| symbol),
-    }
+    let name = Backend::of(target).map(|(.., what)| what.split('(').next().unwrap_or(what).trim());
+    name.or_else(|| {
+        split(target).ok().filter(|(place, _)| !matches!(place, Some("exec" | "py"))).map(|(_, symbol)| symbol)
+    })
 }
 
 /// Loads `WHERE:WHAT`, or a bare symbol of the system's libraries. Each of its outputs is one subject.
 pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, String> {
     if let Some(line) = target.strip_prefix("exec:") {
         return Ok(vec![crate::exec::open(target, line, request)?]);
+    } else if let Some(hosted) = crate::hosted::of(target) {
+        return Ok(vec![hosted.and_then(|(scheme, what)| scheme.open(what, request))?]);
     } else if let Some(parts) = Backend::of(target) {
         return device::open(target, parts, request);
     }
@@ -169,7 +168,9 @@ pub struct Named {
 
 /// Reads a target's name, without loading it.
 pub fn named(target: &str) -> Option<Named> {
-    if let Some((backend, _, what)) = Backend::of(target) {
+    if let Some(hosted) = crate::hosted::of(target) {
+        return hosted.ok().and_then(|(scheme, what)| scheme.named(what));
+    } else if let Some((backend, _, what)) = Backend::of(target) {
         return device::named(backend, what);
     }
     let (place, symbol) = split(target).ok()?;

@@ -31,6 +31,13 @@ pub struct Side<'a> {
     pub skipped: [Option<u64>; 2],
 }
 
+impl<'a> Side<'a> {
+    /// One that is in memory.
+    pub fn of(tensor: Tensor<'a>, place: &str) -> Side<'a> {
+        Side { tensor, place: place.into(), digits: None, notes: Vec::new(), skipped: [None; 2] }
+    }
+}
+
 /// The tensors of one name.
 #[allow(missing_docs, clippy::large_enum_variant)]
 pub enum Paired {

@@ -15,8 +15,8 @@ pub struct Tensor<'a> {
     pub(crate) element: Element,
     pub(crate) big_endian: bool,
     shape: Vec<usize>,
-    /// In elements. None if they lie in row-major order.
-    strides: Option<Vec<usize>>,
+    /// In elements. None if they lie in row-major order. Along a negative one, the first element is the last stored.
+    strides: Option<Vec<isize>>,
 }
 
 /// The number of elements, unless it overflows.
@@ -30,6 +30,21 @@ impl<'a> Tensor<'a> {
     pub fn borrowed(bytes: &'a [u8], element: Element, shape: Vec<usize>) -> Result<Tensor<'a>, String> {
         let tensor = Tensor::new(Storage::Borrowed(bytes), 0..bytes.len(), element, shape)?;
         Ok(Tensor { big_endian: cfg!(target_endian = "big"), ..tensor })
+    }
+
+    /// The same, in memory of its own.
+    pub fn owned(bytes: Vec<u8>, element: Element, shape: Vec<usize>) -> Result<Tensor<'static>, String> {
+        let range = 0..bytes.len();
+        Ok(Tensor {
+            big_endian: cfg!(target_endian = "big"),
+            ..Tensor::new(Storage::Owned(bytes.into()), range, element, shape)?
+        })
+    }
+
+    /// Elements in this machine's byte order, `strides` of them apart. `bytes` go from the first stored to the last.
+    pub fn strided(bytes: &'a [u8], element: Element, shape: Vec<usize>, strides: Vec<isize>) -> Tensor<'a> {
+        let big_endian = cfg!(target_endian = "big");
+        Tensor { storage: Storage::Borrowed(bytes), offset: 0, element, big_endian, shape, strides: Some(strides) }
     }
 
     /// Little-endian elements, row by row, which must fill `range` exactly.
@@ -82,11 +97,13 @@ impl<'a> Tensor<'a> {
     /// With its dimensions in the order given.
     pub(crate) fn permuted(&self, order: impl Iterator<Item = usize>) -> Tensor<'a> {
         let stride = |axis: usize| {
-            self.strides.as_ref().map_or_else(|| self.shape[axis + 1..].iter().product(), |strides| strides[axis])
+            self.strides
+                .as_ref()
+                .map_or_else(|| self.shape[axis + 1..].iter().product::<usize>() as isize, |strides| strides[axis])
         };
-        let (shape, strides): (Vec<usize>, Vec<usize>) = order.map(|axis| (self.shape[axis], stride(axis))).unzip();
+        let (shape, strides): (Vec<usize>, Vec<isize>) = order.map(|axis| (self.shape[axis], stride(axis))).unzip();
         let is_row_major = (0..shape.len())
-            .all(|axis| shape[axis] == 1 || strides[axis] == shape[axis + 1..].iter().product::<usize>());
+            .all(|axis| shape[axis] == 1 || strides[axis] == shape[axis + 1..].iter().product::<usize>() as isize);
         Tensor { shape, strides: (!is_row_major).then_some(strides), ..self.clone() }
     }
 
@@ -110,9 +127,12 @@ impl<'a> Tensor<'a> {
                 let (last, mut flat) = (strides.len() - 1, range.start);
                 while flat < range.end {
                     let index = self.index(flat);
-                    let first: usize = index.iter().zip(strides).map(|(index, stride)| index * stride).sum();
+                    let along = |((&index, &len), &stride): ((&usize, &usize), &isize)| {
+                        stride.unsigned_abs() * if stride < 0 { len - 1 - index } else { index }
+                    };
+                    let first: usize = index.iter().zip(&self.shape).zip(strides).map(along).sum();
                     let places = (0..(self.shape[last] - index[last]).min(range.end - flat))
-                        .map(|step| first + step * strides[last]);
+                        .map(|step| first.wrapping_add_signed(step as isize * strides[last]));
                     flat += places.len();
                     match size {
                         1 => gather::<1>(bytes, places, buffer),

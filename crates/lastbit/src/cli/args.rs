@@ -190,6 +190,9 @@ pub(super) struct SweepArgs {
     /// Run this part of the sweep, counting from 1, for `merge`
     #[arg(long, value_name = "I/N", value_parser = super::resume::shard, conflicts_with = "against", help_heading = "Running")]
     pub shard: Option<[u64; 2]>,
+    /// Share the sweep among the workers of this Dask scheduler; it needs the Python package
+    #[arg(long = "dask", value_name = "ADDRESS", value_parser = needs_python, help_heading = "Running")]
+    _dask: Option<String>,
     /// Keep progress in this file, and go on from it
     #[arg(long, value_name = "FILE", conflicts_with = "against", help_heading = "Running")]
     pub resume: Option<std::path::PathBuf>,
@@ -205,6 +208,11 @@ pub(super) struct SweepArgs {
 
     #[command(flatten)]
     pub rule: RuleArgs,
+}
+
+/// The Python package's command takes this option before the rest is parsed.
+pub(super) fn needs_python(_: &str) -> Result<String, String> {
+    Err("it needs the command that the Python package installs, with its `dask` extra".into())
 }
 
 pub(super) fn time(text: &str) -> Result<Duration, String> {

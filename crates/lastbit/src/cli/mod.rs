@@ -11,6 +11,7 @@ mod files;
 mod kernel;
 mod list;
 mod merge;
+mod output;
 mod race;
 mod replay;
 mod resume;
@@ -25,11 +26,10 @@ mod worker;
 
 use args::{Cli, Command};
 use clap::Parser;
-use lastbit_report::{Failure, document};
-use serde::Serialize;
+use output::Output;
 use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
 use supervise::{Supervisor, supervised};
 
 /// The status for bad input, or for a run that could not finish.
@@ -39,6 +39,28 @@ const COULD_NOT_RUN: u8 = 2;
 #[derive(Clone, Debug, Default)]
 pub struct Host {
     worker: Vec<OsString>,
+    session: Option<Arc<Session>>,
+}
+
+/// For the Python package: a run that keeps its output, and leaves signals alone.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Session {
+    /// Whether targets run in this process.
+    pub in_process: bool,
+    pub cancelled: AtomicBool,
+    /// The text, and the JSON.
+    pub output: Mutex<[String; 2]>,
+}
+
+impl Session {
+    pub fn take(&self) -> [String; 2] {
+        std::mem::take(&mut self.output.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn add(&self, is_json: bool, text: &str) {
+        self.output.lock().unwrap_or_else(PoisonError::into_inner)[usize::from(is_json)] += text;
+    }
 }
 
 impl Host {
@@ -48,31 +70,48 @@ impl Host {
         self.worker = command.into_iter().map(Into::into).collect();
         self
     }
+
+    #[doc(hidden)]
+    pub fn session(self, session: Arc<Session>) -> Host {
+        Host { session: Some(session), ..self }
+    }
 }
 
 /// Runs the command with `args`, which leave out the program's name, and gives its exit status.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
-    let cli = match Cli::try_parse_from([OsString::from("lastbit")].iter().chain(&args)) {
+    let cli = match parse(&args) {
         Ok(cli) => cli,
         Err(error) => {
-            let _ = error.print();
+            match &host.session {
+                Some(session) => session.add(false, &error.to_string()),
+                None => _ = error.print(),
+            }
             return error.exit_code() as u8;
         }
     };
     lastbit_targets::fenv::standard(|| match &cli.worker {
-        Some(order) => worker::serve(order, |order, board| match &cli.command {
-            Command::Sweep(sweep) => sweeper::work(sweep, order, board),
-            Command::List => list::work(order),
-            Command::Audit(audit) => audit::work(audit, order, board),
-            Command::Reveal(reveal) => reveal::work(reveal, order, board),
-            Command::Replay(replay) => replay::work(replay, order, board),
-            Command::Tradeoff(tradeoff) => tradeoff::work(tradeoff, order, board),
-            Command::Bench(bench) => bench::work(bench, order, board),
-            _ => Err("this command has no worker".into()),
-        }),
+        Some(order) => worker::serve(order, |order, board| work(&cli.command, order, board)),
         None => start(&cli, host, &args),
     })
+}
+
+fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from([OsString::from("lastbit")].iter().chain(args))
+}
+
+/// A worker's part of a command.
+fn work(command: &Command, order: &worker::Order, board: &board::Board) -> Result<(), String> {
+    match command {
+        Command::Sweep(sweep) => sweeper::work(sweep, order, board),
+        Command::List => list::work(order),
+        Command::Audit(audit) => audit::work(audit, order, board),
+        Command::Reveal(reveal) => reveal::work(reveal, order, board),
+        Command::Replay(replay) => replay::work(replay, order, board),
+        Command::Tradeoff(tradeoff) => tradeoff::work(tradeoff, order, board),
+        Command::Bench(bench) => bench::work(bench, order, board),
+        _ => Err("this command has no worker".into()),
+    }
 }
 
 fn start(&Cli { ref command, json, .. }: &Cli, host: &Host, args: &[OsString]) -> u8 {
@@ -85,102 +124,34 @@ fn start(&Cli { ref command, json, .. }: &Cli, host: &Host, args: &[OsString]) -
         supervised(host, args, timeout, settings, body)
     };
     match command {
-        Command::Sweep(sweep) => with(sweep.timeout, &|own| sweep::run(sweep, own, Output::new(json))),
-        Command::Audit(audit) => with(audit.kernel.timeout, &|own| audit::run(audit, own, Output::new(json))),
-        Command::Reveal(reveal) => {
-            with(reveal.kernel.timeout, &|own| kernel::supervise(&reveal.target, own, Output::new(json), reveal::show))
+        Command::Sweep(sweep) => with(sweep.timeout, &|own| sweep::run(sweep, own, Output::new(json, host))),
+        Command::Audit(audit) => with(audit.kernel.timeout, &|own| audit::run(audit, own, Output::new(json, host))),
+        Command::Reveal(reveal) => with(reveal.kernel.timeout, &|own| {
+            kernel::supervise(&reveal.target, own, Output::new(json, host), reveal::show)
+        }),
+        Command::Replay(replay) => {
+            with(replay.kernel.timeout, &|own| replay::run(replay, own, Output::new(json, host)))
         }
-        Command::Replay(replay) => with(replay.kernel.timeout, &|own| replay::run(replay, own, Output::new(json))),
         Command::Tradeoff(tradeoff) => {
-            with(tradeoff.kernel.timeout, &|own| tradeoff::run(tradeoff, own, Output::new(json)))
+            with(tradeoff.kernel.timeout, &|own| tradeoff::run(tradeoff, own, Output::new(json, host)))
         }
-        Command::Bench(bench) => with(bench.kernel.timeout, &|own| bench::run(bench, own, Output::new(json))),
-        Command::Init(init) => suite::init::run(init, Output::new(json)),
-        Command::Lock(lock) => with(Default::default(), &|own| suite::lock::run(lock, own, Output::new(json))),
-        Command::Check(check) => with(Default::default(), &|own| suite::check::run(check, own, Output::new(json))),
-        Command::Merge(merge) => merge::run(merge, Output::new(json)),
-        Command::Compile(compile) => compile::run(compile, Output::new(json)),
+        Command::Bench(bench) => with(bench.kernel.timeout, &|own| bench::run(bench, own, Output::new(json, host))),
+        Command::Init(init) => suite::init::run(init, Output::new(json, host)),
+        Command::Lock(lock) => with(Default::default(), &|own| suite::lock::run(lock, own, Output::new(json, host))),
+        Command::Check(check) => {
+            with(Default::default(), &|own| suite::check::run(check, own, Output::new(json, host)))
+        }
+        Command::Merge(merge) => merge::run(merge, Output::new(json, host)),
+        Command::Compile(compile) => compile::run(compile, Output::new(json, host)),
         Command::Explain(explain) => {
-            let mut output = Output::new(json);
+            let mut output = Output::new(json, host);
             match explain::run(explain) {
                 Ok(report) => output.result(report.verdict.exit_status(), report),
                 Err(message) => output.failure(None, message),
             }
             output.finish()
         }
-        Command::Diff(diff) => diff::run(diff, Output::new(json)),
-        Command::List => with(Default::default(), &|own| list::run(own, Output::new(json))),
-    }
-}
-
-/// Prints results as text when they come, or as one JSON object at the end, and keeps the worst status.
-struct Output<T> {
-    json: bool,
-    results: Vec<T>,
-    summary: Option<serde_json::Value>,
-    failures: Vec<Failure>,
-    status: u8,
-}
-
-impl<T: Serialize> Output<T> {
-    fn new(json: bool) -> Output<T> {
-        Output { json, results: Vec::new(), summary: None, failures: Vec::new(), status: 0 }
-    }
-
-    fn print(&mut self, text: &str) {
-        let mut stdout = std::io::stdout().lock();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            // A reader such as `head` has seen all that it wants.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                self.failure(None, format!("cannot write the results: {error}"))
-            }
-            _ => {}
-        }
-    }
-
-    /// Prints it, unless JSON was asked for.
-    fn text(&mut self, text: &str) {
-        if !self.json {
-            self.print(text);
-        }
-    }
-
-    fn result(&mut self, status: u8, result: T)
-    where
-        T: Display,
-    {
-        if !self.json {
-            self.print(&format!("{}{result}", if self.results.is_empty() { "" } else { "\n" }));
-        }
-        self.keep(status, result);
-    }
-
-    /// Takes a result without printing it as text.
-    fn keep(&mut self, status: u8, result: T) {
-        self.status = self.status.max(status);
-        self.results.push(result);
-    }
-
-    fn failure(&mut self, target: Option<&str>, message: String) {
-        let _ = writeln!(
-            std::io::stderr(),
-            "error: {}{message}",
-            target.map(|target| format!("{target}: ")).unwrap_or_default()
-        );
-        self.failures.push(Failure { target: target.map(String::from), message });
-        self.status = COULD_NOT_RUN;
-    }
-
-    /// Writes these reports and the failures so far as JUnit, if there is a path.
-    fn junit(&mut self, path: Option<&std::path::Path>, reports: &[lastbit_report::CheckReport]) {
-        let written = path.map(|path| files::atomic(path)?(lastbit_report::junit(reports, &self.failures).as_bytes()));
-        written.and_then(Result::err).into_iter().for_each(|cause| self.failure(None, cause));
-    }
-
-    fn finish(mut self) -> u8 {
-        if self.json {
-            self.print(&(document(&self.results, self.summary.as_ref(), &self.failures) + "\n"));
-        }
-        self.status
+        Command::Diff(diff) => diff::run(diff, Output::new(json, host)),
+        Command::List => with(Default::default(), &|own| list::run(own, Output::new(json, host))),
     }
 }

@@ -44,6 +44,9 @@ pub(super) fn sweep(
     let mut all: Vec<Saved> = if path.exists() { read_results(path)?.0 } else { Vec::new() };
     let key = format!("{label} {} {} {}", job.subject.name, job.subject.function.name(), job.subject.signature.result);
     let mut so_far = all.iter().position(|saved| saved.key == key).map(|place| all.remove(place).report);
+    so_far.iter().for_each(|report| {
+        eprintln!("{}: going on after {} inputs, from {}", job.subject.name, report.inputs, path.display())
+    });
     job.share.leg = Some(FIRST_LEG);
     loop {
         let progress = so_far.as_ref().map(|report| {
@@ -71,4 +74,10 @@ pub(super) fn sweep(
         so_far = all.pop().map(|saved| saved.report);
         job.share.leg = job.share.leg.map(|leg| (2 * leg).min(LONGEST_LEG));
     }
+}
+
+/// Removes the file once its command is done. Not every change to a target can be seen, so no result is ever replayed.
+pub(super) fn finish(file: Option<impl AsRef<Path>>, status: u8) -> u8 {
+    file.filter(|_| status != super::COULD_NOT_RUN).map(std::fs::remove_file);
+    status
 }

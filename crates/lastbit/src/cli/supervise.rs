@@ -2,7 +2,7 @@
 
 use super::Host;
 use super::board::{Board, Shared};
-use super::worker::{Message, Order, Task, messages_file};
+use super::worker::{Message, Order, Task, messages_file, send};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use lastbit_float::Args;
 use std::ffi::OsString;
@@ -36,6 +36,9 @@ pub(super) fn supervised(
     settings: Vec<(&'static str, String)>,
     body: impl FnOnce(&Supervisor) -> u8,
 ) -> u8 {
+    if let Some(session) = &host.session {
+        return body(&Supervisor { host, args, timeout, settings, interrupted: &session.cancelled });
+    }
     let interrupted = std::sync::Arc::new(AtomicBool::new(false));
     let handlers = [libc::SIGINT, libc::SIGTERM].map(|signal| signal_hook::flag::register(signal, interrupted.clone()));
     let status = body(&Supervisor { host, args, timeout, settings, interrupted: &interrupted });
@@ -69,23 +72,15 @@ impl Supervisor<'_> {
     pub fn run(&self, name: &str, task: Task, shows_progress: bool) -> io::Result<Ending> {
         let folder = tempfile::Builder::new().prefix("lastbit").tempdir()?;
         let shared = Shared::open(folder.path())?;
-        let bar = if shows_progress { progress_bar(name) } else { ProgressBar::hidden() };
         let order = Order { folder: folder.path().into(), supervisor: std::process::id(), task };
-        let own = std::env::current_exe().map(OsString::from);
-        let mut command = Command::new(self.host.worker.first().cloned().map_or(own, Ok)?);
-        command
-            .args(self.host.worker.iter().skip(1))
-            .arg("--worker")
-            .arg(serde_json::to_string(&order)?)
-            .args(self.args)
-            // Mesa's layer for choosing a device complains where there is no display.
-            .env("NODEVICE_SELECT", "1")
-            .envs(self.settings.iter().cloned());
-        // Whatever the target prints must not get into the results.
-        let mut child = command.stdin(Stdio::null()).stdout(io::stderr()).spawn()?;
-        let watched = self.watch(&mut child, shared.board(), &bar);
-        bar.finish_and_clear();
-        let (fate, hung) = watched?;
+        let (fate, hung) = match self.host.session.as_ref().is_some_and(|session| session.in_process) {
+            true => (self.work_here(&order, shared.board())?, None),
+            false => self.work_apart(
+                &order,
+                shared.board(),
+                if shows_progress { progress_bar(name) } else { ProgressBar::hidden() },
+            )?,
+        };
         let text = std::fs::read_to_string(messages_file(folder.path())).unwrap_or_default();
         let cursors =
             shared.board().cursors.iter().enumerate().filter(|&(thread, _)| hung.is_none_or(|hung| hung == thread));
@@ -95,6 +90,39 @@ impl Supervisor<'_> {
             thread: cursors.clone().find(|(_, cursor)| cursor.call().is_some()).map(|(thread, _)| thread),
             calls: cursors.filter_map(|(_, cursor)| cursor.call()).map(|(_, block, args)| (block, args)).collect(),
         })
+    }
+
+    fn work_apart(&self, order: &Order, board: &Board, bar: ProgressBar) -> io::Result<(String, Option<usize>)> {
+        let own = std::env::current_exe().map(OsString::from);
+        let mut command = Command::new(self.host.worker.first().cloned().map_or(own, Ok)?);
+        command
+            .args(self.host.worker.iter().skip(1))
+            .arg("--worker")
+            .arg(serde_json::to_string(order)?)
+            .args(self.args);
+        // Mesa's layer for choosing a device complains where there is no display.
+        command.env("NODEVICE_SELECT", "1").envs(self.settings.iter().cloned());
+        // Whatever the target prints must not get into the results.
+        let mut child = command.stdin(Stdio::null()).stdout(io::stderr()).spawn()?;
+        let watched = self.watch(&mut child, board, &bar);
+        bar.finish_and_clear();
+        watched
+    }
+
+    /// Does a worker's part on this thread, where nothing can survive a crash or end a hang.
+    fn work_here(&self, order: &Order, board: &Board) -> io::Result<String> {
+        let (cli, (running, ended)) =
+            (super::parse(self.args).map_err(io::Error::other)?, std::sync::mpsc::channel::<()>());
+        let result = std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while ended.recv_timeout(POLL) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                    self.interrupted.load(Relaxed).then(|| board.cancel());
+                }
+            });
+            let _running = running;
+            super::work(&cli.command, order, board)
+        });
+        send(&order.folder, &Message::Ended(result)).map(|()| "ended".into()).map_err(io::Error::other)
     }
 
     /// Gives the worker's fate, and the thread that hung if one did.

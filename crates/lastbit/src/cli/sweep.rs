@@ -53,7 +53,7 @@ pub(super) fn run(options: &SweepArgs, supervisor: &Supervisor, mut output: Outp
         }
         ending.unwrap_or_else(|message| output.failure(Some(target), message));
     }
-    output.finish()
+    super::resume::finish(options.resume.as_ref().filter(|_| !options.show_source), output.finish())
 }
 
 fn survey(

@@ -234,3 +234,49 @@ fn two_locks_at_once_leave_a_whole_file_with_both() {
     assert!(children.into_iter().all(|mut child| child.wait().unwrap().success()));
     assert_eq!(project.statuses("check", 0), ["holds"; 2]);
 }
+
+#[test]
+fn a_base_sees_through_subtler_raises() {
+    let spec = "version = 1\nextends = 'vulkan'\n";
+    let project = Project::new()
+        .file("own.toml", spec)
+        .file("lastbit.toml", "[[function]]\nname = 'a'\ntarget = 'sqrtf'\nrange = '1..1.001'\nspec = 'own.toml'");
+    project.results("lock", 0);
+    assert_eq!(
+        project.file("own.toml", format!("{spec}[[rule]]\nfunctions = 'rsqrt'\nf32 = '99'")).statuses("check", 1)[0],
+        "raised"
+    );
+
+    // An edit of the limit hides behind a recorded raise of the range.
+    let project = locked(SUITE).committed().edit("lastbit.lock", "limit = \"0.502\"", "limit = 99").edit(
+        "lastbit.toml",
+        "1..2",
+        "1..1.5",
+    );
+    project.results("lock --raise exp --reason range", 0);
+    project.results("check --base HEAD --allow-raise", 1);
+
+    // A new lock with another seed would miss the input that the old one knows.
+    let project = locked(&format!("{SUITE}budget = 1e4\nlimit = 1\n")).committed();
+    let witness = project.read("lastbit.lock").split('"').find(|word| word.contains(" -> ")).unwrap()[..10].to_owned();
+    let project = project
+        .edit("t.c", "return expf(x)", &format!("return *(unsigned *)&x == {witness} ? 9 : expf(x)"))
+        .edit("lastbit.toml", "limit", "seed = 7\nlimit");
+    std::fs::remove_file(project.0.path().join("lastbit.lock")).unwrap();
+    project.results("lock", 0);
+    assert_eq!(project.statuses("check --base HEAD", 1), ["broken"]);
+
+    let project =
+        locked(SUITE).committed().file("sub/t.c", SOURCE).file("sub/lastbit.toml", format!("{SUITE}limit = 9"));
+    std::fs::remove_file(project.0.path().join("lastbit.lock")).unwrap();
+    let status =
+        |line: &str| project.command(line).current_dir(project.0.path().join("sub")).output().unwrap().status.code();
+    assert_eq!([status("lock"), status("check --base HEAD")], [Some(0), Some(1)]);
+
+    assert_eq!(locked(SUITE).edit("lastbit.lock", "max_ulp = 0.5", "max_ulp = 0.1").statuses("check", 1)[0], "stale");
+    locked(SUITE).edit("lastbit.lock", "terms =", "trems =").refuses("check", &["line 10", "trems"]);
+    let clauses = |limit: &str| format!("{SUITE}limit = '{limit}'");
+    for (limit, status) in [("2 where x < 1.5; 4", 0), ("1", 0), ("3.5", 1), ("3 where x < 1.4; 4", 1)] {
+        locked(&clauses("3 where x < 1.5; 4")).file("lastbit.toml", clauses(limit)).results("lock", status);
+    }
+}

@@ -82,11 +82,9 @@ fn a_killed_run_resumes_to_the_same_result() {
         let saved = project.result("merge state.json", 2);
         assert!((1.0..number(&whole["inputs"])).contains(&number(&saved["inputs"])));
         project.refuses(&format!("{line} --resume state.json --seed 1"), &["another sweep", "seed"]);
-        for _ in 0..2 {
-            assert_eq!(figures(project.result(&format!("{line} --resume state.json"), 0)), whole);
-        }
         project.refuses(&format!("{line}.5 --resume state.json"), &["another sweep", "limit"]);
-        std::fs::remove_file(path("state.json")).unwrap();
+        assert_eq!(figures(project.result(&format!("{line} --resume state.json"), 0)), whole);
+        assert!(!path("state.json").exists());
     }
 }
 

@@ -181,3 +181,19 @@ fn every_built_in_has_a_rule_in_its_own_specifications() {
         }
     }
 }
+
+#[test]
+fn what_cannot_be_held_to_a_limit_is_no_pass() {
+    let project = Project::with_c("float native_mine(float x) { return 42; } float zero(float x) { return 0; }");
+    let line = "sweep t.c:native_mine --fn";
+    project.result(&format!("{line} exp --spec opencl --range 1..1"), 1);
+    assert_eq!(
+        project.result(&format!("{line} exp --limit '1 where x/10 >= 0.1; unbounded' --range 1..1"), 2)["undecided"],
+        1
+    );
+    let result = project.result(&format!("{line} tan --spec cuda --math unsafe --range 4..4.0001"), 0);
+    assert!(result["verdict"] == "measured" && result["unbounded"] == result["inputs"]);
+    project.result(&format!("{line} cbrt --spec opencl-relaxed --range 1e-40..1.001e-40"), 1);
+    project.result("sweep t.c:zero --fn tanh --spec cuda --math unsafe --range 1e-40..1.001e-40", 1);
+    project.result("sweep t.c:zero --fn asin --spec cuda --math unsafe --range 1e-40..1.001e-40", 0);
+}

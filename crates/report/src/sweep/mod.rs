@@ -152,6 +152,8 @@ pub struct SweepReport {
     pub over_limit: u64,
     /// The one of those with the lowest bit pattern.
     pub first_over: Option<Witness>,
+    /// Results that no limit held: their clause has none, or the formula that it inherits from has no bound there.
+    pub unbounded: u64,
     /// Each clause of the limit, with its part of the results.
     pub clauses: Vec<Clause>,
     /// Misrounded, special, excused and undecided results by kind, with witnesses.
@@ -251,6 +253,13 @@ impl SweepReport {
             excused: findings.count(Class::Excused),
             undecided: findings.count(Class::Undecided),
             over_limit: findings.over_limit,
+            unbounded: judge
+                .rule
+                .limit
+                .iter()
+                .flat_map(|_| judge.rule.clauses().iter().zip(&outcome.by_clause))
+                .map(|(clause, found)| if clause.limits.is_empty() { found.inputs() } else { found.unbounded })
+                .sum(),
             first_over: findings.first_over.as_ref().map(witness),
             clauses: outcome
                 .by_clause

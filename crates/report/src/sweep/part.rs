@@ -118,7 +118,7 @@ impl SweepReport {
         let (first, second) = (facts(self)?, facts(other)?);
         match first.iter().zip(&second).find(|(a, b)| a != b) {
             Some(((name, a), (_, b))) => Err(format!("they differ in the {name}: {a} and {b}")),
-            None => (first.len() == second.len()).then_some(()).ok_or("they differ in their origins".into()),
+            None => (first.len() == second.len()).then_some(()).ok_or("they differ in their origins or rules".into()),
         }
     }
 

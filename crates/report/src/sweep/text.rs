@@ -123,10 +123,14 @@ impl SweepReport {
 
     pub(crate) fn conclusion(&self) -> Option<String> {
         let limit = self.criteria.limit_in_words();
-        let excused =
-            if self.excused > 0 { format!(", apart from {} excused", count(self.excused)) } else { String::new() };
+        let spared = [(self.excused, "excused"), (self.unbounded, "with no bound")]
+            .into_iter()
+            .filter(|(number, _)| *number > 0);
+        let spared: Vec<String> = spared.map(|(number, why)| format!("{} {why}", count(number))).collect();
+        let excused = if spared.is_empty() { String::new() } else { format!(", apart from {}", spared.join(" and ")) };
         let stopped = if self.interrupted { " (interrupted, so there may be more)" } else { "" };
         Some(match self.verdict {
+            Verdict::Measured if self.inputs == 0 => "This shard has no inputs.".into(),
             Verdict::Measured if self.criteria.limit.is_some() => {
                 "MEASURED: the rule sets no bound on these inputs.".into()
             }
@@ -146,7 +150,15 @@ impl SweepReport {
                     counted(self.over_limit, "result misses", "results miss").map(|over| format!("{over} {limit}"));
                 let faults: Vec<String> =
                     over.into_iter().chain(counted(self.special, "special mismatch", "special mismatches")).collect();
-                format!("FAIL: {}{stopped}.", faults.join("; "))
+                let is_prescribed = self
+                    .clauses
+                    .iter()
+                    .any(|clause| clause.over_limit > 0 && clause.margin.is_some_and(|margin| margin > 0.0));
+                format!(
+                    "FAIL: {}{stopped}.{}",
+                    faults.join("; "),
+                    if is_prescribed { " A value that the specification prescribes must be exact." } else { "" }
+                )
             }
             Verdict::Incomplete if self.interrupted => "INCOMPLETE: the sweep was interrupted.".into(),
             Verdict::Incomplete if let Some(shortfall) = self.shortfall().filter(|_| self.undecided == 0) => {

@@ -95,7 +95,7 @@ impl Inherited {
 fn allowed(function: &Function, rule: &Rule, format: Format, args: [f64; MAX_ARGS]) -> Option<Reach> {
     let at = Variables::at(function.arguments(), args);
     let exact = function.enclose(&args[..at.letters.len()], 63).filter(|exact| exact.is_real())?.outer();
-    let (value, clause) = (exact.0, &rule.clauses()[rule.clause_at(&at)]);
+    let (value, clause) = (exact.0, &rule.clauses()[rule.clause_at(&at).unwrap_or_else(|open| open)]);
     let ulp = pow2(rule.ulp.exponent(format, Real::new(value).filter(|_| value.is_finite())).min(1023) as i32);
     let reach = |limit: &Limit| {
         Some(match limit {
@@ -112,7 +112,9 @@ fn allowed(function: &Function, rule: &Rule, format: Format, args: [f64; MAX_ARG
         })
     };
     let [low, high] = clause.limits.iter().map(reach).reduce(|a, b| Some(hull(a?, b?)))??;
-    let may_flush = rule.allow.ftz && low < format.min_normal() && high > -format.min_normal();
+    // A flushed argument is judged apart, and taking its magnitude does not flush it.
+    let may_flush =
+        rule.allow.ftz && function.name() != "fabs" && low < format.min_normal() && high > -format.min_normal();
     (low.abs().max(high.abs()) <= format.max_finite())
         .then(|| if may_flush { hull([low, high], [0.0; 2]) } else { [low, high] })
 }

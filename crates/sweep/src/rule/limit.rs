@@ -275,6 +275,42 @@ impl Clauses {
     }
 }
 
+impl Limit {
+    fn implies(&self, other: &Limit, is_nearest: bool) -> bool {
+        let value =
+            |amount: &Amount| amount.expression.to_string().parse::<Decimal>().ok().filter(|_| !amount.is_strict);
+        let is_at_least = |amount: &Amount, least: Option<Decimal>| least.is_some() && value(amount) >= least;
+        match (self, other) {
+            _ if self.to_string() == other.to_string() => true,
+            (Limit::Within(own, less), Limit::Within(measure, more)) => {
+                own == measure && is_at_least(more, value(less))
+            }
+            (Limit::CorrectlyRounded, Limit::Within(Measure::Ulp, more)) => {
+                is_at_least(more, if is_nearest { "0.5" } else { "1" }.parse().ok())
+            }
+            (Limit::CorrectlyRounded, Limit::Faithful | Limit::Within(Measure::Steps, _)) => true,
+            _ => false,
+        }
+    }
+}
+
+impl Clauses {
+    /// Whether every result that meets it can be shown to meet `other`.
+    pub fn implies(&self, other: &Clauses, is_nearest: bool) -> bool {
+        let implies = |own: &Clause, other: &Clause| match other.limits.as_slice() {
+            [] => other.is_undefined || !own.is_undefined,
+            any => {
+                !own.limits.is_empty()
+                    && own.limits.iter().all(|limit| any.iter().any(|other| limit.implies(other, is_nearest)))
+            }
+        };
+        match self.0.iter().map(Clause::domain).eq(other.0.iter().map(Clause::domain)) {
+            true => self.0.iter().zip(&other.0).all(|(own, other)| implies(own, other)),
+            false => self.0.iter().all(|own| other.0.iter().all(|other| implies(own, other))),
+        }
+    }
+}
+
 impl FromStr for Clauses {
     type Err = String;
 

@@ -98,6 +98,20 @@ impl Rule {
         self.limit.as_ref().map_or(&MEASURED, |clauses| &clauses.0)
     }
 
+    /// What its `from` limits rest on: each operation's own limit, as `rsqrt: 2`.
+    pub fn inherited(&self) -> std::collections::BTreeSet<String> {
+        let all = || self.clauses().iter().flat_map(Clause::inherited);
+        let own = |(function, rule): &(Function, Rule)| {
+            let limit = rule
+                .limit
+                .iter()
+                .map(|limit| format!("{}: {limit}{}", function.name(), if rule.allow.ftz { ", with ftz" } else { "" }));
+            limit.chain(rule.inherited()).collect::<Vec<_>>()
+        };
+        let symmetry = all().any(|inherited| inherited.is_symmetric).then(|| "symmetric".into());
+        all().flat_map(|inherited| &inherited.operations).flat_map(own).chain(symmetry).collect()
+    }
+
     /// Refuses a limit in terms of an argument that the function lacks.
     pub fn suits(&self, function: &Function) -> Result<(), String> {
         let mut letters = self.clauses().iter().flat_map(Clause::variables);
@@ -116,13 +130,15 @@ impl Rule {
         None
     }
 
-    /// The number of one input's clause. A condition that no precision decides is taken to be false.
-    pub(crate) fn clause_at(&self, variables: &Variables) -> usize {
-        let holds = |clause: &Clause| {
-            let Some(domain) = &clause.domain else { return true };
-            PRECISIONS.into_iter().find_map(|precision| domain.holds(variables, precision)).unwrap_or(false)
-        };
-        self.clauses().iter().position(holds).expect("the last clause has no domain")
+    /// The number of one input's clause. An error is that of a clause whose condition no precision decides.
+    pub(crate) fn clause_at(&self, variables: &Variables) -> Result<usize, usize> {
+        for (index, clause) in self.clauses().iter().enumerate() {
+            let Some(domain) = &clause.domain else { return Ok(index) };
+            if PRECISIONS.into_iter().find_map(|precision| domain.holds(variables, precision)).ok_or(index)? {
+                return Ok(index);
+            }
+        }
+        unreachable!("the last clause has no domain")
     }
 }
 

@@ -49,6 +49,7 @@ struct File {
 #[derive(Clone, Default)]
 struct Row {
     functions: Vec<&'static str>,
+    except: Vec<&'static str>,
     symbols: Vec<String>,
     flags: Vec<String>,
     formats: Vec<Format>,
@@ -137,14 +138,15 @@ impl Row {
         let limit = || (value.trim() != "base").then(|| Clauses::read(value)).transpose();
         match key {
             _ if words.is_empty() => return Err(format!("`{key}` is empty; fill it in, or leave it out")),
-            "functions" => {
+            "functions" | "except" => {
                 let name = |word: &String| {
                     let function = Function::new(word, Format::F32, Default::default())?;
                     function
                         .catalogued()
                         .ok_or(format!("`{word}` is no function's name; `lastbit list` shows them all"))
                 };
-                self.functions = words.iter().map(name).collect::<Result<_, _>>()?;
+                *(if key == "except" { &mut self.except } else { &mut self.functions }) =
+                    words.iter().map(name).collect::<Result<_, _>>()?;
             }
             "math" => self.needs_unsafe = names::choose("mode of a rule", value, &[("unsafe", true)])?,
             "symbols" => self.symbols = words,
@@ -161,6 +163,7 @@ impl Row {
             _ => {
                 let keys = [
                     "functions",
+                    "except",
                     "symbols",
                     "flags",
                     "math",
@@ -179,6 +182,7 @@ impl Row {
 
     fn holds(&self, case: &Case) -> bool {
         (self.functions.is_empty() || case.function.catalogued().is_some_and(|name| self.functions.contains(&name)))
+            && !case.function.catalogued().is_some_and(|name| self.except.contains(&name))
             && (self.formats.is_empty() || self.formats.contains(&case.format))
             && (self.flags.is_empty() || self.has_flag(case))
             && (self.symbols.is_empty() || self.has_symbol(case))
@@ -190,7 +194,10 @@ impl Row {
     }
 
     fn has_symbol(&self, case: &Case) -> bool {
-        self.symbols.iter().any(|own| case.symbol.is_some_and(|symbol| matches(own, symbol)))
+        self.symbols.iter().any(|own| {
+            case.symbol
+                .is_some_and(|symbol| matches(&own.replace('$', case.function.catalogued().unwrap_or("$")), symbol))
+        })
     }
 }
 
@@ -253,10 +260,17 @@ impl Spec {
         })
     }
 
+    /// Whether it says for itself what unsafe math excuses.
+    pub fn knows_unsafe_math(&self) -> bool {
+        !self.relaxing.flags.is_empty()
+    }
+
     /// `given` with this specification's limit and excuses. It has no limit if no rule is about this case.
     pub fn rule(&self, case: &Case, given: &Rule) -> Result<Rule, String> {
         let is_unsafe = case.is_unsafe || self.relaxing.has_flag(case) || self.relaxing.has_symbol(case);
-        self.rule_within(&Case { is_unsafe, ..*case }, given, 0)
+        // The mode stands for its flag.
+        let implied = self.relaxing.flags.first().filter(|_| case.is_unsafe).cloned().unwrap_or_default();
+        self.rule_within(&Case { is_unsafe, flags: &format!("{} {implied}", case.flags), ..*case }, given, 0)
     }
 
     fn rule_within(&self, case: &Case, given: &Rule, depth: usize) -> Result<Rule, String> {

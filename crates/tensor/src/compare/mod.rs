@@ -5,12 +5,14 @@ mod gauge;
 mod locate;
 mod narrowing;
 mod scan;
+mod sure;
 mod truth;
 mod walk;
 
 pub use cause::Cause;
 pub use gauge::Tolerance;
 pub use scan::{Extreme, STEP_EDGES};
+pub use sure::surely_close;
 pub use truth::{Nearness, Truth};
 
 use crate::pair::Side;

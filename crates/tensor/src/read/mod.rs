@@ -18,6 +18,11 @@ const MAX_TENSORS: usize = 1_000_000;
 const HEAD: usize = 4096;
 const RAW_EXTENSIONS: &[&str] = &["bin", "raw"];
 
+type TorchReader = fn(&Path) -> Result<Vec<(String, Tensor<'static>)>, String>;
+
+/// Set once by the Python package. It gives each tensor with its name, which is empty if the file is one tensor.
+pub static TORCH_READER: std::sync::OnceLock<TorchReader> = std::sync::OnceLock::new();
+
 /// One tensor, as far as its file describes it.
 #[derive(Clone)]
 pub(crate) enum Content {
@@ -69,8 +74,8 @@ enum Kind {
 }
 
 fn pickled() -> String {
-    "it is a pickle, which lastbit never loads; save the tensors with numpy.save or safetensors.torch.save_file, \
-     after torch.load(path, weights_only=True) if they are in a .pt file"
+    "it is a pickle, which only the Python package's command reads, if torch saved it as a .pt file; or save the tensors with \
+     numpy.save or safetensors.torch.save_file"
         .into()
 }
 
@@ -115,6 +120,18 @@ pub(crate) fn open(path: &Path, takes_raw: bool) -> Result<Source, String> {
 }
 
 fn open_file(path: &Path, takes_raw: bool) -> Result<Source, String> {
+    if let Some(read) = TORCH_READER.get().filter(|_| has_extension(path, &["pt", "pth", "ckpt"])) {
+        let entry = |(name, tensor): (String, Tensor<'static>)| Entry {
+            place: format!("{}: {name}", label(path)),
+            name,
+            read: Box::new(move || Ok(Content::Typed(tensor.clone(), None))),
+        };
+        let entries: Vec<Entry> = read(path)?.into_iter().map(entry).collect();
+        return match &entries[..] {
+            [only] if only.name.is_empty() => (only.read)().map(Source::One),
+            _ => check_count(entries.len()).map(|()| Source::Many(entries, Vec::new())),
+        };
+    }
     let cannot_read = |error: std::io::Error| format!("cannot read it: {error}");
     let file = (path != Path::new("-")).then(|| File::open(path)).transpose().map_err(cannot_read)?;
     let mappable = file.as_ref().filter(|file| file.metadata().is_ok_and(|about| about.is_file() && about.len() > 0));

@@ -1,12 +1,12 @@
 //! `lastbit check`.
 
 use super::trial::{Manner, Trial, load, locked_limit};
-use super::{chosen, read_lock, read_suite, refuse, show, table};
+use super::{Place, chosen, refuse, show, table};
 use crate::cli::Output;
 use crate::cli::supervise::Supervisor;
 use clap::Args;
 use lastbit_report::{CheckReport, Checked, Status, Verdict};
-use lastbit_suite::{LOCK, Lock, SUITE};
+use lastbit_suite::{LOCK, Lock, Locked, Measurement, SUITE};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
@@ -34,6 +34,11 @@ pub(in crate::cli) struct CheckArgs {
     /// Keep progress in this file, and go on from it
     #[arg(long, value_name = "FILE")]
     resume: Option<String>,
+    /// Share each sweep among the workers of this Dask scheduler; it needs the Python package
+    #[arg(long = "dask", value_name = "ADDRESS", value_parser = crate::cli::args::needs_python)]
+    _dask: Option<String>,
+    #[command(flatten)]
+    place: Place,
 }
 
 fn git(arguments: &[&str]) -> Result<String, String> {
@@ -47,16 +52,27 @@ fn lock_at(revision: &str) -> Result<Lock, String> {
     let commit = git(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]);
     let commit = commit
         .map_err(|cause| format!("git has no commit `{revision}` ({cause}); in a shallow clone, fetch it first"))?;
-    if git(&["ls-tree", "--name-only", &commit, "--", LOCK])?.is_empty() {
-        eprintln!("warning: {revision} has no {LOCK} in this folder, so no limit was published then");
-        return Ok(Lock::default());
-    }
-    Lock::parse(&git(&["show", &format!("{commit}:./{LOCK}")])?)
-        .map_err(|cause| format!("{LOCK} at {revision}, {cause}"))
+    let (top, here) =
+        (PathBuf::from(git(&["rev-parse", "--show-toplevel"])?), git(&["rev-parse", "--show-prefix"])? + LOCK);
+    let files = git(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", &commit])?;
+    let locks = || files.split('\0').filter(|path| path.rsplit('/').next() == Some(LOCK));
+    // A lock that has left its folder may have come to this one.
+    let moved: Vec<&str> = locks().filter(|path| !top.join(path).exists()).collect();
+    let path = match (locks().find(|path| *path == here), moved.as_slice()) {
+        (Some(path), _) | (None, &[path]) => path,
+        (None, []) => {
+            eprintln!("warning: {revision} has no {LOCK} in this folder, so no limit was published then");
+            return Ok(Lock::default());
+        }
+        _ => {
+            return Err(format!("any of {} may have moved here since {revision}; move one at a time", moved.join(", ")));
+        }
+    };
+    Lock::parse(&git(&["show", &format!("{commit}:{path}")])?).map_err(|cause| format!("{path} at {revision}, {cause}"))
 }
 
 fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<CheckReport>) -> Result<(), String> {
-    let (suite, lock) = (read_suite()?, read_lock()?);
+    let (suite, lock) = (options.place.suite()?, options.place.lock()?);
     let (entries, base) = (chosen(&suite, &options.names)?, options.base.as_deref().map(lock_at).transpose()?);
     for (name, changes, reason) in base.iter().flat_map(|base| lock.raised_since(base)) {
         let is_accepted = options.allow_raise && reason.is_some();
@@ -82,11 +98,10 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
     if lock.entries.is_empty() && lock.raises.is_empty() {
         return if output.status > 0 { Ok(()) } else { Err("nothing is published yet; run `lastbit lock`".into()) };
     }
-    for (name, locked) in lock.entries.iter().filter(|(name, _)| suite.entries.iter().all(|entry| entry.name != **name))
-    {
+    for (name, locked) in options.place.dropped(&suite, &lock, &[]) {
         refuse(output, name, &locked.promise.raises_to(None));
     }
-    if let Some(path) = &suite.table {
+    if let Some(path) = options.place.table(&suite, &lock) {
         let [text, fresh] = table(path, &lock)?;
         let (verdict, note) = if text == fresh {
             (Verdict::Pass, "its table is the lock's")
@@ -102,7 +117,13 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
         let unlocked = format!("it is in {SUITE} but not in {LOCK}; run `lastbit lock`");
         let Ok((locked, (promise, loaded))) = locked
             .ok_or(unlocked)
-            .and_then(|own| Ok((own, load(entry, locked, limit, supervisor)?)))
+            .and_then(|own| {
+                // A lock that was made again has forgotten where the code was worst.
+                let older =
+                    base.iter().flat_map(|base| base.entries.get(&entry.name)).flat_map(|old| old.measured.clone());
+                let both = Locked { measured: own.measured.iter().cloned().chain(older).collect(), ..own.clone() };
+                Ok((own, load(entry, Some(&both), limit, supervisor)?))
+            })
             .map_err(|cause| output.failure(Some(&entry.name), cause))
         else {
             continue;
@@ -112,6 +133,25 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
             refuse(output, &entry.name, &changes);
         }
         for (trial, retried) in Trial::all(entry, supervisor).zip(&loaded) {
+            let is_above = |own: &Measurement| {
+                retried
+                    .witnesses
+                    .iter()
+                    .any(|again| own.witnesses.contains(&again.now) && again.ulp > own.max_ulp * 1.000001)
+            };
+            if locked.measured.iter().any(is_above) && changes.is_empty() {
+                let note = "the lock's max_ulp is below the error at its own witness; run `lastbit lock`";
+                show(
+                    output,
+                    CheckReport::new(
+                        &entry.name,
+                        "",
+                        Checked::Promise { verdict: Verdict::Fail },
+                        Status::Stale,
+                        vec![note.into()],
+                    ),
+                );
+            }
             if let Some(failed) = retried.witnesses.iter().find(|own| own.fails) {
                 let command = trial.reproduction(Manner { limit, ..Manner::default() }, retried, Some(&failed.now));
                 eprintln!("{}: a stored witness breaks the limit, as this shows: {command}", trial.title());
@@ -156,5 +196,5 @@ pub(in crate::cli) fn run(options: &CheckArgs, supervisor: &Supervisor, mut outp
     );
     let reports = output.results.clone();
     output.junit(options.junit.as_deref(), &reports);
-    output.finish()
+    crate::cli::resume::finish(options.resume.as_ref(), output.finish())
 }

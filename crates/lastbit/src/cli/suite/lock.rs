@@ -1,7 +1,7 @@
 //! `lastbit lock`.
 
 use super::trial::{Manner, Trial, load, locked_limit};
-use super::{chosen, read_lock, read_suite, refuse, show, table};
+use super::{Place, chosen, refuse, show, table};
 use crate::cli::Output;
 use crate::cli::files::atomic;
 use crate::cli::retried::Retried;
@@ -34,6 +34,8 @@ pub(in crate::cli) struct LockArgs {
     /// Keep progress in this file, and go on from it
     #[arg(long, value_name = "FILE")]
     resume: Option<String>,
+    #[command(flatten)]
+    place: Place,
 }
 
 /// The least limit that these measurements allow, to three digits, and whether it has headroom.
@@ -135,16 +137,17 @@ impl Locker<'_> {
         }
         measured.extend(others);
         measured.sort_by(|a, b| (&a.variant, &a.environment).cmp(&(&b.variant, &b.environment)));
-        Ok(Some(Locked { promise, headroom, measured }))
+        Ok(Some(Locked { promise, headroom, measured, unknown: Default::default() }))
     }
 
     fn run(&mut self) -> Result<(), String> {
-        let (options, suite) = (self.options, read_suite()?);
+        let (options, suite) = (self.options, self.options.place.suite()?);
         // A second `lock` waits here, and then starts from what the first wrote.
-        let _turn = std::fs::File::open(SUITE)
+        let _turn = std::fs::File::open(&options.place.folder)
             .and_then(|file| file.lock().map(|()| file))
-            .map_err(|error| format!("cannot lock {SUITE}: {error}"))?;
-        let (old, write) = (read_lock()?, atomic(LOCK.as_ref())?);
+            .map_err(|error| format!("cannot lock the folder: {error}"))?;
+        let path = options.place.folder.join(LOCK);
+        let (old, write) = (options.place.lock()?, atomic(&path)?);
         let reason = options.reason.as_deref().unwrap_or_default().trim();
         if let Some(name) = options.raise.iter().find(|name| !old.entries.contains_key(*name) || reason.is_empty()) {
             return Err(format!("to raise `{name}`, it must be in {LOCK}, and --reason must say why"));
@@ -153,11 +156,11 @@ impl Locker<'_> {
         }
         suite.table.as_ref().map(|path| table(path, &old)).transpose()?;
         let (mut new, mut ready): (Lock, _) = (old.clone(), Vec::new());
-        new.entries.retain(|name, _| suite.entries.iter().any(|entry| entry.name == *name));
-        for (name, dropped) in
-            old.entries.iter().filter(|(name, _)| !new.entries.contains_key(*name) && !options.raise.contains(name))
-        {
-            refuse(self.output, name, &dropped.promise.raises_to(None));
+        for (name, dropped) in options.place.dropped(&suite, &old, &options.raise) {
+            new.entries.remove(name);
+            if !options.raise.contains(name) {
+                refuse(self.output, name, &dropped.promise.raises_to(None));
+            }
         }
         for entry in chosen(&suite, &options.names)? {
             let (locked, is_raising) = (old.entries.get(&entry.name), options.raise.contains(&entry.name));
@@ -185,6 +188,7 @@ impl Locker<'_> {
         let raised = new.raised_since(&old).into_iter();
         let records: Vec<Raise> = raised
             .map(|(name, changes, _)| Raise {
+                from: old.entries[&name].promise.clone(),
                 to: new.entries.get(&name).map(|own| own.promise.clone()),
                 name,
                 reason: reason.into(),
@@ -196,6 +200,8 @@ impl Locker<'_> {
             return Ok(());
         }
         new.raises.extend(records);
+        let table_path = options.place.table(&suite, &old);
+        new.table = if options.place.pytest.is_some() { old.table.clone() } else { table_path.cloned() };
         let limits: String = new
             .entries
             .iter()
@@ -207,8 +213,9 @@ impl Locker<'_> {
                 )
             })
             .collect();
-        self.output.text(&format!("\nWrote {}, with these limits:\n{limits}", write(new.text().as_bytes())?));
-        if let Some(path) = &suite.table
+        self.output
+            .text(&write(new.text().as_bytes()).map(|_| format!("\nWrote {LOCK}, with these limits:\n{limits}"))?);
+        if let Some(path) = table_path
             && let [text, fresh] = table(path, &new)?
             && text != fresh
         {
@@ -220,5 +227,5 @@ impl Locker<'_> {
 
 pub(in crate::cli) fn run(options: &LockArgs, supervisor: &Supervisor, mut output: Output<CheckReport>) -> u8 {
     Locker { options, supervisor, output: &mut output }.run().unwrap_or_else(|cause| output.failure(None, cause));
-    output.finish()
+    crate::cli::resume::finish(options.resume.as_ref(), output.finish())
 }

@@ -8,24 +8,61 @@ mod trial;
 use super::Output;
 use lastbit_float::names;
 use lastbit_report::{CheckReport, Checked, Status, Verdict};
-use lastbit_suite::{Entry, LOCK, Lock, MAX_BYTES, SUITE, Suite};
+use lastbit_suite::{Entry, LOCK, Lock, Locked, MAX_BYTES, SUITE, Suite};
 use lastbit_targets::read_text;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-fn read_suite() -> Result<Suite, String> {
-    if !Path::new(SUITE).exists() {
-        return Err(format!("this folder has no {SUITE}; `lastbit init FILE` writes one"));
-    }
-    let suite = Suite::parse(&read_text(SUITE.as_ref(), MAX_BYTES)?)
-        .and_then(|suite| suite.entries.iter().try_for_each(trial::validate).map(|()| suite));
-    suite.map_err(|cause| format!("{SUITE}, {cause}"))
+/// Where the suite and its lock are. Only the Python package's pytest fixture sets these.
+#[derive(clap::Args)]
+struct Place {
+    #[arg(long, hide = true, default_value = ".")]
+    folder: PathBuf,
+    /// One test's entry, in place of the suite.
+    #[arg(long, hide = true)]
+    pytest: Option<String>,
 }
 
-/// An empty one if there is none.
-fn read_lock() -> Result<Lock, String> {
-    match Path::new(LOCK).exists() {
-        true => Lock::parse(&read_text(LOCK.as_ref(), MAX_BYTES)?).map_err(|cause| format!("{LOCK}, {cause}")),
-        false => Ok(Lock::default()),
+impl Place {
+    fn suite(&self) -> Result<Suite, String> {
+        let text = match &self.pytest {
+            Some(text) => text.clone(),
+            None if Path::new(SUITE).exists() => read_text(SUITE.as_ref(), MAX_BYTES)?,
+            // Tests may own all of a lock.
+            None if Path::new(LOCK).exists() => String::new(),
+            None => return Err(format!("this folder has no {SUITE}; `lastbit init FILE` writes one")),
+        };
+        let suite =
+            Suite::parse(&text).and_then(|suite| suite.entries.iter().try_for_each(trial::validate).map(|()| suite));
+        let mut suite =
+            suite.map_err(|cause| if self.pytest.is_some() { cause } else { format!("{SUITE}, {cause}") })?;
+        suite.entries.iter_mut().for_each(|entry| entry.is_pytest = self.pytest.is_some());
+        Ok(suite)
+    }
+
+    /// An empty one if there is none.
+    fn lock(&self) -> Result<Lock, String> {
+        match self.folder.join(LOCK) {
+            path if path.exists() => {
+                Lock::parse(&read_text(&path, MAX_BYTES)?).map_err(|cause| format!("{LOCK}, {cause}"))
+            }
+            _ => Ok(Lock::default()),
+        }
+    }
+
+    /// A table that was once published is kept true for as long as it is there.
+    fn table<'a>(&self, suite: &'a Suite, lock: &'a Lock) -> Option<&'a String> {
+        suite.table.as_ref().or(lock.table.as_ref().filter(|path| self.pytest.is_none() && table(path, lock).is_ok()))
+    }
+
+    /// The lock's entries that the suite no longer has. Only pytest knows which tests are gone, and names them in `raised`.
+    fn dropped<'a>(&self, suite: &Suite, lock: &'a Lock, raised: &[String]) -> Vec<(&'a String, &'a Locked)> {
+        let is_ours = |name: &String, locked: &Locked| {
+            if self.pytest.is_some() { raised.contains(name) } else { !locked.promise.pytest }
+        };
+        lock.entries
+            .iter()
+            .filter(|(name, locked)| is_ours(name, locked) && suite.entries.iter().all(|entry| entry.name != **name))
+            .collect()
     }
 }
 

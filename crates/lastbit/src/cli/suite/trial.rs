@@ -193,6 +193,12 @@ impl<'a> Trial<'a> {
             .iter()
             .map(|own| format!("A stored witness breaks the limit: {}.", String::from(own.clone())))
             .collect();
+        let worst = sweep
+            .worst
+            .as_ref()
+            .map(|worst| std::array::from_fn(|place| worst.args.get(place).map_or(0, |bits| bits.get())));
+        let was_tried =
+            locked.and_then(|locked| Some(locked.promise.inputs().ok()?.contains(&worst?))).unwrap_or(false);
         let mut report =
             CheckReport::new(&self.entry.name, &self.variant.label(), Checked::Function(sweep), Status::Broken, notes);
         let likeness = |old: &&Measurement| {
@@ -212,12 +218,16 @@ impl<'a> Trial<'a> {
                 max_ulp: old.max_ulp,
                 misrounded: old.misrounded,
                 is_same_method: old.method == measured.method,
-                covers_inputs: old.exhaustive && has_same_ranges,
+                covers_inputs: old.exhaustive && was_tried,
                 is_same_platform: old.environment == measured.environment,
                 has_changed: old.witnesses.iter().any(has_moved)
                     || (has_same_ranges && old.results != measured.results),
             }
         });
+        let is_new = locked.is_some_and(|locked| locked.measured.iter().all(|old| old.variant != measured.variant));
+        report.notes.extend(
+            is_new.then(|| "The lock has no measurement with this compiler, these flags and this device.".into()),
+        );
         (report.witnesses, report.reproduce) =
             ((retried.worst().map_or(0.0, |own| own.ulp), failed.is_some()), Some(reproduce));
         report.classify();
@@ -343,6 +353,7 @@ pub(super) fn promise(entry: &Entry, loaded: &[Retried]) -> Result<Promise, Stri
         format: criteria.format.clone(),
         from: criteria.argument_format().map(String::from),
         range: entry.settings.iter().filter(|own| own.key == "range").map(|own| own.value.clone()).collect(),
+        inherits: distinct(&|own| own.criteria.inherits.clone()),
         terms: distinct(&terms).join(" | "),
         allow: distinct(&|own| own.criteria.allow.clone()),
         variants,
@@ -375,13 +386,17 @@ pub(super) fn load(
 ) -> Result<(Promise, Vec<Retried>), String> {
     let retry = |trial: Trial| {
         trial.retry(locked, limit).map_err(|cause| {
-            if entry.variants.len() > 1 { format!("with {}: {cause}", trial.variant.label()) } else { cause }
+            if entry.variants.len() > 1 { format!("[{}] {cause}", trial.variant.label()) } else { cause }
         })
     };
     let loaded =
         Trial::all(entry, supervisor).filter(|_| entry.recipe.is_none()).map(retry).collect::<Result<Vec<_>, _>>()?;
-    let mut promise =
-        Promise { target: entry.target.clone(), call: entry.get("call").map(String::from), ..promise(entry, &loaded)? };
+    let mut promise = Promise {
+        target: entry.target.clone(),
+        pytest: entry.is_pytest,
+        call: entry.get("call").map(String::from),
+        ..promise(entry, &loaded)?
+    };
     if let Some(own) = entry.get("limit") {
         promise.limit = own.parse::<lastbit_sweep::Clauses>()?.to_string();
     }

@@ -1,0 +1,116 @@
+"""Each library's arrays, to and from their bits."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._command import Error
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+LIBRARIES = ("numpy", "torch", "jax")
+
+
+def load(name: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise Error(f"{purpose} needs {name}; install it") from error
+
+
+def library_of(value: Any) -> str | None:
+    classes = {"numpy": ("ndarray", "generic"), "torch": ("Tensor",), "jax": ("Array",)}
+    return next(
+        (
+            own
+            for own, names in classes.items()
+            if isinstance(value, tuple(getattr(sys.modules.get(own), name, ()) for name in names))
+        ),
+        None,
+    )
+
+
+def kind_of(dtype: Any) -> str:
+    """lastbit's name for a type, such as `bf16` or `i32`; or else the library's."""
+    name = str(getattr(dtype, "name", dtype)).removeprefix("torch.")
+    if name == "bool" or name.removeprefix("u") in ("int8", "int16", "int32", "int64"):
+        return "u8" if name == "bool" else name[0] + name.rpartition("t")[2]
+    return (_native.format_names(name) or (name,))[0]
+
+
+def dtype_of(kind: str, library: str) -> Any:
+    import numpy as np
+
+    names = ["int32"] if kind == "i32" else (_native.format_names("f32" if kind == "tf32" else kind) or ("", []))[1]
+    names = [name for name in names if name == "int32" or ("float" in name and name != "float")]
+    is_standard = kind in ("i32", "f16", "tf32", "f32", "f64")
+    home = (
+        load("torch", "this")
+        if library == "torch"
+        else np
+        if is_standard
+        else load("ml_dtypes", f"{kind} in {library}")
+    )
+    for name in names:
+        if hasattr(home, name):
+            return getattr(home, name) if library == "torch" else np.dtype(getattr(home, name))
+    raise Error(f"{library} has no type for {kind}; choose another format")
+
+
+def from_bytes(data: Any, dtype: Any, library: str, device: str | None) -> Any:
+    """A flat array that shares these bytes, unless it is on another device or is JAX's."""
+    if library == "torch":
+        return sys.modules["torch"].frombuffer(data, dtype=dtype).to(device or "cpu")
+    array = sys.modules["numpy"].frombuffer(data, dtype)
+    if library == "numpy":
+        return array
+    jax = load("jax", "this")
+    placed = jax.device_put(array, jax.devices(device)[0] if device else None)
+    if placed.dtype != dtype:
+        raise Error(f"JAX turns {dtype} into {placed.dtype}; set jax_enable_x64")
+    return placed
+
+
+def bits_of(value: Any) -> tuple[NDArray[Any], str]:
+    """An array's bits as unsigned integers, without a copy where they are in this machine's memory, and its kind.
+
+    A complex number is two elements, along a last dimension.
+    """
+    import numpy as np
+
+    if library_of(value) is None and hasattr(value, "__dlpack__"):
+        try:
+            value = np.from_dlpack(value)
+        except (BufferError, RuntimeError, TypeError):
+            value = load("torch", "a tensor that NumPy cannot take").from_dlpack(value)
+    if library_of(value) == "torch":
+        torch, value = sys.modules["torch"], value.detach().cpu().resolve_conj().resolve_neg()
+        value = torch.view_as_real(value) if value.is_complex() else value
+        size = value.element_size()
+        return value.view(getattr(torch, f"int{8 * size}")).numpy().view(f"u{size}"), kind_of(value.dtype)
+    array = np.asarray(value)
+    if array.dtype.kind == "c":
+        array = array[..., None].view(array.real.dtype)
+    if array.dtype.hasobject or array.itemsize not in (1, 2, 4, 8):
+        raise Error(f"lastbit has no format for {array.dtype}")
+    if not array.dtype.isnative or any(stride % array.itemsize for stride in array.strides):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    return array.view(f"u{array.itemsize}"), kind_of(array.dtype)
+
+
+def as_numpy(value: Any) -> Any:
+    """Another library's tensor as NumPy's, with the same values. Anything else stays as it is."""
+    import numpy as np
+
+    if library_of(value) == "numpy" or not hasattr(value, "__dlpack__"):
+        return value
+    bits, kind = bits_of(value)
+    if library_of(value) == "jax" or (library_of(value) == "torch" and not value.is_floating_point()):
+        return np.asarray(value if library_of(value) == "jax" else value.detach().cpu().resolve_conj())
+    if kind in ("f16", "f32", "f64") or kind[0] in "iu":
+        return np.from_dlpack(value) if library_of(value) is None else bits.view(f"f{bits.itemsize}")
+    return sys.modules["torch"].from_numpy(bits.copy()).view(dtype_of(kind, "torch")).float().numpy()

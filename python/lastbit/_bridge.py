@@ -1,0 +1,251 @@
+"""What the engine calls to reach a `py:` target, or a file of torch's."""
+
+import functools
+import inspect
+import marshal
+import math
+import pkgutil
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import LIBRARIES, bits_of, dtype_of, from_bytes, library_of, load
+from ._command import Error, Guests, current
+
+HOMES = "numpy scipy.special torch torch.special torch.nn.functional jax.numpy jax.nn jax.lax jax.scipy.special"
+
+#: Where a library's name is not the catalogue's. None marks one that computes something else than its name says.
+RENAMED: dict[str, str | None] = {
+    **{"power": "pow", "float_power": None, "subtract": "sub", "multiply": "mul", "true_divide": "div"},
+    **{"reciprocal": "recip", "absolute": "fabs", "rad2deg": "degrees", "deg2rad": "radians", "fix": "trunc"},
+    **{"round": "roundeven", "rint": "roundeven", "maximum": "fmaximum", "minimum": "fminimum", "frac": "modf"},
+    **{"gamma": "tgamma", "gammaln": "lgamma", "expit": "sigmoid", "logistic": "sigmoid", "swish": "silu"},
+    **{"bessel_j0": "j0", "bessel_j1": "j1", "bessel_y0": "y0", "bessel_y1": "y1", "square": "x*x"},
+    **{"jax.nn.gelu": "gelu_tanh", "jax.lax.round": "round", "jax.lax.rem": "fmod"},
+    **dict.fromkeys(["remainder", "max", "min", "modf", "frexp", "jn", "convert"]),
+}
+
+
+def _guests() -> Guests | None:
+    guests: Guests | None = getattr(current, "guests", None)
+    return guests
+
+
+def _resolve(what: str) -> Callable[..., Any]:
+    guests = _guests()
+    if guests and what in guests.callables:
+        return guests.callables[what]
+    try:
+        found = pkgutil.resolve_name(what)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise Error(f"cannot find it ({error}); write py:MODULE.FUNCTION") from error
+    if not callable(found):
+        raise Error(f"{what} is not callable; write py:MODULE.FUNCTION")
+    return found  # type: ignore[no-any-return]
+
+
+def _published(target: Callable[..., Any]) -> Iterator[tuple[str, str]]:
+    """Each library's module that has this very callable, with its name there."""
+    for home in HOMES.split():
+        names = vars(sys.modules[home]).items() if home in sys.modules else ()
+        yield from ((home, name) for name, value in list(names) if value is target)
+
+
+def recognise(what: str) -> str | None:
+    for home, name in _published(_resolve(what)):
+        own = RENAMED.get(f"{home}.{name}", RENAMED.get(name, name))
+        if own and (own == "x*x" or _native.catalogued(own)):
+            return own
+    return None
+
+
+def _libraries(target: Any) -> list[str]:
+    """The libraries whose arrays it may want, the likeliest first."""
+    while isinstance(target, functools.partial):
+        target = target.func
+    guests = _guests()
+    if guests and guests.array:
+        if guests.array not in LIBRARIES:
+            raise Error(f"`array` is one of {', '.join(LIBRARIES)}")
+        return [guests.array]
+    if homes := [home.partition(".")[0] for home, _ in _published(target)]:
+        return ["numpy" if homes[0] == "scipy" else homes[0]]
+    used = [
+        getattr(target, "__globals__", {}).get(name)
+        for name in getattr(getattr(target, "__code__", None), "co_names", ())
+    ]
+    hints = [
+        getattr(own, "__name__" if inspect.ismodule(own) else "__module__", None) or ""
+        for own in (target, *type(target).__mro__, *used)
+    ]
+    named = [own for own in ("torch", "jax", "numpy") if any(hint.startswith(own) for hint in hints)]
+    return list(dict.fromkeys([*named, *(own for own in LIBRARIES if own in sys.modules)]))
+
+
+class _Adapter:
+    """Calls a target on arrays that it may keep or spoil, and gives the bytes of its result."""
+
+    def __init__(self, what: str, kinds: list[str], result: str, device: str | None, sizes: list[int]) -> None:
+        self.target, self.result, self.guests, self.has_raised = _resolve(what), result, _guests(), False
+        self.is_thread_safe = any(_published(self.target))
+        weights = getattr(self.target, "parameters", lambda: ())()
+        self.device = device or next((str(weight.device) for weight in weights), None)
+        errors: list[Exception] = []
+        for library in _libraries(self.target):
+            self.library = library
+            try:
+                self.dtypes = [dtype_of(kind, self.library) for kind in kinds]
+                lengths = [math.prod(shape) for shape in self.shapes(sizes)]
+                probe = [
+                    bytearray(length * dtype.itemsize) for length, dtype in zip(lengths, self.dtypes, strict=False)
+                ]
+                self.call(self.arrays(probe, sizes), 1)
+                break
+            except (TypeError, AttributeError, Error) as error:
+                errors.append(error)
+            except Exception:
+                # It took these arrays, and minded their values.
+                break
+        else:
+            raise self.noted(errors[0])
+        if self.library == "numpy" and self.device not in (None, "cpu"):
+            raise Error(f"NumPy has no device {self.device}; if it takes tensors, say so with array=")
+        scipy = ["scipy"] if any(home == "scipy.special" for home, _ in _published(self.target)) else []
+        versions = [f"{own} {sys.modules[own].__version__}" for own in (*scipy, self.library)]
+        self.origin = ", ".join(versions) + (f" on {self.device}" if self.device else "")
+
+    def shapes(self, sizes: list[int]) -> list[tuple[int, ...]]:
+        """Those of the arguments, and then that of the result."""
+        raise NotImplementedError
+
+    def arrays(self, inputs: list[bytearray], sizes: list[int]) -> list[Any]:
+        return [
+            from_bytes(data, dtype, self.library, self.device) for data, dtype in zip(inputs, self.dtypes, strict=True)
+        ]
+
+    def call(self, arrays: list[Any], repeats: int) -> tuple[Any, float]:
+        def settled(value: Any) -> float:
+            if self.library == "jax":
+                sys.modules["jax"].block_until_ready(value)
+            elif self.library == "torch" and self.device not in (None, "cpu"):
+                sys.modules["torch"].accelerator.synchronize()
+            return time.perf_counter()
+
+        with sys.modules["torch"].no_grad() if self.library == "torch" else np.errstate(all="ignore"):
+            start = settled(arrays)
+            for _ in range(repeats):
+                result = self.target(*arrays)
+            return result, (settled(result) - start) / repeats
+
+    def noted(self, error: BaseException) -> BaseException:
+        """Keeps the callable's exception for the caller in Python, or shows the first to the command's user."""
+        if self.guests and not isinstance(error, Error):
+            self.guests.error = error
+        elif not self.has_raised and not isinstance(error, Error):
+            traceback.print_exception(error)
+        self.has_raised = True
+        return error
+
+    def __call__(self, inputs: list[bytearray], sizes: list[int]) -> tuple[NDArray[np.uint8], float]:
+        arrays = self.arrays(inputs, sizes)
+        try:
+            result, seconds = self.call(arrays, max(sizes[3], 1))
+        except BaseException as error:
+            error.__dict__["lastbit_inputs"] = arrays
+            self.noted(error)
+            raise
+        if library_of(result) is None and not isinstance(result, float) and not hasattr(result, "__dlpack__"):
+            raise Error(f"returned {type(result).__name__} where an array is due")
+        (bits, kind), due = bits_of(result), self.shapes(sizes)[-1]
+        if kind != ("f32" if self.result == "tf32" else self.result):
+            raise Error(f"returned {kind} where {self.result} is due (if that is meant, give both formats)")
+        if [size for size in bits.shape if size != 1] != [size for size in due if size != 1]:
+            raise Error(f"returned the shape {bits.shape} where {due} is due")
+        return np.ascontiguousarray(bits).reshape(-1).view(np.uint8), seconds
+
+
+class Elementwise(_Adapter):
+    def __init__(self, what: str, kinds: list[str], result: str, device: str | None) -> None:
+        self.arity = len(kinds)
+        super().__init__(what, kinds, result, device, [64, 0, 0, 0])
+        # Whole groups keep a vector loop's tail out of it, and spare JAX a compilation for each length.
+        self.group = 2048 if self.library == "jax" else 64
+        self.block = 1 << (22 if self.device not in (None, "cpu") else 15 if self.library == "numpy" else 17)
+        code = getattr(self.target, "__code__", None)
+        self.code = (
+            code.co_code + marshal.dumps([own for own in code.co_consts if isinstance(own, float | int)], 2)
+            if code
+            else b""
+        )
+
+    def shapes(self, sizes: list[int]) -> list[tuple[int, ...]]:
+        return [(sizes[0],)] * (self.arity + 1)
+
+
+class Product(_Adapter):
+    def __init__(
+        self, what: str, kind: str, result: str, device: str | None, abi: str | None, turned: list[bool]
+    ) -> None:
+        self.abi, self.turned = abi or self._guess(_resolve(what)), turned
+        super().__init__(what, [kind] * (1 if self.abi == "sum" else 2), result, device, [16, 16, 16, 1])
+
+    @staticmethod
+    def _guess(target: Callable[..., Any]) -> str:
+        for home, name in _published(target):
+            return {"sum": "sum", "vdot": "dot", "inner": "dot", "vecdot": "dot", "mv": "gemv", "matvec": "gemv"}.get(
+                name, "dot" if (home, name) == ("torch", "dot") else "mnk"
+            )
+        try:
+            inspect.signature(target).bind(None)
+        except (TypeError, ValueError):
+            return "mnk"
+        return "sum"
+
+    def shapes(self, sizes: list[int]) -> list[tuple[int, ...]]:
+        m, n, k, _ = sizes
+        vectors: dict[str, list[tuple[int, ...]]] = {
+            "sum": [(k,), ()],
+            "dot": [(k,), (k,), ()],
+            "gemv": [(m, k), (k,), (m,)],
+        }
+        return vectors.get(self.abi, [(m, k), (k, n), (m, n)])
+
+    def arrays(self, inputs: list[bytearray], sizes: list[int]) -> list[Any]:
+        arrays = []
+        for data, dtype, shape, is_turned in zip(inputs, self.dtypes, self.shapes(sizes), self.turned, strict=False):
+            # A BLAS may sum in another order at another alignment.
+            room = np.empty(len(data) + 64, np.uint8)
+            aligned = room[-room.ctypes.data % 64 :][: len(data)]
+            aligned[:] = np.frombuffer(data, np.uint8)
+            flat = from_bytes(aligned, dtype, self.library, self.device)
+            arrays.append(flat.reshape(shape[::-1]).T if is_turned and len(shape) == 2 else flat.reshape(shape))
+        return arrays
+
+
+def read_torch(path: str) -> list[tuple[str, str, tuple[int, ...], bytes]]:
+    torch = load("torch", "a .pt file")
+
+    def walk(value: Any, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        if isinstance(value, torch.Tensor):
+            yield ".".join(names), value.dequantize() if value.is_quantized else value.to_dense()
+        elif isinstance(value, bool | int | float):
+            yield ".".join(names), np.asarray(value)
+        elif isinstance(value, Mapping | list | tuple):
+            for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+                yield from walk(item, (*names, str(key)))
+
+    try:
+        found = [(name, *bits_of(tensor)) for name, tensor in walk(torch.load(path, "cpu", weights_only=True), ())]
+    except Exception as error:
+        raise Error(
+            f"torch's safe loader does not read it; save only tensors, in dictionaries and lists ({error})"
+        ) from error
+    if len({name for name, _, _ in found}) < len(found):
+        raise Error("two of its tensors have one name, once their keys are joined by dots; rename one")
+    return [(name, kind, bits.shape, bits.tobytes()) for name, bits, kind in found]

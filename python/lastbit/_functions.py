@@ -1,0 +1,43 @@
+"""Sweeping a function."""
+
+from typing import Any
+
+from ._command import Guests, Result, Target, flags, run
+from ._shards import Executor, in_shards
+
+
+def sweep(
+    target: Target,
+    *,
+    fn: str | None = None,
+    format: Any = None,
+    range: Any = None,
+    limit: float | str | None = None,
+    against: Target | None = None,
+    array: str | None = None,
+    executor: Executor | None = None,
+    shards: int = 32,
+    **options: Any,
+) -> Result:
+    """Tries a callable on every input, or searches where there are too many, and judges it against the exact value.
+
+    `range` is `(low, high)`, a string, a list of those, or a dictionary of them by argument. `array` is `"numpy"`,
+    `"torch"` or `"jax"`, if that cannot be told. An `executor` runs the sweep as so many `shards`. Any other option is
+    the command's, with `from_` for `--from`.
+    """
+    guests = Guests(array=array)
+    stock = None if against is None else guests.name(against)
+    own = {"fn": fn, "format": format, "range": range, "limit": limit, "against": stock, **options}
+    args = ["sweep", guests.name(target), *flags(own)]
+    results = run(args, guests, waits=True)[1] if executor is None else in_shards(executor, shards, args, guests)
+    return results.only()
+
+
+def assert_ulp(target: Target, limit: float | str | None = None, **options: Any) -> Result:
+    """Sweeps as `sweep` does, and fails with its report unless every result meets `limit`, or a `spec`."""
+    __tracebackhide__ = True
+    result = sweep(target, limit=limit, **options)
+    if result.verdict != "pass":
+        hint = "\nNothing bounds these results, so there is nothing to pass." if result.verdict == "measured" else ""
+        raise AssertionError(f"{result!r}{hint}")
+    return result

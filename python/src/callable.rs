@@ -1,0 +1,150 @@
+//! Python callables as targets. A callable only ever sees copies, so what it does to them cannot harm a run.
+
+use crate::{bridge, words};
+use lastbit_float::{Format, Type};
+use lastbit_oracle::Function;
+use lastbit_targets::hosted::Scheme;
+use lastbit_targets::{
+    Column, Instance, Kernel, KernelRequest, KernelSubject, Named, Needs, Operation, Origin, Request, Shape, Signature,
+    Subject, Target, fenv, kernel_formats,
+};
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+use std::sync::Mutex;
+
+pub struct Callables;
+
+/// Calls `adapter` on copies of `inputs`, and stores the bytes that it returns. Gives the seconds that it reports.
+fn call(adapter: &Py<PyAny>, inputs: &[&[u8]], sizes: [usize; 4], results: &mut [u8]) -> Result<f64, String> {
+    let attached = |py: Python| {
+        let copies: Vec<_> = inputs.iter().map(|bytes| PyByteArray::new(py, bytes)).collect();
+        let stored = adapter.call1(py, (copies, sizes)).and_then(|answer| {
+            let (bytes, seconds): (PyBuffer<u8>, f64) = answer.extract(py)?;
+            bytes.copy_to_slice(py, results).map(|()| seconds)
+        });
+        stored.map_err(|error| words(py, &error))
+    };
+    fenv::standard(|| Python::attach(attached))
+}
+
+fn attribute<T: for<'a, 'py> FromPyObject<'a, 'py>>(adapter: &Bound<PyAny>, name: &str) -> Result<T, String> {
+    adapter
+        .getattr(name)
+        .ok()
+        .and_then(|value| value.extract().ok())
+        .ok_or(format!("internal error: its adapter has no {name}"))
+}
+
+fn origin(adapter: &Bound<PyAny>) -> Result<Origin, String> {
+    Ok(vec![("arrays", attribute(adapter, "origin")?)])
+}
+
+struct Elementwise {
+    adapter: Py<PyAny>,
+    needs: Needs,
+    code: String,
+    /// Held around each call, unless the callable is known to be safe in threads.
+    turn: Option<Mutex<()>>,
+}
+
+impl Target for Elementwise {
+    fn needs(&self) -> Needs {
+        self.needs
+    }
+
+    fn code(&self) -> String {
+        self.code.clone()
+    }
+
+    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+        Ok(Box::new(self))
+    }
+}
+
+impl Instance for &Elementwise {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+        let inputs: Vec<&[u8]> = args.iter_mut().map(|column| &*column.bytes_mut(len)).collect();
+        let _turn = self.turn.as_ref().map(Mutex::lock);
+        call(&self.adapter, &inputs, [len, 0, 0, 0], results.bytes_mut(len)).map(drop)
+    }
+}
+
+struct Product {
+    adapter: Py<PyAny>,
+    formats: [Format; 2],
+    is_sum: bool,
+}
+
+impl Kernel for Product {
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<(), String> {
+        self.timed(shape, matrices, scale, 1).map(drop)
+    }
+
+    fn timed(
+        &mut self,
+        Shape { m, n, k }: Shape,
+        [a, b, c]: [&mut [u8]; 3],
+        _: [f64; 2],
+        repeats: u32,
+    ) -> Result<f64, String> {
+        let [input, output] = self.formats.map(Format::bytes);
+        let inputs = [&a[..m * k * input], &b[..if self.is_sum { 0 } else { k * n * input }]];
+        call(&self.adapter, &inputs, [m, n, k, repeats as usize], &mut c[..m * n * output])
+            .map_err(|cause| format!("it {cause} at the shape {m}x{n}x{k}"))
+    }
+}
+
+impl Scheme for Callables {
+    fn named(&self, what: &str) -> Option<Named> {
+        let name: String = Python::attach(|py| bridge(py, "recognise", (what,)).ok()?.extract().ok())?;
+        Some(Named { functions: vec![crate::catalogued(&name)?.0], format: None, is_standard: false })
+    }
+
+    fn open(&self, what: &str, request: &Request) -> Result<Subject<'static>, String> {
+        if request.call.is_some() || request.abi.is_some() || !request.cflags.trim().is_empty() {
+            return Err("a Python callable takes whole arrays; drop --call, --abi and --cflags".into());
+        }
+        Python::attach(|py| {
+            let known: Option<String> = bridge(py, "recognise", (what,))?.extract().ok();
+            let text = request
+                .function
+                .clone()
+                .or(known)
+                .ok_or("its name does not say what it computes; add --fn, or fn= in Python")?;
+            let format = request.format.unwrap_or(Format::F32);
+            let function = Function::new(&text, format, request.rounding)?;
+            let signature = Signature::of(&function, format, request.from);
+            let kinds: Vec<&str> = signature.args.iter().copied().map(Type::name).collect();
+            let adapter = bridge(py, "Elementwise", (what, kinds, format.name(), request.device.as_deref()))?;
+            let needs = Needs {
+                group: attribute(&adapter, "group")?,
+                block: attribute(&adapter, "block")?,
+                ..Needs::default()
+            };
+            let turn = (!attribute::<bool>(&adapter, "is_thread_safe")?).then(Mutex::default);
+            let (origin, code) = (origin(&adapter)?, lastbit_targets::digest(&attribute::<Vec<u8>>(&adapter, "code")?));
+            Ok(Subject {
+                name: format!("py:{what}"),
+                function,
+                signature,
+                target: Box::new(Elementwise { adapter: adapter.unbind(), needs, code, turn }),
+                origin,
+            })
+        })
+    }
+
+    fn open_kernel(&self, what: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
+        let input = request.format.unwrap_or(Format::F32);
+        let formats @ [input, output] = kernel_formats([input, request.out_format.unwrap_or(input)])?;
+        Python::attach(|py| {
+            let (abi, layout) = (request.abi.map(Operation::name), request.layout);
+            let adapter =
+                bridge(py, "Product", (what, input.name(), output.name(), request.device.as_deref(), abi, layout.0))?;
+            let (operation, origin): (Operation, _) =
+                (attribute::<String>(&adapter, "abi")?.parse()?, origin(&adapter)?);
+            let kernel = Box::new(Product { adapter: adapter.unbind(), formats, is_sum: operation == Operation::Sum });
+            Ok(KernelSubject { name: format!("py:{what}"), operation, layout, input, output, kernel, origin })
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Arrays as tensors, without a copy, and torch's files.
+
+use lastbit_float::simd::Level;
+use lastbit_report::DiffReport;
+use lastbit_targets::fenv;
+use lastbit_tensor::{Element, Side, Tensor, Tolerance, compare};
+use pyo3::buffer::PyUntypedBuffer;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use std::path::Path;
+
+/// A buffer, and the name of its elements' type.
+type Given<'py> = (Bound<'py, PyAny>, String);
+
+fn element(name: &str) -> Result<Element, String> {
+    let bits = name.strip_prefix(['i', 'u']).and_then(|bits| bits.parse::<usize>().ok());
+    bits.map_or_else(
+        || name.parse().map(Element::Float),
+        |bits| Ok(Element::Int { bytes: bits / 8, signed: name.starts_with('i') }),
+    )
+}
+
+fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>, String> {
+    let (element, size, shape) = (element(name)?, buffer.item_size() as isize, buffer.shape());
+    if buffer.item_count() == 0 || buffer.is_c_contiguous() {
+        let start = if buffer.len_bytes() == 0 { std::ptr::dangling() } else { buffer.buf_ptr().cast_const().cast() };
+        // SAFETY: the exporter keeps these bytes for as long as the buffer is held.
+        return Tensor::borrowed(
+            unsafe { std::slice::from_raw_parts(start, buffer.len_bytes()) },
+            element,
+            shape.to_vec(),
+        );
+    }
+    if size != element.bytes() as isize
+        || buffer.suboffsets().is_some()
+        || buffer.strides().iter().any(|stride| stride % size != 0)
+    {
+        return Err("its strides are not whole elements".into());
+    }
+    let reaches = || shape.iter().zip(buffer.strides()).map(|(&len, &stride)| (len as isize - 1) * stride);
+    let (back, forth) =
+        (reaches().filter(|&reach| reach < 0).sum::<isize>(), reaches().filter(|&reach| reach > 0).sum::<isize>());
+    // SAFETY: as above. The first and the last element in memory are in one allocation, and so is all between them.
+    let bytes = unsafe {
+        std::slice::from_raw_parts(buffer.buf_ptr().cast::<u8>().offset(back), (forth - back + size) as usize)
+    };
+    Ok(Tensor::strided(bytes, element, shape.to_vec(), buffer.strides().iter().map(|stride| stride / size).collect()))
+}
+
+fn with_tensors<T: Send>(
+    py: Python,
+    given: [Given; 2],
+    body: impl FnOnce([Tensor; 2], Level) -> Result<T, String> + Send,
+) -> PyResult<T> {
+    let buffers = [PyUntypedBuffer::get(&given[0].0)?, PyUntypedBuffer::get(&given[1].0)?];
+    let [actual, expected] = [0, 1].map(|side| tensor(&buffers[side], &given[side].1));
+    py.detach(|| fenv::standard(|| body([actual?, expected?], Level::chosen()?))).map_err(PyValueError::new_err)
+}
+
+#[pyfunction]
+pub fn surely_close(
+    py: Python,
+    actual: Given,
+    expected: Given,
+    atol: f64,
+    rtol: f64,
+    equal_nan: bool,
+) -> PyResult<bool> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    with_tensors(py, [actual, expected], |[a, e], level| {
+        Ok(lastbit_tensor::surely_close([&a, &e], [atol, rtol], equal_nan, threads, level))
+    })
+}
+
+/// The report as text and as JSON. `within` is `atol` and `rtol`.
+#[pyfunction]
+pub fn diff(
+    py: Python,
+    actual: Given,
+    expected: Given,
+    within: Option<(f64, f64)>,
+    steps: Option<u64>,
+    exact: bool,
+) -> PyResult<(String, String)> {
+    let tolerance = within
+        .map(|(atol, rtol)| Tolerance::Within { atol, rtol })
+        .or(steps.map(Tolerance::Steps))
+        .or(exact.then_some(Tolerance::Exact));
+    with_tensors(py, [actual, expected], |[actual, expected], level| {
+        let sides = [Side::of(actual, "actual"), Side::of(expected, "expected")];
+        let report =
+            DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], None, tolerance, level)?);
+        Ok((report.to_string(), lastbit_report::document(&[report], None, &[])))
+    })
+}
+
+pub fn read_torch(path: &Path) -> Result<Vec<(String, Tensor<'static>)>, String> {
+    Python::attach(|py| {
+        let found: Vec<(String, String, Vec<usize>, Bound<pyo3::types::PyBytes>)> =
+            crate::bridge(py, "read_torch", (path,))?.extract().map_err(|error: PyErr| error.to_string())?;
+        found
+            .into_iter()
+            .map(|(name, kind, shape, bytes)| {
+                Ok((name, Tensor::owned(bytes.as_bytes().to_vec(), element(&kind)?, shape)?))
+            })
+            .collect()
+    })
+}
