@@ -10,7 +10,7 @@ import lastbit
 import numpy as np
 import torch
 
-BLOCK = 1 << 15
+BLOCK = 1 << 18
 CHECKS: dict[str, Callable[[torch.Tensor, torch.Tensor], None]] = {
     "lastbit": lastbit.assert_close,
     "numpy": lambda actual, expected: np.testing.assert_allclose(actual.numpy(), expected.numpy(), 1.3e-6, 1e-5),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import sys
 from typing import TYPE_CHECKING, Any
@@ -23,17 +24,13 @@ def load(name: str, purpose: str) -> Any:
 
 
 def library_of(value: Any) -> str | None:
-    classes = {"numpy": ("ndarray", "generic"), "torch": ("Tensor",), "jax": ("Array",)}
-    return next(
-        (
-            own
-            for own, names in classes.items()
-            if isinstance(value, tuple(getattr(sys.modules.get(own), name, ()) for name in names))
-        ),
-        None,
-    )
+    for library, name in (("numpy", "ndarray"), ("numpy", "generic"), ("torch", "Tensor"), ("jax", "Array")):
+        if isinstance(value, getattr(sys.modules.get(library), name, ())):
+            return library
+    return None
 
 
+@functools.cache
 def kind_of(dtype: Any) -> str:
     """lastbit's name for a type, such as `bf16` or `i32`; or else the library's."""
     name = str(getattr(dtype, "name", dtype)).removeprefix("torch.")

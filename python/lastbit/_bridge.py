@@ -8,7 +8,7 @@ import pkgutil
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -124,9 +124,9 @@ class _Adapter:
         """Those of the arguments, and then that of the result."""
         raise NotImplementedError
 
-    def arrays(self, inputs: list[bytearray], sizes: list[int]) -> list[Any]:
+    def arrays(self, inputs: Sequence[Any], sizes: list[int]) -> list[Any]:
         return [
-            from_bytes(data, dtype, self.library, self.device) for data, dtype in zip(inputs, self.dtypes, strict=True)
+            from_bytes(data, dtype, self.library, self.device) for data, dtype in zip(inputs, self.dtypes, strict=False)
         ]
 
     def call(self, arrays: list[Any], repeats: int) -> tuple[Any, float]:
@@ -152,7 +152,7 @@ class _Adapter:
         self.has_raised = True
         return error
 
-    def __call__(self, inputs: list[bytearray], sizes: list[int]) -> tuple[NDArray[np.uint8], float]:
+    def __call__(self, inputs: Sequence[Any], sizes: list[int]) -> tuple[NDArray[np.uint8], float]:
         arrays = self.arrays(inputs, sizes)
         try:
             result, seconds = self.call(arrays, max(sizes[3], 1))
@@ -176,7 +176,7 @@ class Elementwise(_Adapter):
         super().__init__(what, kinds, result, device, [64, 0, 0, 0])
         # Whole groups keep a vector loop's tail out of it, and spare JAX a compilation for each length.
         self.group = 2048 if self.library == "jax" else 64
-        self.block = 1 << (22 if self.device not in (None, "cpu") else 15 if self.library == "numpy" else 17)
+        self.block = 1 << (22 if self.device not in (None, "cpu") else 18)
         code = getattr(self.target, "__code__", None)
         self.code = (
             code.co_code + marshal.dumps([own for own in code.co_consts if isinstance(own, float | int)], 2)
@@ -216,16 +216,11 @@ class Product(_Adapter):
         }
         return vectors.get(self.abi, [(m, k), (k, n), (m, n)])
 
-    def arrays(self, inputs: list[bytearray], sizes: list[int]) -> list[Any]:
-        arrays = []
-        for data, dtype, shape, is_turned in zip(inputs, self.dtypes, self.shapes(sizes), self.turned, strict=False):
-            # A BLAS may sum in another order at another alignment.
-            room = np.empty(len(data) + 64, np.uint8)
-            aligned = room[-room.ctypes.data % 64 :][: len(data)]
-            aligned[:] = np.frombuffer(data, np.uint8)
-            flat = from_bytes(aligned, dtype, self.library, self.device)
-            arrays.append(flat.reshape(shape[::-1]).T if is_turned and len(shape) == 2 else flat.reshape(shape))
-        return arrays
+    def arrays(self, inputs: Sequence[Any], sizes: list[int]) -> list[Any]:
+        each = zip(super().arrays(inputs, sizes), self.shapes(sizes), self.turned, strict=False)
+        return [
+            flat.reshape(shape[::-1]).T if turned and shape[1:] else flat.reshape(shape) for flat, shape, turned in each
+        ]
 
 
 def read_torch(path: str) -> list[tuple[str, str, tuple[int, ...], bytes]]:

@@ -9,17 +9,33 @@ use lastbit_targets::{
     Subject, Target, fenv, kernel_formats,
 };
 use pyo3::buffer::PyBuffer;
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
+use pyo3::types::{PyMemoryView, PySlice};
 use std::sync::Mutex;
 
 pub struct Callables;
 
+/// A view of a copy that Python owns. A BLAS may sum in another order at another alignment, so that is always the same.
+fn aligned_copy<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+    // SAFETY: with no source, this allocates the bytes. They are new, and those that the view shows are written first.
+    let (room, start) = unsafe {
+        let room = Bound::from_owned_ptr_or_err(
+            py,
+            ffi::PyByteArray_FromStringAndSize(std::ptr::null(), bytes.len() as isize + 64),
+        )?;
+        let data = ffi::PyByteArray_AsString(room.as_ptr()).cast::<u8>();
+        data.add(data.align_offset(64)).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        (room, data.align_offset(64) as isize)
+    };
+    PyMemoryView::from(&room)?.get_item(PySlice::new(py, start, start + bytes.len() as isize, 1))
+}
+
 /// Calls `adapter` on copies of `inputs`, and stores the bytes that it returns. Gives the seconds that it reports.
 fn call(adapter: &Py<PyAny>, inputs: &[&[u8]], sizes: [usize; 4], results: &mut [u8]) -> Result<f64, String> {
     let attached = |py: Python| {
-        let copies: Vec<_> = inputs.iter().map(|bytes| PyByteArray::new(py, bytes)).collect();
-        let stored = adapter.call1(py, (copies, sizes)).and_then(|answer| {
+        let copies = inputs.iter().map(|bytes| aligned_copy(py, bytes)).collect::<PyResult<Vec<_>>>();
+        let stored = copies.and_then(|copies| adapter.call1(py, (copies, sizes))).and_then(|answer| {
             let (bytes, seconds): (PyBuffer<u8>, f64) = answer.extract(py)?;
             bytes.copy_to_slice(py, results).map(|()| seconds)
         });
@@ -58,15 +74,34 @@ impl Target for Elementwise {
     }
 
     fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
-        Ok(Box::new(self))
+        // SAFETY: the interpreter is running. The state is left detached, and only this thread's `drop` takes it up again.
+        let (state, thread) = unsafe { (ffi::PyGILState_Ensure(), ffi::PyEval_SaveThread()) };
+        Ok(Box::new(Calling { target: self, state, thread }))
     }
 }
 
-impl Instance for &Elementwise {
+/// Keeps Python's state for one thread, which would otherwise be made anew for each call.
+struct Calling<'a> {
+    target: &'a Elementwise,
+    state: ffi::PyGILState_STATE,
+    thread: *mut ffi::PyThreadState,
+}
+
+impl Drop for Calling<'_> {
+    fn drop(&mut self) {
+        // SAFETY: these undo the calls that made it, on the same thread, since its pointer keeps it from being sent.
+        unsafe {
+            ffi::PyEval_RestoreThread(self.thread);
+            ffi::PyGILState_Release(self.state);
+        }
+    }
+}
+
+impl Instance for Calling<'_> {
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
         let inputs: Vec<&[u8]> = args.iter_mut().map(|column| &*column.bytes_mut(len)).collect();
-        let _turn = self.turn.as_ref().map(Mutex::lock);
-        call(&self.adapter, &inputs, [len, 0, 0, 0], results.bytes_mut(len)).map(drop)
+        let _turn = self.target.turn.as_ref().map(Mutex::lock);
+        call(&self.target.adapter, &inputs, [len, 0, 0, 0], results.bytes_mut(len)).map(drop)
     }
 }
 

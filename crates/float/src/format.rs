@@ -265,8 +265,10 @@ impl Format {
 }
 
 impl PartialEq for Format {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
+    #[inline]
+    fn eq(&self, other: &Format) -> bool {
+        let fields = |row: &Row| (row.fraction_bits, row.exponent_bits, row.bias, row.specials);
+        fields(self.0) == fields(other.0)
     }
 }
 

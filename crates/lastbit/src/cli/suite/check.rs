@@ -65,7 +65,10 @@ fn lock_at(revision: &str) -> Result<Lock, String> {
             return Ok(Lock::default());
         }
         _ => {
-            return Err(format!("any of {} may have moved here since {revision}; move one at a time", moved.join(", ")));
+            return Err(format!(
+                "any of {} may have moved here since {revision}; move one at a time",
+                moved.join(", ")
+            ));
         }
     };
     Lock::parse(&git(&["show", &format!("{commit}:{path}")])?).map_err(|cause| format!("{path} at {revision}, {cause}"))
