@@ -150,10 +150,10 @@ impl Lock {
         let raised = base.entries.iter().filter_map(|(name, old)| {
             let now = self.entries.get(name).map(|entry| &entry.promise);
             let changes = old.promise.raises_to(now);
-            // Each record must start from what the one before left, and the last must leave what there is.
+            // Each record but a drop must start from what the one before left, and the last must leave what there is.
             let (mut promised, mut reason) = (Some(&old.promise), None);
             for raise in recent.unwrap_or_default().iter().filter(|raise| raise.name == *name) {
-                if promised.is_some_and(|own| own.raises_to(Some(&raise.from)).is_empty()) {
+                if promised.is_some_and(|own| raise.to.is_none() || own.raises_to(Some(&raise.from)).is_empty()) {
                     (promised, reason) = (raise.to.as_ref(), Some(raise.reason.clone()));
                 }
             }

@@ -70,7 +70,7 @@ fn bad_files_are_refused_with_their_name_and_the_cause() {
         ("a.npy", npy("<f16", false, "(1,)", &[0; 16]), "astype"),
         ("a.npz", whole[..whole.len() - 9].into(), "truncated"),
         ("a.npz", zipped(&[("a.npy", npy("<f4", false, "(1,)", &vec![0; 1 << 22]))], Deflated), "extra data"),
-        ("a.pt", zipped(&[("archive/data.pkl", vec![0x80, 2])], Stored), "weights_only=True"),
+        ("a.pt", zipped(&[("archive/data.pkl", vec![0x80, 2])], Stored), "Python package"),
         ("a", b"\x80\x02\x8a\x0a\x00".into(), "pickle"),
         ("a", floats(&[1.0]), "--format and --shape"),
         ("a.safetensors", safetensors(&format!("{{{}}}", tensor("[0,4]")), &[0; 3]), "promises 4 bytes"),
