@@ -90,7 +90,7 @@ pub fn diff(
         let sides = [Side::of(actual, "actual"), Side::of(expected, "expected")];
         let report =
             DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], None, tolerance, level)?);
-        Ok((report.to_string(), lastbit_report::document(&[report], None, &[])))
+        Ok((report.to_string(), lastbit_report::Document::new(vec![report]).to_string()))
     })
 }
 

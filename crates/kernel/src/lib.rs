@@ -20,6 +20,7 @@ pub use exact::exact_product;
 pub use ladder::{Accuracy, Candidate, Data, Distribution, Ladder, Profile, Rung, Setup, climb};
 pub use recipe::Recipe;
 pub use recipe::arithmetic::Scale;
+pub use recipe::outline::Outline;
 pub use replay::Replay;
 pub use reveal::{Checked, Difference, Inquiry, Reach, Revealed, Stop, Venture, follows, reveal};
 pub use rig::Watch;

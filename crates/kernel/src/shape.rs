@@ -29,6 +29,11 @@ impl FromStr for Grid {
 }
 
 impl Grid {
+    /// The shapes of several.
+    pub fn all<'a>(grids: impl IntoIterator<Item = &'a Grid>, operation: Operation) -> Result<Vec<Shape>, String> {
+        Ok(grids.into_iter().map(|grid| grid.shapes(operation)).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
     /// Every shape, each of which must suit `operation`.
     pub fn shapes(&self, operation: Operation) -> Result<Vec<Shape>, String> {
         let alone =

@@ -27,7 +27,7 @@ pub use lastbit_report::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Truth,
 };
 pub use lastbit_report::{Argument, Bin, Bits, Category, Clause, Criteria, Region, Run, SweepReport, Verdict, Witness};
-pub use lastbit_report::{AuditReport, Fault, RecipeReport};
+pub use lastbit_report::{AuditReport, Fault, Map, MapAxis, RecipeReport};
 pub use sweep::Sweep;
 
 /// Why something could not be run. Its message names the cause and the next step.

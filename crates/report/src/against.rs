@@ -99,6 +99,10 @@ impl AgainstReport {
         }
     }
 
+    pub(crate) fn title(&self) -> String {
+        format!("{} against {}", self.target, self.against)
+    }
+
     fn evidence(&self, witness: &Witness) -> impl Iterator<Item = Vec<String>> {
         let value =
             |bits: Option<Bits>| bits.map_or("not written".into(), |bits| describe(&self.criteria.format, bits.get()));
@@ -146,7 +150,7 @@ impl Display for AgainstReport {
             });
         rows.extend((self.differing > 0).then(|| row("nearer", nearer)));
         rows.push(row("time", format!("{:.2} ns per call, against {:.2}", self.ns_per_call, self.stock_ns_per_call)));
-        writeln!(f, "{} against {}: {}", self.target, self.against, self.criteria.heading())?;
+        writeln!(f, "{}: {}", self.title(), self.criteria.heading())?;
         table(f, &rows, 2)?;
         let limit = format!("--steps {}", self.steps_limit.unwrap_or(0));
         match self.verdict {

@@ -1,7 +1,7 @@
 //! The report of an audit.
 
 use crate::common::{Verdict, origin};
-use crate::text::{figure, table};
+use crate::text::{figure, round_up, table};
 use lastbit_kernel::{Audit, Declared};
 use lastbit_targets::{KernelSubject, Shape};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 /// One thing that an audit found wrong.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fault {
     /// Its name, such as `dropped-term`.
@@ -22,31 +22,46 @@ pub struct Fault {
     pub term: Option<usize>,
 }
 
-/// What `audit` prints for one shape.
-#[derive(Debug, Serialize, Deserialize)]
+/// What an audit found at one shape. It displays as the command prints it, and serialises as the command's JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct AuditReport {
-    target: String,
-    shape: String,
-    abi: String,
-    layout: String,
-    format: String,
-    out_format: String,
-    narrowed_inputs: Option<String>,
-    accumulator: Option<String>,
-    zeroed_output: bool,
-    skips_zeros: bool,
+    /// The kernel.
+    pub target: String,
+    /// As `MxNxK`.
+    pub shape: String,
+    /// Its signature, such as `mnk`.
+    pub abi: String,
+    /// `nn`, `nt`, `tn` or `tt`.
+    pub layout: String,
+    /// The inputs' format.
+    pub format: String,
+    /// The output's.
+    pub out_format: String,
+    /// The format that the inputs were declared to pass through.
+    pub narrowed_inputs: Option<String>,
+    /// The format that the sums were declared to be in.
+    pub accumulator: Option<String>,
+    /// Whether the output was declared to start at zero.
+    pub zeroed_output: bool,
+    /// Whether products with zero were declared to be skipped.
+    pub skips_zeros: bool,
     /// The outcome.
     pub verdict: Verdict,
     /// Empty if it passes.
     pub faults: Vec<Fault>,
-    error_share: Option<f64>,
+    /// Its error on random data, as a share of what any order could plausibly have.
+    pub error_share: Option<f64>,
     /// Admits any two right kernels at this shape, for inputs of magnitude up to 1.
     pub atol: f64,
     /// Goes with `atol`.
     pub rtol: f64,
-    calls: u64,
-    seed: u64,
-    origin: BTreeMap<String, String>,
+    /// How often it was called.
+    pub calls: u64,
+    /// The seed for the probes' data.
+    pub seed: u64,
+    /// What its results depend on, such as its library or compiler.
+    pub origin: BTreeMap<String, String>,
 }
 
 impl AuditReport {
@@ -73,12 +88,18 @@ impl AuditReport {
             verdict: if audit.faults.is_empty() { Verdict::Pass } else { Verdict::Fail },
             faults: audit.faults.into_iter().map(fault).collect(),
             error_share: audit.error_share,
-            atol: crate::diff::rounded_up(audit.atol),
-            rtol: crate::diff::rounded_up(audit.rtol),
+            atol: round_up(audit.atol, 3),
+            rtol: round_up(audit.rtol, 3),
             calls: audit.calls,
             seed,
             origin: origin(&subject.origin),
         }
+    }
+
+    /// Panics, with this report as the message, if there is a fault.
+    #[track_caller]
+    pub fn assert_pass(&self) {
+        assert!(self.verdict == Verdict::Pass, "\n{self}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The report of a paired timing.
 
+use crate::text::{duration, short};
 use lastbit_kernel::Speedup;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
@@ -24,24 +25,6 @@ impl Race {
             [Race::Slower, Race::Tie, Race::Faster][(speedup.outcome() as i8 + 1) as usize]
         }
     }
-}
-
-/// To three digits.
-pub(crate) fn short(value: f64) -> String {
-    match value {
-        0.0 => "0".into(),
-        1e308.. => "inf".into(),
-        0.001..1e5 => format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize),
-        _ => format!("{value:.1e}"),
-    }
-}
-
-pub(crate) fn duration(seconds: f64) -> String {
-    let (scale, unit) = [(1.0, "s"), (1e3, "ms"), (1e6, "us")]
-        .into_iter()
-        .find(|(scale, _)| seconds * scale >= 1.0)
-        .unwrap_or((1e9, "ns"));
-    format!("{} {unit}", short(seconds * scale))
 }
 
 /// What `bench` prints.

@@ -1,9 +1,8 @@
-//! What `check` and `lock` say of each entry, as text and as JUnit.
+//! What `check` and `lock` say of each entry.
 
-use crate::Failure;
 use crate::common::Verdict;
 use crate::sweep::SweepReport;
-use crate::text::{count, figure, markup};
+use crate::text::{count, figure};
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 
@@ -138,6 +137,11 @@ impl CheckReport {
         if self.variant.is_empty() { self.name.clone() } else { format!("{} [{}]", self.name, self.variant) }
     }
 
+    pub(crate) fn status_word(&self) -> String {
+        let status = format!("{:?}", self.status);
+        if self.verdict().exit_status() > 0 { status.to_uppercase() } else { status.to_lowercase() }
+    }
+
     fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if let Checked::Function(sweep) = &self.checked {
@@ -190,41 +194,6 @@ impl CheckReport {
 
 impl Display for CheckReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let status = format!("{:?}", self.status);
-        let status = if self.verdict().exit_status() > 0 { status.to_uppercase() } else { status.to_lowercase() };
-        writeln!(f, "{status:<10} {}: {}", self.title(), self.lines().join("\n           "))
+        writeln!(f, "{:<10} {}: {}", self.status_word(), self.title(), self.lines().join("\n           "))
     }
-}
-
-/// A test case for each report, and for each thing that could not be run.
-pub fn junit(reports: &[CheckReport], errors: &[Failure]) -> String {
-    let case = |name: &str, tag: &str, message: &str, body: &str| {
-        let message = if tag == "system-out" { String::new() } else { format!(" message=\"{}\"", markup(message)) };
-        format!(
-            "  <testcase classname=\"lastbit\" name=\"{}\"><{tag}{message}>{}</{tag}></testcase>\n",
-            markup(name),
-            markup(body)
-        )
-    };
-    let status = |report: &CheckReport| usize::from(report.verdict().exit_status());
-    let own = reports.iter().map(|report| {
-        case(
-            &report.title(),
-            ["system-out", "failure", "error"][status(report)],
-            &format!("{:?}", report.status),
-            &report.to_string(),
-        )
-    });
-    let cases: String = own
-        .chain(errors.iter().map(|error| {
-            case(error.target.as_deref().unwrap_or("lastbit"), "error", "It could not be run", &error.message)
-        }))
-        .collect();
-    let with = |wanted: usize| reports.iter().filter(|report| status(report) == wanted).count();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"lastbit\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n{cases}</testsuite>\n",
-        reports.len() + errors.len(),
-        with(1),
-        with(2) + errors.len()
-    )
 }

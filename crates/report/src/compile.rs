@@ -1,16 +1,16 @@
 //! The report of writing a recipe as a kernel.
 
-use crate::bench::short;
+use crate::text::short;
 use lastbit_kernel::{Accuracy, Profile, Recipe};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 
 /// What `compile` prints.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct CompileReport {
     recipe: String,
     #[serde(rename = "match")]
-    matching: &'static str,
+    matching: String,
     /// What the kernel is, and how accurate; its source opens with these lines.
     pub notes: Vec<String>,
     explanation: Vec<String>,
@@ -40,7 +40,7 @@ impl CompileReport {
             }
         };
         let [stock_vs_exact, vs_exact] = [0, 1].map(|side| accuracy.as_ref().map(|own| own.errors[side]));
-        let matching = if accuracy.is_some() { "math" } else { "stock" };
+        let matching = if accuracy.is_some() { "math" } else { "stock" }.into();
         CompileReport {
             recipe: name.into(),
             matching,

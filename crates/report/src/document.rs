@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use std::collections::BTreeMap;
 
 /// The version of the JSON. Fields may be added within it, but none is removed or changes its meaning.
 const SCHEMA: u32 = 1;
@@ -29,46 +29,65 @@ pub fn cpu() -> String {
     std::env::consts::ARCH.to_owned()
 }
 
-/// `results` and `errors`, with the environment that produced them.
-pub fn document(results: &[impl Serialize], summary: Option<&serde_json::Value>, errors: &[Failure]) -> String {
-    #[derive(Serialize)]
-    struct Document<'a, T> {
-        schema: u32,
-        results: &'a [T],
-        #[serde(skip_serializing_if = "Option::is_none")]
-        summary: Option<&'a serde_json::Value>,
-        errors: &'a [Failure],
-        environment: serde_json::Value,
-    }
-    let environment = json!({
-        "lastbit": env!("CARGO_PKG_VERSION"),
-        "mpfr": lastbit_oracle::mpfr_version(),
-        "cpu": cpu(),
-        "arch": std::env::consts::ARCH,
-        "os": std::env::consts::OS,
-    });
-    serde_json::to_string_pretty(&Document { schema: SCHEMA, results, summary, errors, environment })
-        .expect("reports are plain data")
+/// Results and errors, with what produced them. It displays as its JSON.
+#[derive(Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Document<T> {
+    schema: u32,
+    /// A shell command that gives these results again.
+    pub command: Option<String>,
+    pub results: Vec<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<serde_json::Value>,
+    #[serde(default)]
+    pub errors: Vec<Failure>,
+    #[serde(default)]
+    pub environment: BTreeMap<String, String>,
 }
 
-/// The results and the errors in what [`document`] wrote.
-pub fn read_document<T: DeserializeOwned>(text: &str) -> Result<(Vec<T>, Vec<Failure>), String> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        schema: u32,
+impl<T> Document<T> {
+    /// Of results from this machine.
+    pub fn new(results: Vec<T>) -> Document<T> {
+        let environment = [
+            ("lastbit", env!("CARGO_PKG_VERSION").to_owned()),
+            ("mpfr", lastbit_oracle::mpfr_version().to_string()),
+            ("cpu", cpu()),
+            ("arch", std::env::consts::ARCH.into()),
+            ("os", std::env::consts::OS.into()),
+        ];
+        let environment = environment.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        Document { schema: SCHEMA, command: None, results, summary: None, errors: Vec::new(), environment }
     }
-    #[derive(Deserialize)]
-    struct Document<T> {
-        results: Vec<T>,
-        #[serde(default)]
-        errors: Vec<Failure>,
+
+    /// The same, with each result turned into another type.
+    pub(crate) fn try_map<U, E>(self, turn: impl FnMut(T) -> Result<U, E>) -> Result<Document<U>, E> {
+        let Document { schema, command, results, summary, errors, environment } = self;
+        let results = results.into_iter().map(turn).collect::<Result<_, _>>()?;
+        Ok(Document { schema, command, results, summary, errors, environment })
     }
-    let text = text.trim_start_matches('\u{feff}');
-    let malformed = |error: serde_json::Error| format!("it is not what lastbit prints with --json ({error})");
-    match serde_json::from_str(text).map_err(malformed)? {
-        Versioned { schema: SCHEMA } => {
-            serde_json::from_str(text).map(|Document { results, errors }| (results, errors)).map_err(malformed)
+}
+
+impl<T: Serialize> std::fmt::Display for Document<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        writeln!(f, "{}", serde_json::to_string_pretty(self).expect("reports are plain data"))
+    }
+}
+
+impl<T: DeserializeOwned> std::str::FromStr for Document<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Document<T>, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema: u32,
         }
-        Versioned { schema } => Err(format!("this lastbit reads schema {SCHEMA} of results, not {schema}; upgrade it")),
+        let text = text.trim_start_matches('\u{feff}');
+        let malformed = |error: serde_json::Error| format!("it is not what lastbit prints with --json ({error})");
+        match serde_json::from_str(text).map_err(malformed)? {
+            Versioned { schema: SCHEMA } => serde_json::from_str(text).map_err(malformed),
+            Versioned { schema } => {
+                Err(format!("this lastbit reads schema {SCHEMA} of results, not {schema}; upgrade it"))
+            }
+        }
     }
 }

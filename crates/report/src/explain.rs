@@ -4,39 +4,39 @@ use crate::common::{Bits, Criteria, Verdict};
 use crate::text::{count, describe, figure, table};
 use lastbit_float::{Args, Format, Type};
 use lastbit_sweep::{Class, Explanation, Judge, Kind, Scored};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Judged {
     got: Bits,
     ulp: Option<f64>,
     correctly_rounded: bool,
     special: bool,
-    kind: &'static str,
+    kind: String,
     steps: Option<u64>,
-    other_ulp_definitions: BTreeMap<&'static str, f64>,
-    #[serde(skip)]
+    other_ulp_definitions: BTreeMap<String, f64>,
+
     sentence: String,
 }
 
 /// What `explain` prints.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct ExplainReport {
     #[serde(flatten)]
     criteria: Criteria,
     args: Vec<Bits>,
     exact: Option<String>,
     /// Which side of `exact` the value is on, where its digits cannot show that.
-    exact_side: Option<&'static str>,
+    exact_side: Option<String>,
     want: Option<Bits>,
     #[serde(flatten)]
     judged: Option<Judged>,
     /// The outcome.
     pub verdict: Verdict,
     notes: Vec<String>,
-    #[serde(skip)]
+
     ulp_exponent: Option<i64>,
 }
 
@@ -83,12 +83,12 @@ impl ExplainReport {
             ulp: scored.ulp,
             correctly_rounded: scored.kind == Kind::Correct,
             special: scored.kind.class() == Class::Special,
-            kind: scored.kind.name(),
+            kind: scored.kind.name().into(),
             steps: want.and_then(|want| format.steps(scored.got, want)),
             other_ulp_definitions: scored
                 .other_ulps
                 .iter()
-                .map(|&(definition, ulp)| (definition.name(), ulp))
+                .map(|&(definition, ulp)| (definition.name().into(), ulp))
                 .collect(),
             sentence: sentence(&scored, format, want),
         });
@@ -96,7 +96,7 @@ impl ExplainReport {
             criteria: Criteria::new(judge.function, judge.signature, judge.rule),
             args: judge.signature.args.iter().zip(args).map(|(&kind, &bits)| Bits::new(kind, bits)).collect(),
             exact: explanation.exact,
-            exact_side: explanation.side,
+            exact_side: explanation.side.map(String::from),
             want: want.map(result),
             judged,
             verdict: Verdict::of(explanation.verdict),
@@ -114,7 +114,7 @@ impl Display for ExplainReport {
         let arguments = criteria.arguments.iter().zip(&self.args);
         let mut rows: Vec<_> =
             arguments.map(|(argument, bits)| row(&argument.name, describe(&argument.format, bits.get()))).collect();
-        let side = self.exact_side.map(|side| format!("{side} ")).unwrap_or_default();
+        let side = self.exact_side.as_ref().map(|side| format!("{side} ")).unwrap_or_default();
         rows.push(row("exact", self.exact.as_ref().map_or("undecided".into(), |exact| format!("{side}{exact}"))));
         let none = if self.exact.as_deref() == Some("nan") { "NaN, which the format cannot hold" } else { "undecided" };
         rows.push(row("want", self.want.map_or(none.into(), result)));

@@ -1,19 +1,20 @@
 //! The report of revealing or replaying a recipe.
 
 use crate::common::Verdict;
-use lastbit_kernel::Checked;
+use lastbit_kernel::{Checked, Recipe};
 use lastbit_targets::Shape;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 
 /// What `reveal` and `replay` print.
-#[derive(Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RecipeReport {
     /// The kernel, or the recipe if there is none.
     pub target: String,
+    /// As `MxNxK`.
     pub shape: String,
+    /// The outcome.
     pub verdict: Verdict,
     /// What the recipe does, in words.
     pub explanation: Vec<String>,
@@ -27,7 +28,10 @@ pub struct RecipeReport {
     pub contrast: Option<String>,
     /// The file that was written.
     pub written: Option<String>,
+    /// What was not verified.
     pub warning: Option<String>,
+    /// The recipe, as TOML.
+    pub recipe: Option<String>,
 }
 
 impl RecipeReport {
@@ -45,6 +49,7 @@ impl RecipeReport {
             written: None,
             contrast: None,
             warning: None,
+            recipe: None,
         }
     }
 
@@ -57,23 +62,46 @@ impl RecipeReport {
             ..RecipeReport::new(target, shape, difference.map(|difference| difference.to_string()))
         }
     }
+
+    /// Of a recipe alone.
+    #[doc(hidden)]
+    pub fn of_recipe(name: &str, recipe: &Recipe, shape: Shape) -> RecipeReport {
+        RecipeReport { verdict: Verdict::Measured, ..RecipeReport::new(name, shape, None) }.with(recipe)
+    }
+
+    /// With the recipe, in words and as TOML.
+    #[doc(hidden)]
+    pub fn with(self, recipe: &Recipe) -> RecipeReport {
+        RecipeReport { explanation: recipe.words(), recipe: Some(recipe.to_toml()), ..self }
+    }
+
+    /// Panics, with this report as the message, unless the kernel has the recipe's bits.
+    #[track_caller]
+    pub fn assert_pass(&self) {
+        assert!(self.verdict == Verdict::Pass, "\n{self}");
+    }
+
+    pub(crate) fn conclusions(&self) -> Vec<String> {
+        let matched = match (&self.mismatch, self.verdict) {
+            (Some(mismatch), _) => Some(format!("NO MATCH: {mismatch}.")),
+            (_, Verdict::Pass | Verdict::Fail) => Some(format!(
+                "MATCH: no bit differs in any output, over {} sums of random, cancelling and special values.",
+                crate::text::count(self.compared)
+            )),
+            _ => None,
+        };
+        matched
+            .into_iter()
+            .chain(self.contrast.iter().map(|contrast| format!("Where the two first differ: {contrast}.")))
+            .collect()
+    }
 }
 
 impl Display for RecipeReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{} at {}", self.target, self.shape)?;
-        self.explanation.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
-        self.reach.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
-        match (&self.mismatch, self.verdict) {
-            (Some(mismatch), _) => writeln!(f, "NO MATCH: {mismatch}.")?,
-            (_, Verdict::Pass | Verdict::Fail) => writeln!(
-                f,
-                "MATCH: no bit differs in any output, over {} sums of random, cancelling and special values.",
-                crate::text::count(self.compared)
-            )?,
-            _ => {}
-        }
-        self.contrast.iter().try_for_each(|contrast| writeln!(f, "\nWhere the two first differ: {contrast}."))?;
+        self.explanation.iter().chain(&self.reach).try_for_each(|line| writeln!(f, "  {line}"))?;
+        self.conclusions().iter().try_for_each(|line| writeln!(f, "{line}"))?;
         self.written.iter().try_for_each(|file| writeln!(f, "Wrote {file}."))
     }
 }

@@ -42,6 +42,7 @@ pub fn describe_input(arguments: &[Argument], bits: impl IntoIterator<Item = u64
 
 /// Writes rows in columns. The first `left` of them are aligned left, and the rest right.
 pub(crate) fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt::Result {
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| harmless(cell)).collect()).collect();
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
     };
@@ -116,4 +117,27 @@ pub fn round_up(value: f64, digits: usize) -> f64 {
         (digits_text.replace('.', "").parse::<i64>().unwrap_or(0), exponent.parse::<i32>().unwrap_or(0));
     let decimal = |whole: i64| format!("{whole}e{}", exponent + 1 - digits as i32).parse().unwrap_or(value);
     if decimal(whole) >= value { decimal(whole) } else { decimal(whole + 1) }
+}
+
+/// To three digits.
+pub(crate) fn short(value: f64) -> String {
+    match value {
+        0.0 => "0".into(),
+        1e308.. => "inf".into(),
+        0.001..1e5 => format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.1e}"),
+    }
+}
+
+pub(crate) fn duration(seconds: f64) -> String {
+    let (scale, unit) = [(1.0, "s"), (1e3, "ms"), (1e6, "us")]
+        .into_iter()
+        .find(|(scale, _)| seconds * scale >= 1.0)
+        .unwrap_or((1e9, "ns"));
+    format!("{} {unit}", short(seconds * scale))
+}
+
+/// A name from a file must not move the cursor or start a line.
+pub(crate) fn harmless(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

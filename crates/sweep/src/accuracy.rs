@@ -117,10 +117,10 @@ pub fn run(job: &Job, watch: &dyn Watch) -> Result<Outcome, String> {
 /// `screened` is the function that the screen is for. Only a test of the audit makes that differ from the job's.
 fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Outcome, String> {
     let Subject { function, signature, target, .. } = job.subject;
-    let (judge, axis, lanes) =
-        (Judge { function, signature, rule: job.rule }, job.inputs.main_axis(), target.needs().lanes);
+    let (judge, atlas, lanes) =
+        (Judge { function, signature, rule: job.rule }, &job.inputs.atlas(), target.needs().lanes);
     let reviewer = |brief: Brief| Accuracy {
-        recorder: Recorder::new(judge, axis, lanes),
+        recorder: Recorder::new(judge, atlas, lanes),
         checker: brief.may_screen.then(|| {
             Checker::new(Screen::new(screened, job.level), judge, job.level, Audit::new(job.seed, brief.inputs))
         }),
@@ -135,7 +135,7 @@ fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Ou
     };
     job.rule.suits(function)?;
     let (shares, course) = drive(job, &[job.subject], watch, reviewer)?;
-    let mut by_clause = vec![Findings::new(axis.1); job.rule.clauses().len()];
+    let mut by_clause = vec![Findings::new(atlas); job.rule.clauses().len()];
     shares.into_iter().for_each(|share| by_clause.iter_mut().zip(share).for_each(|(all, own)| all.merge(own)));
     Ok(Outcome::new(job.rule, by_clause, course))
 }

@@ -5,6 +5,7 @@
 
 use crate::allowance::Allowance;
 use crate::assess::{ANY_NUMBER, Context, NO_RESULT, Scale};
+use crate::atlas::Place;
 use crate::facts::{Facts, Kind};
 use crate::figure::NO_ERROR;
 use crate::filter::{Ceilings, Filter, is_exact, moves_with};
@@ -48,7 +49,7 @@ struct Tile<'a> {
     /// The first one's slot and arguments.
     start: usize,
     args: Args,
-    region: usize,
+    place: Place,
     got: &'a [f32],
     cover: Cover,
     context: Context,
@@ -145,6 +146,9 @@ impl Checker {
         let Some(mut run) = results.block.run(&args, judge.values(&args), slots.len()) else {
             return Ok(Checked::ForMpfr(1));
         };
+        let kind = judge.signature.args[run.axis];
+        let rest_of_place = recorder.atlas.extent(&args, run.axis)[1] - (args[run.axis] >> kind.padding());
+        run.len = (run.len as u64).min(rest_of_place + 1) as usize;
         if !self.choose_clause(recorder, &mut run) {
             return Ok(Checked::ForMpfr(run.len));
         }
@@ -168,7 +172,7 @@ impl Checker {
             if context.flushable {
                 self.foresee_flushing(recorder, &args, (results.column.get(start), got[0]), &mut context);
             }
-            let tile = Tile { results, start, args, region: recorder.region(&args), got, cover, context };
+            let tile = Tile { results, start, args, place: recorder.atlas.place(&args), got, cover, context };
             match self.check_tile(recorder, &tile) {
                 Ok(()) => return Ok(Checked::Counted(cover.len)),
                 Err(Stop::Sharpened) => {}
@@ -201,10 +205,11 @@ impl Checker {
 
     /// Finds which results would do if the subnormal arguments of a run were zeros.
     fn foresee_flushing(&self, recorder: &Recorder, args: &Args, (bits, first): (u64, f32), context: &mut Context) {
-        let (judge, (axis, format)) = (recorder.judge, recorder.axis);
+        let (judge, axis) = (recorder.judge, recorder.atlas.axis);
+        let is_subnormal = judge.signature.args[axis].format().is_some_and(|format| format.is_subnormal(args[axis]));
         let clauses = judge.rule.clauses();
         // With the varying argument flushed, every input of the run is the same one.
-        if format.is_subnormal(args[axis]) && judge.suits_flushed(&clauses[recorder.clause], args, bits, usize::MAX) {
+        if is_subnormal && judge.suits_flushed(&clauses[recorder.clause], args, bits, usize::MAX) {
             context.suits_flushed = f64::from(first).to_bits();
         }
         let at_zeros = judge.flushings(args, 1).map(|zero| judge.enclose(&zero, 63)).collect::<Option<Vec<_>>>();
@@ -220,7 +225,7 @@ impl Checker {
     /// Does what can be done for a run without looking at any one result.
     fn shortcut(&mut self, recorder: &Recorder, tile: &Tile) -> Shortcut {
         let (level, scale, mode, range) = (self.level, &self.scale, recorder.judge.rule.mode, tile.cover.range);
-        let [ulp, absolute, relative, regional] = recorder.findings().bars(tile.region, &tile.args);
+        let [ulp, absolute, relative, regional] = recorder.findings().bars(tile.place.region, &tile.args);
         let bars = [ulp.min(regional), absolute, relative];
         let can_move = |range: &lastbit_oracle::screen::Range| range.slope == 0.0 || !tile.context.flushable;
         // Only errors in ULP are the same all along a slope.
@@ -263,7 +268,7 @@ impl Checker {
         let (shortcut, len) = (self.shortcut(recorder, tile), tile.got.len());
         let audited = self.audit.lane(&tile.args, len);
         let claim = if let Shortcut::Whole(facts) = shortcut {
-            recorder.tally(tile.region, facts, len as u64);
+            recorder.tally(tile.place, facts, len as u64);
             Some(facts)
         } else if let Shortcut::Sifted = shortcut {
             let aside = std::mem::take(&mut self.filter.aside);
@@ -285,7 +290,7 @@ impl Checker {
 
     fn count_ordinary(&self, recorder: &mut Recorder, tile: &Tile) -> Result<(), Stop> {
         for (bin, &count) in self.filter.histogram.iter().enumerate() {
-            recorder.tally(tile.region, Filter::facts_of_bin(bin), count.into());
+            recorder.tally(tile.place, Filter::facts_of_bin(bin), count.into());
         }
         if self.filter.histogram.len() > 1 && recorder.findings().wants_witness(Filter::facts_of_bin(1), &tile.args) {
             let first = (0..tile.got.len()).find(|&lane| self.filter.facts(lane).kind() == Kind::Misrounded);
@@ -331,7 +336,7 @@ impl Checker {
         let args_of = |index: usize| tile.results.block.args(tile.start + usize::from(lanes[index]));
         for measure in 0..3 {
             let bar = |recorder: &Recorder, args: &Args| {
-                let bars = recorder.findings().bars(tile.region, args);
+                let bars = recorder.findings().bars(tile.place.region, args);
                 if measure == 0 { bars[0].min(bars[3]) } else { bars[measure] }
             };
             // As signed integers, the errors' bits are in their order.
@@ -363,7 +368,7 @@ impl Checker {
                 let gap = facts.iter().fold(u16::MAX, |gap, facts| gap.min(facts.0.wrapping_sub(next.0 + 1)));
                 (facts.iter().map(|facts| u16::from(*facts == next)).sum::<u16>(), gap.saturating_add(next.0 + 1))
             });
-            recorder.tally(tile.region, next, count.into());
+            recorder.tally(tile.place, next, count.into());
             if count > 0 && recorder.findings().wants_witness(next, &tile.args) {
                 let first = facts.iter().position(|&facts| facts == next);
                 let first = first.filter(|&index| recorder.findings().wants_witness(next, &args_of(index)));

@@ -1,8 +1,9 @@
 //! What a sweep found. Findings merge to the same result however the inputs were shared out.
 
+use crate::atlas::{Atlas, Place};
 use crate::facts::{BINS, Class, Facts, Kind};
 use crate::figure::{Figure, NO_BAR};
-use lastbit_float::{Args, Format};
+use lastbit_float::Args;
 use serde::{Deserialize, Serialize};
 
 /// One input and what came of it, confirmed by MPFR. Among equals the lowest bit pattern wins, `x` first.
@@ -33,15 +34,37 @@ impl Maximum {
     }
 }
 
-/// The inputs of one binade.
+/// The inputs of one binade, or of a part of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Region {
     pub inputs: u64,
     pub misrounded: u64,
     pub special: u64,
+    pub over_limit: u64,
     /// Rounded up to 0.001 and to four digits.
     pub max_ulp: Option<Maximum>,
+}
+
+/// The worst result in one cell of a map. It has a histogram's bin in place of a maximum, so it costs MPFR nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Cell(u16);
+
+impl Cell {
+    /// From the best to the worst.
+    const CLASSES: [Class; 5] = [Class::Excused, Class::Correct, Class::Misrounded, Class::Undecided, Class::Special];
+
+    fn new(facts: Facts) -> Cell {
+        let class = if facts.is_over() { Class::Misrounded } else { facts.kind().class() };
+        let rank = Cell::CLASSES.iter().position(|&own| own == class).unwrap_or(0) as u16;
+        Cell((rank + 1) << 6 | u16::from(facts.is_over()) << 5 | facts.bin().unwrap_or(0) as u16)
+    }
+
+    /// Its class, whether it is over the limit, and its bin. None if no input was tried.
+    pub fn worst(self) -> Option<(Class, bool, usize)> {
+        let class = *Cell::CLASSES.get(usize::from(self.0 >> 6).checked_sub(1)?)?;
+        Some((class, self.0 & 1 << 5 != 0, usize::from(self.0 & 31)))
+    }
 }
 
 /// The maxima that one error can raise: ULP, absolute, relative, and ULP within its region.
@@ -64,9 +87,11 @@ pub struct Findings {
     pub histogram: [u64; BINS],
     /// The largest ULP, absolute and relative errors.
     pub maxima: [Option<Maximum>; 3],
-    /// By the sign and exponent field of one argument.
+    /// As the atlas numbers them.
     #[serde(with = "sparse")]
     pub regions: Vec<Region>,
+    /// The same.
+    pub cells: Vec<Cell>,
 }
 
 fn raise(held: &mut Option<Maximum>, figure: Figure, args: &Args, witness: impl FnOnce() -> Witness) {
@@ -78,8 +103,7 @@ fn raise(held: &mut Option<Maximum>, figure: Figure, args: &Args, witness: impl 
 }
 
 impl Findings {
-    /// Nothing yet, with regions for an argument in `format`.
-    pub(crate) fn new(format: Format) -> Findings {
+    pub(crate) fn new(atlas: &Atlas) -> Findings {
         Findings {
             counts: Default::default(),
             witnesses: Default::default(),
@@ -88,7 +112,8 @@ impl Findings {
             unbounded: 0,
             histogram: [0; BINS],
             maxima: Default::default(),
-            regions: vec![Region::default(); (format.last_code() >> format.fraction_bits()) as usize + 1],
+            regions: vec![Region::default(); atlas.regions.bounds().len()],
+            cells: vec![Cell::default(); atlas.cells()],
         }
     }
 
@@ -102,10 +127,15 @@ impl Findings {
         Kind::ALL.iter().filter(|kind| kind.class() == class).map(|&kind| self.counts[kind as usize]).sum()
     }
 
-    pub(crate) fn tally(&mut self, region: usize, facts: Facts, count: u64) {
-        let (kind, region) = (facts.kind(), &mut self.regions[region]);
+    pub(crate) fn tally(&mut self, place: Place, facts: Facts, count: u64) {
+        let (kind, region, over) =
+            (facts.kind(), &mut self.regions[place.region], if facts.is_over() { count } else { 0 });
+        if let Some(cell) = self.cells.get_mut(place.cell).filter(|_| count > 0) {
+            *cell = Cell::new(facts).max(*cell);
+        }
         self.counts[kind as usize] += count;
-        self.over_limit += if facts.is_over() { count } else { 0 };
+        self.over_limit += over;
+        region.over_limit += over;
         self.unbounded += if facts.0 & Facts::UNBOUNDED != 0 { count } else { 0 };
         if let Some(bin) = facts.bin() {
             self.histogram[bin] += count;
@@ -185,8 +215,10 @@ impl Findings {
             held.inputs += other.inputs;
             held.misrounded += other.misrounded;
             held.special += other.special;
+            held.over_limit += other.over_limit;
             merge_maximum(&mut held.max_ulp, other.max_ulp);
         }
+        self.cells.iter_mut().zip(other.cells).for_each(|(held, other)| *held = other.max(*held));
     }
 }
 

@@ -1,5 +1,6 @@
 //! The set of inputs that a sweep is over.
 
+use crate::atlas::Atlas;
 use crate::value::{Read, read_value};
 use lastbit_float::{Args, Format, Real, Type};
 use lastbit_oracle::Function;
@@ -126,14 +127,9 @@ impl Inputs {
         floats.rev().max_by_key(|&(place, _)| self.axes[place].len()).expect("every function has a float argument")
     }
 
-    /// The least and the greatest bits of the main argument within one region of the findings.
-    pub fn region_bounds(&self, region: usize) -> Option<(u64, u64)> {
-        let (place, format) = self.main_axis();
-        let start = (region as u64) << format.fraction_bits();
-        let end = start + ((1 << format.fraction_bits()) - 1);
-        let mut inside = self.axes[place].spans.iter().filter(|&&(first, last)| first <= end && last >= start);
-        let first = inside.next()?;
-        Some((format.bits(first.0.max(start)), format.bits(inside.next_back().unwrap_or(first).1.min(end))))
+    /// Its regions and its map.
+    pub fn atlas(&self) -> Atlas {
+        Atlas::new(&self.axes, self.main_axis().0)
     }
 }
 

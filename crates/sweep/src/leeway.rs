@@ -4,7 +4,7 @@ use crate::facts::{Class, Kind};
 use crate::findings::Witness;
 use crate::judge::{Errors, Judge, Trial, agreed, reaches};
 use crate::rule::{Clause, Limit, Measure};
-use lastbit_float::{Args, Mode, Rounding};
+use lastbit_float::{Args, Mode, Real, Rounding, pow2};
 use lastbit_oracle::rug::Float;
 use lastbit_oracle::{Interval, PRECISIONS};
 
@@ -164,6 +164,29 @@ impl Judge<'_> {
         };
         let misses = !clause.limits.is_empty() && !any(clause.limits.iter().map(passes))?;
         Some((misses && !is_lawless.get(), misses && is_lawless.get()))
+    }
+
+    /// About the largest ULP error that the limit allows at a witness, if it can be put so. It is for pictures alone.
+    pub fn ulp_limit(&self, &Witness { args, want, .. }: &Witness) -> Option<f64> {
+        let (format, variables) = (self.signature.result, self.variables(&args));
+        let size = format.value(want?).abs().min(format.max_finite());
+        let ulp = pow2(self.rule.ulp.exponent(format, Real::new(size)) as i32);
+        let rounding = if self.rule.mode.rounding == Rounding::Nearest { 0.5 } else { 1.0 };
+        let in_ulp = |limit: &Limit| match limit {
+            Limit::Within(measure, amount) => match (measure, amount.bracket(&variables)[1]) {
+                (Measure::Ulp, bound) => Some(bound),
+                (Measure::Absolute, bound) => Some(bound / ulp),
+                (Measure::Relative, bound) => Some(bound * (size.max(format.min_normal()) / ulp)),
+                (Measure::Steps, bound) => Some(bound.floor() + rounding),
+                (Measure::Magnitude, _) => None,
+            },
+            Limit::CorrectlyRounded => Some(rounding),
+            Limit::Faithful => Some(1.0),
+            Limit::Infinity => Some(0.0),
+            Limit::Inherited(_) => None,
+        };
+        let each = self.rule.clauses()[self.clause(&args).0].limits.iter().map(in_ulp).collect::<Option<Vec<_>>>()?;
+        each.into_iter().reduce(f64::max).filter(|&bound| bound > 0.0 && bound < 1e300)
     }
 
     /// The bound at a witness less what it uses of that, rounded down, if its clause is one such bound.

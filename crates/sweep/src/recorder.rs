@@ -1,18 +1,18 @@
 //! The plain path: judging single results with MPFR, and recording them.
 
+use crate::atlas::{Atlas, Place};
 use crate::block::Block;
 use crate::facts::{Facts, Kind};
 use crate::findings::{Findings, MAXIMA, Witness};
 use crate::judge::{Judge, Sizes};
-use lastbit_float::{Args, Format};
+use lastbit_float::Args;
 use lastbit_targets::Column;
 use std::collections::HashMap;
 
 /// One thread's findings, and the judge that adds to them.
 pub(crate) struct Recorder<'a> {
     pub judge: Judge<'a>,
-    /// The argument that regions divide, and its format.
-    pub axis: (usize, Format),
+    pub atlas: &'a Atlas,
     pub lanes: usize,
     /// For each clause of the rule.
     pub by_clause: Vec<Findings>,
@@ -38,22 +38,17 @@ pub(crate) struct Results<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(judge: Judge<'a>, axis: (usize, Format), lanes: usize) -> Recorder<'a> {
-        let by_clause = vec![Findings::new(axis.1); judge.rule.clauses().len()];
-        Recorder { judge, axis, lanes, by_clause, clause: 0, confirmed: 0, repeats: HashMap::new() }
+    pub fn new(judge: Judge<'a>, atlas: &'a Atlas, lanes: usize) -> Recorder<'a> {
+        let by_clause = vec![Findings::new(atlas); judge.rule.clauses().len()];
+        Recorder { judge, atlas, lanes, by_clause, clause: 0, confirmed: 0, repeats: HashMap::new() }
     }
 
     pub fn findings(&self) -> &Findings {
         &self.by_clause[self.clause]
     }
 
-    pub fn tally(&mut self, region: usize, facts: Facts, count: u64) {
-        self.by_clause[self.clause].tally(region, facts, count);
-    }
-
-    pub fn region(&self, args: &Args) -> usize {
-        let (axis, format) = self.axis;
-        (format.code(args[axis]) >> format.fraction_bits()) as usize
+    pub fn tally(&mut self, place: Place, facts: Facts, count: u64) {
+        self.by_clause[self.clause].tally(place, facts, count);
     }
 
     fn witness(&self, block: &Block, slot: usize, got: Option<u64>, want: Option<u64>) -> Witness {
@@ -65,7 +60,7 @@ impl<'a> Recorder<'a> {
     /// Judges one result of the clause in hand with MPFR and offers it as a witness, but does not count it.
     pub fn confirm(&mut self, Results { block, column }: Results, slot: usize) -> Judged {
         let (args, got) = (block.args(slot), column.get(slot));
-        let region = self.region(&args);
+        let region = self.atlas.place(&args).region;
         let reduced = self.judge.function.reduced(self.judge.signature.args[0].value(args[0]));
         let key = reduced
             .filter(|_| self.clause == 0 && self.judge.rule.clauses()[0].is_flat())
@@ -95,20 +90,20 @@ impl<'a> Recorder<'a> {
             return (Facts::UNDECIDED, [0.0; 3], None);
         }
         let judged = self.confirm(results, slot);
-        self.tally(self.region(&args), judged.0, 1);
+        self.tally(self.atlas.place(&args), judged.0, 1);
         judged
     }
 
     /// Counts a result that is undecided, or that was not written.
     pub fn unjudged(&mut self, block: &Block, slot: usize, got: Option<u64>) {
         let args = block.args(slot);
-        let (region, facts) =
-            (self.region(&args), Facts::of(if got.is_some() { Kind::Undecided } else { Kind::NotWritten }));
+        let (place, facts) =
+            (self.atlas.place(&args), Facts::of(if got.is_some() { Kind::Undecided } else { Kind::NotWritten }));
         self.clause = self.judge.clause(&args).0;
         if self.findings().wants_witness(facts, &args) {
             let witness = self.witness(block, slot, got, self.judge.classify(&args, 0).1);
-            self.by_clause[self.clause].offer(region, facts, [None; MAXIMA], &args, || witness.clone());
+            self.by_clause[self.clause].offer(place.region, facts, [None; MAXIMA], &args, || witness.clone());
         }
-        self.tally(region, facts, 1);
+        self.tally(place, facts, 1);
     }
 }

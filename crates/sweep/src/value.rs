@@ -65,7 +65,7 @@ impl Read {
 }
 
 /// Arguments for people, each with its bits: `x = 1.5 (0x1.8p+0, 0x3fc00000)`.
-pub fn describe_input(letters: &str, kinds: &[Type], args: &Args) -> String {
+pub(crate) fn describe_input(letters: &str, kinds: &[Type], args: &Args) -> String {
     let each = letters
         .chars()
         .zip(kinds)

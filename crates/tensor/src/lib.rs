@@ -10,7 +10,9 @@ mod storage;
 mod tensor;
 mod write;
 
-pub use compare::{Cause, Comparison, Extreme, Nearness, STEP_EDGES, Tolerance, Truth, compare, surely_close};
+pub use compare::{
+    Cause, Comparison, Extreme, Grid, Mark, Nearness, STEP_EDGES, Tolerance, Truth, compare, surely_close,
+};
 pub use element::Element;
 pub use pair::{Files, Options, Paired, Side, read_one};
 pub use read::{TORCH_READER, parse_shape};

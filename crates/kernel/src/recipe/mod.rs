@@ -3,6 +3,7 @@
 pub(crate) mod arithmetic;
 mod contrast;
 mod file;
+pub(crate) mod outline;
 pub(crate) mod plan;
 mod presets;
 pub(crate) mod rule;

@@ -6,7 +6,7 @@ use super::tree::{Operand, Tree, extent};
 use super::{ANY_K, Order, Recipe, Way};
 use lastbit_float::{Format, Rounding};
 
-const MAX_ORDERS_SHOWN: usize = 8;
+pub(super) const MAX_ORDERS_SHOWN: usize = 8;
 
 /// The terms that are added one after another, from the bottom of each chain.
 fn chains(tree: &Tree) -> Vec<Vec<usize>> {
@@ -135,18 +135,16 @@ impl Order {
 }
 
 impl Recipe {
+    pub(super) fn order_words(&self, index: usize) -> String {
+        let label = if self.orders.len() == 1 { "every output".into() } else { format!("order {}", index + 1) };
+        format!("{label}: {}", self.orders[index].words(self.arithmetic.sums))
+    }
+
     /// What it does, in a few lines.
     pub fn words(&self) -> Vec<String> {
         let Arithmetic { narrowing, sums, twice, flush, result, .. } = self.arithmetic;
         let verb = |rounding: Rounding| if rounding == Rounding::Zero { "truncated" } else { "rounded" };
-        let label =
-            |index: usize| if self.orders.len() == 1 { "every output".into() } else { format!("order {}", index + 1) };
-        let orders = self
-            .orders
-            .iter()
-            .enumerate()
-            .take(MAX_ORDERS_SHOWN)
-            .map(|(index, order)| format!("{}: {}", label(index), order.words(sums)));
+        let orders = (0..self.orders.len().min(MAX_ORDERS_SHOWN)).map(|index| self.order_words(index));
         let epilogue =
             self.orders[0].epilogue.filter(|&first| self.orders.iter().all(|order| order.epilogue == Some(first)));
         let rest = [

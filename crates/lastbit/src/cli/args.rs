@@ -13,13 +13,23 @@ use std::time::Duration;
 ///
 /// Exit status: 0 measured or passed, 1 failed, 2 could not run or finish.
 #[derive(Parser)]
-#[command(name = "lastbit", version)]
+#[command(
+    name = "lastbit",
+    version,
+    after_help = "Examples:
+  lastbit sweep expf --html expf.html
+  lastbit diff mine.npy reference.npy
+  lastbit tradeoff libopenblas.so.0:cblas_sgemm --shape 8x1024x4096"
+)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// Print one JSON object instead of text
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = "Output")]
     pub json: bool,
+    /// Also write the results as a page, with pictures
+    #[arg(long, global = true, value_name = "FILE.html", help_heading = "Output")]
+    pub html: Option<std::path::PathBuf>,
     /// What a supervising process wants of this one.
     #[arg(long, hide = true)]
     pub worker: Option<String>,
@@ -30,7 +40,7 @@ pub(super) enum Command {
     /// Find a function's true worst error, over every input
     #[command(after_help = "Examples:
   lastbit sweep expf
-  lastbit sweep fast.c:my_exp --fn exp --range -10..10 --limit 1
+  lastbit sweep fast.c:my_exp --fn exp --range -10..10 --limit 1 --html exp.html
   lastbit sweep opencl:div --format f16 --spec opencl
   lastbit sweep opencl:all --quick
   lastbit sweep ./libact.so:silu --fn 'x/(1+exp(-x))' --call 'silu(count, out, in)' --allow ftz")]
@@ -94,8 +104,25 @@ pub(super) enum Command {
   for i in 1 2 3; do lastbit sweep expf --shard $i/3 --json > $i.json; done
   lastbit merge 1.json 2.json 3.json")]
     Merge(super::merge::MergeArgs),
+    /// Turn saved results into a page with pictures, or into Markdown
+    #[command(after_help = "Examples:
+  lastbit report before.json after.json -o change.html
+  lastbit report glibc.json sleef.json -o survey.md
+  lastbit report stock.toml -o tree.svg")]
+    Report(super::report::ReportArgs),
     /// Show the functions, formats, specifications and devices
+    #[command(after_help = "Example:\n  lastbit list")]
     List,
+    /// Print a script that completes lastbit's commands and options in a shell
+    #[command(after_help = "Examples:
+  lastbit completions bash > ~/.local/share/bash-completion/completions/lastbit
+  lastbit completions zsh > ~/.zfunc/_lastbit
+  lastbit completions fish > ~/.config/fish/completions/lastbit.fish")]
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

@@ -64,8 +64,7 @@ pub(super) fn run(options: &AuditArgs, supervisor: &Supervisor, output: Output<A
 pub(super) fn work(options: &AuditArgs, order: &Order, board: &Board) -> Result<(), String> {
     let (declared, seed) = (options.declared.declared(), options.seed);
     let mut subject = options.kernel.open(&options.target, None, board)?;
-    let shapes = options.grids.iter().map(|grid| grid.shapes(subject.operation)).collect::<Result<Vec<_>, _>>()?;
-    for shape in shapes.into_iter().flatten() {
+    for shape in Grid::all(&options.grids, subject.operation)? {
         let found = audit(&mut subject, shape, declared, seed, &watching(board))?;
         send(&order.folder, &Message::Audit(AuditReport::new(&subject, shape, declared, seed, found).into()))?;
     }

@@ -64,7 +64,7 @@ pub(super) fn run(options: &DiffArgs, mut output: Output<DiffReport>) -> u8 {
         }
     }
     if files.names.len() > 1 && !output.json {
-        output.print(&Summary { reports: &output.results, failures: output.failures.len() }.to_string());
+        output.text(&Summary { reports: &output.document.results, failures: output.document.errors.len() }.to_string());
     }
     output.finish()
 }

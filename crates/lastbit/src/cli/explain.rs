@@ -1,5 +1,6 @@
 //! `lastbit explain`.
 
+use super::Output;
 use super::args::ExplainArgs;
 use lastbit_float::{Args, Type};
 use lastbit_oracle::Function;
@@ -8,7 +9,7 @@ use lastbit_sweep::{Case, Judge, Read, explain, read_value};
 use lastbit_targets::Signature;
 use lastbit_targets::device::Claims;
 
-pub(super) fn run(options: &ExplainArgs) -> Result<ExplainReport, String> {
+fn explained(options: &ExplainArgs) -> Result<ExplainReport, String> {
     let (judging, format) = (options.rule.judging(None)?, options.format);
     let function = Function::new(&options.function, format, judging.given.mode.rounding)?;
     let (symbol, flags, claims) =
@@ -46,4 +47,12 @@ pub(super) fn run(options: &ExplainArgs) -> Result<ExplainReport, String> {
     let got = options.got.as_ref().map(|text| read(text, Type::Float(format))).transpose()?;
     let judge = Judge { function: &function, signature: &signature, rule: &rule };
     Ok(ExplainReport::new(judge, &args, explain(judge, &args, got), notes))
+}
+
+pub(super) fn run(options: &ExplainArgs, mut output: Output<ExplainReport>) -> u8 {
+    match explained(options) {
+        Ok(report) => output.result(report.verdict.exit_status(), report),
+        Err(message) => output.failure(None, message),
+    }
+    output.finish()
 }

@@ -2,6 +2,7 @@
 
 use lastbit_float::Format;
 use lastbit_kernel::Recipe;
+use lastbit_report::Document;
 use std::io::Write;
 use std::path::Path;
 
@@ -50,10 +51,17 @@ pub(super) fn read_tensor(path: &Path, format: Format) -> Result<(Vec<usize>, Ve
     }
 }
 
-/// The results and the errors that a command printed with `--json`.
-pub(super) fn read_results<T: serde::de::DeserializeOwned>(
-    path: &Path,
-) -> Result<(Vec<T>, Vec<lastbit_report::Failure>), String> {
-    lastbit_report::read_document(&lastbit_targets::read_text(path, MAX_RESULT_BYTES)?)
-        .map_err(|cause| format!("{}: {cause}", path.display()))
+/// In lower case, or empty.
+pub(super) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// A file of results, or with `-` standard input.
+pub(super) fn read_result_text(path: &Path) -> Result<String, String> {
+    lastbit_targets::read_text(if path == "-" { "/dev/stdin".as_ref() } else { path }, MAX_RESULT_BYTES)
+}
+
+/// What a command printed with `--json`.
+pub(super) fn read_results<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Document<T>, String> {
+    read_result_text(path)?.parse().map_err(|cause| format!("{}: {cause}", path.display()))
 }

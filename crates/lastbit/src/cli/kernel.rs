@@ -41,8 +41,8 @@ pub(super) struct KernelArgs {
     /// Flags for $CC or $CXX, after -O2; or for the device's compiler
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     cflags: Vec<String>,
-    /// A device's number from `lastbit list`, or part of its name [default: the first GPU]
-    #[arg(long)]
+    /// A device's number in `lastbit list`, or part of its name [default: the first GPU, or the first device]
+    #[arg(long, value_name = "N|NAME")]
     device: Option<String>,
     /// On a device: the work-items across and down, such as n/4,m [default: n,m]
     #[arg(long, value_name = "SIZES")]

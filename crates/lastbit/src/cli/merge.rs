@@ -1,11 +1,12 @@
 //! `lastbit merge`.
 
 use super::Output;
-use super::files::read_results;
+use super::files::read_result_text;
+use super::words::{command_line, without};
 use clap::Args;
-use lastbit_report::{CheckReport, Checked, SweepReport};
+use lastbit_report::{CheckReport, Checked, Document, Saved, SweepReport};
 use serde::Serialize;
-use serde_json::Value;
+
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -26,13 +27,12 @@ pub(super) enum Merged {
 }
 
 impl Merged {
-    fn read(value: Value) -> Result<Merged, String> {
-        let read = if value.get("kind").is_some() {
-            serde_json::from_value(value).map(Merged::Check)
-        } else {
-            serde_json::from_value(value).map(Merged::Sweep)
-        };
-        read.map_err(|error| format!("it is not the result of a sweep or a check ({error})"))
+    fn of(result: Saved) -> Option<Merged> {
+        match result {
+            Saved::Sweep(report) => Some(Merged::Sweep(report)),
+            Saved::Check(report) => Some(Merged::Check(report)),
+            _ => None,
+        }
     }
 
     fn merge(self, other: Merged) -> Result<Merged, String> {
@@ -60,15 +60,20 @@ impl Merged {
 fn merged(options: &MergeArgs, output: &mut Output<Merged>) -> Result<Vec<Merged>, String> {
     let mut all: Option<Vec<Merged>> = None;
     for path in &options.files {
-        let (values, errors) = read_results::<Value>(path)?;
+        let named = |cause: String| format!("{}: {cause}", path.display());
+        let Document { results, errors, command, environment, .. } =
+            Saved::read(&read_result_text(path)?).map_err(named)?;
+        if all.is_none() {
+            // The whole is reproduced by a shard's command without its share, on such a machine.
+            let args = command.as_deref().and_then(shlex::split);
+            output.document.command = args.map(|args| command_line(without(&["--shard"], args.into_iter().skip(1))));
+            output.document.environment = environment;
+        }
         errors.into_iter().for_each(|error| {
             output.failure(error.target.as_deref(), format!("in {}: {}", path.display(), error.message))
         });
-        let own = values
-            .into_iter()
-            .map(Merged::read)
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(|cause| format!("{}: {cause}", path.display()))?;
+        let own = results.into_iter().map(Merged::of).collect::<Option<Vec<_>>>();
+        let own = own.ok_or_else(|| named("it is not the result of a sweep or a check".into()))?;
         let refusal = |cause: String| {
             format!("{} and {} are not shards of one run: {cause}", options.files[0].display(), path.display())
         };
@@ -95,7 +100,7 @@ pub(super) fn run(options: &MergeArgs, mut output: Output<Merged>) -> u8 {
         match result {
             Merged::Sweep(report) => {
                 let report = report.conclude();
-                output.text(&format!("{}{report}", if output.results.is_empty() { "" } else { "\n" }));
+                output.text(&format!("{}{report}", if output.document.results.is_empty() { "" } else { "\n" }));
                 output.keep(report.verdict.exit_status(), Merged::Sweep(report.into()));
             }
             Merged::Check(mut report) => {

@@ -14,6 +14,7 @@ mod merge;
 mod output;
 mod race;
 mod replay;
+mod report;
 mod resume;
 mod retried;
 mod reveal;
@@ -22,11 +23,12 @@ mod supervise;
 mod sweep;
 mod sweeper;
 mod tradeoff;
+mod words;
 mod worker;
 
 use args::{Cli, Command};
-use clap::Parser;
-use output::Output;
+use clap::{CommandFactory, Parser};
+use output::{Destination, Output};
 use std::ffi::OsString;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -114,7 +116,31 @@ fn work(command: &Command, order: &worker::Order, board: &board::Board) -> Resul
     }
 }
 
-fn start(&Cli { ref command, json, .. }: &Cli, host: &Host, args: &[OsString]) -> u8 {
+/// Refuses an `--html` that could not be written, or would replace another sort of file, before the long work.
+fn check_page(Cli { command, html, .. }: &Cli) -> Result<(), String> {
+    let Some(path) = html else { return Ok(()) };
+    match command {
+        Command::Report(_) => Err("`report` writes its page with -o FILE.html".into()),
+        Command::Init(_) | Command::List | Command::Completions { .. } => {
+            Err("this command has no page; drop --html".into())
+        }
+        Command::Sweep(sweep) if sweep.show_source => Err("--show-source has no page; drop --html".into()),
+        _ if !["html", "htm"].contains(&files::extension(path).as_str()) => {
+            Err(format!("{} must end in .html; `lastbit report` writes the other kinds of page", path.display()))
+        }
+        _ => files::atomic(path).map(drop),
+    }
+}
+
+fn start(cli @ Cli { command, json, html, .. }: &Cli, host: &Host, args: &[OsString]) -> u8 {
+    let typed = args.iter().map(|arg| arg.to_string_lossy().into_owned());
+    let line = words::command_line(words::without(&["--html", "--junit", "--resume"], typed));
+    let to = &Destination { json: *json, html: html.clone(), session: host.session.clone(), command: line };
+    if let Err(message) = check_page(cli) {
+        let mut output = Destination { html: None, ..to.clone() }.open::<()>();
+        output.failure(None, message);
+        return output.finish();
+    }
     let with = |timeout, body: &dyn Fn(&Supervisor) -> u8| {
         let settings = match command {
             Command::Tradeoff(tradeoff) => tradeoff.race.settings(),
@@ -124,34 +150,28 @@ fn start(&Cli { ref command, json, .. }: &Cli, host: &Host, args: &[OsString]) -
         supervised(host, args, timeout, settings, body)
     };
     match command {
-        Command::Sweep(sweep) => with(sweep.timeout, &|own| sweep::run(sweep, own, Output::new(json, host))),
-        Command::Audit(audit) => with(audit.kernel.timeout, &|own| audit::run(audit, own, Output::new(json, host))),
-        Command::Reveal(reveal) => with(reveal.kernel.timeout, &|own| {
-            kernel::supervise(&reveal.target, own, Output::new(json, host), reveal::show)
-        }),
-        Command::Replay(replay) => {
-            with(replay.kernel.timeout, &|own| replay::run(replay, own, Output::new(json, host)))
+        Command::Sweep(sweep) => with(sweep.timeout, &|own| sweep::run(sweep, own, to.open())),
+        Command::Audit(audit) => with(audit.kernel.timeout, &|own| audit::run(audit, own, to.open())),
+        Command::Reveal(reveal) => {
+            with(reveal.kernel.timeout, &|own| kernel::supervise(&reveal.target, own, to.open(), reveal::show))
         }
-        Command::Tradeoff(tradeoff) => {
-            with(tradeoff.kernel.timeout, &|own| tradeoff::run(tradeoff, own, Output::new(json, host)))
+        Command::Replay(replay) => with(replay.kernel.timeout, &|own| replay::run(replay, own, to.open())),
+        Command::Tradeoff(tradeoff) => with(tradeoff.kernel.timeout, &|own| tradeoff::run(tradeoff, own, to.open())),
+        Command::Bench(bench) => with(bench.kernel.timeout, &|own| bench::run(bench, own, to.open())),
+        Command::Init(init) => suite::init::run(init, to.open()),
+        Command::Lock(lock) => with(Default::default(), &|own| suite::lock::run(lock, own, to.open())),
+        Command::Check(check) => with(Default::default(), &|own| suite::check::run(check, own, to.open())),
+        Command::Merge(merge) => merge::run(merge, to.open()),
+        Command::Report(report) => report::run(report, to.open()),
+        Command::Compile(compile) => compile::run(compile, to.open()),
+        Command::Explain(explain) => explain::run(explain, to.open()),
+        Command::Diff(diff) => diff::run(diff, to.open()),
+        Command::List => with(Default::default(), &|own| list::run(own, to.open())),
+        Command::Completions { shell } => {
+            let (mut script, mut output) = (Vec::new(), to.open::<()>());
+            clap_complete::generate(*shell, &mut Cli::command(), "lastbit", &mut script);
+            output.print(&String::from_utf8_lossy(&script));
+            output.status
         }
-        Command::Bench(bench) => with(bench.kernel.timeout, &|own| bench::run(bench, own, Output::new(json, host))),
-        Command::Init(init) => suite::init::run(init, Output::new(json, host)),
-        Command::Lock(lock) => with(Default::default(), &|own| suite::lock::run(lock, own, Output::new(json, host))),
-        Command::Check(check) => {
-            with(Default::default(), &|own| suite::check::run(check, own, Output::new(json, host)))
-        }
-        Command::Merge(merge) => merge::run(merge, Output::new(json, host)),
-        Command::Compile(compile) => compile::run(compile, Output::new(json, host)),
-        Command::Explain(explain) => {
-            let mut output = Output::new(json, host);
-            match explain::run(explain) {
-                Ok(report) => output.result(report.verdict.exit_status(), report),
-                Err(message) => output.failure(None, message),
-            }
-            output.finish()
-        }
-        Command::Diff(diff) => diff::run(diff, Output::new(json, host)),
-        Command::List => with(Default::default(), &|own| list::run(own, Output::new(json, host))),
     }
 }

@@ -72,7 +72,7 @@ impl RaceArgs {
                 (vec![Shape { m: a.len() / k, n: b.len() / k, k }.to_string().parse()?], Data::Given([a, b]))
             }
         };
-        let shapes = grids.iter().map(|grid| grid.shapes(stock.operation)).collect::<Result<Vec<_>, _>>()?.concat();
+        let shapes = Grid::all(&grids, stock.operation)?;
         for (shape, &operation) in
             shapes.iter().flat_map(|shape| operations.iter().map(move |operation| (shape, operation)))
         {

@@ -39,9 +39,9 @@ pub(super) struct ReplayArgs {
     /// Check that this kernel follows the recipe
     #[arg(long, value_name = "KERNEL")]
     against: Option<String>,
-    /// The shape to check at; commas make a grid [default: the recipe's]
-    #[arg(long, value_name = "SHAPE", requires = "against")]
-    shape: Option<Grid>,
+    /// The shape to check at; commas make a grid; repeatable [default: the recipe's]
+    #[arg(long = "shape", value_name = "SHAPE", requires = "against")]
+    grids: Vec<Grid>,
     /// The seed for the data to check on
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -66,13 +66,16 @@ pub(super) fn run(options: &ReplayArgs, supervisor: &Supervisor, mut output: Out
 pub(super) fn work(options: &ReplayArgs, order: &Order, board: &Board) -> Result<(), String> {
     let (recipe, target) = (load_recipe(&options.recipe)?, options.against.as_deref().unwrap_or_default());
     let mut subject = options.kernel.open(target, Some(recipe.formats()), board)?;
-    let grid = options.shape.clone().or(recipe.shape.and_then(|shape| shape.to_string().parse().ok()));
-    for shape in grid.ok_or("the recipe holds for any shape; add --shape")?.shapes(subject.operation)? {
+    let own = recipe.shape.and_then(|shape| shape.to_string().parse().ok()).filter(|_| options.grids.is_empty());
+    let shapes = Grid::all(options.grids.iter().chain(&own), subject.operation)?;
+    shapes.first().ok_or("the recipe holds for any shape; add --shape")?;
+    for (index, shape) in shapes.into_iter().enumerate() {
         let report = RecipeReport::of_check(
             target,
             shape,
             follows(&recipe, &mut subject, shape, options.seed, &watching(board))?,
         );
+        let report = if index == 0 { report.with(&recipe) } else { report };
         send(&order.folder, &Message::Recipe(report.into()))?;
     }
     Ok(())
@@ -126,9 +129,8 @@ fn replay(options: &ReplayArgs, go_on: &(dyn Fn() -> Result<(), String> + Sync))
     let is_beyond =
         recipe.as_ref().is_some_and(|recipe| recipe.finite_only) && a.iter().chain(&b).any(|value| !value.is_finite());
     let warning = is_beyond.then(|| "the recipe holds for finite inputs only".into()).or(warning);
-    let mut report = RecipeReport::new(&options.recipe, shape, None);
+    let mut report = recipe.iter().fold(RecipeReport::new(&options.recipe, shape, None), RecipeReport::with);
     report.written = Some(write(&lastbit_tensor::npy_bytes(format, &result_shape, &c))?);
-    (report.verdict, report.explanation, report.warning) =
-        (Verdict::Measured, recipe.as_ref().map(Recipe::words).unwrap_or_default(), warning);
+    (report.verdict, report.warning) = (Verdict::Measured, warning);
     Ok(report)
 }

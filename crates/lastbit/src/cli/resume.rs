@@ -2,7 +2,7 @@
 
 use super::board::Board;
 use super::files::{atomic, read_results};
-use lastbit_report::{SweepReport, document};
+use lastbit_report::{Document, SweepReport};
 use lastbit_sweep::{Job, fingerprint, run};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -41,7 +41,7 @@ pub(super) fn sweep(
     };
     let Some(path) = file.filter(|_| job.share.suspects.is_empty()) else { return leg(job) };
     let stale = |cause: String| format!("{} is from another sweep: {cause}; delete it to start afresh", path.display());
-    let mut all: Vec<Saved> = if path.exists() { read_results(path)?.0 } else { Vec::new() };
+    let mut all: Vec<Saved> = if path.exists() { read_results(path)?.results } else { Vec::new() };
     let key = format!("{label} {} {} {}", job.subject.name, job.subject.function.name(), job.subject.signature.result);
     let mut so_far = all.iter().position(|saved| saved.key == key).map(|place| all.remove(place).report);
     so_far.iter().for_each(|report| {
@@ -70,7 +70,7 @@ pub(super) fn sweep(
             return Ok(report);
         }
         all.push(Saved { key: key.clone(), report });
-        write(document(&all, None, &[]).as_bytes())?;
+        write(Document::new(all.iter().collect()).to_string().as_bytes())?;
         so_far = all.pop().map(|saved| saved.report);
         job.share.leg = job.share.leg.map(|leg| (2 * leg).min(LONGEST_LEG));
     }

@@ -87,7 +87,7 @@ pub(super) fn work(options: &RevealArgs, order: &Order, board: &Board) -> Result
                 Err(Stop::Failed(cause)) => return Err(cause),
             };
         recipe.source.extend(machine());
-        let mut report = RecipeReport::new(target, shape, None);
+        let mut report = RecipeReport::new(target, shape, None).with(&recipe);
         let why = match defeated_at {
             Some(k) if k == shape.k => ", for no rule fits".into(),
             Some(k) => format!(", for no rule holds at K = {k} too"),
@@ -96,7 +96,7 @@ pub(super) fn work(options: &RevealArgs, order: &Order, board: &Board) -> Result
             }
             None => String::new(),
         };
-        (report.explanation, report.compared, report.reach) = (recipe.words(), verified, Some(recipe.reach() + &why));
+        (report.compared, report.reach) = (verified, Some(recipe.reach() + &why));
         report.warning = order
             .task
             .fatal

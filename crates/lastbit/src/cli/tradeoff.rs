@@ -55,9 +55,8 @@ pub(super) fn run(options: &TradeoffArgs, supervisor: &Supervisor, mut output: O
     let mut shapes = 0;
     supervised_run(&options.target, supervisor, &mut output, |message, output| match message {
         Message::Ladder(steps) => {
-            if !output.json {
-                output.print(&format!("{}\n", LadderText { steps: &steps, is_full: options.full }));
-            }
+            output
+                .text(&format!("{}\n", LadderText { steps: &steps.iter().collect::<Vec<_>>(), is_full: options.full }));
             steps.into_iter().for_each(|step| output.keep(step.exit_status(), step));
             shapes += 1;
         }
@@ -67,11 +66,11 @@ pub(super) fn run(options: &TradeoffArgs, supervisor: &Supervisor, mut output: O
         }
         _ => {}
     });
-    let summary = (shapes > 1).then(|| LadderSummary::new(&output.results));
-    if !output.json && shapes > 0 {
-        output.print(&(summary.as_ref().map(|summary| format!("{summary}\n")).unwrap_or_default() + LADDER_KEY));
+    let summary = (shapes > 1).then(|| LadderSummary::new(&output.document.results.iter().collect::<Vec<_>>()));
+    if shapes > 0 {
+        output.text(&(summary.as_ref().map(|summary| format!("{summary}\n")).unwrap_or_default() + LADDER_KEY));
     }
-    output.summary = summary.and_then(|summary| serde_json::to_value(summary).ok());
+    output.document.summary = summary.and_then(|summary| serde_json::to_value(summary).ok());
     output.finish()
 }
 

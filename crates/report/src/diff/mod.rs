@@ -4,15 +4,17 @@ mod text;
 
 pub use text::Summary;
 
+use crate::Map;
 use crate::common::Bits;
+use crate::text::round_up;
 use lastbit_tensor::{Comparison, Side, Tolerance};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What a number too large for JSON is reported as.
 const CAP: f64 = 1e308;
 
 /// Whether two tensors agree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Agreement {
@@ -25,7 +27,7 @@ pub enum Agreement {
 }
 
 /// One of the tensors that were compared.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Operand {
     /// Its file.
@@ -35,7 +37,7 @@ pub struct Operand {
 }
 
 /// One element on both sides.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Place {
     /// Its index in each dimension.
@@ -51,7 +53,7 @@ pub struct Place {
 }
 
 /// A tolerance. With none of its parts, only identical elements agree.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Allowance {
     /// The absolute part.
@@ -65,7 +67,7 @@ pub struct Allowance {
 }
 
 /// The smallest tolerances that would pass, each rounded up to three digits. None where no such tolerance would.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sufficient {
     /// `atol` alone.
@@ -79,7 +81,7 @@ pub struct Sufficient {
 }
 
 /// One bar of the histogram of steps.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StepBin {
     /// It counts distances above the previous bin's edge, up to this one. The last has none.
@@ -89,7 +91,7 @@ pub struct StepBin {
 }
 
 /// Says that the large relative differences are all at small expected values.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NearZero {
     /// The magnitude under which values count as small.
@@ -99,7 +101,7 @@ pub struct NearZero {
 }
 
 /// A likely cause of the difference.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cause {
     /// Such as `reordering` or `transpose`.
@@ -111,7 +113,7 @@ pub struct Cause {
 }
 
 /// One side's distance from the truth.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Nearness {
     /// In how many elements it is the nearer one.
@@ -125,7 +127,7 @@ pub struct Nearness {
 }
 
 /// Which side is nearer to a more precise result.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Truth {
     /// `actual`, `expected` or `neither`: by fewer special elements, and then by RMS.
@@ -139,7 +141,7 @@ pub struct Truth {
 /// What a comparison found. It displays as the command prints it, and serialises as the command's JSON.
 ///
 /// Sizes are over the elements that are finite on both sides.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DiffReport {
     /// The tensor's name in its archive or folder, or that of the actual file.
@@ -194,6 +196,8 @@ pub struct DiffReport {
     pub below: u64,
     /// The distances in steps.
     pub histogram: Vec<StepBin>,
+    /// Where they differ, unless they are identical.
+    pub map: Option<Map>,
     /// What would pass. None if nothing would.
     pub smallest_tolerance: Option<Sufficient>,
     /// The likely causes, where there is evidence for any.
@@ -202,15 +206,6 @@ pub struct DiffReport {
     pub truth: Option<Truth>,
     /// How the files were read, where that may matter.
     pub notes: Vec<String>,
-}
-
-/// The least decimal of three digits whose f64 is no less than `value`.
-pub(crate) fn rounded_up(value: f64) -> f64 {
-    let text = format!("{value:.2e}");
-    let raised = text
-        .split_once('e')
-        .and_then(|(digits, exponent)| format!("{:.2}e{exponent}", digits.parse::<f64>().ok()? + 0.01).parse().ok());
-    text.parse().ok().filter(|&nearest: &f64| nearest >= value).or(raised).unwrap_or(value)
 }
 
 fn capped(value: f64) -> f64 {
@@ -242,7 +237,7 @@ impl DiffReport {
         let mut notes: Vec<String> =
             sides.iter().flat_map(|side| side.notes.iter().cloned().chain(short_text_note(side, &found))).collect();
         notes.dedup();
-        let enough = |value: f64| Some(rounded_up(value)).filter(|&value| value < CAP);
+        let enough = |value: f64| Some(round_up(value, 3)).filter(|&value| value < CAP);
         let nearness = |side: lastbit_tensor::Nearness| Nearness {
             nearer: side.nearer,
             special: side.special,
@@ -280,6 +275,8 @@ impl DiffReport {
                         .filter(|_| matches!(found.tolerance, Tolerance::Within { rtol, .. } if rtol > 0.0)),
                 },
             ),
+            map: (found.identical < found.elements)
+                .then(|| Map::of_tensor(&sides[1].tensor, &found.grid, found.max_abs.index)),
             truth: found.truth.map(truth),
             notes,
             ..DiffReport::of_counts(name, found)
@@ -332,6 +329,7 @@ impl DiffReport {
             above: found.above,
             below: found.below,
             histogram: Vec::new(),
+            map: None,
             smallest_tolerance: None,
             causes: found.causes.into_iter().map(cause).collect(),
             truth: None,

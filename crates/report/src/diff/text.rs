@@ -1,22 +1,17 @@
 //! A comparison's report for a terminal.
 
-use super::{Agreement, Allowance, DiffReport, Nearness, Place, Sufficient, rounded_up};
-use crate::text::{count, figure, share, table};
+use super::{Agreement, Allowance, DiffReport, Nearness, Place, Sufficient};
+use crate::text::{count, figure, harmless, round_up, share, table};
 use std::fmt::{self, Display, Formatter};
 
 /// Three digits, never less than the value.
 fn size(value: f64) -> String {
-    if value >= super::CAP { "infinite".into() } else { figure(rounded_up(value.abs()).copysign(value)) }
+    if value >= super::CAP { "infinite".into() } else { figure(round_up(value.abs(), 3).copysign(value)) }
 }
 
 /// Three digits, to nearest.
 fn mean(value: f64) -> String {
     figure(format!("{value:.2e}").parse().unwrap_or(value))
-}
-
-/// A name from a file must not move the cursor or start a line.
-fn harmless(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 impl Display for Place {
@@ -47,7 +42,7 @@ impl Display for Agreement {
 }
 
 impl DiffReport {
-    fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         let of_all = |part: u64| {
             format!("{} of {} elements ({})", count(part), count(self.elements), share(part, self.elements))
         };
@@ -128,13 +123,10 @@ impl DiffReport {
             add("", cause.evidence.clone());
         }
     }
-}
 
-impl Display for DiffReport {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "{}: {}", self.verdict, self.headline())?;
+    pub(crate) fn rows(&self) -> Vec<Vec<String>> {
         let mut rows = Vec::new();
-        let mut add = |label: &str, text: String| rows.push(vec![label.to_owned(), harmless(&text)]);
+        let mut add = |label: &str, text: String| rows.push(vec![label.to_owned(), text]);
         for (label, operand) in [("actual", &self.actual), ("expected", &self.expected)] {
             operand
                 .iter()
@@ -163,7 +155,31 @@ impl Display for DiffReport {
             add("", line("expected", &truth.expected));
         }
         self.notes.iter().for_each(|note| add("note", note.clone()));
-        table(f, &rows, 2)
+        rows
+    }
+
+    /// Its line among many.
+    pub(crate) fn row(&self) -> Vec<String> {
+        let cause = self.causes.first().map(|cause| cause.summary.clone());
+        let figures = match (&self.missing_from, self.verdict) {
+            (Some(side), _) => vec![format!("missing from {side}")],
+            (_, Agreement::Identical) => vec![format!("0 of {}", count(self.elements))],
+            _ => {
+                let mismatched = format!("{} of {}", count(self.mismatched), count(self.elements));
+                let truth = self.truth.as_ref().map(|truth| format!("{} is nearer the truth", truth.nearer));
+                let special = (self.special > 0).then(|| format!("{} NaN or inf", count(self.special)));
+                let remarks: Vec<String> = [special, cause, truth].into_iter().flatten().collect();
+                vec![mismatched, size(self.max_abs), size(self.max_rel), count(self.max_steps), remarks.join("; ")]
+            }
+        };
+        [vec![self.name.clone(), self.verdict.to_string()], figures].concat()
+    }
+}
+
+impl Display for DiffReport {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{}: {}", self.verdict, self.headline())?;
+        table(f, &self.rows(), 2)
     }
 }
 
@@ -175,31 +191,19 @@ pub struct Summary<'a> {
     pub failures: usize,
 }
 
+impl Summary<'_> {
+    pub(crate) const HEADER: [&'static str; 7] =
+        ["tensor", "verdict", "mismatched", "max abs", "max rel", "max steps", ""];
+}
+
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let row = |report: &DiffReport| {
-            let cause = report.causes.first().map(|cause| cause.summary.clone());
-            let figures = match (&report.missing_from, report.verdict) {
-                (Some(side), _) => vec![format!("missing from {side}")],
-                (_, Agreement::Identical) => vec![format!("0 of {}", count(report.elements))],
-                _ => {
-                    let mismatched = format!("{} of {}", count(report.mismatched), count(report.elements));
-                    let truth = report.truth.as_ref().map(|truth| format!("{} is nearer the truth", truth.nearer));
-                    let special = (report.special > 0).then(|| format!("{} NaN or inf", count(report.special)));
-                    let remarks: Vec<String> = [special, cause, truth].into_iter().flatten().collect();
-                    vec![
-                        mismatched,
-                        size(report.max_abs),
-                        size(report.max_rel),
-                        count(report.max_steps),
-                        remarks.join("; "),
-                    ]
-                }
-            };
-            [vec![harmless(&report.name), report.verdict.to_string()], figures].concat()
-        };
-        let header = ["tensor", "verdict", "mismatched", "max abs", "max rel", "max steps"].map(String::from).to_vec();
-        table(f, &[header].into_iter().chain(self.reports.iter().map(row)).collect::<Vec<_>>(), usize::MAX)?;
+        let header = Summary::HEADER.map(String::from).to_vec();
+        table(
+            f,
+            &[header].into_iter().chain(self.reports.iter().map(DiffReport::row)).collect::<Vec<_>>(),
+            usize::MAX,
+        )?;
         let compared = self.reports.iter().filter(|report| report.missing_from.is_none());
         let tolerances: std::collections::BTreeSet<String> =
             compared.map(|report| report.tolerance.to_string()).collect();

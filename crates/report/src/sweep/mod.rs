@@ -7,9 +7,10 @@ mod text;
 
 pub use clauses::{Clause, survey_header};
 
+use crate::Map;
 use crate::common::{Bits, Criteria, Verdict, origin};
 use lastbit_float::{Args, Type, pow2};
-use lastbit_sweep::{BINS, Class, Course, Inputs, Job, Judge, Kind, Maximum, Outcome};
+use lastbit_sweep::{Atlas, BINS, Class, Course, Inputs, Job, Judge, Kind, Maximum, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -52,7 +53,7 @@ pub struct Bin {
     pub count: u64,
 }
 
-/// The inputs whose main argument lies in one binade.
+/// The inputs whose main argument lies in one binade; or in a part of one, if the range has few.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Region {
@@ -66,6 +67,10 @@ pub struct Region {
     pub misrounded: u64,
     /// How many were special mismatches.
     pub special: u64,
+    /// How many of the others broke the limit.
+    pub over_limit: u64,
+    /// About what the limit allows at `worst`, if it can be put in ULP.
+    pub limit_ulp: Option<f64>,
     /// The largest error, rounded up to 0.001 and to four digits.
     pub max_ulp: f64,
     /// An input that reaches it.
@@ -164,6 +169,8 @@ pub struct SweepReport {
     pub region_argument: String,
     /// Where the errors are.
     pub regions: Vec<Region>,
+    /// The same over the first two arguments, if there are two.
+    pub map: Option<Map>,
     /// The target's mean time for one input, in nanoseconds.
     pub ns_per_call: f64,
     /// What the target's results depend on, such as its library or compiler.
@@ -225,14 +232,26 @@ impl SweepReport {
             up_to_ulp: if bin + 1 < BINS { pow2(bin as i32 - 1) } else { 1e308 },
             count: findings.histogram[bin],
         };
-        let axis = swept.main_axis().0;
-        let region = |(index, region): (usize, &lastbit_sweep::Region)| {
-            let (first, last) = swept.region_bounds(index).filter(|_| region.inputs > 0)?;
-            let [first, last] = [first, last].map(|bits| Bits::new(signature.args[axis], bits));
-            let ((coarse, worst), &lastbit_sweep::Region { inputs, misrounded, special, .. }) =
+        let (atlas @ Atlas { axis, .. }, letters) = (&swept.atlas(), judge.function.arguments());
+        let region = |(ends, region): ([u64; 2], &lastbit_sweep::Region)| {
+            let [first, last] = ends.map(|bits| Bits::new(signature.args[*axis], bits));
+            let ((coarse, worst), &lastbit_sweep::Region { inputs, misrounded, special, over_limit, .. }) =
                 (maximum(&region.max_ulp), region);
-            Some(Region { first, last, inputs, misrounded, special, max_ulp: coarse.min(max_ulp), worst })
+            let limit = region.max_ulp.as_ref().and_then(|held| judge.ulp_limit(&held.witness));
+            let limit_ulp = limit.and_then(|limit| format!("{limit:.3e}").parse().ok());
+            Region {
+                first,
+                last,
+                inputs,
+                misrounded,
+                special,
+                over_limit,
+                limit_ulp,
+                max_ulp: coarse.min(max_ulp),
+                worst,
+            }
         };
+        let worst_args = findings.maxima[0].as_ref().map(|held| held.witness.args.as_slice());
         SweepReport {
             target,
             criteria,
@@ -269,8 +288,18 @@ impl SweepReport {
                 .collect(),
             categories: Kind::ALL[1..].iter().map(category).filter(|category| category.count > 0).collect(),
             histogram: (0..bins).map(bin).collect(),
-            region_argument: judge.function.arguments()[axis..=axis].into(),
-            regions: findings.regions.iter().enumerate().filter_map(region).collect(),
+            region_argument: letters[*axis..=*axis].into(),
+            regions: atlas
+                .regions
+                .bounds()
+                .zip(&findings.regions)
+                .filter(|(_, own)| own.inputs > 0)
+                .map(region)
+                .collect(),
+            map: atlas
+                .map
+                .as_ref()
+                .map(|bands| Map::of_sweep(bands, letters, &signature.args, &findings.cells, worst_args)),
             ns_per_call,
             origin,
             run,

@@ -3,11 +3,12 @@
 use super::{Clause, SweepReport, Witness, regions};
 use crate::common::{Bits, Verdict};
 use crate::text::{count, describe, describe_input, figure, share, table};
+use lastbit_float::Format;
 use lastbit_sweep::Kind;
 use std::fmt::{self, Display, Formatter};
 
 impl SweepReport {
-    fn input(&self, witness: &Witness) -> String {
+    pub(crate) fn input(&self, witness: &Witness) -> String {
         describe_input(&self.criteria.arguments, witness.args.iter().map(|bits| bits.get()))
     }
 
@@ -25,7 +26,7 @@ impl SweepReport {
         lines
     }
 
-    fn summary(&self) -> Vec<Vec<String>> {
+    pub(crate) fn summary(&self) -> Vec<Vec<String>> {
         let mut rows = Vec::new();
         let mut add = |label: &str, lines: Vec<String>| {
             rows.extend(
@@ -108,7 +109,7 @@ impl SweepReport {
     }
 
     /// A long tail is shown in wider steps.
-    fn histogram_rows(&self) -> Vec<Vec<String>> {
+    pub(crate) fn histogram_rows(&self) -> Vec<Vec<String>> {
         let (total, mut pending) = (self.histogram.iter().map(|bin| bin.count).sum(), 0);
         let mut rows = vec![["ULP error", "results", "share"].map(String::from).to_vec()];
         for (index, bin) in self.histogram.iter().enumerate() {
@@ -119,6 +120,42 @@ impl SweepReport {
             }
         }
         rows
+    }
+
+    /// The number and the format of the argument that the regions divide.
+    pub(crate) fn region_axis(&self) -> Option<(usize, Format)> {
+        let axis = self.criteria.arguments.iter().position(|argument| argument.name == self.region_argument)?;
+        Some((axis, self.criteria.arguments[axis].format.parse().ok()?))
+    }
+
+    pub(crate) fn region_rows(&self) -> Vec<Vec<String>> {
+        self.region_axis()
+            .map(|(_, format)| regions::rows(&self.regions, &self.region_argument, format))
+            .unwrap_or_default()
+    }
+
+    /// None if there is only the user's one clause.
+    pub(crate) fn clause_rows(&self) -> Option<Vec<Vec<String>>> {
+        let rows =
+            self.clauses.iter().filter(|clause| clause.inputs > 0).map(|clause| clause.row(self.clauses.len() == 1));
+        let is_telling = self.criteria.spec.is_some() || self.clauses.len() > 1;
+        is_telling.then(|| [Clause::HEADER.map(String::from).to_vec()].into_iter().chain(rows).collect())
+    }
+
+    /// Marks a maximum as a lower bound, if it is one.
+    pub(crate) fn at_least(&self, maximum: String) -> String {
+        if self.exhaustive { maximum } else { format!("≥ {maximum}") }
+    }
+
+    /// What stands for a conclusion where there is no limit.
+    pub(crate) fn measured(&self) -> String {
+        let (least, extent) = if self.exhaustive { ("", "all") } else { ("at least ", "a sample of") };
+        let largest = self
+            .worst
+            .as_ref()
+            .map_or("no error to measure".into(), |_| format!("{least}{} ULP", figure(self.max_ulp)));
+        let special = if self.special > 0 { format!(", and {} special", count(self.special)) } else { String::new() };
+        format!("MEASURED: {largest} over {extent} {} inputs{special}.", count(self.inputs))
     }
 
     pub(crate) fn conclusion(&self) -> Option<String> {
@@ -181,21 +218,10 @@ impl Display for SweepReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{}: {}", self.target, self.criteria.heading())?;
         table(f, &self.summary(), 2)?;
-        let argument = self.criteria.arguments.iter().find(|argument| argument.name == self.region_argument);
-        let regions = argument
-            .and_then(|argument| Some(regions::rows(&self.regions, &argument.name, argument.format.parse().ok()?)));
-        for rows in [self.histogram_rows()].into_iter().chain(regions).filter(|rows| rows.len() > 1) {
+        let tables = [(self.histogram_rows(), 1), (self.region_rows(), 1), (self.clause_rows().unwrap_or_default(), 2)];
+        for (rows, left) in tables.into_iter().filter(|(rows, _)| rows.len() > 1) {
             writeln!(f)?;
-            table(f, &rows, 1)?;
-        }
-        if self.criteria.spec.is_some() || self.clauses.len() > 1 {
-            let rows = self
-                .clauses
-                .iter()
-                .filter(|clause| clause.inputs > 0)
-                .map(|clause| clause.row(self.clauses.len() == 1));
-            writeln!(f)?;
-            table(f, &[Clause::HEADER.map(String::from).to_vec()].into_iter().chain(rows).collect::<Vec<_>>(), 2)?;
+            table(f, &rows, left)?;
         }
         self.conclusion().map_or(Ok(()), |conclusion| writeln!(f, "\n{conclusion}"))
     }

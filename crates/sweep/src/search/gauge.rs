@@ -60,7 +60,7 @@ impl Gauge {
         Gauge { patches, patch: None, level, audit, marks: Vec::new(), lanes: Default::default(), facts: Vec::new() }
     }
 
-    /// Turns to the patch around an input, and gives its first and last codes.
+    /// Turns to the patch around an input, and gives its first and last codes within the input's place.
     pub fn surroundings(&mut self, recorder: &Recorder, args: &Args, axis: usize) -> Option<[u64; 2]> {
         let (signature, values) = (recorder.judge.signature, recorder.judge.values(args));
         let is_plain = signature.result.is_signed() && recorder.judge.rule.ulp != lastbit_float::Ulp::Kahan;
@@ -69,7 +69,8 @@ impl Gauge {
         let &Patch { centre, reach, .. } = self.patch.as_deref()?;
         let code = |value: f64| Some(format.code(format.encode(value, Default::default())?));
         let (first, middle) = (code(centre - reach.copysign(centre))?, code(centre)?);
-        Some([first, (middle + (middle - first) - 1).min(first & format.sign_code() | format.max_code())])
+        let (last, [least, most]) = (middle + (middle - first) - 1, recorder.atlas.extent(args, axis));
+        Some([first.max(least), last.min(first & format.sign_code() | format.max_code()).min(most)])
     }
 
     /// Judges one result with MPFR, and counts it.
@@ -106,11 +107,10 @@ impl Gauge {
         let Some(clause) = judge.rule.clause_over(&variables, 63) else { return Ok(false) };
         self.measure(recorder, results, &patch, Allowance::new(&judge.rule.clauses()[clause], &variables), *axis);
         recorder.clause = clause;
-        // A patch is within one binade, so the region changes only from block to block.
-        let (region, mut counts) = (recorder.region(&first), [0; 1 << 10]);
+        let (place, mut counts) = (recorder.atlas.place(&first), [0; 1 << 10]);
         let least_normal = scaled(judge.signature.result.min_normal(), -patch.exponent);
         let bars = |recorder: &Recorder, args: &Args| {
-            let [ulp, absolute, relative, regional] = recorder.findings().bars(region, args);
+            let [ulp, absolute, relative, regional] = recorder.findings().bars(place.region, args);
             [
                 ulp.min(regional),
                 scaled(absolute, -patch.exponent).min(absolute.signum() * f64::MAX) / SLACK,
@@ -166,7 +166,7 @@ impl Gauge {
             .iter()
             .enumerate()
             .filter(|(_, count)| **count > 0)
-            .for_each(|(facts, &count)| recorder.tally(region, Facts(facts as u16), count));
+            .for_each(|(facts, &count)| recorder.tally(place, Facts(facts as u16), count));
         Ok(true)
     }
 

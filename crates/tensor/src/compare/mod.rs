@@ -3,6 +3,7 @@
 mod cause;
 mod gauge;
 mod locate;
+mod map;
 mod narrowing;
 mod scan;
 mod sure;
@@ -11,6 +12,7 @@ mod walk;
 
 pub use cause::Cause;
 pub use gauge::Tolerance;
+pub use map::{Grid, Mark};
 pub use scan::{Extreme, STEP_EDGES};
 pub use sure::surely_close;
 pub use truth::{Nearness, Truth};
@@ -57,6 +59,7 @@ pub struct Comparison {
     pub inward: u64,
     /// How many are at most each of [`STEP_EDGES`] apart, and more than the one before; then the rest.
     pub histogram: [u64; STEP_EDGES.len() + 1],
+    pub grid: Grid,
     pub causes: Vec<Cause>,
     pub truth: Option<Truth>,
     /// The largest difference over the expected magnitude plus the typical one.

@@ -4,6 +4,7 @@
 
 use super::Comparison;
 use super::gauge::{Gauge, Measure};
+use super::map::{Mapper, Mark};
 use super::walk::{CHUNK, Chunk, Pair};
 use lastbit_float::simd::prefetch;
 use lastbit_float::{pow2, vectorised};
@@ -73,7 +74,7 @@ struct Counts {
 #[repr(align(64))]
 struct Columns {
     differences: [f64; CHUNK],
-    steps: [u32; CHUNK],
+    marks: [Mark; CHUNK],
 }
 
 /// Measures a chunk. It asks for the bytes of a later one as it goes, so that memory and arithmetic overlap.
@@ -88,17 +89,17 @@ fn fill(
     let mut counts = Counts::default();
     let sizes = chunk.raw.map(|raw| raw.len() / chunk.actual.len());
     let values = chunk.actual.chunks(STRETCH).zip(chunk.expected.chunks(STRETCH));
-    let outputs = columns.differences.chunks_mut(STRETCH).zip(columns.steps.chunks_mut(STRETCH));
-    for (start, ((actual, expected), (differences, all_steps))) in (0..).step_by(STRETCH).zip(values.zip(outputs)) {
+    let outputs = columns.differences.chunks_mut(STRETCH).zip(columns.marks.chunks_mut(STRETCH));
+    for (start, ((actual, expected), (differences, marks))) in (0..).step_by(STRETCH).zip(values.zip(outputs)) {
         for (raw, size) in chunk.raw.into_iter().zip(sizes) {
             prefetch(raw.as_ptr().wrapping_add((start + 2 * CHUNK) * size), STRETCH * size);
         }
-        let len = actual.len().min(expected.len()).min(differences.len()).min(all_steps.len());
+        let len = actual.len().min(expected.len()).min(differences.len()).min(marks.len());
         for index in 0..len {
             let (actual, expected) = (actual[index], expected[index]);
-            let Measure { identical, special, mismatched, difference, steps } =
+            let own @ Measure { identical, special, mismatched, difference, steps } =
                 measure(start + index, actual, expected);
-            (differences[index], all_steps[index]) = (difference, steps.min(u32::MAX.into()) as u32);
+            (differences[index], marks[index]) = (difference, Mark::new(own));
             counts.identical += u64::from(identical);
             counts.mismatched += u64::from(mismatched);
             counts.special += u64::from(special);
@@ -172,7 +173,8 @@ pub(super) fn scan(pair: &Pair, gauge: &Gauge, typical: f64) -> Comparison {
         near_zero: typical / 10.0,
         ..Comparison::default()
     };
-    let mut columns = Box::new(Columns { differences: [0.0; CHUNK], steps: [0; CHUNK] });
+    let mut columns = Box::new(Columns { differences: [0.0; CHUNK], marks: [Mark::default(); CHUNK] });
+    let mut mapper = Mapper::new(pair.expected.shape(), pair.expected.len());
     let (level, limits, same_type) = (pair.level, gauge.limits, pair.actual.element == pair.expected.element);
     // The sums are kept in units of a power of two near the largest difference, so that squares stay in range.
     let (mut sum, mut squares, mut scale) = (0.0, 0.0, pow2(1000));
@@ -217,9 +219,10 @@ pub(super) fn scan(pair: &Pair, gauge: &Gauge, typical: f64) -> Comparison {
         found.below += counts.below;
         found.inward += counts.inward;
         found.vanished += counts.vanished;
-        let (steps, differences) = (&columns.steps[..len], &columns.differences[..len]);
+        let (marks, differences) = (&columns.marks[..len], &columns.differences[..len]);
+        mapper.add(level, chunk.start, marks);
         for (total, edge) in beyond.iter_mut().zip(STEP_EDGES) {
-            match vectorised!(level, steps.iter().map(|&steps| u32::from(steps > edge)).sum::<u32>()) {
+            match vectorised!(level, marks.iter().map(|mark| u32::from(mark.steps() > edge)).sum::<u32>()) {
                 0 => break,
                 more => *total += u64::from(more),
             }
@@ -232,6 +235,7 @@ pub(super) fn scan(pair: &Pair, gauge: &Gauge, typical: f64) -> Comparison {
     for (bin, count) in found.histogram.iter_mut().enumerate() {
         *count = bin.checked_sub(1).map_or(measured, |lower| beyond[lower]) - beyond.get(bin).unwrap_or(&0);
     }
+    found.grid = mapper.finish();
     found.bias = sum / measured.max(1) as f64 / scale;
     found.rms = (squares / measured.max(1) as f64).sqrt() / scale;
     found

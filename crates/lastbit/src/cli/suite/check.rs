@@ -197,7 +197,7 @@ pub(in crate::cli) fn run(options: &CheckArgs, supervisor: &Supervisor, mut outp
         &[format!("\nPASS: every limit holds{extent}.\n"), "\nFAIL\n".into(), String::new()]
             [usize::from(output.status)],
     );
-    let reports = output.results.clone();
+    let reports = output.document.results.clone();
     output.junit(options.junit.as_deref(), &reports);
     crate::cli::resume::finish(options.resume.as_ref(), output.finish())
 }

@@ -81,7 +81,7 @@ impl Locker<'_> {
                 } else if sweep.verdict == Verdict::Fail && old.is_some() && manner.limit.is_some() {
                     report.notes.push(format!(
                         "To publish a looser limit: lastbit lock --raise {} --reason '...'",
-                        super::trial::quoted(&entry.name)
+                        crate::cli::words::quoted(&entry.name)
                     ));
                 }
             }

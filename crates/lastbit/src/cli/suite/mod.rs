@@ -88,7 +88,7 @@ fn show(output: &mut Output<CheckReport>, report: CheckReport) {
 
 /// Reports that an entry would promise less than the lock does.
 fn refuse(output: &mut Output<CheckReport>, name: &str, changes: &[String]) {
-    let advice = format!("Undo that, or run: lastbit lock --raise {} --reason '...'", trial::quoted(name));
+    let advice = format!("Undo that, or run: lastbit lock --raise {} --reason '...'", crate::cli::words::quoted(name));
     let notes = vec![format!("{}.", changes.join("; ")), advice];
     show(output, CheckReport::new(name, "", Checked::Promise { verdict: Verdict::Fail }, Status::Raised, notes));
 }

@@ -4,6 +4,7 @@ use crate::cli::args::{Cli, Command};
 use crate::cli::files::load_recipe;
 use crate::cli::retried::Retried;
 use crate::cli::supervise::Supervisor;
+use crate::cli::words::quoted;
 use crate::cli::worker::{Message, Task};
 use crate::cli::{Output, kernel, sweep};
 use clap::Parser;
@@ -17,13 +18,6 @@ use std::ffi::OsString;
 
 /// The inputs in a search, unless its entry has a budget.
 const DEFAULT_BUDGET: u64 = 10_000_000;
-
-pub(super) fn quoted(word: &str) -> String {
-    match word.chars().all(|c| c.is_ascii_alphanumeric() || "_-=+.,:/@".contains(c)) && !word.is_empty() {
-        true => word.into(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
-}
 
 /// The command for an entry, with only some of its options.
 fn arguments(entry: &Entry, options: impl IntoIterator<Item = (String, String)>) -> Vec<String> {
@@ -266,7 +260,7 @@ impl<'a> Trial<'a> {
 
     /// Checks that a kernel follows its recipe at each shape.
     pub fn follow(&self, output: &mut Output<CheckReport>) -> Result<Option<CheckReport>, String> {
-        let (mut reports, errors) = (Vec::new(), output.failures.len());
+        let (mut reports, errors) = (Vec::new(), output.document.errors.len());
         let take = |message: Message, _: &mut _| {
             reports.extend(if let Message::Recipe(report) = message { Some(report) } else { None })
         };
@@ -286,7 +280,7 @@ impl<'a> Trial<'a> {
             notes,
         );
         report.reproduce = Some(self.command(self.options(Manner::default())));
-        Ok((output.failures.len() == errors).then_some(report))
+        Ok((output.document.errors.len() == errors).then_some(report))
     }
 }
 

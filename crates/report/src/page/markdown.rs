@@ -1,0 +1,50 @@
+//! A page as Markdown, for a pull request.
+
+use super::block::{Block, Cell, Section, Tone};
+use crate::text::{harmless, markup};
+use lastbit_float::names::markdown;
+
+fn all(blocks: &[Block]) -> String {
+    blocks.iter().map(block).collect()
+}
+
+/// Its fence is longer than any inside it.
+fn code(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}\n{}{fence}\n\n", text.trim_end().lines().map(|line| harmless(line) + "\n").collect::<String>())
+}
+
+fn stressed(tone: Tone, text: &str) -> String {
+    let text = markdown(text.trim());
+    if tone > Tone::Good && !text.is_empty() { format!("**{text}**") } else { text }
+}
+
+fn row(cells: &[Cell]) -> String {
+    let cell = |Cell { text, note, tone }: &Cell| {
+        let note = if note.is_empty() { String::new() } else { format!(" ({})", markdown(note)) };
+        format!(" {}{note} |", stressed(*tone, text))
+    };
+    format!("|{}\n", cells.iter().map(cell).collect::<String>())
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Text(tone, text) => stressed(*tone, text) + "\n\n",
+        Block::Facts(rows) => code(&std::fmt::from_fn(|f| crate::text::table(f, rows, 2)).to_string()),
+        Block::Table(rows, left) => {
+            let rule: String = (0..rows[0].len()).map(|column| if column < *left { "---|" } else { "--:|" }).collect();
+            format!("{}|{rule}\n{}\n", row(&rows[0]), rows[1..].iter().map(|cells| row(cells)).collect::<String>())
+        }
+        Block::Code(text) => code(text),
+        Block::Figure { otherwise, .. } => all(otherwise),
+        Block::Fold { is_minor: true, .. } => String::new(),
+        Block::Fold { title, blocks, .. } => {
+            format!("<details><summary>{}</summary>\n\n{}</details>\n\n", markup(&harmless(title)), all(blocks))
+        }
+    }
+}
+
+pub(super) fn page(sections: &[Section]) -> String {
+    let section = |Section { title, blocks, .. }: &Section| format!("### {}\n\n{}", markdown(title), all(blocks));
+    sections.iter().map(section).collect::<String>().trim_end().to_owned() + "\n"
+}

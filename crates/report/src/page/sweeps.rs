@@ -1,0 +1,78 @@
+//! The sections on single sweeps, and on a suite's.
+
+use super::block::{Block, Cell, Section, Tone};
+use super::draw::{self, Legend};
+use super::{Source, Swept};
+use crate::text::figure;
+use crate::{CheckReport, Checked, SweepReport};
+
+/// With more sweeps than this, each is folded away.
+const MAX_OPEN: usize = 2;
+
+/// The error over every binade, and over those near the witness if that is closer.
+pub(super) fn envelopes(report: &SweepReport, before: Option<&SweepReport>) -> Vec<Block> {
+    let (name, least) = (&report.region_argument, if report.exhaustive { "" } else { " that was found" });
+    let rows = Some(report.region_rows()).filter(|rows| rows.len() > 1 && before.is_none());
+    let whole = draw::envelope(report, before, false).map(|svg| {
+        let caption = format!("The largest error{least} along {name}. Every binade is equally wide.");
+        Block::figure(svg, caption, rows.map(|rows| Block::table(rows, 1)))
+    });
+    let near = draw::envelope(report, before, true)
+        .map(|svg| Block::figure(svg, "The same, near the witness's magnitude.", []));
+    whole.into_iter().chain(near).collect()
+}
+
+fn section(Swept { source, report }: Swept) -> Section {
+    let tone = report.verdict.into();
+    let mut blocks = vec![Block::Text(tone, report.conclusion().unwrap_or_else(|| report.measured()))];
+    blocks.extend(envelopes(report, None));
+    blocks.push(source.facts(report.summary()));
+    blocks.extend(report.clause_rows().map(|rows| Block::table(rows, 2)));
+    blocks.extend(report.map.iter().map(|map| {
+        let tried = if report.exhaustive { "" } else { ", among those that were tried" };
+        Block::figure(draw::heat_map(map, &Legend::SWEEP), format!("The worst result in each cell{tried}."), [])
+    }));
+    blocks.extend((!report.histogram.is_empty()).then(|| {
+        let chosen = if report.exhaustive { "" } else { " They are the inputs that were chosen, not a fair sample." };
+        let caption = format!("How many results have each error, on a logarithmic scale.{chosen}");
+        Block::figure(draw::histogram(&report.histogram), caption, [Block::table(report.histogram_rows(), 1)])
+    }));
+    Section { title: format!("{}: {}", report.target, report.criteria.heading()), tone, blocks }
+}
+
+pub(super) fn each(sweeps: &[Swept]) -> Vec<Section> {
+    let sections = sweeps.iter().copied().map(section);
+    if sweeps.len() <= MAX_OPEN {
+        return sections.collect();
+    }
+    let mut blocks: Vec<Block> = sections.map(Section::folded).collect();
+    let mut sources: Vec<&Source> = sweeps.iter().map(|own| own.source).collect();
+    sources.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    blocks.extend(sources.into_iter().map(|source| source.facts(Vec::new())));
+    vec![Section { title: "Each sweep".into(), tone: Tone::Plain, blocks }]
+}
+
+/// What `check` or `lock` found.
+pub(super) fn checks(source: &Source, checks: &[&CheckReport]) -> Option<Section> {
+    let tone = checks.iter().map(|check| Tone::from(check.verdict())).max()?;
+    let mut rows = vec![["entry", "status", "limit", "max ULP", "in the lock"].map(Cell::plain).to_vec()];
+    let mut folds = Vec::new();
+    for check in checks {
+        let (sweep, tone) =
+            (if let Checked::Function(sweep) = &check.checked { Some(&**sweep) } else { None }, check.verdict().into());
+        let largest = |sweep: &SweepReport| sweep.at_least(figure(sweep.max_ulp.max(check.witnesses.0)));
+        rows.push(vec![
+            Cell::plain(check.title()),
+            Cell::new(check.status_word(), "", tone),
+            Cell::plain(sweep.and_then(|sweep| sweep.criteria.limit.clone()).unwrap_or_default()),
+            Cell::plain(sweep.map(largest).unwrap_or_default()),
+            Cell::plain(check.baseline.as_ref().map(|baseline| figure(baseline.max_ulp)).unwrap_or_default()),
+        ]);
+        // A stored witness may fail where the sweep did not, so the check's words stand for the sweep's verdict.
+        let rest = sweep.into_iter().flat_map(|report| section(Swept { source, report }).blocks.into_iter().skip(1));
+        let blocks = [Block::Code(check.to_string())].into_iter().chain(rest).collect();
+        folds.push(Section { title: check.title(), tone, blocks }.folded());
+    }
+    let blocks = [Block::Table(rows, 3), source.facts(Vec::new())].into_iter().chain(folds).collect();
+    Some(Section { title: "Published limits".into(), tone, blocks })
+}

@@ -1,0 +1,104 @@
+//! The report of a ladder.
+
+mod summary;
+mod text;
+
+pub use summary::LadderSummary;
+pub use text::{LADDER_KEY, LadderText};
+
+use crate::bench::Race;
+use lastbit_kernel::{Ladder, Profile, Rung};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// What every step of one run shares.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Conditions {
+    pub target: String,
+    pub data: String,
+    pub seed: u64,
+    pub threads: usize,
+    pub origin: BTreeMap<String, String>,
+}
+
+/// One step at one shape.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StepReport {
+    pub(crate) shape: String,
+    pub(crate) step: String,
+    /// The step that it comes from.
+    pub(crate) previous: Option<String>,
+    pub(crate) change: String,
+    /// Whether it removes a loss that the stock kernel need not have.
+    pub(crate) remedy: bool,
+    pub(crate) matched: bool,
+    pub(crate) unmatched: Option<String>,
+    pub(crate) verdict: Race,
+    pub(crate) faults: Vec<String>,
+    pub(crate) speedup: f64,
+    pub(crate) speedup_ci: [f64; 2],
+    pub(crate) seconds: f64,
+    pub(crate) stock_seconds: f64,
+    pub(crate) speedup_vs_previous: f64,
+    pub(crate) verdict_vs_previous: Race,
+    pub(crate) unbeaten: bool,
+    pub(crate) vs_previous: Profile,
+    pub(crate) vs_stock: Profile,
+    pub(crate) vs_baseline: Profile,
+    pub(crate) vs_exact: Profile,
+    /// Its RMS error over that of the step that it comes from.
+    pub(crate) error_ratio: f64,
+    pub(crate) spread: Option<Profile>,
+    #[serde(flatten)]
+    pub(crate) conditions: Conditions,
+}
+
+impl StepReport {
+    /// Each step of a ladder.
+    pub fn all(Ladder { shape, unmatched, rungs }: &Ladder, conditions: &Conditions) -> Vec<StepReport> {
+        let beats = |other: &Rung, own: &Rung| {
+            other.faults.is_empty() && other.speedup.ratio > own.speedup.ratio && other.vs_exact.rms <= own.vs_exact.rms
+        };
+        let report = |(place, rung): (usize, &Rung)| {
+            let (previous, is_wrong) = (&rungs[rung.from], !rung.faults.is_empty());
+            let gain = rung.speedup.over(previous.speedup);
+            let error_ratio = if rung.vs_exact.rms == previous.vs_exact.rms {
+                1.0
+            } else {
+                (rung.vs_exact.rms / previous.vs_exact.rms).min(1e308)
+            };
+            StepReport {
+                shape: shape.to_string(),
+                step: rung.name.clone(),
+                previous: (place > 0).then(|| previous.name.clone()),
+                change: rung.words.clone(),
+                remedy: rung.is_remedy,
+                matched: unmatched.is_none(),
+                unmatched: unmatched.clone(),
+                verdict: Race::of(rung.speedup, is_wrong),
+                faults: rung.faults.iter().map(|fault| format!("{}: {}", fault.kind, fault.evidence)).collect(),
+                speedup: rung.speedup.ratio,
+                speedup_ci: rung.speedup.interval,
+                seconds: rung.speedup.seconds[1],
+                stock_seconds: rung.speedup.seconds[0],
+                speedup_vs_previous: gain.ratio,
+                verdict_vs_previous: Race::of(gain, is_wrong),
+                unbeaten: !is_wrong && !rungs.iter().any(|other| beats(other, rung)),
+                vs_previous: rung.vs_previous,
+                vs_stock: rung.vs_stock,
+                vs_baseline: rung.vs_baseline,
+                vs_exact: rung.vs_exact,
+                error_ratio,
+                spread: rung.spread,
+                conditions: conditions.clone(),
+            }
+        };
+        rungs.iter().enumerate().map(report).collect()
+    }
+
+    /// The command's exit status for it.
+    pub fn exit_status(&self) -> u8 {
+        u8::from(self.verdict == Race::Wrong)
+    }
+}
