@@ -5,6 +5,7 @@ from ._command import Error, Result, Results
 from ._functions import assert_ulp, sweep
 from ._kernels import Recipe, audit, replay, reveal, tradeoff
 from ._native import __version__
+from ._report import report
 
 __all__ = [
     "Error",
@@ -18,6 +19,7 @@ __all__ = [
     "audit",
     "diff",
     "replay",
+    "report",
     "reveal",
     "sweep",
     "tradeoff",

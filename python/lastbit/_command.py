@@ -25,8 +25,8 @@ class Error(Exception):
 class Result:
     """One result of a command. It has the JSON's fields as attributes, and prints as the command does."""
 
-    def __init__(self, fields: dict[str, Any], text: str | None = None) -> None:
-        self._fields, self._text = fields, text
+    def __init__(self, fields: dict[str, Any], text: str | None = None, run: dict[str, Any] | None = None) -> None:
+        self._fields, self._text, self._run = fields, text, run
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.__dict__.get("_fields", {}):
@@ -48,7 +48,7 @@ class Results(list[Result]):
     """Several results, which print together as the command prints them."""
 
     def __init__(self, document: dict[str, Any], text: str) -> None:
-        super().__init__(Result(fields) for fields in document["results"])
+        super().__init__(Result(fields, None, document) for fields in document["results"])
         self.document, self._text = document, text
 
     def __repr__(self) -> str:
@@ -57,7 +57,7 @@ class Results(list[Result]):
     def only(self) -> Result:
         if len(self) != 1:
             raise Error(f"it gives {len(self)} results; choose one, with fn= or a single shape")
-        return Result(self[0].to_dict(), self._text)
+        return Result(self[0].to_dict(), self._text, self.document)
 
 
 def _wrapped(value: Any) -> Any:

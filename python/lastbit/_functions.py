@@ -28,9 +28,11 @@ def sweep(
     guests = Guests(array=array)
     stock = None if against is None else guests.name(against)
     own = {"fn": fn, "format": format, "range": range, "limit": limit, "against": stock, **options}
+    page = flags({"html": own.pop("html", None)})
     args = ["sweep", guests.name(target), *flags(own)]
-    results = run(args, guests, waits=True)[1] if executor is None else in_shards(executor, shards, args, guests)
-    return results.only()
+    if executor is None:
+        return run([*args, *page], guests, waits=True)[1].only()
+    return in_shards(executor, shards, args, guests, page).only()
 
 
 def assert_ulp(target: Target, limit: float | str | None = None, **options: Any) -> Result:

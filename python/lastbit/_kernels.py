@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,7 +104,7 @@ def tradeoff(
     kernel: Target,
     shape: Shape | list[Shape],
     *,
-    candidates: Sequence[Target | Recipe] = (),
+    candidate: Target | Recipe | list[Target | Recipe] | None = None,
     threads: int | None = None,
     array: str | None = None,
     **options: Any,
@@ -122,7 +122,8 @@ def tradeoff(
     with _folder() as folder:
         names = [
             _filed(own, folder / f"recipe-{number}.toml") if isinstance(own, Recipe) else guests.name(own)
-            for number, own in enumerate(candidates)
+            for number, own in enumerate(candidate if isinstance(candidate, list | tuple) else [candidate])
+            if own is not None
         ]
         return run(
             ["tradeoff", name, *flags({"shape": shape, "candidate": names, "threads": threads, **options})], guests

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from . import _native
-from ._command import WORKER, Error, Guests, Results, run
+from ._command import WORKER, Error, Guests, Results, flags, run
 
 
 class Executor(Protocol):
@@ -64,9 +64,9 @@ def _files(
             future.cancel()
 
 
-def in_shards(executor: Executor, count: int, args: list[str], guests: Guests) -> Results:
+def in_shards(executor: Executor, count: int, args: list[str], guests: Guests, merging: list[str]) -> Results:
     with _files(executor, count, _sweep_shard, args, guests) as paths:
-        return run(["merge", *paths], Guests())[1]
+        return run(["merge", *paths, *merging], Guests())[1]
 
 
 def on_dask(address: str, args: list[str]) -> int:
@@ -76,6 +76,7 @@ def on_dask(address: str, args: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="lastbit", add_help=False, allow_abbrev=False)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--junit")
+    parser.add_argument("--html")
     own, rest = parser.parse_known_args(args)
     try:
         if rest[:1] not in (["sweep"], ["check"]) or any(arg.startswith(("--resume", "--shard")) for arg in rest):
@@ -83,9 +84,7 @@ def on_dask(address: str, args: list[str]) -> int:
         with load("distributed", "--dask").Client(address) as client:
             count = min(4 * max(sum(client.nthreads().values()), 2), 65536)
             with _files(client, count, _command_shard, rest, os.getcwd()) as paths:
-                return _native.main(
-                    ["merge", *paths, *["--json"] * own.json, *(["--junit", own.junit] if own.junit else [])], WORKER
-                )
+                return _native.main(["merge", *paths, *flags(vars(own))], WORKER)
     except (Exception, KeyboardInterrupt) as error:
         print(f"error: {error or 'interrupted'}", file=sys.stderr)
         return 2

@@ -31,6 +31,6 @@ def test_a_ladder_takes_callables():
     def wide(a, b):
         return (a.astype(float) @ b).astype(np.float32)
 
-    steps = lastbit.tradeoff(np.matmul, (32, 32, 256), candidates=[wide], step="split-k-2", budget="10ms")
+    steps = lastbit.tradeoff(np.matmul, (32, 32, 256), candidate=wide, step="split-k-2", budget="10ms")
     assert steps[0].vs_stock.identical == 1 and steps[-1].vs_exact.rms < steps[0].vs_exact.rms
     assert "match-stock" in repr(steps)

@@ -35,8 +35,13 @@ pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result
 
 /// A user's text, so that it stays one line of text in Markdown, even in a table.
 pub fn markdown(text: &str) -> String {
-    let escaped = |c: char| {
-        "\\`*_[]<>|&~$#!@".contains(c).then_some('\\').into_iter().chain([if c.is_control() { ' ' } else { c }])
+    let escaped = |(at, c): (usize, char)| {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let may_mark_item = "-+.)".contains(c) && before.bytes().take(10).all(|own| own.is_ascii_digit());
+        let starts_list = may_mark_item && (after.is_empty() || after.starts_with([' ', '-']));
+        let starts_link = (c == ':' && after.starts_with("//")) || (c == '.' && before.ends_with("www"));
+        let is_syntax = "\\`*_[]<>|&~$#!@".contains(c) || starts_list || starts_link;
+        is_syntax.then_some('\\').into_iter().chain([if c.is_control() { ' ' } else { c }])
     };
-    text.chars().flat_map(escaped).collect()
+    text.char_indices().flat_map(escaped).collect()
 }

@@ -35,7 +35,7 @@ pub use explain::ExplainReport;
 pub use junit::junit;
 pub use list::{BackendRow, Catalogue};
 pub use map::{Map, MapAxis};
-pub use page::{Page, Source};
+pub use page::Page;
 pub use recipe::RecipeReport;
 pub use saved::Saved;
 pub use sweep::{Bin, Category, Clause, Region, Run, SweepReport, Witness, survey_header};

@@ -105,8 +105,10 @@ fn recognise(name: &str, letters: Option<&str>) -> Option<(&'static str, bool)> 
     })
 }
 
-/// The text of a suite for functions in the file at `path`, and how many of them were recognised.
-pub fn starting_suite(path: &str, mut found: Vec<Found>) -> (String, usize) {
+/// The text of a suite for functions in the file at `path`, and how many of them were recognised. Each entry gets `settings`.
+pub fn starting_suite(path: &str, mut found: Vec<Found>, settings: &[(&str, &[String])]) -> (String, usize) {
+    let given = settings.iter().filter(|(_, values)| !values.is_empty());
+    let settings: String = given.map(|(key, values)| format!("{key} = {}\n", Value::from(values.to_vec()))).collect();
     found.sort_by(|a, b| a.0.cmp(&b.0));
     found.dedup_by(|a, b| a.0 == b.0);
     let (mut text, mut recognised) = (
@@ -118,7 +120,11 @@ pub fn starting_suite(path: &str, mut found: Vec<Found>) -> (String, usize) {
     for (name, signature) in found {
         let target = format!("{path}:{name}");
         let entry = |name: &str, rest: String| {
-            format!("\n[[function]]\nname = {}\ntarget = {}\n{rest}", Value::from(name), Value::from(target.as_str()))
+            format!(
+                "\n[[function]]\nname = {}\ntarget = {}\n{rest}{settings}",
+                Value::from(name),
+                Value::from(target.as_str())
+            )
         };
         let standard = lastbit_targets::named(&target).filter(|named| named.is_standard);
         match (standard, recognise(&name, signature.as_ref().map(|(_, letters)| letters.as_str())), signature) {

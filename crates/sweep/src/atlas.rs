@@ -7,7 +7,9 @@ use lastbit_float::{Args, Type};
 const FEW_BINADES: usize = 32;
 /// Both leave room for the ends of a range, which are often alone in a binade.
 const MAX_PARTS: usize = 132;
-const MAX_MAP_BANDS: usize = 68;
+const MAX_EVEN: usize = 68;
+/// For a side of the map that has more binades than that.
+const MAX_TAPERED: usize = 96;
 /// No band cuts the screen's runs shorter than this power of two.
 const LEAST_SHIFT: u32 = lastbit_oracle::screen::TILE.ilog2();
 
@@ -40,16 +42,24 @@ impl Bands {
         Some(Bands { kind: axis.kind, ends })
     }
 
-    /// The finest cut into at most `most`. Integers are cut as floats are, by their leading bits.
-    fn finest(axis: &Axis, least_shift: u32, most: usize) -> Bands {
-        let length = |code: u64| 32 - (code as i32 ^ (code as i32 >> 31)).leading_zeros();
-        let found = match axis.kind {
-            Type::Float(_) => (least_shift..64).find_map(|shift| Bands::cut(axis, |_| shift, most)),
-            Type::Int => {
-                (1..32).rev().find_map(|kept| Bands::cut(axis, |code| length(code).saturating_sub(kept), most))
-            }
+    /// The finest cut into at most `most` equal bands, none under 2^`least_shift` codes or over a binade.
+    fn even(axis: &Axis, least_shift: u32, most: usize) -> Option<Bands> {
+        (least_shift..=axis.kind.format()?.fraction_bits()).find_map(|shift| Bands::cut(axis, |_| shift, most))
+    }
+
+    /// Bands that widen away from 0 for an integer, and away from the binades near 1 for a float.
+    fn tapered(axis: &Axis) -> Bands {
+        let (unit, middle) = axis
+            .kind
+            .format()
+            .map_or((0, 1 << 31), |format| (format.fraction_bits(), 1 << (format.exponent_bits() - 1)));
+        let distance = |code: u64| {
+            let field = (code >> unit) % (2 * middle);
+            if (field >= middle) == (axis.kind != Type::Int) { field % middle } else { middle - 1 - field % middle }
         };
-        found.expect("the coarsest cut has 64 bands at most")
+        let shift = |code: u64, kept: u32| unit + (u64::BITS - distance(code).leading_zeros()).saturating_sub(kept);
+        let finest = (1..32).rev().find_map(|kept| Bands::cut(axis, |code| shift(code, kept), MAX_TAPERED));
+        finest.expect("the coarsest cut has 64 bands at most")
     }
 
     fn find(&self, bits: u64) -> usize {
@@ -87,12 +97,13 @@ impl Atlas {
         // One small argument is swept at once however short its runs.
         let least = |axis: &Axis| binade(axis).saturating_sub(if axes.len() == 1 { 4 } else { 0 }).min(LEAST_SHIFT);
         let main = &axes[axis];
-        let binades = Bands::finest(main, binade(main), usize::MAX);
-        let is_narrow = binades.ends.len() <= FEW_BINADES;
+        let binades = Bands::even(main, binade(main), usize::MAX).expect("the main argument is a float");
+        let parts = (binades.ends.len() <= FEW_BINADES).then(|| Bands::even(main, least(main), MAX_PARTS));
+        let side = |own: &Axis| Bands::even(own, least(own), MAX_EVEN).unwrap_or_else(|| Bands::tapered(own));
         Atlas {
             axis,
-            regions: if is_narrow { Bands::finest(main, least(main), MAX_PARTS) } else { binades },
-            map: axes.first_chunk().map(|two| two.each_ref().map(|own| Bands::finest(own, least(own), MAX_MAP_BANDS))),
+            regions: parts.flatten().unwrap_or(binades),
+            map: axes.first_chunk().map(|two| two.each_ref().map(side)),
         }
     }
 

@@ -91,3 +91,41 @@ fn check(seed: u64) {
 fn the_scan_agrees_with_a_plain_loop() {
     (0..1500).for_each(check);
 }
+
+#[test]
+fn the_grid_holds_the_worst_of_each_cell() {
+    let shapes: [&[usize]; 9] = [
+        &[0, 5],
+        &[1],
+        &[70_001],
+        &[300, 500],
+        &[40_000, 3],
+        &[3, 1, 20_011],
+        &[130, 17_000],
+        &[7, 9, 65, 1],
+        &[65, 1024],
+    ];
+    for (seed, shape) in (0..).zip(shapes) {
+        let (len, random) = (shape.iter().product::<usize>(), &mut Random::new(seed, 0));
+        let steps: Vec<u32> = (0..len)
+            .map(|at| if at / 5000 % 3 == 1 || random.below(50) > 0 { 0 } else { random.below(1000) as u32 })
+            .collect();
+        let bytes = [1, 0].map(|scale| {
+            steps.iter().flat_map(|steps| (0x3f80_0000 + scale * steps).to_le_bytes()).collect::<Vec<u8>>()
+        });
+        let [actual, expected] = bytes
+            .each_ref()
+            .map(|bytes| Side::of(Tensor::borrowed(bytes, Element::Float(Format::F32), shape.to_vec()).unwrap(), ""));
+        let grid =
+            compare(&actual, &expected, None, Some(Tolerance::Steps(500)), Level::chosen().unwrap()).unwrap().grid;
+        let mut worst: Vec<Vec<u32>> = grid.worst.iter().map(|row| vec![0; row.len()]).collect();
+        for (at, &own) in steps.iter().enumerate() {
+            let held = &mut worst[at / grid.width / grid.cell[0]][at % grid.width / grid.cell[1]];
+            *held = own.max(*held);
+        }
+        assert!(worst.len() <= 64 && worst.iter().all(|row| row.len() <= 64));
+        for (mark, &steps) in grid.worst.iter().flatten().zip(worst.iter().flatten()) {
+            assert_eq!((mark.steps(), mark.is_mismatched()), (steps, steps > 500), "{shape:?}");
+        }
+    }
+}

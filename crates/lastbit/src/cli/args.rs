@@ -19,7 +19,7 @@ use std::time::Duration;
     after_help = "Examples:
   lastbit sweep expf --html expf.html
   lastbit diff mine.npy reference.npy
-  lastbit tradeoff libopenblas.so.0:cblas_sgemm --shape 8x1024x4096"
+  lastbit tradeoff libopenblas.so.0:cblas_sgemm --shape 8x512x2048"
 )]
 pub(super) struct Cli {
     #[command(subcommand)]
@@ -40,10 +40,10 @@ pub(super) enum Command {
     /// Find a function's true worst error, over every input
     #[command(after_help = "Examples:
   lastbit sweep expf
-  lastbit sweep fast.c:my_exp --fn exp --range -10..10 --limit 1 --html exp.html
-  lastbit sweep opencl:div --format f16 --spec opencl
-  lastbit sweep opencl:all --quick
-  lastbit sweep ./libact.so:silu --fn 'x/(1+exp(-x))' --call 'silu(count, out, in)' --allow ftz")]
+  lastbit sweep fast.c:my_exp --fn exp --range -4..4 --limit 2 --html exp.html
+  lastbit sweep opencl:exp --spec opencl
+  lastbit sweep wgsl:all --format f16 --quick
+  lastbit sweep fast.c:silu --fn 'x/(1+exp(-x))' --call 'silu(count, out, in)' --allow ftz")]
     Sweep(SweepArgs),
     /// Give the exact value at one input, and judge a result
     #[command(after_help = "Example:\n  lastbit explain --fn log 0x3f8f5d57 --got 0x3de829c5")]
@@ -60,14 +60,14 @@ pub(super) enum Command {
   lastbit audit libopenblas.so.0:cblas_sdot --shape 8,1001,65536")]
     Audit(super::audit::AuditArgs),
     /// Find how a sum or a matrix product computes each output, to the bit
-    #[command(
-        after_help = "Example:\n  lastbit reveal libopenblas.so.0:cblas_sgemm --shape 1024x1024x1024 -o stock.toml"
-    )]
+    #[command(after_help = "Examples:
+  lastbit reveal libopenblas.so.0:cblas_sdot --shape 1001
+  lastbit reveal gemm.c:plain --shape 64x64x1000 -o stock.toml")]
     Reveal(super::reveal::RevealArgs),
     /// Compute a recipe on tensors, or check that a kernel follows it
     #[command(after_help = "Examples:
   lastbit replay stock.toml a.npy b.npy -o c.npy
-  lastbit replay stock.toml --against gemm.c:my_gemm
+  lastbit replay stock.toml --against gemm.c:plain
   lastbit replay h100-f16 a.npy b.npy -o c.npy")]
     Replay(super::replay::ReplayArgs),
     /// Write a recipe as a kernel in C, OpenCL or CUDA
@@ -77,27 +77,27 @@ pub(super) enum Command {
     Compile(super::compile::CompileArgs),
     /// Match a stock kernel, then measure what each change to it buys in speed and costs in accuracy
     #[command(after_help = "Examples:
-  lastbit tradeoff libopenblas.so.0:cblas_sgemm --shape 1,8,64x4096x512,4096
-  lastbit tradeoff matmul.c:plain --abi square --shape 256 --candidate matmul.c:fast")]
+  lastbit tradeoff libopenblas.so.0:cblas_sgemm --shape 1,8x512x512,4096
+  lastbit tradeoff gemm.c:plain --shape 64x64x256 --candidate gemm.c:my_gemm")]
     Tradeoff(super::tradeoff::TradeoffArgs),
     /// Say whether one command or kernel is really faster than another
     #[command(after_help = "Examples:
-  lastbit bench './old 512' './new 512' --check './new --test' --min-speedup 1.1
-  lastbit bench libopenblas.so.0:cblas_sgemm gemm.c:my_gemm --shape 512x512x512")]
+  lastbit bench ./plain ./fast --check './fast --test' --budget 1s
+  lastbit bench gemm.c:plain gemm.c:my_gemm --shape 128x128x128 --runs 20")]
     Bench(super::bench::BenchArgs),
     /// Write a starting lastbit.toml from a library or a source file
-    #[command(after_help = "Example:\n  lastbit init fast.c")]
+    #[command(after_help = "Example:\n  lastbit init fast.c:my_pow --range x=0.001..1000 --range y=-10..10")]
     Init(super::suite::init::InitArgs),
     /// Measure each entry of lastbit.toml, and publish its limit in lastbit.lock
     #[command(after_help = "Examples:
   lastbit lock
   lastbit lock --tighten
-  lastbit lock --raise pow --reason 'twice as fast, and users agreed'")]
+  lastbit lock --raise my_pow --reason 'twice as fast, and users agreed'")]
     Lock(super::suite::lock::LockArgs),
     /// Fail if a published limit is broken or raised
     #[command(after_help = "Examples:
   lastbit check --quick
-  lastbit check --base origin/main --junit lastbit.xml")]
+  lastbit check --base main --junit lastbit.xml")]
     Check(super::suite::check::CheckArgs),
     /// Join the shards of a sweep or a check
     #[command(after_help = "Example:
@@ -106,8 +106,9 @@ pub(super) enum Command {
     Merge(super::merge::MergeArgs),
     /// Turn saved results into a page with pictures, or into Markdown
     #[command(after_help = "Examples:
-  lastbit report before.json after.json -o change.html
-  lastbit report glibc.json sleef.json -o survey.md
+  lastbit sweep expf logf --json > glibc.json
+  lastbit report glibc.json -o glibc.html
+  lastbit report glibc.json > summary.md
   lastbit report stock.toml -o tree.svg")]
     Report(super::report::ReportArgs),
     /// Show the functions, formats, specifications and devices
@@ -115,9 +116,9 @@ pub(super) enum Command {
     List,
     /// Print a script that completes lastbit's commands and options in a shell
     #[command(after_help = "Examples:
-  lastbit completions bash > ~/.local/share/bash-completion/completions/lastbit
-  lastbit completions zsh > ~/.zfunc/_lastbit
-  lastbit completions fish > ~/.config/fish/completions/lastbit.fish")]
+  lastbit completions zsh > _lastbit           # for a folder in $fpath
+  lastbit completions fish > lastbit.fish      # for ~/.config/fish/completions
+  eval \"$(lastbit completions bash)\"           # for ~/.bashrc")]
     Completions {
         /// The shell
         #[arg(ignore_case = true)]

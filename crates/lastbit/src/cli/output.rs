@@ -3,7 +3,7 @@
 use super::{COULD_NOT_RUN, Session, files};
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
-use lastbit_report::{Document, Failure, Page, Saved, Source};
+use lastbit_report::{Document, Failure, Page, Saved};
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -119,8 +119,7 @@ impl<T: Serialize> Output<T> {
 
     /// It goes through the JSON, so that it is the page that `report` would make.
     fn page(&self, path: &Path) -> Result<String, String> {
-        let source = Source { name: path.display().to_string(), document: Saved::read(&self.document.to_string())? };
-        files::atomic(path)?(Page::new(&[source]).html().as_bytes())
+        files::atomic(path)?(Page::new(&[Saved::read(&self.document.to_string())?]).html().as_bytes())
     }
 
     pub fn finish(mut self) -> u8 {

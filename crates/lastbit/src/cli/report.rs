@@ -4,7 +4,7 @@ use super::Output;
 use super::files::{atomic, extension, load_recipe, read_result_text};
 use super::words::command_line;
 use clap::Args;
-use lastbit_report::{Document, Page, RecipeReport, Saved, Source};
+use lastbit_report::{Document, Page, RecipeReport, Saved};
 use lastbit_targets::Shape;
 use std::path::{Path, PathBuf};
 
@@ -26,20 +26,19 @@ pub(super) struct Written {
     written: String,
 }
 
-fn source(path: &Path) -> Result<Source, String> {
+fn source(path: &Path) -> Result<Document<Saved>, String> {
     let name = path.display().to_string();
-    let document = if extension(path) == "toml" {
-        let recipe = load_recipe(&name)?;
-        let report = RecipeReport::of_recipe(&name, &recipe, recipe.shape.unwrap_or(ANY_SHAPE));
-        let mut document = Document::new(vec![Saved::Recipe(report.into())]);
-        // The recipe says where it was revealed.
-        document.environment.clear();
-        document.command = Some(command_line(["report", &name]));
-        document
-    } else {
-        Saved::read(&read_result_text(path)?).map_err(|cause| format!("{name}: {cause}"))?
-    };
-    Ok(Source { name, document })
+    if extension(path) != "toml" {
+        return Saved::read(&read_result_text(path)?).map_err(|cause| format!("{name}: {cause}"));
+    }
+    let recipe = load_recipe(&name)?;
+    let title = path.file_name().unwrap_or_default().to_string_lossy();
+    let report = RecipeReport::of_recipe(&title, &recipe, recipe.shape.unwrap_or(ANY_SHAPE));
+    let mut document = Document::new(vec![Saved::Recipe(report.into())]);
+    // The recipe says where it was revealed.
+    document.environment.clear();
+    document.command = Some(command_line(["report", &name]));
+    Ok(document)
 }
 
 fn report(options: &ReportArgs, output: &mut Output<Written>) -> Result<(), String> {

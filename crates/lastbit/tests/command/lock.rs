@@ -8,10 +8,6 @@ const SOURCE: &str = "#include <math.h>\nfloat my_expf(float x) { return expf(x)
 const SUITE: &str = "[[function]]\nname = 'exp'\ntarget = 't.c:my_expf'\nfn = 'exp'\nrange = ['1..2']\n";
 
 impl Project {
-    fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
     #[track_caller]
     fn edit(self, name: &str, from: &str, to: &str) -> Project {
         let text = self.read(name);
@@ -202,6 +198,11 @@ fn init_recognises_functions() {
     std::fs::remove_file(project.0.path().join("lastbit.toml")).unwrap();
     assert_eq!(project.result("init libt.so", 0)["functions"], 2);
     project.results("lock __pown_fast", 0);
+    std::fs::remove_file(project.0.path().join("lastbit.toml")).unwrap();
+    project.refuses("init t.c:my_exp", &["`my_expf`"]);
+    project.refuses("init t.c:my_expf --range y=1..2", &["no argument"]);
+    assert_eq!(project.result("init t.c:my_expf --range -2..-1 --allow ftz", 0)["functions"], 1);
+    assert!(project.read("lastbit.toml").ends_with("range = [\"-2..-1\"]\nallow = [\"ftz\"]\n"));
 }
 
 #[test]

@@ -3,10 +3,13 @@
 mod against;
 mod audit;
 mod bad_input;
+mod browser;
 mod devices;
 mod diff;
 mod explain;
 mod lock;
+mod manual;
+mod pages;
 mod parts;
 mod published;
 mod reveal;
@@ -47,6 +50,10 @@ impl Project {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, contents).unwrap();
         self
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
     /// Also builds `libt.so` from `t.c`.

@@ -2,7 +2,7 @@
 
 use super::Swept;
 use super::block::{Block, Cell, Section, Tone};
-use super::survey::{cell, task};
+use super::survey::{cell, identity, task};
 use super::sweeps::envelopes;
 use crate::text::{count, figure};
 use std::collections::{BTreeSet, HashMap};
@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap};
 fn pairs<'a>(sweeps: &[Swept<'a>]) -> Vec<[Swept<'a>; 2]> {
     let (mut pairs, mut numbers, mut times) = (Vec::<[Swept; 2]>::new(), HashMap::new(), HashMap::new());
     for &own in sweeps.iter().filter(|own| own.report.part.is_none()) {
-        let key = (task(own.report), &own.report.target, own.report.origin.get("device"));
+        let key = identity(own.report);
         let time =
             *times.entry((std::ptr::from_ref(own.source), key.clone())).and_modify(|time| *time += 1).or_insert(0);
         let number = *numbers.entry((key, time)).or_insert_with(|| (pairs.len(), pairs.push([own; 2])).0);
@@ -54,7 +54,7 @@ fn details(pair @ [before, after]: [Swept; 2]) -> Vec<Block> {
     let row = |label: &str, of: &dyn Fn(Swept) -> String| vec![label.to_owned(), of(before), of(after)];
     let witness = |own: Swept| own.report.worst.as_ref().map(|worst| own.report.input(worst)).unwrap_or_default();
     let mut rows = vec![
-        vec![String::new(), format!("before: {}", before.source.name), format!("after: {}", after.source.name)],
+        vec![String::new(), "before".into(), "after".into()],
         row("max ULP", &|own| own.report.at_least(figure(own.report.max_ulp))),
         row("at", &witness),
         row("inputs", &|own| count(own.report.inputs)),
@@ -68,7 +68,7 @@ fn details(pair @ [before, after]: [Swept; 2]) -> Vec<Block> {
         names.into_iter().map(|name| row(name, &|own| own.report.origin.get(name).cloned().unwrap_or_default())),
     );
     rows.push(row("machine", &|own| own.source.machine()));
-    rows.push(row("command", &|own| own.source.document.command.clone().unwrap_or_default()));
+    rows.push(row("command", &|own| own.source.command.clone().unwrap_or_default()));
     envelopes(after.report, Some(before.report)).into_iter().chain([Block::table(rows, 3)]).collect()
 }
 

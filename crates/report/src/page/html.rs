@@ -4,6 +4,8 @@ use super::block::{Block, Cell, Section, Tone};
 use super::draw::FIGURE_STYLE;
 use crate::text::markup;
 
+const MAX_ROOMY_COLUMNS: usize = 10;
+
 fn class(tone: Tone) -> &'static str {
     ["plain", "good", "doubtful", "bad"][tone as usize]
 }
@@ -32,8 +34,9 @@ fn block(block: &Block) -> String {
             format!("<dl>{}</dl>\n", rows.iter().map(fact).collect::<String>())
         }
         Block::Table(rows, left) => {
+            let class = if rows[0].len() > MAX_ROOMY_COLUMNS { "wide dense" } else { "wide" };
             let rows = rows.iter().enumerate().map(|(at, cells)| row(cells, if at == 0 { "th" } else { "td" }, *left));
-            format!("<div class=\"wide\"><table>\n{}</table></div>\n", rows.collect::<String>())
+            format!("<div class=\"{class}\"><table>\n{}</table></div>\n", rows.collect::<String>())
         }
         Block::Code(text) => format!("<pre class=\"wide\">\n{}</pre>\n", markup(text.trim_end())),
         Block::Figure { svg, caption, .. } => {

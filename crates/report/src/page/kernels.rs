@@ -91,11 +91,20 @@ fn ladder(steps: &[&StepReport]) -> Section {
     let tone = tone.or(steps[0].unmatched.as_ref().map(|_| Tone::Doubtful)).unwrap_or_default();
     let remarks = text.opening().into_iter().chain(text.remarks()).map(|line| line.trim().to_owned());
     let caption = "Speed against error. Green steps are unbeaten, and the bars are 95% intervals.";
-    let blocks = vec![
+    let mut blocks = vec![
         Block::Text(tone, remarks.collect::<Vec<_>>().join("\n")),
         Block::figure(draw::frontier(steps), caption, []),
-        Block::Table(rows, 2),
     ];
+    let is_near = |step: &&StepReport| {
+        (0.2..5.0).contains(&(step.vs_exact.rms / steps[0].vs_exact.rms))
+            && (0.6..1.7).contains(&(step.speedup / steps[0].speedup))
+    };
+    let near: Vec<&StepReport> = steps.iter().copied().filter(is_near).collect();
+    let is_closer = (4..steps.len()).contains(&near.len());
+    blocks.extend(
+        is_closer.then(|| Block::figure(draw::frontier(&near), "The same, near the stock kernel's order.", [])),
+    );
+    blocks.push(Block::Table(rows, 2));
     Section { title: text.heading(), tone, blocks }
 }
 

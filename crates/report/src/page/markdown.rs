@@ -29,7 +29,7 @@ fn row(cells: &[Cell]) -> String {
 
 fn block(block: &Block) -> String {
     match block {
-        Block::Text(tone, text) => stressed(*tone, text) + "\n\n",
+        Block::Text(tone, text) => text.lines().map(|line| stressed(*tone, line) + "\n\n").collect(),
         Block::Facts(rows) => code(&std::fmt::from_fn(|f| crate::text::table(f, rows, 2)).to_string()),
         Block::Table(rows, left) => {
             let rule: String = (0..rows[0].len()).map(|column| if column < *left { "---|" } else { "--:|" }).collect();
@@ -45,6 +45,8 @@ fn block(block: &Block) -> String {
 }
 
 pub(super) fn page(sections: &[Section]) -> String {
-    let section = |Section { title, blocks, .. }: &Section| format!("### {}\n\n{}", markdown(title), all(blocks));
-    sections.iter().map(section).collect::<String>().trim_end().to_owned() + "\n"
+    let section = |Section { title, blocks, .. }: &Section| {
+        Some(all(blocks)).filter(|body| !body.is_empty()).map(|body| format!("### {}\n\n{body}", markdown(title)))
+    };
+    sections.iter().filter_map(section).collect::<String>().trim_end().to_owned() + "\n"
 }

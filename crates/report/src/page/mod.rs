@@ -15,29 +15,24 @@ use block::{Block, Section, Tone};
 use std::fmt::Display;
 
 /// What one command gave.
-pub struct Source {
-    /// Its file.
-    pub name: String,
-    #[allow(missing_docs)]
-    pub document: Document<Saved>,
-}
+type Source = Document<Saved>;
 
 impl Source {
     fn machine(&self) -> String {
-        let fact = |name: &str| self.document.environment.get(name).map_or("?", String::as_str);
+        let fact = |name: &str| self.environment.get(name).map_or("?", String::as_str);
         let [cpu, os, arch, lastbit, mpfr] = ["cpu", "os", "arch", "lastbit", "mpfr"].map(fact);
         format!("{cpu}, {os} on {arch}; lastbit {lastbit}, MPFR {mpfr}")
     }
 
     /// Some facts, then the environment and the command that reproduces them.
     fn facts(&self, mut rows: Vec<Vec<String>>) -> Block {
-        rows.extend((!self.document.environment.is_empty()).then(|| vec!["machine".into(), self.machine()]));
-        rows.extend(self.document.command.iter().map(|command| vec!["command".into(), command.clone()]));
+        rows.extend((!self.environment.is_empty()).then(|| vec!["machine".into(), self.machine()]));
+        rows.extend(self.command.iter().map(|command| vec!["command".into(), command.clone()]));
         Block::Facts(rows)
     }
 
     fn all<'a, T>(&'a self, pick: impl Fn(&'a Saved) -> Option<&'a T>) -> Vec<&'a T> {
-        self.document.results.iter().filter_map(pick).collect()
+        self.results.iter().filter_map(pick).collect()
     }
 
     /// A result that has no picture, as the command prints it.
@@ -47,11 +42,13 @@ impl Source {
 
     fn errors(&self) -> Option<Section> {
         let error = |error: &crate::Failure| {
-            Block::Text(Tone::Bad, format!("{}: {}", error.target.as_deref().unwrap_or("Error"), error.message))
+            let (cause, log) = error.message.split_once('\n').unwrap_or((&error.message, ""));
+            let headline = Block::Text(Tone::Bad, format!("{}: {cause}", error.target.as_deref().unwrap_or("Error")));
+            [headline].into_iter().chain((!log.is_empty()).then(|| Block::Code(log.into())))
         };
-        let Document { errors, results, .. } = &self.document;
+        let Document { errors, results, .. } = self;
         let title = if errors.is_empty() { "No results" } else { "What could not be run" };
-        let blocks = errors.iter().map(error).chain([self.facts(Vec::new())]).collect();
+        let blocks = errors.iter().flat_map(error).chain([self.facts(Vec::new())]).collect();
         (!errors.is_empty() || results.is_empty()).then(|| Section { title: title.into(), tone: Tone::Bad, blocks })
     }
 
@@ -74,7 +71,7 @@ impl Source {
         let diffs = self.all(|result| if let Saved::Diff(own) = result { Some(&**own) } else { None });
         let steps = self.all(|result| if let Saved::Step(own) = result { Some(&**own) } else { None });
         let groups = [sweeps::checks(self, &checks), tensors::diffs(self, &diffs), kernels::tradeoff(self, &steps)];
-        groups.into_iter().flatten().chain(self.document.results.iter().filter_map(single)).collect()
+        groups.into_iter().flatten().chain(self.results.iter().filter_map(single)).collect()
     }
 }
 
@@ -90,11 +87,9 @@ pub struct Page(Vec<Section>);
 
 impl Page {
     #[allow(missing_docs)]
-    pub fn new(sources: &[Source]) -> Page {
+    pub fn new(sources: &[Document<Saved>]) -> Page {
         let (mut alone, mut all) = (Vec::new(), Vec::new());
-        for (source, result) in
-            sources.iter().flat_map(|source| source.document.results.iter().map(move |own| (source, own)))
-        {
+        for (source, result) in sources.iter().flat_map(|source| source.results.iter().map(move |own| (source, own))) {
             match result {
                 Saved::Sweep(report) => {
                     [&mut alone, &mut all].into_iter().for_each(|list| list.push(Swept { source, report }))

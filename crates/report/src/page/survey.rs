@@ -6,8 +6,11 @@ use crate::text::{count, figure, round_up};
 use crate::{SweepReport, Verdict};
 use std::collections::{BTreeSet, HashMap};
 
+/// A name, and its small print.
+type Label = (String, String);
+
 /// What was measured, whoever computed it.
-pub(super) fn task(report: &SweepReport) -> (String, String) {
+pub(super) fn task(report: &SweepReport) -> Label {
     let own = &report.criteria;
     let formats = own.argument_format().map_or(own.format.clone(), |from| format!("{from} to {}", own.format));
     let manner = [
@@ -19,8 +22,13 @@ pub(super) fn task(report: &SweepReport) -> (String, String) {
     (own.function.clone(), rest.join(", "))
 }
 
+/// What two runs of one target share.
+pub(super) fn identity(report: &SweepReport) -> (Label, &String, Option<&String>) {
+    (task(report), &report.target, report.origin.get("device"))
+}
+
 /// The device, library, file or package that a target is from, and how it was built.
-pub(super) fn provider(report: &SweepReport) -> (String, String) {
+fn provider(report: &SweepReport) -> Label {
     let fact = |name: &str| report.origin.get(name).map(String::as_str);
     let (place, _) = report.target.split_once(':').unwrap_or((&report.target, ""));
     let library = fact("library").and_then(|path| path.rsplit('/').next());
@@ -34,8 +42,6 @@ pub(super) fn provider(report: &SweepReport) -> (String, String) {
 fn symbol(report: &SweepReport) -> &str {
     report.target.split_once(':').map_or(&report.target, |(_, symbol)| symbol)
 }
-
-type Label = (String, String);
 
 /// Each sweep's row and column. Where one provider has a function twice, a device's gets a row and a library's a column.
 fn places(sweeps: &[Swept]) -> Vec<[Label; 2]> {
@@ -115,12 +121,9 @@ fn numbered<'a>(labels: impl Iterator<Item = &'a Label>) -> (Vec<&'a Label>, Vec
 pub(super) fn section(sweeps: &[Swept]) -> Option<Section> {
     let places = places(sweeps);
     let [(tasks, rows), (providers, columns)] = [0, 1].map(|side| numbered(places.iter().map(|place| &place[side])));
-    // Two runs of one target are shown as a change.
-    sweeps.iter().find(|own| {
-        task(own.report) != task(sweeps[0].report)
-            || provider(own.report) != provider(sweeps[0].report)
-            || own.report.target != sweeps[0].report.target
-    })?;
+    // Two runs of one target are shown as a change instead.
+    let is_one = sweeps.iter().all(|own| identity(own.report) == identity(sweeps[0].report));
+    (!is_one || sweeps.len() > 2).then_some(())?;
     let mut grid = vec![vec![None; providers.len()]; tasks.len()];
     sweeps.iter().enumerate().for_each(|(at, own)| grid[rows[at]][columns[at]] = Some(own.report));
     let label = |(text, note): &Label| Cell::new(text, note, Tone::Plain);
@@ -135,9 +138,7 @@ pub(super) fn section(sweeps: &[Swept]) -> Option<Section> {
             .collect()
     }));
     let key = "The largest errors, in ULP and rounded up; ≥ marks a lower bound. The tightest limit is the least that the whole row passes, and cr is correct rounding.";
-    Some(Section {
-        title: "Survey".into(),
-        tone: Tone::Plain,
-        blocks: vec![Block::Table(table, 1), Block::Text(Tone::Plain, key.into())],
-    })
+    let sources = sweeps.chunk_by(|a, b| std::ptr::eq(a.source, b.source)).map(|own| own[0].source.facts(Vec::new()));
+    let blocks = [Block::Table(table, 1), Block::Text(Tone::Plain, key.into())].into_iter().chain(sources).collect();
+    Some(Section { title: "Survey".into(), tone: Tone::Plain, blocks })
 }

@@ -26,12 +26,13 @@ fn section(Swept { source, report }: Swept) -> Section {
     let tone = report.verdict.into();
     let mut blocks = vec![Block::Text(tone, report.conclusion().unwrap_or_else(|| report.measured()))];
     blocks.extend(envelopes(report, None));
-    blocks.push(source.facts(report.summary()));
-    blocks.extend(report.clause_rows().map(|rows| Block::table(rows, 2)));
+
     blocks.extend(report.map.iter().map(|map| {
         let tried = if report.exhaustive { "" } else { ", among those that were tried" };
         Block::figure(draw::heat_map(map, &Legend::SWEEP), format!("The worst result in each cell{tried}."), [])
     }));
+    blocks.push(source.facts(report.summary()));
+    blocks.extend(report.clause_rows().map(|rows| Block::table(rows, 2)));
     blocks.extend((!report.histogram.is_empty()).then(|| {
         let chosen = if report.exhaustive { "" } else { " They are the inputs that were chosen, not a fair sample." };
         let caption = format!("How many results have each error, on a logarithmic scale.{chosen}");
@@ -45,11 +46,7 @@ pub(super) fn each(sweeps: &[Swept]) -> Vec<Section> {
     if sweeps.len() <= MAX_OPEN {
         return sections.collect();
     }
-    let mut blocks: Vec<Block> = sections.map(Section::folded).collect();
-    let mut sources: Vec<&Source> = sweeps.iter().map(|own| own.source).collect();
-    sources.dedup_by(|a, b| std::ptr::eq(*a, *b));
-    blocks.extend(sources.into_iter().map(|source| source.facts(Vec::new())));
-    vec![Section { title: "Each sweep".into(), tone: Tone::Plain, blocks }]
+    vec![Section { title: "Each sweep".into(), tone: Tone::Plain, blocks: sections.map(Section::folded).collect() }]
 }
 
 /// What `check` or `lock` found.

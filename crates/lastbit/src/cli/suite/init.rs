@@ -3,33 +3,61 @@
 use crate::cli::Output;
 use crate::cli::files::atomic;
 use clap::Args;
-use lastbit_suite::{MAX_BYTES, SUITE, library_functions, source_functions, starting_suite};
+use lastbit_float::names;
+use lastbit_oracle::Function;
+use lastbit_suite::{MAX_BYTES, SUITE, Suite, library_functions, source_functions, starting_suite};
+use lastbit_sweep::{Inputs, Waivers};
 use lastbit_targets::device::Backend;
-use lastbit_targets::{is_source, read_text};
+use lastbit_targets::{Signature, is_source, read_text};
 use serde_json::{Value, json};
+use std::path::Path;
 
 #[derive(Args)]
 pub(in crate::cli) struct InitArgs {
-    /// A shared library, or a source file in C, C++, OpenCL, CUDA or WGSL
+    /// A shared library, or a source file in C, C++, OpenCL, CUDA or WGSL; or one function of it
+    #[arg(value_name = "FILE[:FUNCTION]")]
     file: String,
+    /// For each entry: LO..HI or x=LO..HI, with both ends; repeatable [default: every bit pattern]
+    #[arg(long = "range", value_name = "RANGE", allow_hyphen_values = true)]
+    ranges: Vec<String>,
+    /// For each entry: excuse flushed subnormals, zeros of the wrong sign, or whatever involves infinity and NaN
+    #[arg(long, value_name = "ftz,zero-sign,non-finite")]
+    allow: Vec<String>,
 }
 
-fn init(file: &str) -> Result<usize, String> {
-    if std::path::Path::new(SUITE).exists() {
+/// Refuses a range that `lock` would, before anything is written.
+fn check_ranges(text: &str, ranges: &[String]) -> Result<(), String> {
+    Suite::parse(text)?.entries.iter().try_for_each(|entry| {
+        let format = entry.get("format").unwrap_or("f64").parse()?;
+        let function = Function::new(entry.get("fn").unwrap_or_default(), format, Default::default())?;
+        Inputs::new(&function, &Signature::of(&function, format, None), ranges).map(drop)
+    })
+}
+
+fn init(InitArgs { file, ranges, allow }: &InitArgs) -> Result<usize, String> {
+    if Path::new(SUITE).exists() {
         return Err(format!("{SUITE} is here already; add to it by hand, or move it away first"));
     }
+    let (file, wanted) = file.rsplit_once(':').filter(|_| !Path::new(file).exists()).unwrap_or((file, ""));
     let is_text = is_source(file) || Backend::of(&format!("{file}:f")).is_some();
-    let found =
+    let mut found =
         if is_text { source_functions(&read_text(file.as_ref(), MAX_BYTES)?) } else { library_functions(file)? };
-    if found.is_empty() {
+    if !wanted.is_empty() {
+        let near = names::nearest(wanted, found.iter().map(|(name, _)| name.as_str()));
+        let hint = near.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        found.retain(|(name, _)| name == wanted);
+        found.first().ok_or(format!("{file} has no function `{wanted}` on scalar floats{hint}"))?;
+    } else if found.is_empty() {
         return Err(format!("{file} has no function on scalar floats; write {SUITE} by hand, with `abi` or `call`"));
     }
-    let (text, recognised) = starting_suite(file, found);
+    allow.iter().try_for_each(|list| Waivers::default().add(list))?;
+    let (text, recognised) = starting_suite(file, found, &[("range", ranges), ("allow", allow)]);
+    check_ranges(&text, ranges)?;
     atomic(SUITE.as_ref())?(text.as_bytes()).map(|_| recognised)
 }
 
 pub(in crate::cli) fn run(options: &InitArgs, mut output: Output<Value>) -> u8 {
-    match init(&options.file) {
+    match init(options) {
         Ok(count) => {
             output.text(&format!(
                 "Wrote {SUITE}, with {count} function(s) recognised by name. Read it over, then run `lastbit lock`.\n"

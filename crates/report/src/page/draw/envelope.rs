@@ -88,12 +88,13 @@ fn scale(bars: &[Bar], before: &[Bar]) -> Scale {
 
 fn mark(svg: &mut Svg, [x, y]: Point, words: &str) {
     svg.circle("bold", [x, y], 5.0, words);
-    let (width, fits) = (text_width(words), |start: f64, width: f64| start + width < RIGHT);
-    let (x, anchor) = if fits(x + 9.0, width) { (x + 9.0, Anchor::Start) } else { ((x - 9.0).max(width), Anchor::End) };
+    let width = text_width(words);
+    let (x, anchor) =
+        if x + 9.0 + width < RIGHT { (x + 9.0, Anchor::Start) } else { ((x - 9.0).max(width), Anchor::End) };
     svg.text("ink", [x, y - 11.0], anchor, words);
 }
 
-/// With `is_near`, only the binades near the witness's; and None if that is no closer. `before` is drawn as a line.
+/// With `is_near`, only the binades near the witness's; and None if that shows no more. `before` is drawn as a line.
 pub(in crate::page) fn envelope(report: &SweepReport, before: Option<&SweepReport>, is_near: bool) -> Option<Svg> {
     let (axis, format) = report.region_axis()?;
     let own = |witness: &Witness| witness.args.get(axis).map(|bits| bits.get());
@@ -120,15 +121,21 @@ pub(in crate::page) fn envelope(report: &SweepReport, before: Option<&SweepRepor
     let line = NumberLine::new(format, shown.start << format.fraction_bits(), ends)?;
     let [bars, earlier] = [regions, earlier].map(|regions| bars(&regions, &line, format));
 
+    let look = |bar: &Bar| ((bar.region.max_ulp * 50.0).round(), bar.region.over_limit > 0, bar.region.special > 0);
+    if is_near && bars.iter().chain(&earlier).all(|bar| look(bar) == look(&bars[0])) {
+        return None;
+    }
+
     let (mut svg, scale) =
         (Svg::new(&format!("The error of {}", report.target), BOTTOM + 50.0), scale(&bars, &earlier));
     svg.levels("error, ULP", TOP - 14.0, scale.ticks());
     for bar @ Bar { span: [from, to], region, .. } in &bars {
-        let (y, width, hint) = (scale.at(region.max_ulp).min(BOTTOM - 0.5), (to - from).max(1.2), bar.hint(format));
+        let (y, width, hint) =
+            (scale.at(region.max_ulp).min(BOTTOM - 0.5), (to - from + 0.2).max(1.2), bar.hint(format));
         svg.rect(if region.over_limit > 0 { "over bars" } else { "mark bars" }, [*from, y], [width, BOTTOM - y], &hint);
         (region.special > 0).then(|| svg.rect("special", [*from, TOP - 24.0], [width.max(3.0), 6.0], &hint));
     }
-    steps(&mut svg, "bold", &earlier, |bar| Some(scale.at(bar.region.max_ulp)));
+    steps(&mut svg, "before", &earlier, |bar| Some(scale.at(bar.region.max_ulp)));
     // A flat limit holds where there was no error to measure, too.
     let flat = report.criteria.limit.as_ref().and_then(|limit| limit.parse::<f64>().ok());
     steps(&mut svg, "limit", &bars, |bar| {
@@ -143,7 +150,7 @@ pub(in crate::page) fn envelope(report: &SweepReport, before: Option<&SweepRepor
             } else {
                 "over 1e308".into()
             };
-            let words = super::clipped(&format!("{size} ULP at {}", report.input(worst)), 200);
+            let words = format!("{size} ULP at {}", report.input(worst));
             mark(
                 &mut svg,
                 [from.midpoint(to), scale.at(report.max_ulp)],
@@ -159,7 +166,7 @@ pub(in crate::page) fn envelope(report: &SweepReport, before: Option<&SweepRepor
     }
     let any = |test: fn(&Region) -> bool| bars.iter().any(|bar| test(&bar.region));
     let key = [
-        (before.is_some(), "bold", "before"),
+        (before.is_some(), "before", "before"),
         (before.is_some(), "mark", "after"),
         (any(|own| own.over_limit > 0), "over", "over the limit"),
         (any(|own| own.special > 0), "special", "special mismatches"),

@@ -35,7 +35,7 @@ fn holding(values: impl Iterator<Item = f64>, places: [f64; 2]) -> Scale {
     let values = values.filter(|&value| value > 0.0 && value < INFINITE);
     let [low, high] =
         values.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or([1.0; 2]);
-    let margin = (high / low).powf(0.08).clamp(1.1, 1e10);
+    let margin = (high / low).powf(0.12).clamp(1.04, 1e10);
     Scale::logarithmic([low / margin, high * margin], places)
 }
 
@@ -44,11 +44,11 @@ pub(in crate::page) fn frontier(steps: &[&StepReport]) -> Svg {
     let mut steps: Vec<&StepReport> = steps.iter().copied().filter(|step| step.verdict != Race::Wrong).collect();
     steps.sort_by(|a, b| b.unbeaten.cmp(&a.unbeaten).then(a.vs_exact.rms.total_cmp(&b.vs_exact.rms)));
     let across = holding(steps.iter().map(|step| step.vs_exact.rms), [LEFT, RIGHT]);
-    let up = holding(steps.iter().map(|step| step.speedup).chain([1.0]), [BOTTOM, TOP]);
+    let up = holding(steps.iter().map(|step| step.speedup), [BOTTOM, TOP]);
     let mut svg = Svg::new("Speed against error", BOTTOM + 50.0);
     svg.levels("speed-up over the stock kernel", TOP, up.ticks());
     svg.places("RMS error against the exact product, in scaled ULP", [LEFT, RIGHT, BOTTOM], across.ticks());
-    svg.line("line", &[[LEFT, up.at(1.0)], [RIGHT, up.at(1.0)]]);
+    (TOP + 1.0..BOTTOM).contains(&up.at(1.0)).then(|| svg.line("line", &[[LEFT, up.at(1.0)], [RIGHT, up.at(1.0)]]));
     let points: Vec<Point> = steps.iter().map(|step| [across.at(step.vs_exact.rms), up.at(step.speedup)]).collect();
     let best = &points[..steps.iter().filter(|step| step.unbeaten).count()];
     best.windows(2).for_each(|two| svg.line("frontier", &[two[0], [two[1][0], two[0][1]], two[1]]));

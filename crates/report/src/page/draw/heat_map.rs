@@ -1,6 +1,7 @@
 //! A map of errors, over two arguments or over a tensor.
 
 use super::histogram::edge;
+use super::scale::label;
 use super::{Anchor, Svg, clipped};
 use crate::map::{EXACT, EXCUSED, SPECIAL, UNDECIDED, UNTRIED};
 use crate::{Map, MapAxis};
@@ -61,14 +62,11 @@ fn bin(symbol: char) -> Option<i32> {
 
 /// Every few bands, with the lower end of each to three digits.
 fn ticks(axis: &MapAxis, most: usize) -> impl Iterator<Item = (f64, String)> {
-    let every = axis.bands.len().div_ceil(most).next_power_of_two();
+    let every = axis.bands.len().div_ceil(most).max(1);
     axis.bands.iter().enumerate().step_by(every).map(|(index, band)| {
         let low = band.split_once("..").map_or(band.as_str(), |(low, _)| low);
-        let rounded = low
-            .parse::<f64>()
-            .ok()
-            .filter(|_| low.contains(['.', 'e']) && low.len() > 8)
-            .map(|low| format!("{low:.2e}"));
+        let value = low.parse::<f64>().ok().filter(|value| low.contains(['.', 'e']) && value.is_finite());
+        let rounded = value.and_then(|value| format!("{value:.2e}").parse().ok()).map(label);
         (index as f64, rounded.unwrap_or_else(|| clipped(low, 14)))
     })
 }
@@ -142,12 +140,12 @@ pub(in crate::page) fn heat_map(map: &Map, legend: &Legend) -> Svg {
     svg.text("ink", [LEFT - 8.0, TOP - 22.0], Anchor::End, &clipped(&map.down.name, 14));
     let mut down = map.down.clone();
     legend.rises.then(|| down.bands.reverse());
-    for (index, label) in ticks(&down, 12) {
+    for (index, label) in ticks(&down, 16) {
         let y = if legend.rises { bottom - height * index } else { TOP + height * index };
         svg.line("line", &[[LEFT - 4.0, y], [LEFT, y]]);
         svg.text("", [LEFT - 8.0, y], Anchor::End, &label);
     }
-    let across = ticks(&map.across, 9).map(|(index, label)| (LEFT + width * index, label));
+    let across = ticks(&map.across, 8).map(|(index, label)| (LEFT + width * index, label));
     svg.places(&map.across.name, [LEFT, LEFT + SIZE[0], bottom], across.collect());
     svg
 }

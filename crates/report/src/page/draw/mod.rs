@@ -136,7 +136,7 @@ impl Svg {
             x -= text_width(words);
             self.text("", [x, 12.0], Anchor::Start, words);
             match class {
-                "limit" | "bold" => self.line(class, &[[x - 22.0, 12.0], [x - 5.0, 12.0]]),
+                "limit" | "before" => self.line(class, &[[x - 22.0, 12.0], [x - 5.0, 12.0]]),
                 _ => self.rect(class, [x - 15.0, 7.0], [10.0, 10.0], ""),
             }
             x -= 32.0;

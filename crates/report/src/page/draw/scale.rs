@@ -13,7 +13,11 @@ pub(super) struct Scale {
 /// The decimal `digits` times 10^`exponent`, in its shortest form.
 pub(super) fn decimal(digits: i64, exponent: i32) -> (f64, String) {
     let value: f64 = format!("{digits}e{exponent}").parse().unwrap_or(0.0);
-    (value, if value == 0.0 || (1e-3..1e5).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") })
+    (value, label(value))
+}
+
+pub(super) fn label(value: f64) -> String {
+    if value == 0.0 || (1e-3..1e5).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
 }
 
 impl Scale {

@@ -1,0 +1,36 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import lastbit
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_results_and_recipes_make_a_page(tmp_path):
+    swept = lastbit.sweep(np.exp, format="f16", html=tmp_path / "exp.html")
+    compared = lastbit.diff(np.arange(100.0), np.arange(100.0) + 1)
+    page = lastbit.report(swept, compared, lastbit.reveal(np.sum, 100), output=tmp_path / "all.html")
+    assert all(words in page for words in ("py:numpy.exp", "divergent", "The order of additions"))
+    assert "<svg" in (tmp_path / "exp.html").read_text("utf-8")
+    assert lastbit.report(swept).startswith("### py:numpy.exp")
+    with pytest.raises(lastbit.Error, match="whole result"):
+        lastbit.report(swept.worst)
+
+
+def test_shards_make_the_page_of_the_whole(tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        lastbit.sweep(np.exp, format="f16", executor=pool, shards=3, html=tmp_path / "exp.html")
+    page = (tmp_path / "exp.html").read_text("utf-8")
+    assert "65,536: every one" in page and "--shard" not in page
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/report.md"])
+def test_the_manuals_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert blocks
+    for block in blocks:
+        exec(block, {"lastbit": lastbit, "np": np})
