@@ -72,8 +72,8 @@ pub(super) enum Command {
     Replay(super::replay::ReplayArgs),
     /// Write a recipe as a kernel in C, OpenCL or CUDA
     #[command(after_help = "Examples:
-  lastbit compile stock.toml --to c -o gemm.c
-  lastbit compile stock.toml --to cuda --match math -o gemm.cu")]
+  lastbit compile stock.toml --to c -o stock.c
+  lastbit compile stock.toml --to cuda --match math -o stock.cu")]
     Compile(super::compile::CompileArgs),
     /// Match a stock kernel, then measure what each change to it buys in speed and costs in accuracy
     #[command(after_help = "Examples:

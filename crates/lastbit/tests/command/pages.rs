@@ -82,14 +82,15 @@ const INSPECTION: &str = "({
 fn every_page_draws_alone_and_without_error() {
     let mut browser = Browser::start();
     let Some(browser) = (!lacks(browser.is_some(), "chromium")).then(|| browser.as_mut().unwrap()) else { return };
-    let project =
-        every_kind().file("planted.html", "<img src=missing.png><svg><rect x=NaN /></svg><script>oops()</script>");
+    let project = every_kind()
+        .built("")
+        .file("planted.html", "<img src=missing.png><svg><rect x=NaN /></svg><script>oops()</script>");
     let path = |name: &str| project.0.path().join(name);
     let faults = browser.open(&path("planted.html"), "light").concat();
     assert!(["requestWillBeSent", "NaN", "oops"].iter().all(|fault| faults.contains(fault)), "{faults}");
 
-    let hostile = shlex::try_quote(&format!("{HOSTILE}.c")).unwrap().into_owned();
-    std::fs::copy(path("t.c"), path(&format!("{HOSTILE}.c"))).unwrap();
+    let hostile = shlex::try_quote(&format!("./{HOSTILE}.so")).unwrap().into_owned();
+    std::fs::copy(path("libt.so"), path(&format!("./{HOSTILE}.so"))).unwrap();
     project.run(&format!("sweep {hostile}:bumpy {hostile}:nans expf --fn exp --range 1..1.001 --html hostile.html"));
     let joined = [
         ("change", "sweep.json better.json", "svg .before"),
