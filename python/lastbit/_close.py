@@ -33,13 +33,15 @@ def diff(
     rtol: float | None = None,
     steps: int | None = None,
     exact: bool = False,
+    truth: Any = None,
 ) -> Result:
     """Says whether two arrays agree, by how much, and what kind of difference they have, as the command does."""
     within = None if atol is None and rtol is None else (atol or 0.0, rtol or 0.0)
     if (within is not None) + (steps is not None) + exact > 1 or not all(0 <= part < math.inf for part in within or ()):
         raise Error("give one kind of tolerance: atol and rtol, which are finite and not negative, or steps, or exact")
     try:
-        text, printed = _native.diff(_buffer(actual), _buffer(expected), within, steps, exact)
+        precise = None if truth is None else _buffer(truth)
+        text, printed = _native.diff(_buffer(actual), _buffer(expected), precise, within, steps, exact)
     except ValueError as error:
         raise Error(str(error)) from None
     return Results(json.loads(printed), text).only()

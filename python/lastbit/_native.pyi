@@ -17,6 +17,7 @@ def surely_close(
 def diff(
     actual: tuple[Any, str],
     expected: tuple[Any, str],
+    truth: tuple[Any, str] | None,
     within: tuple[float, float] | None,
     steps: int | None,
     exact: bool,

@@ -47,37 +47,39 @@ fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>, Str
     Ok(Tensor::strided(bytes, element, shape.to_vec(), buffer.strides().iter().map(|stride| stride / size).collect()))
 }
 
-fn with_tensors<T: Send>(
+fn with_tensors<'py, T: Send>(
     py: Python,
-    given: [Given; 2],
-    body: impl FnOnce([Tensor; 2], Level) -> Result<T, String> + Send,
+    given: impl IntoIterator<Item = Given<'py>>,
+    body: impl FnOnce(Vec<Tensor>, Level) -> Result<T, String> + Send,
 ) -> PyResult<T> {
-    let buffers = [PyUntypedBuffer::get(&given[0].0)?, PyUntypedBuffer::get(&given[1].0)?];
-    let [actual, expected] = [0, 1].map(|side| tensor(&buffers[side], &given[side].1));
-    py.detach(|| fenv::standard(|| body([actual?, expected?], Level::chosen()?))).map_err(PyValueError::new_err)
+    let buffers =
+        given.into_iter().map(|(own, name)| Ok((PyUntypedBuffer::get(&own)?, name))).collect::<PyResult<Vec<_>>>()?;
+    let tensors: Result<_, _> = buffers.iter().map(|(buffer, name)| tensor(buffer, name)).collect();
+    py.detach(|| fenv::standard(|| body(tensors?, Level::chosen()?))).map_err(PyValueError::new_err)
 }
 
 #[pyfunction]
-pub fn surely_close(
+pub fn surely_close<'py>(
     py: Python,
-    actual: Given,
-    expected: Given,
+    actual: Given<'py>,
+    expected: Given<'py>,
     atol: f64,
     rtol: f64,
     equal_nan: bool,
 ) -> PyResult<bool> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
-    with_tensors(py, [actual, expected], |[a, e], level| {
-        Ok(lastbit_tensor::surely_close([&a, &e], [atol, rtol], equal_nan, threads, level))
+    with_tensors(py, [actual, expected], |both, level| {
+        Ok(lastbit_tensor::surely_close([&both[0], &both[1]], [atol, rtol], equal_nan, threads, level))
     })
 }
 
 /// The report as text and as JSON. `within` is `atol` and `rtol`.
 #[pyfunction]
-pub fn diff(
+pub fn diff<'py>(
     py: Python,
-    actual: Given,
-    expected: Given,
+    actual: Given<'py>,
+    expected: Given<'py>,
+    truth: Option<Given<'py>>,
     within: Option<(f64, f64)>,
     steps: Option<u64>,
     exact: bool,
@@ -86,10 +88,11 @@ pub fn diff(
         .map(|(atol, rtol)| Tolerance::Within { atol, rtol })
         .or(steps.map(Tolerance::Steps))
         .or(exact.then_some(Tolerance::Exact));
-    with_tensors(py, [actual, expected], |[actual, expected], level| {
-        let sides = [Side::of(actual, "actual"), Side::of(expected, "expected")];
+    with_tensors(py, [actual, expected].into_iter().chain(truth), |tensors, level| {
+        let sides: Vec<Side> =
+            tensors.into_iter().zip(["actual", "expected", "truth"]).map(|(own, name)| Side::of(own, name)).collect();
         let report =
-            DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], None, tolerance, level)?);
+            DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], sides.get(2), tolerance, level)?);
         Ok((report.to_string(), lastbit_report::Document::new(vec![report]).to_string()))
     })
 }

@@ -11,9 +11,9 @@ ROOT = Path(__file__).parents[2]
 
 def test_results_and_recipes_make_a_page(tmp_path):
     swept = lastbit.sweep(np.exp, format="f16", html=tmp_path / "exp.html")
-    compared = lastbit.diff(np.arange(100.0), np.arange(100.0) + 1)
+    compared = lastbit.diff(np.arange(100.0), np.arange(100.0) + 1, truth=np.arange(100.0))
     page = lastbit.report(swept, compared, lastbit.reveal(np.sum, 100), output=tmp_path / "all.html")
-    assert all(words in page for words in ("py:numpy.exp", "divergent", "The order of additions"))
+    assert all(words in page for words in ("py:numpy.exp", "actual is nearer", "The order of additions"))
     assert "<svg" in (tmp_path / "exp.html").read_text("utf-8")
     assert lastbit.report(swept).startswith("### py:numpy.exp")
     with pytest.raises(lastbit.Error, match="whole result"):

@@ -39,7 +39,7 @@ pub struct BenchReport {
     speedup_ci: [f64; 2],
     verdict: Race,
     /// Why B is wrong.
-    fault: Option<String>,
+    faults: Vec<String>,
     min_speedup: Option<f64>,
 }
 
@@ -63,7 +63,7 @@ impl BenchReport {
             speedup,
             speedup_ci,
             verdict,
-            fault,
+            faults: fault.into_iter().collect(),
             min_speedup,
         }
     }
@@ -86,7 +86,7 @@ impl Display for BenchReport {
             short(self.speedup),
             self.pairs
         );
-        match &self.fault {
+        match self.faults.first() {
             Some(fault) => return writeln!(f, "WRONG: {fault}, so its speed does not count."),
             None => writeln!(f, "{}: {figures}.", format!("{:?}", self.verdict).to_uppercase())?,
         }

@@ -66,7 +66,8 @@ pub struct CheckReport {
     pub reproduce: Option<String>,
     pub baseline: Option<Baseline>,
     /// The largest error at a stored witness, and whether one breaks the limit.
-    pub witnesses: (f64, bool),
+    pub witness_max_ulp: f64,
+    pub witness_fails: bool,
     #[serde(flatten)]
     pub checked: Checked,
 }
@@ -82,7 +83,8 @@ impl CheckReport {
             notes,
             reproduce: None,
             baseline: None,
-            witnesses: (0.0, false),
+            witness_max_ulp: 0.0,
+            witness_fails: false,
             checked,
         };
         report.classify();
@@ -101,16 +103,16 @@ impl CheckReport {
     pub fn classify(&mut self) {
         let mut moved = Status::Holds;
         if let Checked::Function(sweep) = &mut self.checked {
-            sweep.verdict = if self.witnesses.1 { Verdict::Fail } else { sweep.verdict };
+            sweep.verdict = if self.witness_fails { Verdict::Fail } else { sweep.verdict };
             (self.status, self.cause) = (Status::Broken, None);
             if let Some(baseline) = &self.baseline {
-                let largest = sweep.max_ulp.max(self.witnesses.0);
+                let largest = sweep.max_ulp.max(self.witness_max_ulp);
                 let is_alike = baseline.is_same_method && sweep.part.is_none() && !sweep.interrupted;
                 let is_worse = largest > baseline.max_ulp || sweep.verdict == Verdict::Fail;
                 let has_changed = baseline.has_changed
                     || (is_alike && sweep.misrounded != baseline.misrounded)
                     || (is_worse
-                        && largest > self.witnesses.0
+                        && largest > self.witness_max_ulp
                         && (baseline.is_same_method || baseline.covers_inputs)
                         && largest > baseline.max_ulp);
                 self.cause = if has_changed {
@@ -159,7 +161,7 @@ impl CheckReport {
             lines.push(format!(
                 "{}{} ULP over {extent}{}{}",
                 if sweep.exhaustive { "" } else { "at least " },
-                figure(sweep.max_ulp.max(self.witnesses.0)),
+                figure(sweep.max_ulp.max(self.witness_max_ulp)),
                 before.unwrap_or_default(),
                 limit.unwrap_or_default()
             ));

@@ -1,8 +1,9 @@
 //! A sweep against the exact value.
 
+use crate::audit::Audit;
 use crate::block::Block;
 use crate::caller::Caller;
-use crate::checker::{Audit, Checked, Checker};
+use crate::checker::{Checked, Checker};
 use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
 use crate::facts::{Class, Kind};
 use crate::findings::Findings;

@@ -1,9 +1,10 @@
 //! A sweep of one target against another: where they differ, and which is then nearer the exact value.
 
 use crate::assess::ends;
+use crate::audit::Audit;
 use crate::block::{Block, Source};
 use crate::caller::Caller;
-use crate::checker::{Audit, PATIENCE};
+use crate::checker::PATIENCE;
 use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
 use crate::judge::Judge;
 use crate::rule::Verdict;

@@ -6,6 +6,7 @@
 use crate::allowance::Allowance;
 use crate::assess::{ANY_NUMBER, Context, NO_RESULT, Scale};
 use crate::atlas::Place;
+use crate::audit::Audit;
 use crate::facts::{Facts, Kind};
 use crate::figure::NO_ERROR;
 use crate::filter::{Ceilings, Filter, is_exact, moves_with};
@@ -14,7 +15,7 @@ use crate::judge::Judge;
 use crate::recorder::{Recorder, Results};
 use crate::rule::Variables;
 use lastbit_float::simd::Level;
-use lastbit_float::{Args, Format, Random, Rounding, pow2, vectorised};
+use lastbit_float::{Args, Format, Rounding, pow2, vectorised};
 use lastbit_oracle::Interval;
 use lastbit_oracle::screen::{Bound, Bounds, Cover, Doubt, HUGE, Lanes, Run, Screen, TILE};
 use lastbit_targets::{Column, with_word};
@@ -22,26 +23,6 @@ use std::ops::Range;
 
 /// More calls of MPFR than this in one run ask the screen for sharper bounds.
 pub(crate) const PATIENCE: usize = 16;
-
-/// Which runs also send one input to MPFR, to check the screen.
-#[derive(Clone, Copy)]
-pub(crate) struct Audit {
-    seed: u64,
-    one_in: u64,
-}
-
-impl Audit {
-    /// Every run is audited in a small sweep, and one in 128 in a large one.
-    pub fn new(seed: u64, inputs: u64) -> Audit {
-        Audit { seed, one_in: (inputs / (64 * TILE as u64)).clamp(1, 128) }
-    }
-
-    /// Which of the `len` inputs from `first` to audit, if any.
-    pub fn lane(&self, first: &Args, len: usize) -> Option<usize> {
-        let mut random = Random::new(self.seed, first[0] ^ first[1].rotate_left(21) ^ first[2].rotate_left(42));
-        (random.below(self.one_in) == 0).then(|| random.below(len as u64) as usize)
-    }
-}
 
 /// One run of results that a screen covers.
 struct Tile<'a> {

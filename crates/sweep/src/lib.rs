@@ -7,6 +7,7 @@ mod against;
 mod allowance;
 mod assess;
 mod atlas;
+mod audit;
 mod block;
 mod caller;
 mod checker;

@@ -47,7 +47,7 @@ impl RaceArgs {
     }
 
     pub fn data_name(&self) -> &'static str {
-        if self.tensors.is_empty() { self.data.name() } else { "the given" }
+        if self.tensors.is_empty() { self.data.name() } else { "given" }
     }
 
     /// The shapes, which must suit each of `operations`, and their data.

@@ -57,7 +57,7 @@ pub(super) fn checks(source: &Source, checks: &[&CheckReport]) -> Option<Section
     for check in checks {
         let (sweep, tone) =
             (if let Checked::Function(sweep) = &check.checked { Some(&**sweep) } else { None }, check.verdict().into());
-        let largest = |sweep: &SweepReport| sweep.at_least(figure(sweep.max_ulp.max(check.witnesses.0)));
+        let largest = |sweep: &SweepReport| sweep.at_least(figure(sweep.max_ulp.max(check.witness_max_ulp)));
         rows.push(vec![
             Cell::plain(check.title()),
             Cell::new(check.status_word(), "", tone),

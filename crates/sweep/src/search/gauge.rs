@@ -6,8 +6,8 @@
 use super::{Mark, class_of};
 use crate::allowance::Allowance;
 use crate::assess::bin;
+use crate::audit::Audit;
 use crate::block::Source;
-use crate::checker::Audit;
 use crate::facts::Facts;
 use crate::filter::Ceilings;
 use crate::judge::Sizes;

@@ -1,6 +1,7 @@
 //! `lastbit lock`.
 
-use super::trial::{Manner, Trial, load, locked_limit};
+use super::promise::{load, locked_limit};
+use super::trial::{Manner, Trial};
 use super::{Place, chosen, refuse, show, table};
 use crate::cli::Output;
 use crate::cli::files::atomic;

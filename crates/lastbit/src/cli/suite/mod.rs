@@ -3,6 +3,7 @@
 pub(super) mod check;
 pub(super) mod init;
 pub(super) mod lock;
+mod promise;
 mod trial;
 
 use super::Output;
