@@ -19,7 +19,7 @@ fn main() {
         let run = |line: String| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_lastbit"));
             command.args(line.split(' ')).arg("--json").current_dir(folder.path()).env("OPENBLAS_NUM_THREADS", "1");
-            let output = command.envs(settings.iter().copied()).output().unwrap();
+            let output = command.env_remove("OPENBLAS_CORETYPE").envs(settings.iter().copied()).output().unwrap();
             assert!(output.status.success(), "{line}\n{}", String::from_utf8_lossy(&output.stderr));
             serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["results"].take()
         };

@@ -12,7 +12,11 @@ fn main() {
         command
             .args(["reveal", "libopenblas.so.0:cblas_sgemm", "--shape", "1024x1024x1024"])
             .env("OPENBLAS_NUM_THREADS", "1");
-        let output = command.envs(core.map(|core| ("OPENBLAS_CORETYPE", core))).output().unwrap();
+        let output = command
+            .env_remove("OPENBLAS_CORETYPE")
+            .envs(core.map(|core| ("OPENBLAS_CORETYPE", core)))
+            .output()
+            .unwrap();
         assert!(
             output.status.success(),
             "{}{}",

@@ -32,10 +32,10 @@ const KINDS: [(&str, fn(Value) -> serde_json::Result<Saved>); 10] = [
     ("exact", |value| read(value, Saved::Explain)),
     ("mismatched", |value| read(value, Saved::Diff)),
     ("step", |value| read(value, Saved::Step)),
+    ("pairs", |value| read(value, Saved::Bench)),
     ("faults", |value| read(value, Saved::Audit)),
     ("compared", |value| read(value, Saved::Recipe)),
     ("match", |value| read(value, Saved::Compile)),
-    ("pairs", |value| read(value, Saved::Bench)),
 ];
 
 impl Saved {

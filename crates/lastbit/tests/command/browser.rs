@@ -38,6 +38,7 @@ impl Browser {
         ["Page", "Network", "Log", "Runtime"]
             .iter()
             .for_each(|domain| _ = browser.call(&format!("{domain}.enable"), json!({})));
+        browser.call("Page.setLifecycleEventsEnabled", json!({"enabled": true}));
         Some(browser)
     }
 
@@ -77,8 +78,13 @@ impl Browser {
             json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
         );
         self.events.clear();
-        self.call("Page.navigate", json!({"url": url}));
-        while self.events.iter().all(|event| event["method"] != "Page.loadEventFired") {
+        // The page before it, even the blank one, may report its own load this late.
+        let loader = self.call("Page.navigate", json!({"url": url}))["loaderId"].take();
+        while !self
+            .events
+            .iter()
+            .any(|event| event["params"]["loaderId"] == loader && event["params"]["name"] == "load")
+        {
             self.next();
         }
         self.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)");

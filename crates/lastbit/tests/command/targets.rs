@@ -127,7 +127,7 @@ fn the_text_report_shows_the_witness_and_where_the_errors_are() {
         text.contains("593883 ULP (classic-capped)") && text.contains("x = 3.1415927 (0x1.921fb6p+1, 0x40490fdb)"),
         "{text}"
     );
-    assert_eq!(row("2 .. "), ["2", "..", "3.9999998", "8,388,608", "593883", "1", "0"], "{text}");
+    assert_eq!(row("3.125 .. "), ["3.125", "..", "3.1874998", "262,144", "593883", "1", "0"], "{text}");
     assert!(text.ends_with("FAIL: 1 result misses the limit of 1 ULP.\n"), "{text}");
 }
 
