@@ -18,11 +18,11 @@ float lanes(const float *x, long n) { float s[4] = {0}; for (long i = 0; i < n; 
 float lossy(const float *x, long n) { return lanes(x, n - 1); }";
 const HOSTILE: &str = "<img src=x onerror=a()>&amp;]]>\"'`|*[a](b)```";
 
-/// Each page's name, its command, and some of what it must show.
+/// Each page's name, its command, and some of what it must show. One `.limit` is the key's.
 const PAGES: [(&str, &str, &str); 21] = [
-    ("sweep", "sweep t.c:bumpy --fn exp --range 1..2 --limit 1", "svg .over, svg .limit, svg circle"),
+    ("sweep", "sweep t.c:bumpy --fn exp --range 1..2 --limit 1", "svg .over, svg .limit ~ .limit, svg circle"),
     ("better", "sweep t.c:bumpy --fn exp --range 1..2 --cflags=-DBUMP=1", "svg .mark"),
-    ("whole", "sweep sqrtf --quick --spec ieee", "svg .limit, table"),
+    ("whole", "sweep sqrtf --quick --spec ieee", "svg .limit ~ .limit, table"),
     ("double", "sweep exp log pow --quick", "table, svg .cells"),
     (
         "two",
@@ -30,7 +30,7 @@ const PAGES: [(&str, &str, &str); 21] = [
         "svg .over.cells, svg .exact.cells",
     ),
     ("integer", "sweep ldexpf --range x=1..2 --quick", "svg .cells"),
-    ("nans", "sweep t.c:nans --fn exp --range 1..1.001 --limit 1", "svg .special"),
+    ("nans", "sweep t.c:nans --fn exp --range 1..1.001 --limit 1", "svg .special, svg .limit ~ .limit"),
     ("infinite", "sweep t.c:huge --fn exp --format f64 --quick --limit 1", "svg .over"),
     ("one", "sweep expf --range 0..0", "svg circle"),
     ("idle", "sweep expf --range 1..1 --shard 2/2", "p"),
@@ -136,7 +136,8 @@ fn regions_and_maps_show_where_a_planted_error_is() {
     assert_eq!(over.map(|region| region["first"].as_str().unwrap()).collect::<Vec<_>>(), ["0x3fa00000", "0x3fa10000"]);
     assert_eq!(regions[0]["limit_ulp"], 1.0);
 
-    let map = project.result(PAGES[4].1, 1)["map"].clone();
+    let map = project.result(&format!("{} --html map.html", PAGES[4].1), 1)["map"].clone();
+    assert!(project.read("map.html").contains(">1.0002</text>"), "narrow bands need more than three digits");
     let lowest = |side: &str, at: usize| {
         map[side]["bands"][at].as_str().unwrap().split("..").next().unwrap().parse::<f32>().unwrap()
     };

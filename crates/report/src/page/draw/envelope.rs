@@ -74,11 +74,11 @@ fn steps(svg: &mut Svg, class: &str, bars: &[Bar], height: impl Fn(&Bar) -> Opti
     }
 }
 
-fn scale(bars: &[Bar], before: &[Bar]) -> Scale {
+fn scale(bars: &[Bar], before: &[Bar], flat_limit: Option<f64>) -> Scale {
     let errors = bars.iter().chain(before).map(|bar| bar.region.max_ulp);
     let largest = errors.clone().filter(|&error| error < INFINITE).fold(0.5, f64::max);
     // A limit that varies is followed only so far above the errors.
-    let limits = || bars.iter().filter_map(|bar| bar.region.limit_ulp);
+    let limits = || bars.iter().filter_map(|bar| bar.region.limit_ulp).chain(flat_limit);
     let least = limits().reduce(f64::min).map_or(largest, |least| least.max(largest));
     match limits().fold(least, f64::max).min(4.0 * least) {
         top if top <= 20.0 && errors.clone().all(|error| error < INFINITE) => Scale::linear(1.15 * top, [BOTTOM, TOP]),
@@ -126,8 +126,11 @@ pub(in crate::page) fn envelope(report: &SweepReport, before: Option<&SweepRepor
         return None;
     }
 
+    // A flat limit holds where there was no error to measure, too.
+    let flat =
+        report.criteria.limit.as_ref().and_then(|limit| limit.parse::<f64>().ok()).filter(|limit| limit.is_finite());
     let (mut svg, scale) =
-        (Svg::new(&format!("The error of {}", report.target), BOTTOM + 50.0), scale(&bars, &earlier));
+        (Svg::new(&format!("The error of {}", report.target), BOTTOM + 50.0), scale(&bars, &earlier, flat));
     svg.levels("error, ULP", TOP - 14.0, scale.ticks());
     for bar @ Bar { span: [from, to], region, .. } in &bars {
         let (y, width, hint) =
@@ -136,8 +139,6 @@ pub(in crate::page) fn envelope(report: &SweepReport, before: Option<&SweepRepor
         (region.special > 0).then(|| svg.rect("special", [*from, TOP - 24.0], [width.max(3.0), 6.0], &hint));
     }
     steps(&mut svg, "before", &earlier, |bar| Some(scale.at(bar.region.max_ulp)));
-    // A flat limit holds where there was no error to measure, too.
-    let flat = report.criteria.limit.as_ref().and_then(|limit| limit.parse::<f64>().ok());
     steps(&mut svg, "limit", &bars, |bar| {
         flat.or(bar.region.limit_ulp).map(|limit| scale.at(limit)).filter(|&y| y > TOP)
     });

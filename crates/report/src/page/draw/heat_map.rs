@@ -60,15 +60,20 @@ fn bin(symbol: char) -> Option<i32> {
     symbol.is_ascii_alphabetic().then(|| symbol.to_ascii_lowercase() as i32 - 'a' as i32)
 }
 
-/// Every few bands, with the lower end of each to three digits.
+/// Every few bands, with the lower end of each to three digits, or to as many as tell them apart.
 fn ticks(axis: &MapAxis, most: usize) -> impl Iterator<Item = (f64, String)> {
-    let every = axis.bands.len().div_ceil(most).max(1);
-    axis.bands.iter().enumerate().step_by(every).map(|(index, band)| {
-        let low = band.split_once("..").map_or(band.as_str(), |(low, _)| low);
-        let value = low.parse::<f64>().ok().filter(|value| low.contains(['.', 'e']) && value.is_finite());
-        let rounded = value.and_then(|value| format!("{value:.2e}").parse().ok()).map(label);
-        (index as f64, rounded.unwrap_or_else(|| clipped(low, 14)))
-    })
+    let shown = || axis.bands.iter().enumerate().step_by(axis.bands.len().div_ceil(most).max(1));
+    let labels = |decimals: usize| -> Vec<String> {
+        let lower_end = |(_, band): (usize, &String)| {
+            let low = band.split_once("..").map_or(band.as_str(), |(low, _)| low);
+            let value = low.parse::<f64>().ok().filter(|value| low.contains(['.', 'e']) && value.is_finite());
+            let rounded = value.and_then(|value| format!("{value:.decimals$e}").parse().ok()).map(label);
+            clipped(rounded.as_deref().unwrap_or(low), 14)
+        };
+        shown().map(lower_end).collect()
+    };
+    let distinct = (2..12).map(labels).find(|labels| labels.windows(2).all(|pair| pair[0] != pair[1]));
+    shown().map(|(index, _)| index as f64).zip(distinct.unwrap_or_else(|| labels(2)))
 }
 
 pub(in crate::page) fn heat_map(map: &Map, legend: &Legend) -> Svg {
