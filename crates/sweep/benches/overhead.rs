@@ -323,11 +323,9 @@ fn main() {
     if wanted("f16") {
         small_sweeps();
     }
-    // SAFETY: it writes to a local, for which zeros are valid.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage
-    };
-    println!("peak memory: {} MB", usage.ru_maxrss / if cfg!(target_os = "macos") { 1_000_000 } else { 1000 });
+    // `getrusage` would give cargo's peak, which outlives the `exec`.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
+        println!("peak memory: {}", peak.trim());
+    }
 }
