@@ -40,20 +40,23 @@ pub struct BenchReport {
     verdict: Race,
     /// Why B is wrong.
     faults: Vec<String>,
+    /// What B passed: `audit`, `check`, both or neither.
+    passed: Vec<String>,
     min_speedup: Option<f64>,
 }
 
 impl BenchReport {
-    /// `fault` says why B is wrong, if it is.
+    /// `gates` has the name of each that B went through, and why B is wrong if it failed there.
     pub fn new(
         [a, b]: [&str; 2],
         shape: Option<String>,
         found: Speedup,
-        fault: Option<String>,
+        gates: &[(&str, Option<String>)],
         min_speedup: Option<f64>,
     ) -> BenchReport {
+        let faults: Vec<String> = gates.iter().filter_map(|(_, fault)| fault.clone()).collect();
         let (Speedup { ratio: speedup, interval: speedup_ci, seconds, pairs }, verdict) =
-            (found, Race::of(found, fault.is_some()));
+            (found, Race::of(found, !faults.is_empty()));
         BenchReport {
             a: a.into(),
             b: b.into(),
@@ -63,7 +66,8 @@ impl BenchReport {
             speedup,
             speedup_ci,
             verdict,
-            faults: fault.into_iter().collect(),
+            faults,
+            passed: gates.iter().filter(|(_, fault)| fault.is_none()).map(|&(name, _)| name.into()).collect(),
             min_speedup,
         }
     }
@@ -89,6 +93,9 @@ impl Display for BenchReport {
         match self.faults.first() {
             Some(fault) => return writeln!(f, "WRONG: {fault}, so its speed does not count."),
             None => writeln!(f, "{}: {figures}.", format!("{:?}", self.verdict).to_uppercase())?,
+        }
+        if !self.passed.is_empty() {
+            writeln!(f, "B passes its {}.", self.passed.join(" and its "))?;
         }
         self.min_speedup.iter().try_for_each(|least| match self.exit_status() {
             0 => writeln!(f, "PASS: the whole interval is above {least}."),

@@ -78,14 +78,17 @@ fn execute(line: &str) -> std::io::Result<Result<f64, String>> {
     Ok(Err(format!("`{line}` failed, with {status}\n{}", String::from_utf8_lossy(&bytes)).trim_end().into()))
 }
 
-/// Why B is wrong, if its check says so.
-fn checked(options: &BenchArgs) -> Result<Option<String>, String> {
+/// A gate's name, and why B is wrong if it failed there.
+type Gate = (&'static str, Option<String>);
+
+fn checked(options: &BenchArgs) -> Result<Option<Gate>, String> {
     let Some(line) = &options.check else { return Ok(None) };
     let failure = execute(line).map_err(|error| format!("cannot run sh: {error}"))?.err();
-    Ok(failure.map(|failure| {
+    let fault = failure.map(|failure| {
         let _ = writeln!(std::io::stderr(), "{failure}");
         "B's check failed".into()
-    }))
+    });
+    Ok(Some(("check", fault)))
 }
 
 fn commands(options: &BenchArgs, supervisor: &Supervisor) -> Result<BenchReport, String> {
@@ -95,7 +98,7 @@ fn commands(options: &BenchArgs, supervisor: &Supervisor) -> Result<BenchReport,
         outcome => outcome.map_err(|error| format!("cannot run sh: {error}"))?,
     })?;
     // The check comes last, so that it can read what the commands wrote.
-    Ok(BenchReport::new(lines, None, found, checked(options)?, options.min_speedup))
+    Ok(BenchReport::new(lines, None, found, checked(options)?.as_slice(), options.min_speedup))
 }
 
 pub(super) fn run(options: &BenchArgs, supervisor: &Supervisor, mut output: Output<BenchReport>) -> u8 {
@@ -118,14 +121,17 @@ pub(super) fn run(options: &BenchArgs, supervisor: &Supervisor, mut output: Outp
 pub(super) fn work(options: &BenchArgs, order: &Order, board: &Board) -> Result<(), String> {
     let (mut first, race, watch) = (options.kernel.open(&options.a, None, board)?, &options.race, &watching(board));
     let mut second = candidate(&options.b, &first, &options.kernel)?;
-    let ((shapes, data), failure) = (race.inputs(&first, &[operation(&second)])?, checked(options)?);
+    let ((shapes, data), check) = (race.inputs(&first, &[operation(&second)])?, checked(options)?);
     for shape in shapes {
-        let (found, fault) = match &mut second {
+        let (found, audited) = match &mut second {
             Candidate::Kernel(subject) => {
                 let faults = audit(subject, shape, options.declared.declared(), race.seed, watch)?.faults;
                 let fault =
                     faults.first().map(|fault| format!("B fails its audit ({}: {})", fault.kind, fault.evidence));
-                (time_kernels(&mut first, &mut *subject.kernel, shape, &data, options.pace(), watch)?, fault)
+                (
+                    time_kernels(&mut first, &mut *subject.kernel, shape, &data, options.pace(), watch)?,
+                    Some(("audit", fault)),
+                )
             }
             Candidate::Recipe(_, recipe) => {
                 let mut replay = recipe.beside(&first, race.threads())?;
@@ -136,7 +142,7 @@ pub(super) fn work(options: &BenchArgs, order: &Order, board: &Board) -> Result<
             [&options.a, &options.b],
             Some(shape.to_string()),
             found,
-            failure.clone().or(fault),
+            &Vec::from_iter(check.clone().into_iter().chain(audited)),
             options.min_speedup,
         );
         send(&order.folder, &Message::Bench(report.into()))?;

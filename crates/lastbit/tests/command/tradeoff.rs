@@ -94,6 +94,9 @@ fn bench_gates_and_stops_at_a_failure() {
     project.result("bench true true --runs 4 --min-speedup 1000", 1);
     project.result("bench true true --runs 30 --min-speedup 1e-9 --check true", 0);
     assert_eq!(project.result("bench true true --runs 4 --check false", 1)["verdict"], "wrong");
-    assert_eq!(project.result("bench t.c:plain t.c:short_ --shape 4x4x40 --runs 4", 1)["verdict"], "wrong");
+    let wrong = project.result("bench t.c:plain t.c:short_ --shape 4x4x40 --runs 4 --check true", 1);
+    assert_eq!((&wrong["verdict"], &wrong["passed"]), (&"wrong".into(), &vec!["check"].into()));
+    assert!(project.run("bench t.c:plain t.c:plain --shape 4x4x40 --runs 4").stdout.contains("B passes its audit."));
+    assert!(!project.run("bench true true --runs 4").stdout.contains("passes"));
     project.refuses("bench true 'echo $((6 * 7)); exit 3'", &["42", "exit status: 3"]);
 }
