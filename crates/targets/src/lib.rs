@@ -2,12 +2,14 @@
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
+mod caller;
 mod closure;
 mod column;
 mod compile;
 pub mod device;
 mod exec;
 pub mod fenv;
+mod guarded;
 pub mod hosted;
 mod kernel;
 mod known;
@@ -21,6 +23,7 @@ mod text;
 pub use closure::{Closure, KernelClosure};
 pub use column::Column;
 pub use compile::is_source;
+pub use guarded::{Guarded, Placement};
 pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, kernel_formats, open_kernel};
 pub use math::Math;
 pub use open::{Abi, Named, Request, named, open, published_name};
@@ -90,6 +93,11 @@ pub trait Target: Sync {
     /// A digest of its code, where that can be had.
     fn code(&self) -> String {
         String::new()
+    }
+
+    /// The numbers that its code or source holds, likeliest first. A search tries them as inputs.
+    fn constants(&self) -> Vec<f64> {
+        Vec::new()
     }
 
     /// What its device says of its arithmetic.

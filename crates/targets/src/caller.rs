@@ -1,0 +1,63 @@
+//! Building and loading the caller of a function that cannot be called directly.
+
+use crate::compile::Build;
+use crate::fenv::Environment;
+use crate::known;
+use crate::library::Loaded;
+use crate::native::{Entry, Native};
+use crate::open::{MAX_LANES, named};
+use crate::shim::{self, Form};
+use crate::{Needs, Origin, Request, Signature};
+use std::path::Path;
+
+/// The x86 instruction set that passes vectors of this size in registers.
+fn vector_feature(bytes: usize) -> Result<Option<&'static str>, String> {
+    let feature = match bytes {
+        ..=16 => return Ok(None),
+        32 if known::cpu_has("avx2") => "avx2",
+        32 => "avx",
+        64 => "avx512f",
+        _ => return Err(format!("no CPU passes vectors of {bytes} bytes; check --abi and --format")),
+    };
+    let lacking =
+        || format!("vectors of {bytes} bytes need {feature}, which this CPU lacks; choose a narrower variant");
+    known::cpu_has(feature).then_some(Some(feature)).ok_or_else(lacking)
+}
+
+pub(crate) fn through_shim(
+    source: Option<&Path>,
+    symbol: &str,
+    address: usize,
+    form: &Form,
+    signature: &Signature,
+    request: &Request,
+) -> Result<(Native, Origin), String> {
+    let lanes = if let Form::Values(lanes, _) = form { *lanes } else { 1 };
+    if !lanes.is_power_of_two() {
+        return Err(format!("`{symbol}` has {lanes} lanes, which is not a power of two"));
+    }
+    let widest = signature.args.iter().map(|kind| kind.bytes()).fold(signature.result.bytes(), usize::max);
+    // A line of C must reach the user's `fabsf` too, and not the compiler's.
+    let own = matches!(form, Form::Call(_)) && named(symbol).is_some();
+    let cflags = if own { format!("-fno-builtin-{symbol} {}", request.cflags) } else { request.cflags.clone() };
+    let build = Build::new(source, &cflags, vector_feature(lanes * widest)?)?;
+    let shims = shim::sources(symbol, source.is_none(), form, signature, request.half);
+    let (library, environment) = Environment::left_by(request.rounding, || build.load(&shims));
+    let library = library?;
+    // SAFETY: the shim defines this symbol, if at all, as a pointer.
+    let function =
+        library.address("lastbit_function").map(|pointer| unsafe { *pointer.cast::<*mut std::ffi::c_void>() });
+    if function.is_some()
+        && function == Loaded::open(known::home(symbol)).ok().and_then(|system| system.address(symbol))
+    {
+        return Err(format!(
+            "the file only declares `{symbol}`, so this would sweep the system's; check its name, and any #if around it"
+        ));
+    }
+    let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
+    // Whole groups keep an array function's vector body and scalar tail on the same inputs in every run.
+    let group = if form.takes_buffers() { MAX_LANES } else { lanes };
+    let needs = Needs { lanes, group, may_skip: form.takes_buffers(), ..Needs::default() };
+    let origin = if source.is_some() { build.origin().to_vec() } else { Vec::new() };
+    Ok((Native { entry: Entry::Shim(run as usize, address), needs, environment, code: (library.digest, None) }, origin))
+}
