@@ -1,5 +1,6 @@
 //! From what the user asked for to the rule for one function.
 
+use lastbit_float::Rounding;
 use lastbit_sweep::{Case, Rule, Spec};
 use lastbit_targets::{Math, Subject, published_name};
 
@@ -26,6 +27,11 @@ impl Judging {
             .chain(math.filter(|&math| math != Math::Unsafe).and(Some("non-finite")));
         allow.iter().map(String::as_str).chain(implied).try_for_each(|names| given.allow.add(names))?;
         Ok(Judging { given, spec, math })
+    }
+
+    /// The direction that a symbol rounds in: as the specification says of its name, or else as was given.
+    pub fn rounding(&self, symbol: Option<&str>) -> Rounding {
+        self.spec.as_ref().and_then(|spec| spec.rounding(symbol)).unwrap_or(self.given.mode.rounding)
     }
 
     /// With `or_measure`, a function that the specification has no rule for is no error.

@@ -2,6 +2,7 @@
 
 use crate::filter::Ceilings;
 use crate::rule::{Clause, Limit, Measure, Variables};
+use lastbit_oracle::Expression;
 
 /// No error is within it, and every error is above it.
 const ABSENT: [f64; 2] = [-1.0; 2];
@@ -15,6 +16,10 @@ pub(crate) struct Allowance {
     pub correct: bool,
     pub faithful: bool,
     pub infinity: bool,
+    /// Whether a zero may have either sign.
+    pub either_zero: bool,
+    /// A result that passes whatever the exact value is, or NaN.
+    pub value: f64,
     /// Whether only MPFR can say that a result fails.
     pub inherits: bool,
     pub is_undefined: bool,
@@ -29,6 +34,8 @@ impl Allowance {
         correct: false,
         faithful: false,
         infinity: false,
+        either_zero: false,
+        value: f64::NAN,
         inherits: false,
         is_undefined: false,
         has_others: false,
@@ -37,6 +44,7 @@ impl Allowance {
     pub fn new(clause: &Clause, variables: &Variables) -> Allowance {
         let mut own =
             Allowance { has_limit: !clause.limits.is_empty(), is_undefined: clause.is_undefined, ..Allowance::NONE };
+        own.either_zero = clause.bounds_magnitude();
         if own.has_limit {
             own.brackets[Measure::Ulp as usize] = ABSENT;
         }
@@ -50,6 +58,16 @@ impl Allowance {
                 Limit::CorrectlyRounded => own.correct = true,
                 Limit::Faithful => (own.correct, own.faithful) = (true, true),
                 Limit::Infinity => own.infinity = true,
+                Limit::Nan => (own.correct, own.inherits) = (true, true),
+                Limit::Between(ends) => {
+                    // A result that equals an end's exact value is that value rounded.
+                    let constant = |end: &Expression| {
+                        let value = variables.enclose(end, 63).filter(|_| end.variables().is_empty())?.outer();
+                        (value.0 == value.1 && value.0.is_finite()).then_some(value.0)
+                    };
+                    let value = constant(&ends[0]).filter(|&low| Some(low) == constant(&ends[1]));
+                    (own.correct, own.inherits, own.value) = (true, true, value.unwrap_or(own.value));
+                }
                 Limit::Inherited(inherited) => {
                     widen(Measure::Ulp, [inherited.floor(); 2]);
                     (own.correct, own.inherits) = (true, true);

@@ -27,6 +27,8 @@ pub(crate) struct Scale {
     /// What overflow and an exact infinity become: positive, then negative.
     overflow: [f64; 2],
     infinity: [f64; 2],
+    /// The largest magnitude that rounding up or down can give: infinity, unless the rule saturates.
+    largest_neighbour: f64,
     has_nan: bool,
     is_nearest: bool,
     away: [bool; 2],
@@ -43,6 +45,7 @@ pub(crate) struct Scale {
     allow_zero_sign: bool,
     allow_non_finite: bool,
     flushes_loosely: bool,
+    overflows_early: bool,
     pub exact_specials: bool,
 }
 
@@ -59,7 +62,7 @@ pub(crate) struct Context {
     /// Whether an argument is infinite or NaN, and whether one is zero.
     pub non_finite: bool,
     pub zero: bool,
-    /// Whether a subnormal argument may have been flushed.
+    /// Whether a subnormal argument may have been flushed, or a zero taken to have the other sign.
     pub flushable: bool,
     /// The bits of a result that is known to suit the flushed arguments, widened to f64; or [`NO_RESULT`].
     pub suits_flushed: u64,
@@ -115,6 +118,7 @@ impl Scale {
             zero: if format.has_negative_zero() { -0.0 } else { 0.0 },
             overflow: [false, true].map(|negative| format.value(format.overflow(negative, rule.mode))),
             infinity: [f64::INFINITY, f64::NEG_INFINITY].map(infinity),
+            largest_neighbour: if rule.mode.saturate { format.max_finite() } else { f64::INFINITY },
             has_nan: format.nan().is_some(),
             is_nearest: rule.mode.rounding == Rounding::Nearest,
             away: [false, true].map(|negative| rule.mode.rounding.is_away(negative)),
@@ -127,6 +131,7 @@ impl Scale {
             allow_zero_sign: rule.allow.zero_sign,
             allow_non_finite: rule.allow.non_finite,
             flushes_loosely: rule.flushes_loosely,
+            overflows_early: rule.overflows_early,
             exact_specials: rule.exact_specials,
         }
     }
@@ -135,16 +140,24 @@ impl Scale {
     pub fn is_plain(&self, context: &Context) -> bool {
         self.is_nearest
             && self.has_nan
-            && !(self.has_abs_limit || self.allow_ftz || self.allow_zero_sign || context.signalling)
-            && !(self.allow_non_finite || self.allowance.has_others || self.allowance.is_undefined)
+            && !(self.has_abs_limit
+                || self.allow_ftz
+                || self.allow_zero_sign
+                || context.signalling
+                || context.flushable)
+            && !(self.allow_non_finite
+                || self.overflows_early
+                || self.allowance.has_others
+                || self.allowance.is_undefined)
     }
 
     /// The same scale, if it is plain, but with those facts as constants, so that a loop sheds the code for the rest.
     #[inline(always)]
     pub fn plain(mut self) -> Scale {
-        (self.allowance.has_others, self.allowance.is_undefined) = (false, false);
+        (self.allowance.has_others, self.allowance.is_undefined, self.allowance.either_zero) = (false, false, false);
         Scale {
             allow_non_finite: false,
+            overflows_early: false,
             is_nearest: true,
             has_nan: true,
             has_abs_limit: false,
@@ -241,7 +254,8 @@ impl Scale {
         kind = pick(!is_real | (!got_is_finite & is_beyond), Kind::Infinity as u64, kind);
         kind = pick(want.is_nan(), Kind::NumberForNan as u64, kind);
         kind = pick(got.is_nan(), pick(context.signalling, Kind::Signalling as u64, Kind::NanForNumber as u64), kind);
-        kind = pick(self.allow_zero_sign & (kind == Kind::ZeroSign as u64), Kind::EitherZero as u64, kind);
+        let either_zero = self.allow_zero_sign | self.allowance.either_zero;
+        kind = pick(either_zero & (kind == Kind::ZeroSign as u64), Kind::EitherZero as u64, kind);
         let could_be_flushed = self.allow_ftz & (got == 0.0) & (least > 0.0) & (least < self.min_normal) & !correct;
         open |= self.allow_ftz & (got == 0.0) & !correct & (most >= self.min_normal) & (least < self.flush_ceiling());
         kind = pick(correct, Kind::Correct as u64, pick(could_be_flushed, Kind::FlushedResult as u64, kind));
@@ -290,13 +304,14 @@ impl Scale {
                 passes |= high <= allowance.of(measure)[0];
                 over &= low > allowance.of(measure)[1];
             }
-            let is_beside = allowance.faithful & (steps == 1.0);
+            let is_beside = allowance.faithful & (steps == 1.0) & (got.abs() <= self.largest_neighbour);
             passes |= is_beside & pick(got > want, low > want, high < want);
             over &= !(is_beside & pick(got > want, high > want, low < want)) & !allowance.inherits;
             passes |= allowance.infinity & (correct | !signs_differ(got, low)) & (got.abs() == f64::INFINITY);
-            open |= allowance.inherits & is_special & is_real;
+            passes |= got == allowance.value;
+            open |= allowance.inherits & is_special;
         }
-        over &= !passes;
+        over &= !passes & (got_is_finite | !self.overflows_early);
         let is_prescribed = self.exact_specials & ((want == 0.0) | context.zero | context.non_finite);
         open |= is_scored
             & !correct
@@ -306,7 +321,7 @@ impl Scale {
         let is_near_flushed = !((result < context.may_suit[0]) | (result > context.may_suit[1])) | got.is_nan();
         let flushed = unacceptable & context.flushable & is_near_flushed;
         open |= flushed & !context.all_suit & (context.suits_flushed != got.to_bits());
-        let may_be_within = self.has_abs_limit & unacceptable & is_scored;
+        let may_be_within = self.has_abs_limit & over & is_scored;
         let within = may_be_within & (farthest <= self.abs_limit[0]);
         open |= may_be_within & !within & (nearest <= self.abs_limit[1]);
         let counts = is_scored & !flushed & !within;

@@ -133,18 +133,22 @@ impl Checker {
         if !self.choose_clause(recorder, &mut run) {
             return Ok(Checked::ForMpfr(run.len));
         }
+        let values = &run.args[..judge.signature.args.len()];
+        let (non_finite, zero) = (values.iter().any(|arg| !arg.is_finite()), values.contains(&0.0));
+        if non_finite && judge.rule.clauses()[recorder.clause].allows_anything {
+            return Ok(Checked::ForMpfr(run.len));
+        }
         loop {
             let cover = self.screen.enter(run);
             if !cover.known {
                 return Ok(Checked::ForMpfr(cover.len));
             }
             let got = widen(self.level, results.column, start..start + cover.len, buffer);
-            let values = &run.args[..judge.signature.args.len()];
             let mut context = Context {
                 magnifier: if cover.scale == 1.0 { 1.0 } else { cover.scale * (1.0 + pow2(-40)) },
                 signalling: values.iter().any(|arg| arg.is_nan()) && judge.any_argument(&args, Format::is_signalling),
-                non_finite: values.iter().any(|arg| !arg.is_finite()),
-                zero: values.contains(&0.0),
+                non_finite,
+                zero,
                 flushable: self.scale.allow_ftz && judge.any_argument(&args, Format::is_subnormal),
                 suits_flushed: NO_RESULT,
                 may_suit: ANY_NUMBER,
@@ -152,6 +156,9 @@ impl Checker {
             };
             if context.flushable {
                 self.foresee_flushing(recorder, &args, (results.column.get(start), got[0]), &mut context);
+            }
+            if zero && judge.rule.ignores_zero_argument_sign {
+                (context.flushable, context.may_suit) = (true, ANY_NUMBER);
             }
             let tile = Tile { results, start, args, place: recorder.atlas.place(&args), got, cover, context };
             match self.check_tile(recorder, &tile) {

@@ -55,7 +55,8 @@ pub(crate) fn moves_with(level: Level, scale: &Scale, got: &[f32], range: &Range
     }
     let stride = last.to_bits().wrapping_sub(first.to_bits()) / steps.max(1);
     let in_step = if range.slope == 0.0 {
-        first == last
+        // Two zeros may be equal and yet differ in their signs.
+        first.to_bits() == last.to_bits()
     } else {
         // Whole steps of the format keep the rounding the same, unless it is an exact tie.
         let is_whole = |ulps: f64| f64::from(ulps as i32) == ulps;

@@ -244,7 +244,11 @@ impl Judge<'_> {
             if self.rule.allow.ftz && subsets.into_iter().any(|which| self.suits_flushed(clause, args, got, which)) {
                 return unscored(Kind::FlushedInput, None);
             }
+            if self.suits_other_zeros(clause, args, got) {
+                return unscored(Kind::EitherZero, None);
+            }
             if let (Some(limit), Some(measured)) = (&self.rule.abs_limit, &errors)
+                && over
                 && !measured.absolute.exceeds(&limit.exact)?
             {
                 return unscored(Kind::WithinAbsLimit, errors);

@@ -1,9 +1,9 @@
 //! What a rule lets pass, judged with MPFR: its excuses and its limits.
 
-use crate::facts::{Class, Kind};
+use crate::facts::{Class, Facts, Kind};
 use crate::findings::Witness;
 use crate::judge::{Errors, Judge, Trial, agreed, reaches};
-use crate::rule::{Clause, Limit, Measure};
+use crate::rule::{Clause, Limit, Measure, Rule};
 use lastbit_float::{Args, Mode, Real, Rounding, pow2};
 use lastbit_oracle::rug::Float;
 use lastbit_oracle::{Interval, PRECISIONS};
@@ -15,6 +15,15 @@ fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
         all = if answer == Some(true) { return answer } else { all.and(answer) };
     }
     all
+}
+
+/// Whether a result with these facts would do. Where `clause` only measures, it must be correctly rounded.
+fn suits(clause: &Clause, facts: Facts) -> bool {
+    match facts.kind().class() {
+        Class::Special | Class::Undecided => false,
+        Class::Misrounded if clause.limits.is_empty() => false,
+        _ => !facts.is_over(),
+    }
 }
 
 impl Judge<'_> {
@@ -41,16 +50,44 @@ impl Judge<'_> {
         })
     }
 
-    /// Whether `got` would do for one of those. Where `clause` only measures, it must then be correctly rounded.
+    /// Whether `got` would do for one of those.
     pub(crate) fn suits_flushed(&self, clause: &Clause, args: &Args, got: u64, which: usize) -> bool {
-        self.flushings(args, which).any(|flushed| {
-            let (facts, _) = self.classify(&flushed, got);
-            match facts.kind().class() {
-                Class::Special | Class::Undecided => false,
-                Class::Misrounded if clause.limits.is_empty() => false,
-                _ => !facts.is_over(),
-            }
+        self.flushings(args, which).any(|flushed| suits(clause, self.classify(&flushed, got).0))
+    }
+
+    /// Whether `got` would do if some arguments that are zero had the other sign, and the rule lets them.
+    pub(crate) fn suits_other_zeros(&self, clause: &Clause, args: &Args, got: u64) -> bool {
+        let negated = |place: usize| {
+            let format = self.signature.args.get(place)?.format()?;
+            let value = format.value(args[place]);
+            format.encode(-value, Mode::default()).filter(|&bits| value == 0.0 && bits != args[place])
+        };
+        if !self.rule.ignores_zero_argument_sign || (0..args.len()).all(|place| negated(place).is_none()) {
+            return false;
+        }
+        let rule = &Rule { ignores_zero_argument_sign: false, ..self.rule.clone() };
+        (1..1 << self.signature.args.len()).any(|which: usize| {
+            let other: Args =
+                std::array::from_fn(|place| negated(place).filter(|_| which >> place & 1 == 1).unwrap_or(args[place]));
+            other != *args && suits(clause, Judge { rule, ..*self }.classify(&other, got).0)
         })
+    }
+
+    /// Whether the result is one that a limit gives outright: `nan`, `exactly` or `between`.
+    fn is_named(&self, &Trial { clause, args, got, precision, .. }: &Trial) -> Option<bool> {
+        let format = self.signature.result;
+        let result = format.value(got);
+        any(clause.limits.iter().map(|limit| match limit {
+            Limit::Nan => Some(result.is_nan()),
+            Limit::Between(ends) => {
+                let holds = |end: usize, test: fn(&f64, &f64) -> bool| {
+                    let roundings = self.roundings(&self.variables(args).enclose(&ends[end], precision)?);
+                    agreed(roundings.map(|bits| bits.is_some_and(|bits| test(&result, &format.value(bits)))))
+                };
+                Some(holds(0, f64::ge)? && holds(1, f64::le)?)
+            }
+            _ => Some(false),
+        }))
     }
 
     /// Whether a zero may stand for the exact value.
@@ -81,11 +118,9 @@ impl Judge<'_> {
         let (&Trial { clause, exact, args, got, .. }, format, allow) = (trial, self.signature.result, self.rule.allow);
         let has_finite_args = || !self.any_value(args, |value| !value.is_finite());
         let is_special = kind.class() == Class::Special;
-        let is_lawless = || {
-            let mut reaches =
-                clause.inherited().map(|inherited| inherited.reach(format, &self.variables(args), exact.outer().0));
-            Some(self.is_finite(exact, wants)? && reaches.any(|reach| reach.is_none()))
-        };
+        let reaches =
+            || clause.inherited().map(|inherited| inherited.reach(format, &self.variables(args), exact.outer().0));
+        let is_lawless = || Some(self.is_finite(exact, wants)? && reaches().any(|reach| reach.is_none()));
         Some(Some(match kind {
             Kind::Correct => return Some(None),
             Kind::NanForNumber if self.any_argument(args, |format, bits| format.is_signalling(bits)) => {
@@ -99,12 +134,25 @@ impl Judge<'_> {
             {
                 Kind::FlushedResult
             }
-            Kind::ZeroSign if allow.zero_sign || self.function.zero_sign_is_open(&self.values(args)) => {
+            Kind::ZeroSign
+                if allow.zero_sign
+                    || clause.bounds_magnitude()
+                    || self.function.zero_sign_is_open(&self.values(args)) =>
+            {
                 Kind::EitherZero
             }
             _ if allow.non_finite && !(has_finite_args() && self.is_finite(exact, wants)?) => Kind::NotFinite,
             _ if is_special && has_finite_args() && (clause.is_undefined || (!clause.is_flat() && is_lawless()?)) => {
                 Kind::OutsideDomain
+            }
+            _ if is_special && clause.allows_anything => Kind::OutsideDomain,
+            Kind::ZeroSign if self.is_named(trial)? => Kind::EitherZero,
+            // A formula's reach has no sign of zero, so it excuses none.
+            Kind::ZeroSign => return Some(None),
+            _ if is_special
+                && (self.is_named(trial)? || reaches().flatten().any(|reach| reach.contains(format.value(got)))) =>
+            {
+                Kind::NotFinite
             }
             _ => return Some(None),
         }))
@@ -134,18 +182,29 @@ impl Judge<'_> {
         let (result, is_correct, at) = (format.value(got), kind == Kind::Correct, self.variables(args));
         let is_prescribed = || {
             exact.as_point().is_some_and(|exact| *exact == format.value(wants[0]))
-                && (exact.is_zero() || self.any_value(args, |value| value == 0.0 || value.is_infinite()))
+                && (exact.is_zero()
+                    || self.any_value(args, f64::is_infinite)
+                    || (self.any_value(args, |value| value == 0.0) && !self.rule.inexact_at_zero))
         };
+        if !is_correct && self.is_named(trial)? {
+            return Some((false, false));
+        }
         if self.rule.exact_specials && !is_correct && !clause.is_undefined && is_prescribed() {
             return Some((true, false));
         }
         let passes = |limit: &Limit| match limit {
+            Limit::Within(Measure::Ulp, amount) if self.rule.overflows_early && result.is_infinite() && !is_correct => {
+                let largest = format.encode(format.max_finite().copysign(result), Mode::default())?;
+                let to_largest = self.errors(exact, largest, self.rule.ulp, precision)?.ulp;
+                any([amount.admits(&errors.ulp, &at, precision), amount.strict().admits(&to_largest, &at, precision)]
+                    .into_iter())
+            }
             Limit::Within(measure, amount) => {
                 amount.admits(&self.measured(*measure, got, wants, errors)?, &at, precision)
             }
             Limit::Infinity => Some(result.is_infinite() && (is_correct || exact.is_negative()? == (result < 0.0))),
             _ if is_correct => Some(true),
-            Limit::CorrectlyRounded => Some(false),
+            Limit::CorrectlyRounded | Limit::Nan | Limit::Between(_) => Some(false),
             Limit::Faithful => any([Rounding::Down, Rounding::Up].into_iter().map(|rounding| {
                 agreed(
                     self.roundings_in(exact, Mode { rounding, ..self.rule.mode })
@@ -154,8 +213,8 @@ impl Judge<'_> {
             })),
             Limit::Inherited(inherited) if !errors.ulp.exceeds(&inherited.floor())? => Some(true),
             Limit::Inherited(inherited) => Some(match inherited.reach(format, &at, exact.outer().0) {
-                Some([low, high]) => (low..=high).contains(&result),
-                // A formula that may overflow excuses no miss of an infinity, nor of a value at one.
+                Some(reach) => reach.contains(result),
+                // A formula that has no bound excuses no miss of an infinity, nor of a value at one.
                 None => {
                     is_lawless.set(self.is_finite(exact, wants)? && !self.any_value(args, |value| !value.is_finite()));
                     false
@@ -182,8 +241,8 @@ impl Judge<'_> {
             },
             Limit::CorrectlyRounded => Some(rounding),
             Limit::Faithful => Some(1.0),
-            Limit::Infinity => Some(0.0),
-            Limit::Inherited(_) => None,
+            Limit::Infinity | Limit::Nan => Some(0.0),
+            Limit::Between(_) | Limit::Inherited(_) => None,
         };
         let each = self.rule.clauses()[self.clause(&args).0].limits.iter().map(in_ulp).collect::<Option<Vec<_>>>()?;
         each.into_iter().reduce(f64::max).filter(|&bound| bound > 0.0 && bound < 1e300)

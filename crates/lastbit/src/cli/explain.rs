@@ -7,15 +7,16 @@ use lastbit_oracle::Function;
 use lastbit_report::ExplainReport;
 use lastbit_sweep::{Case, Judge, Read, explain, read_value};
 use lastbit_targets::Signature;
-use lastbit_targets::device::Claims;
+use lastbit_targets::device::{Backend, Claims};
 
 fn explained(options: &ExplainArgs) -> Result<ExplainReport, String> {
     let (judging, format) = (options.rule.judging(None)?, options.format);
-    let function = Function::new(&options.function, format, judging.given.mode.rounding)?;
+    let function = Function::new(&options.function, format, judging.rounding(options.symbol.as_deref()))?;
     let (symbol, flags, claims) =
         (options.symbol.as_deref(), &options.cflags.join(" "), options.subnormals.then_some(Claims::ieee(format)));
     let rule = judging.rule(Case { function: &function, format, symbol, flags, is_unsafe: false, claims }, false)?;
-    let signature = Signature::of(&function, format, options.from);
+    let from = options.from.or(symbol.and_then(|symbol| Backend::Cuda.argument_format(symbol)));
+    let signature = Signature::of(&function, format, from);
     let texts: Vec<&String> = [&options.first].into_iter().chain(&options.second).chain(&options.third).collect();
     if let Some(option) = texts.iter().find(|text| text.starts_with("--")) {
         return Err(format!("unknown option `{option}`; `lastbit explain --help` shows them all"));

@@ -4,7 +4,8 @@ use crate::{Project, number};
 use lastbit_float::Format;
 use lastbit_targets::device::{Backend, cuda, sources};
 use lastbit_targets::{Abi, Request};
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 #[test]
 fn a_device_gives_the_findings_of_the_same_function_on_the_cpu() {
@@ -171,4 +172,49 @@ fn a_kernel_on_a_device_is_audited_revealed_and_raced() {
     let steps = project.results(&format!("tradeoff {kernel}0 --step split-k-2"), 0);
     assert!(steps[0]["vs_stock"]["identical"] == 1.0 && number(&steps[2]["vs_stock"]["identical"]) < 1.0);
     assert!(number(&project.result(&format!("bench g.cl:gemm {kernel}0 --runs 6"), 0)["speedup"]) > 0.0);
+}
+
+/// An OpenCL layer that reports the embedded profile.
+const EMBEDDED_LAYER: &str = r#"
+static void *const *real, *own[256];
+static int device_info(void *device, unsigned name, size_t size, void *to, size_t *needed) {
+    if (name != 0x102e) return ((int (*)(void *, unsigned, size_t, void *, size_t *))real[3])(device, name, size, to, needed);
+    if (needed) *needed = sizeof "EMBEDDED_PROFILE";
+    if (to) snprintf(to, size, "EMBEDDED_PROFILE");
+    return 0;
+}
+int clGetLayerInfo(unsigned name, size_t size, unsigned *version, size_t *needed) {
+    if (name != 0x4240) return -30;
+    if (version) *version = 100;
+    if (needed) *needed = sizeof *version;
+    return 0;
+}
+int clInitLayer(unsigned count, void *const *target, unsigned *own_count, void ***table) {
+    real = memcpy(malloc(count * sizeof *target), target, count * sizeof *target);
+    own[3] = device_info;
+    *own_count = count, *table = own;
+    return 0;
+}"#;
+
+#[test]
+fn a_survey_of_an_embedded_device_uses_the_embedded_rules() {
+    let project = Project::with_c(EMBEDDED_LAYER).built("");
+    let mut command = project.command("sweep opencl:all --format f32 --range 1..1 --budget 1000 --quick");
+    command.env("OPENCL_LAYERS", project.0.path().join("libt.so")).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut survey = command.spawn().unwrap();
+    let mut rows = BufReader::new(survey.stdout.take().unwrap()).lines().map(Result::unwrap);
+    // Division is the first row whose limit differs, from 2.5, and the rest would take minutes.
+    let division = rows.find(|row| row.starts_with("div ")).unwrap();
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", survey.id())]).status().unwrap().success());
+    rows.for_each(drop);
+    survey.wait().unwrap();
+    assert!(division.ends_with(" 3 ulp"), "{division}");
+    assert_eq!(Backend::OpenCl.specification(None).unwrap(), "opencl");
+}
+
+#[test]
+fn a_cuda_cast_takes_its_formats_from_its_name() {
+    let source = &sources("cuda:__float2half_rz", &Request::default()).unwrap()[0];
+    assert!(source.contains("__half lastbit_function(float x)") && source.contains("__float2half_rz(x)"), "{source}");
+    cuda::compile(source, &[], 80).unwrap();
 }

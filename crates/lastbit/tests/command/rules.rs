@@ -126,3 +126,21 @@ fn an_interrupt_prints_what_was_found_and_is_no_pass() {
     assert_eq!((ran.status, results.len(), &results[0]["verdict"]), (2, 1, &"incomplete".into()));
     assert!(number(&results[0]["inputs"]) > 90_000.0 && results[0]["exhaustive"] == false);
 }
+
+#[test]
+fn infinity_is_no_neighbour_of_a_value_that_saturates() {
+    // Stochastic rounding, whose clamp misses the carry unless it is at the largest f16.
+    let project = Project::with_c(
+        "uint16_t to_half(float x) {
+            uint32_t u = bits(x);
+            return x >= CLAMP ? 0x7bff : (u - 0x38000000 + (u * 2654435761u >> 19)) >> 13;
+        }",
+    );
+    let line = "sweep t.c:to_half --fn convert --from f32 --format f16 --limit faithful";
+    let missed = project.result(&format!("{line} --saturate --range 1..1e6 --cflags -DCLAMP=65536"), 1);
+    let by_mpfr = format!("{line} --saturate --range 65500..65540 --oracle mpfr --cflags -DCLAMP=65536");
+    assert_eq!(missed["over_limit"], project.result(&by_mpfr, 1)["over_limit"]);
+    assert_eq!(missed["first_over"]["got"], "0x7c00");
+    project.result(&format!("{line} --saturate --range 6e4..7e4 --cflags -DCLAMP=65504"), 0);
+    project.result(&format!("{line} --range 6e4..65535 --cflags -DCLAMP=65536"), 0);
+}

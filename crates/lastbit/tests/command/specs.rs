@@ -1,5 +1,7 @@
 //! Specifications, with a planted target just inside and just outside each kind of rule.
 
+mod allowed;
+
 use crate::{Project, category, number};
 
 const HELPERS: &str = "

@@ -1,14 +1,12 @@
 //! Accuracy that is inherited from a formula: the results that it can reach if each operation errs as far as it may.
 //!
 //! Each operation is tried at the corners of what its operands can reach, so every number in the range is reachable.
-//! The formula is taken as written: what only a rearrangement of it could reach is refused.
+//! The formula is taken as written, so a specification lists each rearrangement that it allows.
 
+use super::reach::Reach;
 use super::{Limit, Measure, Rule, Variables};
 use lastbit_float::{Format, MAX_ARGS, Real, Rounding, pow2};
 use lastbit_oracle::{Expression, Function, Part};
-
-/// The least and the greatest of some numbers.
-type Reach = [f64; 2];
 
 /// A formula, with the rule of each operation in it.
 #[derive(Clone, Debug)]
@@ -20,11 +18,7 @@ pub struct Inherited {
     pub(super) is_symmetric: bool,
 }
 
-fn hull(a: Reach, b: Reach) -> Reach {
-    [a[0].min(b[0]), a[1].max(b[1])]
-}
-
-fn neighbours(format: Format, (low, high): (f64, f64)) -> Reach {
+fn neighbours(format: Format, (low, high): (f64, f64)) -> [f64; 2] {
     [format.through(low, Rounding::Down), format.through(high, Rounding::Up)]
 }
 
@@ -57,64 +51,95 @@ impl Inherited {
 
     /// What the formula can give at one input, whose exact value is about `exact`. None if it can give anything.
     pub(crate) fn reach(&self, format: Format, at: &Variables, exact: f64) -> Option<Reach> {
-        let [low, high] = self.formula.fold(|part: Part<Reach>| match part {
-            Part::Variable(letter) => Some([at.letters.find(letter).map_or(exact, |place| at.ends[0][place]); 2]),
-            Part::Constant(value) => Some(neighbours(format, value.outer())),
-            Part::Negation([low, high]) => Some([-high, -low]),
+        let reach = self.formula.fold(|part: Part<Reach>| match part {
+            Part::Variable(letter) => Some(Reach::of(at.letters.find(letter).map_or(exact, |place| at.ends[0][place]))),
+            Part::Constant(value) => Some(Reach::within(format, neighbours(format, value.outer()))),
+            Part::Negation(operand) => Some(operand.negated()),
             Part::Call(name, operands) => {
                 let (function, rule) = self.operations.iter().find(|(function, _)| function.name() == name)?;
-                // Between its ends, an operand matters only at zero, where a pole or a flush may be.
-                let points = |&[low, high]: &Reach| {
-                    let middle = (low < 0.0 && high > 0.0).then_some(0.0);
-                    [Some(low), middle, (high != low).then_some(high)].into_iter().flatten()
-                };
-                let mut corners = vec![[0.0; MAX_ARGS]];
-                for (place, operand) in operands.iter().enumerate() {
-                    let with = |corner: [f64; MAX_ARGS]| {
-                        points(operand)
-                            .map(move |point| std::array::from_fn(|at| if at == place { point } else { corner[at] }))
-                    };
-                    corners = corners.into_iter().flat_map(with).collect();
-                }
-                corners
-                    .into_iter()
-                    .map(|corner| allowed(function, rule, format, corner))
-                    .reduce(|a, b| Some(hull(a?, b?)))?
+                operation(function, rule, format, operands)
             }
         })?;
-        let radius = (exact - low).max(high - exact);
-        Some(if self.is_symmetric {
-            hull([low, high], [exact - radius, exact + radius])
-        } else {
-            hull([low, high], [exact; 2])
-        })
+        // A result nearer to the exact value will do too, but an infinite argument leaves nothing in between.
+        let has_finite_args = at.ends[0].iter().all(|arg| arg.is_finite());
+        let Some([low, high]) = reach.numbers.filter(|_| has_finite_args && exact.is_finite()) else {
+            return Some(reach);
+        };
+        let radius = if self.is_symmetric { (exact - low).max(high - exact) } else { 0.0 };
+        Some(Reach { numbers: Some([low.min(exact - radius), high.max(exact + radius)]), ..reach })
     }
 }
 
-/// The results that one operation may give. None if its rule allows anything here, or it may overflow.
+/// What one operation can give for any of these operands. None if it can give anything.
+fn operation(function: &Function, rule: &Rule, format: Format, operands: &[Reach]) -> Option<Reach> {
+    let mut corners = vec![[0.0; MAX_ARGS]];
+    for (place, operand) in operands.iter().enumerate() {
+        let with = |corner: [f64; MAX_ARGS]| {
+            operand.points().map(move |point| std::array::from_fn(|at| if at == place { point } else { corner[at] }))
+        };
+        corners = corners.into_iter().flat_map(with).collect();
+    }
+    let (mut of_numbers, mut of_others) = (Reach::NONE, Reach::NONE);
+    for corner in corners {
+        let held = if corner.iter().all(|arg| arg.is_finite()) { &mut of_numbers } else { &mut of_others };
+        *held = held.union(allowed(function, rule, format, corner)?);
+    }
+    let reach = of_numbers.up_to_its_infinities(format).union(of_others);
+    let is_every_number = reach.numbers == Some([-format.max_finite(), format.max_finite()]);
+    // Where infinity and NaN are taken never to occur, one within the formula leaves its result open.
+    (!is_every_number && !(rule.allow.non_finite && reach.has_non_finite())).then_some(reach)
+}
+
+/// The values so many steps below and above `value`, which the format holds. Past the largest is infinity.
+fn stepped(format: Format, value: f64, steps: f64) -> [f64; 2] {
+    let code = format.encode(value.abs(), Default::default()).map_or(0, |bits| format.code(bits));
+    [-steps, steps].map(|steps| {
+        let place = (code as f64).copysign(value) + steps;
+        let is_beyond = place.abs() > format.max_code() as f64;
+        if is_beyond { f64::INFINITY } else { format.value(format.bits(place.abs() as u64)) }.copysign(place)
+    })
+}
+
+/// The results that one operation may give at one input. None if its rule allows anything there.
 fn allowed(function: &Function, rule: &Rule, format: Format, args: [f64; MAX_ARGS]) -> Option<Reach> {
     let at = Variables::at(function.arguments(), args);
-    let exact = function.enclose(&args[..at.letters.len()], 63).filter(|exact| exact.is_real())?.outer();
-    let (value, clause) = (exact.0, &rule.clauses()[rule.clause_at(&at).unwrap_or_else(|open| open)]);
+    let (exact, clause) = (
+        function.enclose(&args[..at.letters.len()], 63)?,
+        &rule.clauses()[rule.clause_at(&at).unwrap_or_else(|open| open)],
+    );
+    let has_finite_args = args.iter().all(|arg| arg.is_finite());
+    if clause.allows_anything
+        || (has_finite_args && clause.limits.is_empty() && (exact.is_real() || clause.is_undefined))
+    {
+        return None;
+    }
+    let (value, rounded) = (exact.outer().0, |value: f64| format.through(value, rule.mode.rounding));
     let ulp = pow2(rule.ulp.exponent(format, Real::new(value).filter(|_| value.is_finite())).min(1023) as i32);
     let reach = |limit: &Limit| {
-        Some(match limit {
+        let ends = match limit {
+            Limit::Nan => return Some(Reach::of(f64::NAN)),
+            Limit::Inherited(inherited) => return inherited.reach(format, &at, value),
+            Limit::Between(ends) => {
+                [rounded(at.enclose(&ends[0], 63)?.outer().1), rounded(at.enclose(&ends[1], 63)?.outer().0)]
+            }
+            _ if !exact.is_real() => return Some(Reach::NONE),
+            Limit::Within(Measure::Steps, amount) if rounded(value).is_finite() => {
+                stepped(format, rounded(value), amount.bracket(&at)[0].max(0.0).floor())
+            }
             Limit::Within(measure, amount) => {
-                // Steps below a power of two are half as wide.
-                let unit = [ulp, 1.0, value.abs(), ulp / 2.0, 0.0][*measure as usize];
-                let radius = amount.bracket(&at)[0].max(0.0) * unit;
+                let unit = [ulp, 1.0, value.abs().min(f64::MAX), ulp, 0.0][*measure as usize];
+                let radius = (amount.bracket(&at)[0].max(0.0) * unit).min(f64::MAX);
                 [value - radius, value + radius]
             }
-            Limit::CorrectlyRounded => hull([value; 2], [format.through(value, rule.mode.rounding); 2]),
-            Limit::Faithful => neighbours(format, exact),
+            Limit::CorrectlyRounded => [value.min(rounded(value)), value.max(rounded(value))],
+            Limit::Faithful => neighbours(format, exact.outer()),
             Limit::Infinity => [value; 2],
-            Limit::Inherited(inherited) => inherited.reach(format, &at, value)?,
-        })
+        };
+        Some(Reach::within(format, ends))
     };
-    let [low, high] = clause.limits.iter().map(reach).reduce(|a, b| Some(hull(a?, b?)))??;
+    let due = if exact.is_real() && !clause.limits.is_empty() { Reach::NONE } else { Reach::of(value) };
+    let reach = clause.limits.iter().try_fold(due, |all, limit| Some(all.union(reach(limit)?)))?;
     // A flushed argument is judged apart, and taking its magnitude does not flush it.
-    let may_flush =
-        rule.allow.ftz && function.name() != "fabs" && low < format.min_normal() && high > -format.min_normal();
-    (low.abs().max(high.abs()) <= format.max_finite())
-        .then(|| if may_flush { hull([low, high], [0.0; 2]) } else { [low, high] })
+    let is_tiny = reach.numbers.is_some_and(|[low, high]| low < format.min_normal() && high > -format.min_normal());
+    Some(if rule.allow.ftz && function.name() != "fabs" && is_tiny { reach.union(Reach::of(0.0)) } else { reach })
 }

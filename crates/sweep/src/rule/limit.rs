@@ -148,6 +148,10 @@ pub enum Limit {
     Faithful,
     /// An infinity of the exact value's sign.
     Infinity,
+    /// NaN, even where a number is due.
+    Nan,
+    /// From one formula's value to another's, each rounded once. A zero may have either sign.
+    Between(Box<[Expression; 2]>),
     /// No worse than a formula, each of whose operations errs as it may.
     Inherited(Inherited),
 }
@@ -157,6 +161,15 @@ impl FromStr for Limit {
 
     fn from_str(text: &str) -> Result<Limit, String> {
         let text = text.trim();
+        let between =
+            |low: &str, high: &str| Ok(Limit::Between([Expression::new(low)?, Expression::new(high)?].into()));
+        if let Some(value) = text.strip_prefix("exactly ") {
+            return between(value, value);
+        } else if let Some(ends) = text.strip_prefix("between ") {
+            let (low, high) =
+                ends.split_once(" and ").ok_or(format!("`{text}` needs two ends, as in `between 0 and 1`"))?;
+            return between(low, high);
+        }
         let last = text
             .rsplit_once(' ')
             .and_then(|(amount, word)| Some((amount, names::choose("", word, &Measure::ALL).ok()?)));
@@ -164,6 +177,7 @@ impl FromStr for Limit {
             ("cr", ..) => Ok(Limit::CorrectlyRounded),
             ("faithful", ..) => Ok(Limit::Faithful),
             ("infinity", ..) => Ok(Limit::Infinity),
+            ("nan", ..) => Ok(Limit::Nan),
             (_, Some(formula), _) => Ok(Limit::Inherited(Inherited::new(Expression::literal(formula)?))),
             (_, _, Some((amount, measure))) => Ok(Limit::Within(measure, amount.parse()?)),
             _ => match text.parse::<Decimal>() {
@@ -185,6 +199,11 @@ impl fmt::Display for Limit {
             Limit::CorrectlyRounded => f.pad("cr"),
             Limit::Faithful => f.pad("faithful"),
             Limit::Infinity => f.pad("infinity"),
+            Limit::Nan => f.pad("nan"),
+            Limit::Between(ends) => match ends.each_ref().map(Expression::to_string) {
+                [low, high] if low == high => write!(f, "exactly {low}"),
+                [low, high] => write!(f, "between {low} and {high}"),
+            },
             Limit::Inherited(inherited) => write!(f, "from {}", inherited.formula),
         }
     }
@@ -198,18 +217,22 @@ pub struct Clause {
     pub limits: Vec<Limit>,
     /// Whether even a special mismatch is excused, where the arguments are finite.
     pub(crate) is_undefined: bool,
+    /// Whether one is excused where they are not finite, too.
+    pub(crate) allows_anything: bool,
 }
 
 impl Clause {
     fn read(text: &str) -> Result<Clause, String> {
         let (limits, domain) =
             text.split_once(" where ").map_or((text, None), |(limits, domain)| (limits, Some(domain)));
-        let is_undefined = limits.trim() == "undefined";
+        let allows_anything = limits.trim() == "anything";
+        let is_undefined = allows_anything || limits.trim() == "undefined";
         let each = limits.split(" or ").filter(|_| !is_undefined && limits.trim() != "unbounded");
         Ok(Clause {
             domain: domain.map(str::parse).transpose()?,
             limits: each.map(str::parse).collect::<Result<_, _>>()?,
             is_undefined,
+            allows_anything,
         })
     }
 
@@ -221,6 +244,7 @@ impl Clause {
     /// Its limits, as they are written.
     pub fn words(&self) -> String {
         match self.limits.as_slice() {
+            [] if self.allows_anything => "anything".into(),
             [] => if self.is_undefined { "undefined" } else { "unbounded" }.into(),
             limits => limits.iter().map(Limit::to_string).collect::<Vec<_>>().join(" or "),
         }
@@ -228,7 +252,21 @@ impl Clause {
 
     /// Whether its limits are the same for every input.
     pub(crate) fn is_flat(&self) -> bool {
-        self.amounts().all(|(_, amount)| amount.is_constant()) && self.inherited().next().is_none()
+        self.expressions().all(|expression| expression.variables().is_empty()) && self.inherited().next().is_none()
+    }
+
+    /// The formulas of its amounts, and of the ends of its ranges.
+    fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.limits.iter().flat_map(|limit| match limit {
+            Limit::Within(_, amount) => std::slice::from_ref(&amount.expression),
+            Limit::Between(ends) => ends.as_slice(),
+            _ => &[],
+        })
+    }
+
+    /// Whether it bounds the result's magnitude, which a zero of either sign meets.
+    pub(crate) fn bounds_magnitude(&self) -> bool {
+        self.amounts().any(|(measure, _)| measure == Measure::Magnitude)
     }
 
     pub(crate) fn amounts(&self) -> impl Iterator<Item = (Measure, &Amount)> {
@@ -243,12 +281,15 @@ impl Clause {
             .filter_map(|limit| if let Limit::Inherited(inherited) = limit { Some(inherited) } else { None })
     }
 
+    /// Which it may excuse: 0 for none, 1 for those at finite arguments, and 2 for any.
+    fn special_mismatches_excused(&self) -> u8 {
+        let names_results = self.limits.iter().any(|limit| matches!(limit, Limit::Nan | Limit::Between(_)));
+        if self.allows_anything || names_results { 2 } else { self.is_undefined.into() }
+    }
+
     /// The letters of the arguments that it speaks of.
     pub(crate) fn variables(&self) -> impl Iterator<Item = char> {
-        let own = self
-            .amounts()
-            .map(|(_, amount)| &amount.expression)
-            .chain(self.domain.iter().flat_map(Domain::expressions));
+        let own = self.expressions().chain(self.domain.iter().flat_map(Domain::expressions));
         let inherited = self.inherited().flat_map(|inherited| inherited.formula.variables().chars());
         own.flat_map(|expression| expression.variables().chars()).chain(inherited.filter(|&letter| letter != 'f'))
     }
@@ -298,7 +339,7 @@ impl Clauses {
     /// Whether every result that meets it can be shown to meet `other`.
     pub fn implies(&self, other: &Clauses, is_nearest: bool) -> bool {
         let implies = |own: &Clause, other: &Clause| match other.limits.as_slice() {
-            [] => other.is_undefined || !own.is_undefined,
+            [] => other.special_mismatches_excused() >= own.special_mismatches_excused(),
             any => {
                 !own.limits.is_empty()
                     && own.limits.iter().all(|limit| any.iter().any(|other| limit.implies(other, is_nearest)))

@@ -3,6 +3,7 @@
 mod domain;
 mod inherit;
 mod limit;
+mod reach;
 mod spec;
 
 pub(crate) use domain::Variables;
@@ -80,11 +81,18 @@ pub struct Rule {
     pub flushes_loosely: bool,
     /// Whether a result that the format holds must be exact, if it is zero or an argument is zero or infinite.
     pub exact_specials: bool,
+    /// Whether that leaves out a result other than zero, where no argument is infinite.
+    pub inexact_at_zero: bool,
+    /// Whether an argument of zero may be taken to have the other sign.
+    pub ignores_zero_argument_sign: bool,
+    /// Whether infinity will do wherever a limit in ULP reaches past the largest finite value.
+    pub overflows_early: bool,
     /// The specification that it is from.
     pub citation: Option<Citation>,
 }
 
-static MEASURED: [Clause; 1] = [Clause { domain: None, limits: Vec::new(), is_undefined: false }];
+static MEASURED: [Clause; 1] =
+    [Clause { domain: None, limits: Vec::new(), is_undefined: false, allows_anything: false }];
 
 impl Rule {
     /// An absolute limit alone holds every result that is not correctly rounded.

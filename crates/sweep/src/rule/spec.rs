@@ -1,7 +1,7 @@
 //! Specifications as data: which limit and which excuses hold for a function, a format and a build.
 
 use super::{Citation, Clauses, Limit, Rule, Waivers};
-use lastbit_float::{Format, Ulp, names};
+use lastbit_float::{Format, Mode, Rounding, Ulp, names};
 use lastbit_oracle::Function;
 use lastbit_targets::device::Claims;
 use lastbit_targets::{Math, Mistake, from_toml, locate};
@@ -37,6 +37,9 @@ struct File {
     math: Option<Text>,
     #[serde(rename = "unsafe")]
     relaxing: Option<Spanned<BTreeMap<Text, Text>>>,
+    /// The symbols that round in each direction.
+    #[serde(default)]
+    rounding: BTreeMap<Text, Text>,
     source: Option<String>,
     symmetric: Option<bool>,
     #[serde(default)]
@@ -53,7 +56,10 @@ struct Row {
     symbols: Vec<String>,
     flags: Vec<String>,
     formats: Vec<Format>,
-    needs_unsafe: bool,
+    /// Whether it is for unsafe math alone, or for precise math alone.
+    is_unsafe: Option<bool>,
+    /// What must be excused for it to hold.
+    excused: Waivers,
     /// Each for one format, or for any. None defers to the specification that is extended.
     limits: Vec<(Option<Format>, Option<Clauses>)>,
     /// How many files lie between it and the one that was asked for.
@@ -75,6 +81,8 @@ pub struct Spec {
     is_symmetric: bool,
     /// Any one of its flags or symbols means unsafe math.
     relaxing: Row,
+    /// Patterns of symbols, each with the direction that such a symbol rounds in.
+    roundings: Vec<(String, Rounding)>,
     excuses: Vec<Row>,
     rules: Vec<Row>,
 }
@@ -93,9 +101,26 @@ pub struct Case<'a> {
     pub claims: Option<Claims>,
 }
 
+type Excuse = fn(&mut Rule, &Case);
+
 /// What only a specification can excuse, beside the waivers.
-const UNLESS_CLAIMED: &str = "ftz-unless-claimed";
-const INEXACT_SPECIALS: &str = "inexact-specials";
+const EXCUSES: [(&str, Excuse); 5] = [
+    ("ftz-unless-claimed", |rule, case| {
+        rule.allow.ftz |= case.claims.and_then(|claims| claims.subnormals) != Some(true)
+    }),
+    ("inexact-specials", |rule, _| rule.exact_specials = false),
+    ("inexact-at-zero", |rule, _| rule.inexact_at_zero = true),
+    ("zero-argument-sign", |rule, _| rule.ignores_zero_argument_sign = true),
+    ("early-overflow", |rule, _| rule.overflows_early = true),
+];
+
+fn excuse(word: &str) -> Option<Excuse> {
+    EXCUSES.iter().find(|(name, _)| *name == word).map(|&(_, excuse)| excuse)
+}
+
+fn words(list: &str) -> Vec<String> {
+    list.split([' ', ',', '\n', '\t']).filter(|word| !word.is_empty()).map(String::from).collect()
+}
 
 /// Whether `text` is `pattern`, in which `*` stands for anything.
 fn matches(pattern: &str, text: &str) -> bool {
@@ -133,8 +158,7 @@ impl Row {
     }
 
     fn set(&mut self, key: &str, value: &str, is_rule: bool) -> Result<(), String> {
-        let words: Vec<String> =
-            value.split([' ', ',', '\n', '\t']).filter(|word| !word.is_empty()).map(String::from).collect();
+        let words = words(value);
         let limit = || (value.trim() != "base").then(|| Clauses::read(value)).transpose();
         match key {
             _ if words.is_empty() => return Err(format!("`{key}` is empty; fill it in, or leave it out")),
@@ -148,14 +172,16 @@ impl Row {
                 *(if key == "except" { &mut self.except } else { &mut self.functions }) =
                     words.iter().map(name).collect::<Result<_, _>>()?;
             }
-            "math" => self.needs_unsafe = names::choose("mode of a rule", value, &[("unsafe", true)])?,
+            "math" => {
+                self.is_unsafe = Some(names::choose("mode of a rule", value, &[("unsafe", true), ("precise", false)])?)
+            }
+            "excused" if is_rule => words.iter().try_for_each(|word| self.excused.add(word))?,
             "symbols" => self.symbols = words,
             "flags" => self.flags = words,
             "formats" => self.formats = words.iter().map(|word| word.parse()).collect::<Result<_, _>>()?,
             "source" => self.source = Some(value.into()),
             "allow" if !is_rule => {
-                let mut waivers =
-                    words.iter().filter(|word| ![UNLESS_CLAIMED, INEXACT_SPECIALS].contains(&word.as_str()));
+                let mut waivers = words.iter().filter(|word| excuse(word).is_none());
                 waivers.try_for_each(|word| Waivers::default().add(word))?;
                 self.allow = words;
             }
@@ -186,7 +212,7 @@ impl Row {
             && (self.formats.is_empty() || self.formats.contains(&case.format))
             && (self.flags.is_empty() || self.has_flag(case))
             && (self.symbols.is_empty() || self.has_symbol(case))
-            && (case.is_unsafe || !self.needs_unsafe)
+            && self.is_unsafe.is_none_or(|is_unsafe| is_unsafe == case.is_unsafe)
     }
 
     fn has_flag(&self, case: &Case) -> bool {
@@ -248,8 +274,15 @@ impl Spec {
                 .collect::<Result<Vec<_>, _>>()
         };
         let definitions = Ulp::ALL.map(|ulp| (ulp.name(), ulp));
+        let mut roundings = Vec::new();
+        for (direction, symbols) in &file.rounding {
+            let rounding = direction.get_ref().parse().map_err(|cause| (direction.span().start, cause))?;
+            roundings.extend(words(symbols.get_ref()).into_iter().map(|pattern| (pattern, rounding)));
+        }
+        roundings.extend(base.roundings);
         Ok(Spec {
             name: name.into(),
+            roundings,
             math: maybe(&file.math, str::parse)?.or(base.math),
             ulp: maybe(&file.ulp, |name| names::choose("definition of ulp", name, &definitions))?.unwrap_or(base.ulp),
             is_symmetric: file.symmetric.unwrap_or(base.is_symmetric),
@@ -265,11 +298,19 @@ impl Spec {
         !self.relaxing.flags.is_empty()
     }
 
+    /// The direction that a symbol rounds in, if its name says so.
+    pub fn rounding(&self, symbol: Option<&str>) -> Option<Rounding> {
+        let symbol = symbol?;
+        self.roundings.iter().find(|(pattern, _)| matches(pattern, symbol)).map(|&(_, rounding)| rounding)
+    }
+
     /// `given` with this specification's limit and excuses. It has no limit if no rule is about this case.
     pub fn rule(&self, case: &Case, given: &Rule) -> Result<Rule, String> {
         let is_unsafe = case.is_unsafe || self.relaxing.has_flag(case) || self.relaxing.has_symbol(case);
         // The mode stands for its flag.
         let implied = self.relaxing.flags.first().filter(|_| case.is_unsafe).cloned().unwrap_or_default();
+        let rounding = self.rounding(case.symbol).unwrap_or(given.mode.rounding);
+        let given = &Rule { mode: Mode { rounding, ..given.mode }, ..given.clone() };
         self.rule_within(&Case { is_unsafe, flags: &format!("{} {implied}", case.flags), ..*case }, given, 0)
     }
 
@@ -277,15 +318,15 @@ impl Spec {
         let mut rule =
             Rule { ulp: self.ulp, flushes_loosely: true, exact_specials: true, limit: None, ..given.clone() };
         for word in self.excuses.iter().filter(|row| row.holds(case)).flat_map(|row| &row.allow) {
-            match word.as_str() {
-                UNLESS_CLAIMED => rule.allow.ftz |= case.claims.and_then(|claims| claims.subnormals) != Some(true),
-                INEXACT_SPECIALS => rule.exact_specials = false,
-                waiver => rule.allow.add(waiver)?,
+            match excuse(word) {
+                Some(excuse) => excuse(&mut rule, case),
+                None => rule.allow.add(word)?,
             }
         }
         rule.allow.non_finite |= case.claims.is_some_and(|claims| !claims.infinity_and_nan);
         let mut deferred = None;
-        let found = self.rules.iter().filter(|row| row.holds(case)).find_map(|row| {
+        let is_excused = |row: &Row| row.excused.names().all(|name| rule.allow.names().any(|held| held == name));
+        let found = self.rules.iter().filter(|row| row.holds(case) && is_excused(row)).find_map(|row| {
             let fits = |(format, _): &&(Option<Format>, _)| format.is_none_or(|format| format == case.format);
             let (_, limit) = row.limits.iter().find(fits).filter(|_| deferred != Some(row.depth))?;
             deferred = Some(row.depth);

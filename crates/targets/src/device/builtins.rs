@@ -31,6 +31,17 @@ const RENAMED: &[(Backend, &str, &str)] = &[
     (Backend::Cuda, "tanh_approx", "tanh"),
 ];
 
+/// CUDA's casts, before any suffix: a name, the argument's format, and the result's.
+const CUDA_CASTS: &[(&str, Format, Format)] = &[
+    ("__float2half", Format::F32, Format::F16),
+    ("__float2bfloat16", Format::F32, Format::BF16),
+    ("__double2half", Format::F64, Format::F16),
+    ("__double2bfloat16", Format::F64, Format::BF16),
+    ("__double2float", Format::F64, Format::F32),
+    ("__half2float", Format::F16, Format::F32),
+    ("__bfloat162float", Format::BF16, Format::F32),
+];
+
 const OPENCL: &str = "add sub mul div recip fma sqrt rsqrt cbrt hypot exp exp2 exp10 expm1 log log2 log10 log1p pow pown powr rootn \
     sin cos sincos tan sinpi cospi tanpi asin acos atan asinpi acospi atanpi atan2 atan2pi sinh cosh tanh asinh acosh atanh erf erfc \
     tgamma lgamma degrees radians ceil floor trunc rint round fract fdim ldexp fabs copysign fmax fmin maxmag minmag fmod remainder \
@@ -63,20 +74,32 @@ fn catalogued(backend: Backend, name: &str) -> Option<(&'static str, &'static st
         .map(|listing| (listing.names[0], listing.arguments))
 }
 
-/// The stem of a name, with the format and the rounding that its affixes say.
-fn stem(backend: Backend, name: &str) -> Option<(&str, Option<Format>, Option<Rounding>)> {
+/// A name without its suffix for a rounding, and that rounding.
+fn without_rounding(name: &str) -> (&str, Option<Rounding>) {
     let suffixes =
         [("_rn", Rounding::Nearest), ("_rz", Rounding::Zero), ("_ru", Rounding::Up), ("_rd", Rounding::Down)];
-    let (name, rounding) = suffixes
-        .iter()
-        .find_map(|&(suffix, own)| Some((name.strip_suffix(suffix)?, Some(own))))
-        .unwrap_or((name, None));
+    suffixes.iter().find_map(|&(suffix, own)| Some((name.strip_suffix(suffix)?, Some(own)))).unwrap_or((name, None))
+}
+
+/// The formats of a cast's argument and result.
+fn cast(backend: Backend, name: &str) -> Option<(Format, Format)> {
+    let found = CUDA_CASTS.iter().find(|cast| backend == Backend::Cuda && cast.0 == without_rounding(name).0);
+    found.map(|&(_, from, to)| (from, to))
+}
+
+/// The stem of a name, with the format and the rounding that its affixes say.
+fn stem(backend: Backend, name: &str) -> Option<(&str, Option<Format>, Option<Rounding>)> {
+    let (name, rounding) = without_rounding(name);
+    if let Some((_, format)) = cast(backend, name) {
+        return Some(("convert", Some(format), rounding));
+    }
     let affixes: &[(&str, &str, Option<Format>)] = match backend {
         Backend::Cuda if rounding.is_some() => &[
             ("__", "f", Some(Format::F32)),
             ("__f", "", Some(Format::F32)),
             ("__d", "", Some(Format::F64)),
             ("__", "", Some(Format::F64)),
+            ("__h", "", Some(Format::F16)),
         ],
         Backend::Cuda => &[
             ("", "", None),
@@ -131,6 +154,11 @@ pub(super) fn read(backend: Backend, text: &str, format: Format) -> Vec<Builtin>
 }
 
 impl Backend {
+    /// The format of a built-in's argument, if it is a cast.
+    pub fn argument_format(self, name: &str) -> Option<Format> {
+        cast(self, name).map(|(from, _)| from)
+    }
+
     /// The built-ins to survey in `format`.
     pub fn builtins(self, format: Format) -> Vec<String> {
         let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<String>>();

@@ -165,6 +165,7 @@ pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>, String> {
                 name: from_c(&name),
                 driver,
                 is_cpu: false,
+                is_embedded: false,
                 formats: formats.map(|own| Claims::ieee(own.0)).collect(),
             };
             Ok(Arc::new(Gpu { api, device, capability, info }) as Arc<dyn Device>)

@@ -89,6 +89,8 @@ pub struct DeviceInfo {
     pub driver: String,
     /// Whether it runs on this machine's own cores.
     pub is_cpu: bool,
+    /// Whether it has OpenCL's embedded profile, whose limits are wider.
+    pub is_embedded: bool,
     pub formats: Vec<Claims>,
 }
 
@@ -174,6 +176,11 @@ impl Backend {
     /// Its devices, in the order that numbers them.
     pub fn list(self) -> Result<Vec<DeviceInfo>, String> {
         Ok(self.devices()?.iter().map(|device| device.info().clone()).collect())
+    }
+
+    /// The name of the specification that a device's built-ins must meet.
+    pub fn specification(self, device: Option<&str>) -> Result<&'static str, String> {
+        Ok(if self.choose(device, &[])?.info().is_embedded { "opencl-embedded" } else { self.name() })
     }
 
     /// Each built-in of a device, as a target, in each of its formats or in the one that is wanted.

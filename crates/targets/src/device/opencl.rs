@@ -131,6 +131,7 @@ pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>, String> {
             name: text(NAME),
             driver,
             is_cpu: bits(DEVICE_TYPE) & CPU != 0,
+            is_embedded: text(PROFILE) == "EMBEDDED_PROFILE",
             formats: FP_CONFIGS.iter().filter_map(claims).collect(),
         };
         Arc::new(Cl(api, device, info)) as Arc<dyn Device>

@@ -23,7 +23,13 @@ pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>, String> {
         );
         Arc::new(Adapter(
             adapter,
-            DeviceInfo { name: own.name, driver, is_cpu: own.device_type == wgpu::DeviceType::Cpu, formats },
+            DeviceInfo {
+                name: own.name,
+                driver,
+                is_cpu: own.device_type == wgpu::DeviceType::Cpu,
+                is_embedded: false,
+                formats,
+            },
         )) as Arc<dyn Device>
     };
     Ok(block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY)).into_iter().map(describe).collect())

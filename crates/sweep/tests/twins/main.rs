@@ -1,5 +1,7 @@
 //! A screened sweep must find exactly what MPFR alone finds: every count, maximum and witness.
 
+mod crossed;
+
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Mode, Random, Rounding, Type, Ulp};
 use lastbit_oracle::Function;
@@ -111,24 +113,47 @@ fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> Outcome {
     let function = Function::new(case.text, format, rounding).unwrap();
     let rule = random_rule(&function, format, rounding, &mut random);
     let signature = Signature::of(&function, format, case.from);
-    let known = Mutex::new(HashMap::new());
     let result = |args: Args| {
-        let values: Vec<f64> =
-            signature.args.iter().zip(args).map(|(kind, bits): (&Type, u64)| kind.value(bits)).collect();
-        let exact = function.enclose(&values, format.precision() as u32 + 39);
-        let want = exact.and_then(|exact| match exact.reals()[0] {
-            Some(real) => Some(format.round(real, rule.mode)),
-            None => format.encode(exact.low.value.to_f64(), rule.mode),
-        });
-        spoil(fault, want.unwrap_or(0), format, &mut Random::new(args[0] ^ args[1] << 32, seed))
+        let want = rounded(&function, &values(&signature, args), format, rule.mode);
+        spoil(fault, want, format, &mut Random::new(args[0] ^ args[1] << 32, seed))
     };
+    let planted = Planted { function: &function, rule: &rule, fault: format!("{fault:?}"), result: &result };
+    compare_planted(case, &planted, seed, count)
+}
+
+fn values(signature: &Signature, args: Args) -> Vec<f64> {
+    signature.args.iter().zip(args).map(|(kind, bits): (&Type, u64)| kind.value(bits)).collect()
+}
+
+/// The correctly rounded result.
+fn rounded(function: &Function, values: &[f64], format: Format, mode: Mode) -> u64 {
+    let exact = function.enclose(values, format.precision() as u32 + 39);
+    let want = exact.and_then(|exact| match exact.reals()[0] {
+        Some(real) => Some(format.round(real, mode)),
+        None => format.encode(exact.low.value.to_f64(), mode),
+    });
+    want.unwrap_or(0)
+}
+
+/// A faulty target, and the rule to judge it by.
+struct Planted<'a> {
+    function: &'a Function,
+    rule: &'a Rule,
+    fault: String,
+    result: &'a (dyn Fn(Args) -> u64 + Sync),
+}
+
+fn compare_planted(case: &Case, planted: &Planted, seed: u64, count: Option<u64>) -> Outcome {
+    let (&Planted { function, rule, ref fault, result }, format) = (planted, case.format);
+    let (signature, mut random) = (Signature::of(function, format, case.from), Random::new(seed, 3));
+    let known = Mutex::new(HashMap::new());
     let target = Closure::new(Needs::default(), |columns, results, len| {
         for slot in 0..len {
             let args = std::array::from_fn(|place| columns.get(place).map_or(0, |column| column.get(slot)));
             results.fill(slot..slot + 1, *known.lock().unwrap().entry(args).or_insert_with(|| result(args)));
         }
     });
-    let inputs = Inputs::new(&function, &signature, &case.ranges).unwrap();
+    let inputs = Inputs::new(function, &signature, &case.ranges).unwrap();
     let subject = Subject {
         name: String::new(),
         function: function.clone(),
@@ -138,8 +163,9 @@ fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> Outcome {
     };
     let levels = Level::available();
     let label = format!(
-        "{} in {format} on {:?}, seed {seed}, {fault:?}, {:?}",
+        "{} in {format} from {:?} on {:?}, seed {seed}, {fault}, {:?}",
         case.text,
+        case.from.map(Format::name),
         case.ranges,
         (rule.limit.as_ref().map(ToString::to_string), Rule { limit: None, ..rule.clone() })
     );
@@ -149,7 +175,7 @@ fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> Outcome {
         let job = Job {
             subject: &subject,
             inputs: &inputs,
-            rule: &rule,
+            rule,
             budget: count.map(Budget::Inputs),
             quick: count.is_some(),
             share: Default::default(),
@@ -174,9 +200,12 @@ fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> Outcome {
     screened
 }
 
+fn test_seed() -> u64 {
+    std::env::var("LASTBIT_TEST_SEED").map_or(0, |seed| seed.parse().unwrap())
+}
+
 fn functions(arguments: impl Fn(&str) -> bool) -> impl Iterator<Item = (u64, &'static str)> {
-    let first: u64 = std::env::var("LASTBIT_TEST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    (1000 * first..)
+    (1000 * test_seed()..)
         .zip(Function::listings().filter(move |listing| arguments(listing.arguments)).map(|listing| listing.names[0]))
 }
 
