@@ -28,6 +28,7 @@ pub use lastbit_report::{
 };
 pub use lastbit_report::{Argument, Bin, Bits, Category, Clause, Criteria, Region, Run, SweepReport, Verdict, Witness};
 pub use lastbit_report::{AuditReport, Fault, Map, MapAxis, RecipeReport};
+pub use lastbit_report::{Call, CallFinding, Calls};
 pub use sweep::Sweep;
 
 /// Why something could not be run. Its message names the cause and the next step.

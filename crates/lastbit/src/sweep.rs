@@ -6,7 +6,7 @@ use crate::{Error, Function, SweepReport, Value};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Mode, Type, names};
 use lastbit_sweep::{Inputs, Job, Rule, Unwatched};
-use lastbit_targets::{Closure, Column, Needs, Signature, Subject, fenv};
+use lastbit_targets::{ArrayNeeds, Closure, Column, Needs, Signature, Subject, fenv};
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -41,6 +41,8 @@ pub struct Sweep {
     seed: u64,
     threads: Option<usize>,
     oracle: Option<String>,
+    whole: Option<usize>,
+    aligned: Option<usize>,
 }
 
 fn parse<T: FromStr<Err = String>>(text: &Option<String>) -> Result<Option<T>, String> {
@@ -139,13 +141,25 @@ impl Sweep {
         Sweep { oracle: Some(oracle.to_string()), ..self }
     }
 
+    /// Declares that a function on slices takes only whole blocks of this many values.
+    pub fn whole(self, values: usize) -> Sweep {
+        Sweep { whole: Some(values), ..self }
+    }
+
+    /// Declares that a function on slices takes only slices that start at a multiple of this many bytes.
+    pub fn aligned(self, bytes: usize) -> Sweep {
+        Sweep { aligned: Some(bytes), ..self }
+    }
+
     /// Sweeps a closure, in this process. A panic becomes an error that names the input.
     pub fn run<Args, F: Function<Args>>(&self, function: F) -> Result<SweepReport, Error> {
         let body = |args: &[Column], results: &mut Column, len: usize| function.apply(args, results, len);
         self.run_closure(std::any::type_name::<F>(), F::ARGS, F::RESULT, Closure::new(Needs::default(), body))
     }
 
-    /// Sweeps a function of one argument that fills a slice of results. The slices' length is a multiple of 64.
+    /// Sweeps a function of one argument that fills a slice of results.
+    ///
+    /// The slices have every short length and alignment, and some lie against a page that traps.
     pub fn run_slices<X: Value, Y: Value, F: Fn(&[X], &mut [Y]) + Sync>(
         &self,
         function: F,
@@ -153,7 +167,9 @@ impl Sweep {
         let body = |args: &[Column], results: &mut Column, len: usize| {
             function(&args[0].values()[..len], &mut results.values_mut()[..len])
         };
-        let needs = Needs { group: 64, may_skip: true, ..Needs::default() };
+        let any = ArrayNeeds::default();
+        let array = self.whole.map_or(Ok(any), |values| any.whole(values));
+        let needs = array.and_then(|array| array.aligned(self.aligned.unwrap_or(1))).map_err(Error)?.needs();
         self.run_closure(std::any::type_name::<F>(), &[X::HOLDS], Y::HOLDS, Closure::new(needs, body))
     }
 

@@ -57,3 +57,19 @@ fn a_closure_is_audited_revealed_and_replayed() {
     let mut panics = lastbit::Kernel::new(|_: &[f32], _: &[f32], _: &mut [f32], _| panic!("no"));
     assert!(panics.audit([1, 1, 4]).unwrap_err().to_string().contains("panicked (no)"));
 }
+
+#[test]
+fn slices_of_every_length_are_tried_unless_blocks_are_declared() {
+    let sweep = Sweep::of("sqrt").range("1..2").limit("cr");
+    let no_tail = |x: &[f32], y: &mut [f32]| (0..x.len() / 8 * 8).for_each(|at| y[at] = x[at].sqrt());
+    let report = sweep.run_slices(no_tail).unwrap();
+    assert_eq!((report.verdict, report.calls.unwrap().findings[0].kind.as_str()), (Verdict::Fail, "special"));
+    sweep.whole(8).run_slices(no_tail).unwrap().assert_pass();
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn a_search_tries_a_closures_own_constants() {
+    let faulty = |x: f64| if x == 1234.56789 { 0.0 } else { x.sqrt() };
+    assert_eq!(Sweep::of("sqrt").quick(true).limit("cr").run(faulty).unwrap().verdict, Verdict::Fail);
+}

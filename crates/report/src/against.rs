@@ -1,8 +1,8 @@
 //! The report of a sweep against another target.
 
 use crate::common::{Bits, Criteria, Verdict};
-use crate::sweep::Run;
-use crate::text::{count, describe, describe_input, share, table};
+use crate::sweep::{Calls, Run};
+use crate::text::{count, describe, describe_input, share, table, within};
 use lastbit_float::Type;
 use lastbit_sweep::{Against, Comparison, Disagreement, Job};
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,8 @@ pub struct AgainstReport {
     first: Option<Witness>,
     first_special: Option<Witness>,
     nearer: Option<Nearer>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    calls: Option<Calls>,
     ns_per_call: f64,
     stock_ns_per_call: f64,
     origin: BTreeMap<String, String>,
@@ -91,6 +93,7 @@ impl AgainstReport {
             first: witness(found.first[0], wants[0]),
             first_special: witness(found.first[1], wants[1]),
             nearer: against.knows_function.then_some(Nearer { target, stock, neither, undecided }),
+            calls: course.calls.as_ref().map(|calls| Calls::new(signature, calls)),
             ns_per_call: crate::sweep::nanoseconds(course, 0),
             stock_ns_per_call: crate::sweep::nanoseconds(course, 1),
             origin,
@@ -122,7 +125,7 @@ impl AgainstReport {
 impl Display for AgainstReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let row = |label: &str, text: String| vec![label.to_owned(), text];
-        let within = if self.ranges.is_empty() { String::new() } else { format!(" in {}", self.ranges.join(", ")) };
+        let within = within(&self.ranges);
         let (extent, at_least) = if self.exhaustive { ("every one", "") } else { ("only some", "at least ") };
         let mut rows = vec![
             row("inputs", format!("{}: {extent}{within}", count(self.inputs))),
@@ -149,6 +152,10 @@ impl Display for AgainstReport {
                 shown.map(|(_, (name, number))| format!("{name} at {}", count(*number))).collect::<Vec<_>>().join("; ")
             });
         rows.extend((self.differing > 0).then(|| row("nearer", nearer)));
+        let is_wrong_anyway =
+            self.special + if self.steps_limit.is_some() { self.over_limit } else { self.differing } > 0;
+        let calls = self.calls.iter().flat_map(|calls| calls.lines(&self.criteria, is_wrong_anyway));
+        rows.extend(calls.enumerate().map(|(index, line)| row(if index == 0 { "calls" } else { "" }, line)));
         rows.push(row("time", format!("{:.2} ns per call, against {:.2}", self.ns_per_call, self.stock_ns_per_call)));
         writeln!(f, "{}: {}", self.title(), self.criteria.heading())?;
         table(f, &rows, 2)?;
@@ -157,9 +164,16 @@ impl Display for AgainstReport {
             Verdict::Measured => Ok(()),
             Verdict::Pass => writeln!(
                 f,
-                "\nPASS{}: every result is within {limit}.",
-                if self.exhaustive { "" } else { " on this sample" }
+                "\nPASS{}: every result is within {limit}.{}",
+                if self.exhaustive { "" } else { " on this sample" },
+                self.calls.as_ref().map_or("", Calls::caveat)
             ),
+            Verdict::Fail
+                if let Some(failure) = self.calls.as_ref().and_then(Calls::failure)
+                    && (!is_wrong_anyway || self.steps_limit.is_none()) =>
+            {
+                writeln!(f, "\nFAIL: {failure}.")
+            }
             Verdict::Fail => {
                 writeln!(f, "\nFAIL: {} over {limit}, and {} special.", count(self.over_limit), count(self.special))
             }

@@ -38,6 +38,6 @@ pub use map::{Map, MapAxis};
 pub use page::Page;
 pub use recipe::RecipeReport;
 pub use saved::Saved;
-pub use sweep::{Bin, Category, Clause, Region, Run, SweepReport, Witness, survey_header};
+pub use sweep::{Bin, Call, CallFinding, Calls, Category, Clause, Region, Run, SweepReport, Witness, survey_header};
 pub use text::{describe_input, round_up};
 pub use tradeoff::{Conditions, LADDER_KEY, LadderSummary, LadderText, StepReport};

@@ -40,6 +40,16 @@ pub fn describe_input(arguments: &[Argument], bits: impl IntoIterator<Item = u64
     each.collect::<Vec<_>>().join(", ")
 }
 
+/// Such as ` in 0..1, 2..3`, or nothing if there are no ranges. The JSON has any that this leaves out.
+pub(crate) fn within(ranges: &[String]) -> String {
+    const SHOWN: usize = 12;
+    match ranges.len() {
+        0 => String::new(),
+        1..=SHOWN => format!(" in {}", ranges.join(", ")),
+        all => format!(" in {} and {} more ranges", ranges[..SHOWN].join(", "), count((all - SHOWN) as u64)),
+    }
+}
+
 /// Writes rows in columns. The first `left` of them are aligned left, and the rest right.
 pub(crate) fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt::Result {
     let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| harmless(cell)).collect()).collect();
@@ -50,11 +60,11 @@ pub(crate) fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt
     rows.iter().try_for_each(|row| {
         let cells = row.iter().zip(&widths).enumerate();
         let line: String = cells
-            .map(
-                |(column, (cell, &width))| {
-                    if column < left { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") }
-                },
-            )
+            .map(|(column, (cell, &width))| {
+                // A width in a format string is limited to 65,535.
+                let padding = " ".repeat(width - cell.chars().count());
+                if column < left { format!("  {cell}{padding}") } else { format!("  {padding}{cell}") }
+            })
             .collect();
         writeln!(f, "{}", line.trim_end())
     })

@@ -3,9 +3,10 @@
 use crate::audit::Audit;
 use crate::block::Block;
 use crate::caller::Caller;
+use crate::calls::{self, CallKind, Calls, Ruling};
 use crate::checker::{Checked, Checker};
 use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
-use crate::facts::{Class, Kind};
+use crate::facts::{Class, Facts, Kind};
 use crate::findings::Findings;
 use crate::judge::Judge;
 use crate::recorder::{Recorder, Results};
@@ -39,7 +40,7 @@ impl Outcome {
             !clause.limits.is_empty() && own.inputs() > own.unbounded + own.counts[Kind::OutsideDomain as usize]
         });
         let failures = failures.filter(|&failures| is_bounded || failures > 0);
-        let verdict = Verdict::of(failures, findings.inputs(), findings.count(Class::Undecided), &course);
+        let verdict = course.verdict(failures, findings.inputs(), findings.count(Class::Undecided));
         Outcome { verdict, findings, by_clause, course }
     }
 }
@@ -91,6 +92,27 @@ impl Reviewer for Accuracy<'_> {
         Ok(())
     }
 
+    fn rule_on(&self, args: &Args, [got, _]: calls::Results, so_far: &Calls) -> Ruling {
+        let judge = self.recorder.judge;
+        let (clause, is_sure) = judge.clause(args);
+        let (facts, want, figures) = match got {
+            None => (Facts::of(Kind::NotWritten), judge.classify(args, 0).1, Default::default()),
+            Some(_) if !is_sure => (Facts::UNDECIDED, None, Default::default()),
+            Some(got) => {
+                let judgement = judge.judge(clause, args, got, so_far.bars(clause));
+                (judgement.facts, judgement.want, judgement.figures)
+            }
+        };
+        let kind = match facts.kind().class() {
+            _ if facts.is_over() => Some(CallKind::OverLimit),
+            Class::Misrounded => Some(CallKind::Misrounded),
+            Class::Special => Some(CallKind::Special),
+            Class::Undecided => Some(CallKind::Undecided),
+            Class::Correct | Class::Excused => None,
+        };
+        Ruling { kind: kind.map(|kind| (kind, facts.kind().words())), clause, want, figures }
+    }
+
     fn set_level(&mut self, level: Level) {
         self.checker.iter_mut().for_each(|checker| checker.set_level(level));
     }
@@ -125,7 +147,7 @@ fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Ou
         checker: brief.may_screen.then(|| {
             Checker::new(Screen::new(screened, job.level), judge, job.level, Audit::new(job.seed, brief.inputs))
         }),
-        gauge: job.is_searched().then(|| {
+        gauge: brief.is_searched.then(|| {
             Gauge::new(
                 Patches::new(screened, job.level),
                 job.level,

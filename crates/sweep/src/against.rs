@@ -4,6 +4,7 @@ use crate::assess::ends;
 use crate::audit::Audit;
 use crate::block::{Block, Source};
 use crate::caller::Caller;
+use crate::calls::{CallKind, Calls, Results, Ruling};
 use crate::checker::PATIENCE;
 use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
 use crate::judge::Judge;
@@ -161,25 +162,35 @@ fn each_difference(level: Level, columns: [&Column; 2], slots: Range<usize>, mut
 }
 
 impl Comparer<'_> {
-    fn count(&mut self, block: &Block, slot: usize, results: [Option<u64>; 2]) {
-        let (format, found): (Format, _) = (self.judge.signature.result, &mut self.found);
-        let values = results.map(|bits| bits.map_or(f64::NAN, |bits| format.value(bits)));
-        let pair = results[0].zip(results[1]);
-        if pair.is_some_and(|(first, second)| {
-            format.code(first) == format.code(second) || values.iter().all(|value| value.is_nan())
-        }) {
-            return;
+    /// None if two results are the same. Else the steps between them, if they have any, and whether that is special.
+    fn difference(&self, results: Results) -> Option<(Option<u64>, bool)> {
+        let (format, pair) = (self.judge.signature.result, results[0].zip(results[1]));
+        if pair.is_some_and(|(first, second)| format.same(first, second)) {
+            return None;
         }
-        let (witness, are_zeros) = (Disagreement { args: block.args(slot), results }, values == [0.0; 2]);
+        let are_zeros = results.iter().all(|bits| bits.is_some_and(|bits| format.value(bits) == 0.0));
         let steps = pair.filter(|_| !are_zeros).and_then(|(first, second)| format.steps(first, second));
-        let is_special = steps.is_none() && !(are_zeros && self.judge.rule.allow.zero_sign);
+        Some((steps, steps.is_none() && !(are_zeros && self.judge.rule.allow.zero_sign)))
+    }
+
+    fn is_over(&self, steps: Option<u64>) -> bool {
+        steps.zip(self.against.steps).is_some_and(|(steps, most)| steps > most)
+    }
+
+    fn count(&mut self, block: &Block, slot: usize, results: Results) {
+        let Some((steps, is_special)) = self.difference(results) else { return };
+        let (format, is_over, found): (Format, _, _) =
+            (self.judge.signature.result, self.is_over(steps), &mut self.found);
+        let witness = Disagreement { args: block.args(slot), results };
         found.differing += 1;
         found.special += u64::from(is_special);
         found.excused += u64::from(steps.is_none() && !is_special);
-        found.over_limit += u64::from(steps.zip(self.against.steps).is_some_and(|(steps, most)| steps > most));
+        found.over_limit += u64::from(is_over);
         found.offer([Some(witness), is_special.then_some(witness)], steps.map(|steps| (steps, witness)));
-        if pair.is_some() && self.against.knows_function {
-            self.contested.push((slot, Rivals(values, format.max_exponent() + 1)));
+        if let [Some(own), Some(stock)] = results
+            && self.against.knows_function
+        {
+            self.contested.push((slot, Rivals([own, stock].map(|bits| format.value(bits)), format.max_exponent() + 1)));
         }
     }
 
@@ -256,6 +267,15 @@ impl Reviewer for Comparer<'_> {
         Ok(())
     }
 
+    fn rule_on(&self, _: &Args, results: Results, _: &Calls) -> Ruling {
+        let kind = self.difference(results).map(|(steps, is_special)| match () {
+            _ if is_special => (CallKind::Special, "a NaN, a zero's sign or a missing result"),
+            _ if self.is_over(steps) => (CallKind::OverLimit, "too many steps from the stock's"),
+            _ => (CallKind::Differing, "not the stock's"),
+        });
+        Ruling { kind, ..Ruling::default() }
+    }
+
     fn set_level(&mut self, level: Level) {
         self.level = level;
         self.screen.iter_mut().for_each(|(screen, _)| screen.set_level(level));
@@ -304,7 +324,7 @@ pub fn compare(job: &Job, against: &Against, watch: &dyn Watch) -> Result<Compar
         let found = shares.into_iter().fold(Differences::default(), Differences::merge);
         let witnesses = [found.first[0], found.first[1], found.worst.map(|(_, witness)| witness)];
         let wants = witnesses.map(|witness| judge.classify(&witness.filter(|_| against.knows_function)?.args, 0).1);
-        let verdict = Verdict::of(against.steps.map(|_| found.over_limit + found.special), found.inputs, 0, &course);
+        let verdict = course.verdict(against.steps.map(|_| found.over_limit + found.special), found.inputs, 0);
         Ok(Comparison { found, wants, verdict, course })
     })
 }

@@ -9,13 +9,13 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 /// Put in the results before a call, to see whether they are written. Neither is a likely result.
-const POISONS: [u64; 2] = [0xd5a5_5a6b_d5a5_5a6b, 0x2a5a_a594_2a5a_a594];
+pub(crate) const POISONS: [u64; 2] = [0xd5a5_5a6b_d5a5_5a6b, 0x2a5a_a594_2a5a_a594];
 
 /// One thread's instance of the target, with its buffers.
 pub(crate) struct Caller<'a> {
-    subject: &'a Subject<'a>,
+    pub subject: &'a Subject<'a>,
     level: Level,
-    instance: Box<dyn Instance + 'a>,
+    pub instance: Box<dyn Instance + 'a>,
     args: Vec<Column>,
     pub results: Column,
     /// The slots of the last block that it left alone.

@@ -2,9 +2,10 @@
 
 use crate::block::Block;
 use crate::caller::Caller;
+use crate::calls::{self, Calls, FIRST_CALL, Results, Ruling};
 use crate::inputs::Inputs;
 use crate::plan::{Budget, Rows};
-use crate::rule::Rule;
+use crate::rule::{Rule, Verdict};
 use crate::search::{Field, Mark, Search};
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Ulp};
@@ -21,7 +22,17 @@ const BATCH: usize = 2048;
 /// The most threads in a sweep.
 pub const MAX_THREADS: usize = 1024;
 
+/// Marks the numbers of the blocks in a search that takes over from a pass that time would not let finish.
+const TAKEN_OVER: u64 = 1 << 62;
+/// The least time that such a search gets, unless it is over a quarter of the budget.
+const LEAST_SEARCH: Duration = Duration::from_millis(500);
+/// How long past a time budget the ragged and mixed calls may go on. They take a few milliseconds for most targets.
+const CALLS_GRACE: Duration = Duration::from_secs(1);
+/// The fewest and the most inputs that those calls sample. Between them it is a sixteenth of the sweep's.
+const SAMPLED_IN_CALLS: [u64; 2] = [1 << 16, 1 << 19];
+
 /// One sweep to run.
+#[derive(Clone)]
 #[allow(missing_docs)]
 pub struct Job<'a> {
     pub subject: &'a Subject<'a>,
@@ -50,11 +61,13 @@ pub struct Share {
     /// If there are any, only these blocks are called, an input at a time, to find the one that crashes a target.
     /// The watch is told of each, with the target's number as the thread's.
     pub suspects: Vec<u64>,
+    /// The ragged or mixed call that killed an earlier worker, and how. It is reported, and not made again.
+    pub fatal_call: Option<(u64, String)>,
 }
 
 impl Default for Share {
     fn default() -> Share {
-        Share { shard: [0, 1], done: Default::default(), leg: None, suspects: Vec::new() }
+        Share { shard: [0, 1], done: Default::default(), leg: None, suspects: Vec::new(), fatal_call: None }
     }
 }
 
@@ -103,6 +116,17 @@ pub struct Course {
     pub elapsed: Duration,
     /// Each target's mean time for one input.
     pub nanoseconds_per_call: Vec<f64>,
+    /// The ragged, unaligned and mixed calls, if the target takes such and they fell to this part of the sweep.
+    pub calls: Option<Calls>,
+}
+
+impl Course {
+    /// The verdict on the pass over the inputs and the calls together. `failures` is None if there is no limit.
+    pub(crate) fn verdict(&self, failures: Option<u64>, inputs: u64, undecided: u64) -> Verdict {
+        let calls = self.calls.as_ref();
+        let failures = calls.map_or(failures, |calls| calls.add_failures(failures));
+        Verdict::of(failures, inputs, undecided + calls.map_or(0, Calls::doubts), self)
+    }
 }
 
 /// What a reviewer is told before it starts.
@@ -111,6 +135,7 @@ pub(crate) struct Brief {
     /// Whether runs of neighbouring inputs may be screened, and whether a search's scattered ones may.
     pub may_screen: bool,
     pub may_gauge: bool,
+    pub is_searched: bool,
     /// About how many inputs there will be; very many if time decides.
     pub inputs: u64,
 }
@@ -121,6 +146,8 @@ pub(crate) trait Reviewer {
 
     /// Takes each target's results for a block. It should ask `must_stop` before any slow step.
     fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String>;
+    /// Judges one result of a ragged or mixed call, without counting it.
+    fn rule_on(&self, args: &Args, results: Results, so_far: &Calls) -> Ruling;
     fn set_level(&mut self, level: Level);
     /// As [`Field::surroundings`].
     fn surroundings(&mut self, args: &Args, axis: usize) -> Option<[u64; 2]>;
@@ -142,6 +169,8 @@ struct Shared<'a> {
     needs: Needs,
     plan: Plan<'a>,
     turns: u64,
+    /// What is added to the number of each block.
+    mark: u64,
     watch: &'a dyn Watch,
     start: Instant,
     /// Counts the shard's turns.
@@ -152,11 +181,21 @@ struct Shared<'a> {
 }
 
 impl Shared<'_> {
+    fn is_late(&self, turn: u64, time: Duration) -> bool {
+        let spent = (self.start.elapsed() + self.job.share.done.1).div_duration_f64(time);
+        match self.plan {
+            // No time limit cuts the special values.
+            Plan::Search(_) => turn > 0 && spent >= 1.0,
+            // A pass that will not finish gives way to a search. Early estimates are poor, so they must be further off.
+            Plan::Rows(_) => {
+                let begun = (self.taken.load(Relaxed) * self.job.share.shard[1]) as f64 / self.turns as f64;
+                spent >= 1.0 || (spent >= 0.125 && spent > begun * (2.0 - spent))
+            }
+        }
+    }
+
     fn must_stop(&self, turn: u64) -> bool {
-        // No time limit cuts the special values.
-        let is_late = |time: Duration| {
-            (turn > 0 || matches!(self.plan, Plan::Rows(_))) && self.start.elapsed() + self.job.share.done.1 >= time
-        };
+        let is_late = |time: Duration| self.is_late(turn, time);
         let stop = self.watch.is_cancelled() || self.failed.load(Relaxed) || self.job.time().is_some_and(is_late);
         if stop {
             self.stopped.store(true, Relaxed);
@@ -195,23 +234,49 @@ pub(crate) fn drive<R: Reviewer>(
     watch: &dyn Watch,
     reviewer: impl Fn(Brief) -> R + Sync,
 ) -> Result<(Vec<R::Found>, Course), String> {
+    let Share { shard, done, suspects, .. } = &job.share;
+    let (mut found, mut course) = drive_plan(job, subjects, watch, &reviewer, job.is_searched(), 0)?;
+    let (Some(time), false) = (job.time(), job.is_searched()) else { return Ok((found, course)) };
+    let suspects: Vec<u64> =
+        suspects.iter().copied().filter(|number| number & (FIRST_CALL | TAKEN_OVER) == TAKEN_OVER).collect();
+    if (course.cut_short && !course.interrupted && !course.exhaustive) || !suspects.is_empty() {
+        let left = time.saturating_sub(done.1 + course.elapsed).max(LEAST_SEARCH.min(time / 4));
+        // The budget stays whole, since it sets the search's inputs, and the time that is gone counts as done.
+        let share = Share { shard: *shard, done: (0, time - left), suspects, ..Share::default() };
+        let (more, search) = drive_plan(&Job { share, ..job.clone() }, subjects, watch, &reviewer, true, TAKEN_OVER)?;
+        found.extend(more);
+        (course.is_searched, course.interrupted) = (true, search.interrupted);
+        (course.confirmed, course.elapsed) = (course.confirmed + search.confirmed, course.elapsed + search.elapsed);
+    }
+    Ok((found, course))
+}
+
+/// One pass over the inputs, or one search.
+fn drive_plan<R: Reviewer>(
+    job: &Job,
+    subjects: &[&Subject],
+    watch: &dyn Watch,
+    reviewer: &(impl Fn(Brief) -> R + Sync),
+    is_searched: bool,
+    mark: u64,
+) -> Result<(Vec<R::Found>, Course), String> {
     let (start, needs, signature) = (Instant::now(), needs(subjects), &job.subject.signature);
-    let plan = if job.is_searched() { Plan::Search(Search::new(job)) } else { Plan::Rows(Rows::new(job, needs)) };
-    let (turns, expected, is_partial) = match &plan {
-        Plan::Rows(rows) => (rows.turns, Some(rows.expected), rows.is_partial()),
-        Plan::Search(search) => (search.turns(), search.expected(), false),
+    let plan = if is_searched { Plan::Search(Search::new(job)) } else { Plan::Rows(Rows::new(job, needs)) };
+    let (turns, expected) = match &plan {
+        Plan::Rows(rows) => (rows.turns, Some(job.inputs.count() as u64)),
+        Plan::Search(search) => (search.turns(), search.expected()),
     };
     watch.begin(expected.map(|inputs| inputs / job.share.shard[1]), job.time());
     let mut formats = signature.args.iter().filter_map(|kind| kind.format()).chain([signature.result]);
-    let (has_screen, is_searched) = (job.screen && job.rule.ulp != Ulp::Kahan, job.is_searched());
+    let has_screen = job.screen && job.rule.ulp != Ulp::Kahan;
     let may_screen = has_screen && !is_searched && formats.all(|format| format.fits_f32() && format.is_signed());
-    let (brief, reviewer) =
-        (Brief { may_screen, may_gauge: has_screen && is_searched, inputs: expected.unwrap_or(u64::MAX) }, &reviewer);
+    let brief =
+        Brief { may_screen, may_gauge: has_screen && is_searched, is_searched, inputs: expected.unwrap_or(u64::MAX) };
     // While some threads wait for a device, the others judge.
     let most = if job.share.suspects.is_empty() { MAX_THREADS.min(turns.try_into().unwrap_or(usize::MAX)) } else { 1 };
     let threads = (job.threads << u8::from(needs.waits)).min(needs.threads).min(most).max(1);
     let (taken, failed, stopped) = (job.share.done.0.into(), false.into(), false.into());
-    let shared = &Shared { job, subjects, needs, plan, turns, watch, start, taken, failed, stopped };
+    let shared = &Shared { job, subjects, needs, plan, turns, mark, watch, start, taken, failed, stopped };
     let shares: Vec<_> = std::thread::scope(|scope| {
         let share = |thread: usize| {
             // Targets are written for a main thread's stack.
@@ -219,7 +284,7 @@ pub(crate) fn drive<R: Reviewer>(
             let spawned = builder.spawn_scoped(scope, move || {
                 let mut reviewer = reviewer(brief);
                 let spent = work(shared, &mut reviewer, thread).inspect_err(|_| shared.failed.store(true, Relaxed));
-                spent.map(|spent| (reviewer.finish(), spent))
+                spent.map(|(spent, calls)| (reviewer.finish(), spent, calls))
             });
             spawned.map_err(|error| format!("cannot start thread {}: {error}; lower --threads", thread + 1))
         };
@@ -229,27 +294,29 @@ pub(crate) fn drive<R: Reviewer>(
             .map(|handle| handle?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     });
-    let shares = shares.into_iter().collect::<Result<Vec<_>, String>>()?;
+    let mut shares = shares.into_iter().collect::<Result<Vec<_>, String>>()?;
+    let calls = shares[0].2.take();
     let per_call = |subject: usize| {
-        let each = || shares.iter().map(|(_, spent)| spent[subject]);
+        let each = || shares.iter().map(|(_, spent, _)| spent[subject]);
         each().map(|(time, _)| time).sum::<Duration>().as_nanos() as f64
             / each().map(|(_, calls)| calls).sum::<u64>().max(1) as f64
     };
-    let judged: u64 = shares.iter().map(|((_, judged, _), _)| judged).sum();
+    let judged: u64 = shares.iter().map(|((_, judged, _), ..)| judged).sum();
     let (taken, stopped) = (shared.taken.load(Relaxed), shared.stopped.load(Relaxed));
     let course = Course {
         exhaustive: !is_searched && judged as f64 == job.inputs.count(),
-        interrupted: stopped && watch.is_cancelled(),
-        cut_short: !is_searched && (stopped || is_partial),
+        interrupted: (stopped || calls.as_ref().is_some_and(|calls| calls.is_unfinished)) && watch.is_cancelled(),
+        cut_short: if is_searched { !job.searches_by_choice() } else { stopped },
         is_searched,
         paused_at: shared.turn(taken).filter(|_| !stopped).map(|_| taken),
         screened: may_screen || brief.may_gauge,
-        confirmed: shares.iter().map(|((_, _, confirmed), _)| confirmed).sum(),
+        confirmed: shares.iter().map(|((_, _, confirmed), ..)| confirmed).sum(),
         threads,
         elapsed: start.elapsed(),
         nanoseconds_per_call: (0..subjects.len()).map(per_call).collect(),
+        calls,
     };
-    Ok((shares.into_iter().map(|((found, ..), _)| found).collect(), course))
+    Ok((shares.into_iter().map(|((found, ..), ..)| found).collect(), course))
 }
 
 /// One thread's part.
@@ -266,7 +333,7 @@ struct Worker<'a, R> {
 impl<R: Reviewer> Worker<'_, R> {
     /// A number for the next block that tells its turn too.
     fn number(&self) -> u64 {
-        self.place[0] << 32 | self.place[1]
+        self.shared.mark | self.place[0] << 32 | self.place[1]
     }
 
     /// False if it is time to stop.
@@ -304,18 +371,68 @@ impl<R: Reviewer> Field for Worker<'_, R> {
     }
 }
 
-/// Gives the time in each target, and the inputs that it was given.
-fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<Vec<(Duration, u64)>, String> {
+/// The sweep, as the ragged and mixed calls see it. The first thread makes them.
+struct CallsHost<'a, R>(&'a Shared<'a>, &'a R);
+
+impl<R: Reviewer> calls::Host for CallsHost<'_, R> {
+    fn rule_on(&self, args: &Args, results: Results, so_far: &Calls) -> Ruling {
+        self.1.rule_on(args, results, so_far)
+    }
+
+    fn calling(&self, number: u64, first: &Args) -> bool {
+        let Shared { job, watch, start, failed, .. } = self.0;
+        let is_late = number.is_multiple_of(16) && job.time().is_some_and(|time| start.elapsed() > time + CALLS_GRACE);
+        let goes_on = !(watch.is_cancelled() || failed.load(Relaxed) || is_late);
+        if goes_on {
+            watch.calling(0, number, first);
+        }
+        goes_on
+    }
+
+    fn calling_stock(&self, number: u64, first: &Args) {
+        if !self.0.job.share.suspects.is_empty() {
+            self.0.watch.returned(0);
+            self.0.watch.calling(1, number, first);
+        }
+    }
+
+    fn returned(&self) {
+        let watched = if self.0.job.share.suspects.is_empty() { 1 } else { 2 };
+        (0..watched).for_each(|thread| self.0.watch.returned(thread));
+    }
+}
+
+impl<R: Reviewer> Worker<'_, R> {
+    fn make_calls(&mut self) -> Result<Calls, String> {
+        let (job, [least, most]) = (self.shared.job, SAMPLED_IN_CALLS);
+        let inputs = match (&self.shared.plan, job.time()) {
+            (Plan::Search(search), None) => search.expected().unwrap_or(0),
+            // A search tries some millions of inputs a second.
+            (Plan::Search(_), Some(time)) => time.as_secs() << 20,
+            (Plan::Rows(_), _) => job.inputs.count() as u64,
+        };
+        let sample = (inputs / 16).clamp(least, most) as usize;
+        calls::run(job, &mut self.callers, &CallsHost(self.shared, self.reviewer), sample)
+    }
+}
+
+/// The time in each target, with the inputs that it was given; and the calls, if they fell to this thread.
+type Effort = (Vec<(Duration, u64)>, Option<Calls>);
+
+fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<Effort, String> {
     let &Shared { job, ref plan, watch, needs, start, .. } = shared;
     let callers = shared.subjects.iter().map(|subject| Caller::new(subject, needs.block, job.level));
     let mut worker =
         Worker { shared, reviewer, callers: callers.collect::<Result<_, _>>()?, thread, judged: 0, place: [0; 2] };
     // Other screens lose more than they gain from narrower vectors.
     let mut cooler = job.level.cooler().filter(|_| job.subject.signature.args.len() == 1);
-    let (mut suspects, is_probing) = (
-        job.share.suspects.iter().filter(|&&number| number != crate::retry::BLOCK).map(|number| number >> 32),
-        !job.share.suspects.is_empty(),
-    );
+    let is_own = |number: &&u64| *number & (FIRST_CALL | TAKEN_OVER) == shared.mark;
+    let mut suspects = job.share.suspects.iter().filter(is_own).map(|number| (number ^ shared.mark) >> 32);
+    let is_probing = !job.share.suspects.is_empty();
+    // They go first, so that little is lost if one kills the worker.
+    let is_first = (thread, shared.mark, job.share.shard[0], job.share.done.0) == (0, 0, 0, 0);
+    let has_calls = is_first && calls::applies_to(job.subject.target.needs());
+    let calls = (has_calls && !is_probing).then(|| worker.make_calls()).transpose()?;
     while let Some(turn) = if is_probing { suspects.next() } else { shared.next_turn() } {
         worker.place = [turn, 0];
         match plan {
@@ -345,5 +462,9 @@ fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<
             worker.reviewer.set_level(level);
         }
     }
-    Ok(worker.callers.iter().map(|caller| caller.spent).collect())
+    // An input that kills it in any call is the plainer cause, so blocks are probed first.
+    if has_calls && job.share.suspects.iter().any(|&number| calls::is_ragged_call(number)) {
+        worker.make_calls()?;
+    }
+    Ok((worker.callers.iter().map(|caller| caller.spent).collect(), calls))
 }

@@ -33,7 +33,7 @@ impl Axis {
 
     /// The first and the last of its codes that can be reached from one of them without a gap, a change of sign or a NaN.
     pub fn stretch(&self, code: u64) -> [u64; 2] {
-        let (first, last) = self.spans.iter().copied().find(|&(_, last)| code <= last).unwrap_or((code, code));
+        let (first, last) = self.span_from(code).unwrap_or((code, code));
         let (sign, top) = match self.kind.format() {
             Some(format) => (
                 code & if format.is_signed() { format.sign_code() } else { 0 },
@@ -44,8 +44,28 @@ impl Axis {
         if code > sign + top { [code; 2] } else { [first.max(sign), last.min(sign + top)] }
     }
 
+    /// The first span that does not end before `code`.
+    fn span_from(&self, code: u64) -> Option<(u64, u64)> {
+        self.spans.get(self.spans.partition_point(|&(_, last)| last < code)).copied()
+    }
+
     pub fn contains(&self, bits: u64) -> bool {
-        self.spans.iter().any(|&(first, last)| (first..=last).contains(&(bits >> self.kind.padding())))
+        let code = bits >> self.kind.padding();
+        self.span_from(code).is_some_and(|(first, _)| first <= code)
+    }
+
+    /// The bits of the value nearest to `value`, if it has that.
+    pub fn encode(&self, value: f64) -> Option<u64> {
+        let bits = match self.kind {
+            Type::Float(format) => format.encode(value, Default::default()),
+            Type::Int => Some(u64::from(value.round() as i32 as u32)),
+        };
+        bits.filter(|&bits| self.contains(bits))
+    }
+
+    /// The bits at each end of each span.
+    pub fn ends(&self) -> impl Iterator<Item = u64> {
+        self.spans.iter().flat_map(|&(first, last)| [first, last]).map(|code| code << self.kind.padding())
     }
 }
 

@@ -56,7 +56,16 @@ impl std::fmt::Display for Budget {
 impl Job<'_> {
     /// Whether it searches, rather than trying inputs one after another.
     pub fn is_searched(&self) -> bool {
+        self.searches_by_choice() || self.is_short_of_inputs()
+    }
+
+    /// Whether a search is all that was asked for, so that it can pass.
+    pub(crate) fn searches_by_choice(&self) -> bool {
         !self.inputs.are_few() || (self.quick && self.inputs.count() > MAX_QUICKLY_EXHAUSTIVE)
+    }
+
+    fn is_short_of_inputs(&self) -> bool {
+        matches!(self.budget, Some(Budget::Inputs(count)) if (count as f64) < self.inputs.count())
     }
 
     /// How long it may take.
@@ -83,8 +92,6 @@ pub(crate) struct Rows<'a> {
     offset: u64,
     /// How many turns there are to take; some may be empty.
     pub turns: u64,
-    /// About how many inputs those hold.
-    pub expected: u64,
 }
 
 /// A permutation of the numbers below 2^`bits` in which neighbours land a golden section apart.
@@ -94,7 +101,7 @@ fn scatter(index: u64, bits: u32, offset: u64) -> u64 {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(&Job { inputs, budget, seed, .. }: &Job<'a>, needs: Needs) -> Rows<'a> {
+    pub fn new(&Job { inputs, seed, .. }: &Job<'a>, needs: Needs) -> Rows<'a> {
         let (block_len, total, axis) = (needs.block as u64, inputs.count(), inputs.main_axis().0);
         let (mut starts, mut blocks_per_row) = (Vec::new(), 0);
         for &(first, last) in &inputs.axes[axis].spans {
@@ -102,10 +109,9 @@ impl<'a> Rows<'a> {
             blocks_per_row += last / block_len - first / block_len + 1;
         }
         let blocks = blocks_per_row * (total as u64 / inputs.axes[axis].len() as u64);
-        let share = if let Some(Budget::Inputs(count)) = budget { (count as f64 / total).min(1.0) } else { 1.0 };
-        let chunk_shift = ((blocks as f64 * share) as u64 / CHUNKS).clamp(1, CHUNK_INPUTS.div_ceil(block_len)).ilog2();
+        let chunk_shift = (blocks / CHUNKS).clamp(1, CHUNK_INPUTS.div_ceil(block_len)).ilog2();
         let turn_shift = blocks.div_ceil(1 << chunk_shift).next_power_of_two().ilog2();
-        let mut rows = Rows {
+        Rows {
             inputs,
             axis: inputs.main_axis(),
             starts,
@@ -115,18 +121,8 @@ impl<'a> Rows<'a> {
             blocks,
             shifts: (chunk_shift, turn_shift),
             offset: Random::new(seed, 0).bits(),
-            turns: ((1u64 << turn_shift) as f64 * share).ceil() as u64,
-            expected: (total * share) as u64,
-        };
-        while (0..rows.turns).all(|turn| rows.blocks_of(turn).next().is_none()) {
-            rows.turns += 1;
+            turns: 1 << turn_shift,
         }
-        rows
-    }
-
-    /// Whether a budget leaves out some turns.
-    pub fn is_partial(&self) -> bool {
-        (self.turns..1 << self.shifts.1).any(|turn| self.blocks_of(turn).next().is_some())
     }
 
     /// The numbers of the blocks in one turn.

@@ -1,13 +1,14 @@
 //! Building and loading the caller of a function that cannot be called directly.
 
 use crate::compile::Build;
+use crate::constants;
 use crate::fenv::Environment;
 use crate::known;
 use crate::library::Loaded;
 use crate::native::{Entry, Native};
-use crate::open::{MAX_LANES, named};
+use crate::open::named;
 use crate::shim::{self, Form};
-use crate::{Needs, Origin, Request, Signature};
+use crate::{ArrayNeeds, Needs, Origin, Request, Signature};
 use std::path::Path;
 
 /// The x86 instruction set that passes vectors of this size in registers.
@@ -32,6 +33,14 @@ pub(crate) fn through_shim(
     signature: &Signature,
     request: &Request,
 ) -> Result<(Native, Origin), String> {
+    let (declared, form) = match form {
+        Form::Call(line) => ArrayNeeds::declared(line).map(|(needs, rest)| (needs, Form::Call(rest.into())))?,
+        other => (ArrayNeeds::default(), other.clone()),
+    };
+    let form = &form;
+    if declared != ArrayNeeds::default() && !form.takes_buffers() {
+        return Err("whole() and aligned() describe buffers, but this --call does not name `out`".into());
+    }
     let lanes = if let Form::Values(lanes, _) = form { *lanes } else { 1 };
     if !lanes.is_power_of_two() {
         return Err(format!("`{symbol}` has {lanes} lanes, which is not a power of two"));
@@ -55,9 +64,12 @@ pub(crate) fn through_shim(
         ));
     }
     let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
-    // Whole groups keep an array function's vector body and scalar tail on the same inputs in every run.
-    let group = if form.takes_buffers() { MAX_LANES } else { lanes };
-    let needs = Needs { lanes, group, may_skip: form.takes_buffers(), ..Needs::default() };
+    let needs = if form.takes_buffers() { declared.needs() } else { Needs { lanes, group: lanes, ..Needs::default() } };
     let origin = if source.is_some() { build.origin().to_vec() } else { Vec::new() };
-    Ok((Native { entry: Entry::Shim(run as usize, address), needs, environment, code: (library.digest, None) }, origin))
+    let mut written = source.map(constants::in_file).unwrap_or_default();
+    if let Form::Call(line) = form {
+        written.extend(constants::in_text(line));
+    }
+    let entry = Entry::Shim { run: run as usize, symbol: address, written };
+    Ok((Native { entry, needs, environment, code: (library.digest, None) }, origin))
 }

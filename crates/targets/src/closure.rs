@@ -1,7 +1,8 @@
 //! Rust code as a target.
 
 use crate::fenv::Environment;
-use crate::{Column, Instance, Kernel, Needs, Shape, Target};
+use crate::{Column, Instance, Kernel, Needs, Shape, Target, constants};
+use lastbit_float::Format;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 type Body<'a> = dyn Fn(&[Column], &mut Column, usize) + Sync + 'a;
@@ -11,16 +12,23 @@ pub struct Closure<'a> {
     body: Box<Body<'a>>,
     needs: Needs,
     environment: Environment,
+    /// The address of code that calls the body.
+    entry: usize,
 }
 
 impl<'a> Closure<'a> {
     /// `body` takes the arguments, the results and how many there are.
-    pub fn new(needs: Needs, body: impl Fn(&[Column], &mut Column, usize) + Sync + 'a) -> Closure<'a> {
-        Closure { body: Box::new(body), needs, environment: Environment::of_this_thread() }
+    pub fn new<B: Fn(&[Column], &mut Column, usize) + Sync + 'a>(needs: Needs, body: B) -> Closure<'a> {
+        let entry: fn(&B, &[Column], &mut Column, usize) = |body, args, results, len| body(args, results, len);
+        Closure { body: Box::new(body), needs, environment: Environment::of_this_thread(), entry: entry as usize }
     }
 }
 
 impl Target for Closure<'_> {
+    fn constants(&self, format: Format) -> Vec<f64> {
+        constants::values(constants::in_code(self.entry), format)
+    }
+
     fn needs(&self) -> Needs {
         self.needs
     }

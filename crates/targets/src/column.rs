@@ -1,7 +1,9 @@
 //! A buffer of bit patterns whose type is known at run time.
 
+use crate::{Guarded, Placement};
 use bytemuck::{Pod, Zeroable};
 use lastbit_float::Type;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -10,11 +12,20 @@ struct Line([u8; 64]);
 /// Room past the end, so that a vector loop that overshoots harms nothing.
 const SPARE_LINES: usize = 8;
 
-/// Values of one type, aligned for any vector.
-#[derive(Clone)]
+/// How much of the memory on each side of a guarded column is watched for stray writes.
+const MARGIN_BYTES: usize = 512;
+
+enum Memory {
+    /// Aligned for any vector.
+    Lines(Vec<Line>),
+    /// This part of it.
+    Guarded(Guarded, Range<usize>),
+}
+
+/// Values of one type.
 pub struct Column {
     kind: Type,
-    lines: Vec<Line>,
+    memory: Memory,
 }
 
 /// Evaluates an expression with `$word` as the unsigned type that stores a column's values.
@@ -42,10 +53,58 @@ macro_rules! with_word {
     };
 }
 
+impl Clone for Column {
+    /// The copy is aligned, and has no guards.
+    fn clone(&self) -> Column {
+        let bytes = self.values::<u8>();
+        let mut lines = vec![Line::zeroed(); bytes.len().div_ceil(64)];
+        bytemuck::cast_slice_mut(&mut lines)[..bytes.len()].copy_from_slice(bytes);
+        Column { kind: self.kind, memory: Memory::Lines(lines) }
+    }
+}
+
+fn margins(memory: &Guarded, span: &Range<usize>) -> [Range<usize>; 2] {
+    [span.start.saturating_sub(MARGIN_BYTES)..span.start, span.end..(span.end + MARGIN_BYTES).min(memory.bytes().len())]
+}
+
 impl Column {
     /// Room for `len` values.
     pub fn new(kind: Type, len: usize) -> Column {
-        Column { kind, lines: vec![Line::zeroed(); (len * kind.bytes()).div_ceil(64) + SPARE_LINES] }
+        let lines = vec![Line::zeroed(); (len * kind.bytes()).div_ceil(64) + SPARE_LINES];
+        Column { kind, memory: Memory::Lines(lines) }
+    }
+
+    /// Room for up to `len` values between pages that trap. It is empty until it is placed.
+    pub fn guarded(kind: Type, len: usize) -> Result<Column, String> {
+        Ok(Column { kind, memory: Memory::Guarded(Guarded::new(len * kind.bytes() + 4 * MARGIN_BYTES)?, 0..0) })
+    }
+
+    /// Makes a guarded column exactly `len` values long, at `placement`.
+    #[inline]
+    pub fn place(&mut self, placement: Placement, len: usize) {
+        if let Memory::Guarded(memory, span) = &mut self.memory {
+            *span = memory.span(placement, len * self.kind.bytes());
+        }
+    }
+
+    /// Fills the memory on each side of a guarded column.
+    pub fn fill_margins(&mut self, filler: u8) {
+        if let Memory::Guarded(memory, span) = &mut self.memory {
+            margins(memory, span).into_iter().for_each(|margin| memory.bytes_mut()[margin].fill(filler));
+        }
+    }
+
+    /// The index of the nearest value outside a guarded column that no longer holds `filler`: negative, or past its end.
+    pub fn stray_write(&self, filler: u8) -> Option<isize> {
+        let Memory::Guarded(memory, span) = &self.memory else { return None };
+        let ([before, after], bytes) = (margins(memory, span), memory.bytes());
+        let is_clean =
+            |margin: &Range<usize>| bytes[margin.clone()].iter().fold(0, |any, byte| any | (byte ^ filler)) == 0;
+        if is_clean(&before) && is_clean(&after) {
+            return None;
+        }
+        let at = after.chain(before.rev()).find(|&at| bytes[at] != filler)?;
+        Some((at as isize - span.start as isize).div_euclid(self.kind.bytes() as isize))
     }
 
     /// The type of its values.
@@ -54,16 +113,22 @@ impl Column {
         self.kind
     }
 
-    /// Its values, and the spare room after them.
+    /// Its values, and any spare room after them.
     #[inline(always)]
     pub fn values<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&self.lines)
+        match &self.memory {
+            Memory::Lines(lines) => bytemuck::cast_slice(lines),
+            Memory::Guarded(memory, span) => bytemuck::cast_slice(&memory.bytes()[span.clone()]),
+        }
     }
 
     /// The same, to write.
     #[inline(always)]
     pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.lines)
+        match &mut self.memory {
+            Memory::Lines(lines) => bytemuck::cast_slice_mut(lines),
+            Memory::Guarded(memory, span) => bytemuck::cast_slice_mut(&mut memory.bytes_mut()[span.clone()]),
+        }
     }
 
     /// The bytes of its first `len` values.
@@ -82,7 +147,7 @@ impl Column {
     /// Gives a range of values the same bits.
     #[inline(always)]
     #[allow(clippy::unnecessary_cast)]
-    pub fn fill(&mut self, range: std::ops::Range<usize>, bits: u64) {
+    pub fn fill(&mut self, range: Range<usize>, bits: u64) {
         with_word!(self, Word => self.values_mut::<Word>()[range].fill(bits as Word))
     }
 }

@@ -45,18 +45,21 @@ impl Guarded {
     }
 
     /// Everything between the guards.
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: these bytes stay mapped, readable and writable, until the drop.
         unsafe { std::slice::from_raw_parts(self.mapping.add(GUARD_BYTES), self.len) }
     }
 
     /// The same, to write.
+    #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as for `bytes`.
         unsafe { std::slice::from_raw_parts_mut(self.mapping.add(GUARD_BYTES), self.len) }
     }
 
     /// The place in [`Guarded::bytes`] of a buffer of `bytes`.
+    #[inline]
     pub fn span(&self, placement: Placement, bytes: usize) -> Range<usize> {
         match placement {
             Placement::FromStart(offset) => offset..offset + bytes,

@@ -2,10 +2,12 @@
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
+mod array;
 mod caller;
 mod closure;
 mod column;
 mod compile;
+pub mod constants;
 pub mod device;
 mod exec;
 pub mod fenv;
@@ -20,6 +22,7 @@ mod open;
 mod shim;
 mod text;
 
+pub use array::ArrayNeeds;
 pub use closure::{Closure, KernelClosure};
 pub use column::Column;
 pub use compile::is_source;
@@ -55,8 +58,10 @@ impl Signature {
 pub struct Needs {
     /// How many inputs share a vector, and so may affect each other's results. A power of two.
     pub lanes: usize,
-    /// Every call's length is a multiple of this power of two, which `lanes` divides.
+    /// In the pass over the inputs, every call's length is a multiple of this power of two, which `lanes` divides.
     pub group: usize,
+    /// What it asks of its arrays, if it takes whole ones.
+    pub array: Option<ArrayNeeds>,
     /// The inputs in a full call, a power of two.
     pub block: usize,
     /// The most instances that may run at once.
@@ -74,6 +79,7 @@ impl Default for Needs {
         Needs {
             lanes: 1,
             group: 1,
+            array: None,
             block: lastbit_oracle::screen::TILE,
             threads: usize::MAX,
             may_skip: false,
@@ -95,8 +101,9 @@ pub trait Target: Sync {
         String::new()
     }
 
-    /// The numbers that its code or source holds, likeliest first. A search tries them as inputs.
-    fn constants(&self) -> Vec<f64> {
+    /// The numbers that its code or source holds, likeliest first, if its arguments are in this format.
+    /// A search tries them as inputs.
+    fn constants(&self, _format: Format) -> Vec<f64> {
         Vec::new()
     }
 

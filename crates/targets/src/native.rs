@@ -1,5 +1,6 @@
 //! Calling machine code in this process.
 
+use crate::constants::{self, Constant};
 use crate::fenv::Environment;
 use crate::{Column, Instance, Needs, Target};
 use bytemuck::Pod;
@@ -7,12 +8,11 @@ use lastbit_float::{Format, MAX_ARGS};
 use std::ffi::c_void;
 use std::mem::transmute_copy;
 
-#[derive(Clone, Copy)]
 pub(crate) enum Entry {
     /// A C function whose arguments and result are all `float` or all `double`.
     Scalar(usize),
-    /// A shim's `lastbit_run`, and the library symbol for it to call, if any.
-    Shim(usize, usize),
+    /// A shim's `lastbit_run`, the library symbol for it to call or 0, and the numbers written in its source.
+    Shim { run: usize, symbol: usize, written: Vec<Constant> },
 }
 
 pub(crate) struct Native {
@@ -27,6 +27,16 @@ pub(crate) struct Native {
 impl Target for Native {
     fn code(&self) -> String {
         self.code.0.clone() + &self.code.1.as_deref().map(crate::library::digest_of).unwrap_or_default()
+    }
+
+    fn constants(&self, format: Format) -> Vec<f64> {
+        let found = match &self.entry {
+            Entry::Scalar(address) => constants::in_code(*address),
+            Entry::Shim { run, symbol, written } => {
+                [constants::in_code(if *symbol == 0 { *run } else { *symbol }), written.clone()].concat()
+            }
+        };
+        constants::values(found, format)
     }
 
     fn needs(&self) -> Needs {
@@ -72,7 +82,7 @@ impl Instance for &Native {
                     call_each(address, args, &mut results.values_mut::<f32>()[..len]);
                 }
                 Entry::Scalar(address) => call_each(address, args, &mut results.values_mut::<f64>()[..len]),
-                Entry::Shim(run, symbol) => {
+                Entry::Shim { run, symbol, .. } => {
                     let mut pointers = [std::ptr::null_mut(); MAX_ARGS];
                     for (pointer, column) in pointers.iter_mut().zip(args) {
                         *pointer = column.values_mut::<u8>().as_mut_ptr().cast();

@@ -190,7 +190,8 @@ pub(super) struct SweepArgs {
     /// scalar, vector:LANES or array
     #[arg(long, help_heading = "Calling")]
     pub abi: Option<Abi>,
-    /// A line of C that calls it, on x, y, z and n, or on the buffers in, in2, in3 and out, of length count
+    /// A line of C that calls it, on x, y, z and n, or on the buffers in, in2, in3 and out, of length count;
+    /// it may start with `whole(VALUES);` and `aligned(BYTES);`
     #[arg(long, value_name = "C", conflicts_with = "abi", allow_hyphen_values = true, help_heading = "Calling")]
     pub call: Option<String>,
     /// bits (uint16_t) or float (_Float16, __bf16): how it passes f16 or bf16, where the compiler cannot tell
@@ -209,7 +210,7 @@ pub(super) struct SweepArgs {
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = time, help_heading = "Calling")]
     pub timeout: Duration,
 
-    /// Stop after a time (10s) or a number of inputs (1e6) [default: none, or 10s beyond 2^32 inputs]
+    /// A time (10s) or a number of inputs (1e6); it searches if that cannot cover every input [default: none, or 10s beyond 2^32 inputs]
     #[arg(long, help_heading = "Running")]
     pub budget: Option<Budget>,
     /// Search briefly, even if every input could be tried

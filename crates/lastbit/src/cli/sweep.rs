@@ -7,6 +7,7 @@ use super::sweeper::request;
 use super::worker::{Message, Task};
 use crate::sweep::all_cores;
 use lastbit_report::{AgainstReport, Criteria, SweepReport, describe_input, survey_header};
+use lastbit_sweep::is_ragged_call;
 use lastbit_targets::device::sources;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
@@ -102,29 +103,36 @@ pub(super) fn sweep(
     task: &Task,
     shows_progress: bool,
 ) -> (Vec<Message>, Result<(), String>) {
-    let mut results = Vec::new();
-    let ending = match supervisor.interrupted.load(Relaxed) {
-        true => Err("interrupted before it was swept".into()),
-        false => supervisor
-            .run(target, task.clone(), shows_progress)
-            .map_err(|error| format!("cannot run a worker process: {error}")),
-    };
-    let ending = ending.and_then(|ending| diagnose(supervisor, target, task, ending, &mut results));
-    (results, ending)
+    let mut task = task.clone();
+    loop {
+        let ending = match supervisor.interrupted.load(Relaxed) {
+            true => Err("interrupted before it was swept".into()),
+            false => supervisor
+                .run(target, task.clone(), shows_progress)
+                .map_err(|error| format!("cannot run a worker process: {error}")),
+        };
+        let mut results = Vec::new();
+        match ending.and_then(|ending| diagnose(supervisor, target, &task, ending, &mut results)) {
+            // A fatal call is part of the verdict, so the sweep is run again without it.
+            Ok(Some(call)) => task.fatal_calls.push(call),
+            ending => return (results, ending.map(drop)),
+        }
+    }
 }
 
+/// Takes a worker's results. If a ragged or mixed call killed it, gives the output, that call's number, and how.
 fn diagnose(
     supervisor: &Supervisor,
     target: &str,
     task: &Task,
     mut ending: Ending,
     results: &mut Vec<Message>,
-) -> Result<(), String> {
+) -> Result<Option<(usize, (u64, String))>, String> {
     let mut begun: Vec<Criteria> = Vec::new();
     for message in std::mem::take(&mut ending.messages) {
         match message {
             Message::Began(criteria) => begun.push(*criteria),
-            Message::Ended(result) => return result,
+            Message::Ended(result) => return result.map(|()| None),
             other => results.push(other),
         }
     }
@@ -135,11 +143,17 @@ fn diagnose(
             "the worker {fate} between calls; the target may have overwritten memory, so check --abi and --call"
         ));
     }
-    let blocks = calls.iter().map(|&(block, _)| block).collect();
+    let (output, blocks) = (begun.len() - 1, calls.iter().map(|&(block, _)| block).collect());
     let probe = (!supervisor.interrupted.load(Relaxed))
-        .then(|| supervisor.run(target, Task { probe: Some((begun.len() - 1, blocks)), ..task.clone() }, false));
-    Err(match probe.and_then(Result::ok).and_then(|probe| Some((probe.calls.first()?.1, probe.fate, probe.thread))) {
-        Some((args, fate, which)) => format!(
+        .then(|| supervisor.run(target, Task { probe: Some((output, blocks)), ..task.clone() }, false));
+    Err(match probe.and_then(Result::ok).and_then(|probe| Some((*probe.calls.first()?, probe.fate, probe.thread))) {
+        Some(((number, _), fate, which))
+            if is_ragged_call(number) && task.fatal_calls.iter().all(|(own, _)| *own != output) =>
+        {
+            let fate = if which == Some(0) { fate } else { format!("has a stock target that {fate}") };
+            return Ok(Some((output, (number, fate))));
+        }
+        Some(((_, args), fate, which)) => format!(
             "{} {fate} at {}",
             if which == Some(0) { "it" } else { "the stock target" },
             describe_input(&criteria.arguments, args)

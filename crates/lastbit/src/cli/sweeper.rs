@@ -39,7 +39,8 @@ pub(super) fn request(options: &SweepArgs, judging: &Judging, target: &str) -> R
 pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<(), String> {
     let (mut target, level) = (&options.targets[order.task.target], Level::chosen()?);
     let survey = surveyed(target);
-    let mut judging = options.rule.judging(survey.map(Backend::name))?;
+    let own_spec = survey.map(|backend| backend.specification(options.device.as_deref())).transpose()?;
+    let mut judging = options.rule.judging(own_spec)?;
     let mut request = request(options, &judging, target);
     match (survey, &order.task.row) {
         (Some(_), _) if options.function.is_some() || options.call.is_some() || options.against.is_some() => {
@@ -55,7 +56,7 @@ pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<
         (_, Some((name, format))) => (target, request.format) = (name, Some(format.parse()?)),
         (None, None) => {}
     }
-    let Opened { subjects, stocks, knows_function } = match &options.against {
+    let Opened { mut subjects, stocks, knows_function } = match &options.against {
         Some(_) if judging.given.allow.ftz || judging.given.allow.non_finite => {
             return Err(
                 "--allow ftz, --allow non-finite and --math need the exact value, so they cannot go with --against"
@@ -65,6 +66,11 @@ pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<
         Some(stock) => open_both(target, stock, request.clone())?,
         None => Opened { subjects: open(target, &request)?, stocks: Vec::new(), knows_function: true },
     };
+    // The sign of a sum of zero depends on the rounding, which a specification may read off the symbol.
+    let rounding = judging.rounding(lastbit_targets::published_name(target));
+    for subject in subjects.iter_mut().filter(|_| rounding != request.rounding) {
+        subject.function = lastbit_oracle::Function::new(subject.function.name(), subject.signature.result, rounding)?;
+    }
     for (output, subject) in subjects.iter().enumerate() {
         judging.given.mode.rounding = options.rule.rounding.or(subject.target.rounding()).unwrap_or_default();
         let rule = judging.rule(case(subject, &request.cflags), survey.is_some())?;
@@ -80,6 +86,8 @@ pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<
             screen: options.screen,
             level,
         };
+        job.share.fatal_call =
+            order.task.fatal_calls.iter().find(|(own, _)| *own == output).map(|(_, call)| call.clone());
         match &order.task.probe {
             Some((probed, blocks)) if *probed == output => job.share.suspects = blocks.clone(),
             Some(_) => continue,

@@ -29,6 +29,8 @@ pub(super) struct Task {
     pub retry: Option<Vec<lastbit_suite::Stored>>,
     /// In place of sweeping: which of its outputs, and the blocks whose inputs to try one by one.
     pub probe: Option<(usize, Vec<u64>)>,
+    /// For each output whose ragged or mixed call killed an earlier worker: that call's number, and how.
+    pub fatal_calls: Vec<(usize, (u64, String))>,
     /// What killed earlier workers, and is to be left out.
     pub fatal: Vec<lastbit_kernel::Venture>,
 }

@@ -3,7 +3,7 @@
 use super::{SweepReport, Witness};
 use crate::common::Verdict;
 use crate::text::{count, figure, round_up};
-use lastbit_sweep::{Class, Findings, Judge, Limit, Measure};
+use lastbit_sweep::{CallKind, Calls, Class, Findings, Judge, Limit, Measure};
 use serde::{Deserialize, Serialize};
 
 /// The inputs that one clause of the limit judged.
@@ -33,33 +33,46 @@ pub struct Clause {
 }
 
 impl Clause {
-    pub(super) fn new(
-        judge: Judge,
-        number: usize,
-        found: &Findings,
-        witness: impl Fn(&lastbit_sweep::Witness) -> Witness,
-    ) -> Clause {
+    /// `calls` are those whose results count among its figures.
+    pub(super) fn new(judge: Judge, number: usize, found: &Findings, calls: Option<&Calls>) -> Clause {
         let clause = &judge.rule.clauses()[number];
         let measure = match clause.limits.as_slice() {
             [Limit::Within(measure @ (Measure::Absolute | Measure::Relative), _)] => *measure,
             _ => Measure::Ulp,
         };
-        let maximum = |measure: Measure| found.maxima[measure as usize].as_ref().map_or(0.0, |held| held.value());
+        let in_calls = calls.map_or([None; 3], |calls| calls.maxima(number));
+        let largest = |measure: Measure| {
+            let own = found.maxima[measure as usize].as_ref();
+            match in_calls[measure as usize].filter(|(error, _)| *error > own.map_or(0.0, |own| own.value())) {
+                Some((error, witness)) => Some((error, Witness::of_call(judge.signature, witness))),
+                None => own.map(|own| (own.value(), Witness::new(judge.signature, &own.witness))),
+            }
+        };
+        let maximum = |measure: Measure| largest(measure).map_or(0.0, |(error, _)| error);
+        let findings = || calls.iter().flat_map(|calls| &calls.findings).filter(|own| own.clause == number);
+        let or_in_calls = |count: u64, kinds: &[CallKind]| match count {
+            0 => findings().filter(|own| kinds.contains(&own.kind)).map(|own| own.count).sum(),
+            _ => count,
+        };
         let maxima = found.maxima.iter().chain(found.regions.iter().map(|region| &region.max_ulp)).flatten();
-        let margins = maxima.map(|held| &held.witness).chain(&found.first_over).filter_map(|own| judge.margin(own));
-        let (special, least) = (found.count(Class::Special), figure(round_up(maximum(measure), 4)));
+        let witnesses = maxima.map(|held| &held.witness).chain(&found.first_over);
+        let witnesses = witnesses.chain(in_calls.into_iter().flatten().map(|(_, own)| &own.witness));
+        let margins = witnesses.filter_map(|own| judge.margin(own));
+        let misrounded = or_in_calls(found.count(Class::Misrounded), &[CallKind::Misrounded, CallKind::OverLimit]);
+        let special = or_in_calls(found.count(Class::Special), &[CallKind::Special]);
+        let least = figure(round_up(maximum(measure), 4));
         Clause {
             domain: clause.domain().map(String::from),
             limit: clause.words(),
             inputs: found.inputs(),
-            over_limit: found.over_limit,
+            over_limit: or_in_calls(found.over_limit, &[CallKind::OverLimit]),
             special,
             max_ulp: maximum(Measure::Ulp),
             max_abs: maximum(Measure::Absolute),
-            worst: found.maxima[measure as usize].as_ref().map(|held| witness(&held.witness)),
+            worst: largest(measure).map(|(_, witness)| witness),
             margin: margins.reduce(f64::min).map(|margin| 0.0 - round_up(-margin, 4)),
             tightest: (special == 0 && found.inputs() > 0).then(|| match measure {
-                _ if found.count(Class::Misrounded) == 0 => "cr".into(),
+                _ if misrounded == 0 => "cr".into(),
                 Measure::Ulp => least,
                 other => format!("{least} {}", other.name()),
             }),
@@ -67,7 +80,7 @@ impl Clause {
     }
 
     fn is_bounded(&self) -> bool {
-        !["unbounded", "undefined"].contains(&self.limit.as_str())
+        !["unbounded", "undefined", "anything"].contains(&self.limit.as_str())
     }
 
     pub(super) const HEADER: [&str; 7] = ["where", "limit", "inputs", "max ULP", "over", "margin", "tightest"];
@@ -103,7 +116,9 @@ impl SweepReport {
         let has_bound = judged().any(Clause::is_bounded);
         let row = |clause: &Clause| {
             let verdict = match self.verdict {
-                Verdict::Fail if clause.over_limit + clause.special > 0 => "FAIL",
+                Verdict::Fail if clause.over_limit + clause.special > 0 || self.over_limit + self.special == 0 => {
+                    "FAIL"
+                }
                 Verdict::Fail | Verdict::Pass => "pass",
                 Verdict::Measured => "measured",
                 Verdict::Incomplete => "INCOMPLETE",

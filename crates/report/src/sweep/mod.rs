@@ -1,16 +1,19 @@
 //! The report of a sweep.
 
+pub(crate) mod calls;
 mod clauses;
 mod part;
 mod regions;
 mod text;
 
+pub use calls::{Call, CallFinding, Calls};
 pub use clauses::{Clause, survey_header};
 
 use crate::Map;
 use crate::common::{Bits, Criteria, Verdict, origin};
 use lastbit_float::{Args, Type, pow2};
 use lastbit_sweep::{Atlas, BINS, Class, Course, Inputs, Job, Judge, Kind, Maximum, Outcome};
+use lastbit_targets::Signature;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -27,6 +30,23 @@ pub struct Witness {
     /// For a vector target, the arguments in every lane of that call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vector: Vec<Vec<Bits>>,
+    /// How that call was made, if it was one of the ragged, unaligned and mixed ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Call>,
+}
+
+impl Witness {
+    fn new(signature: &Signature, witness: &lastbit_sweep::Witness) -> Witness {
+        let args = |args: &Args| signature.args.iter().zip(args).map(|(&kind, &bits)| Bits::new(kind, bits)).collect();
+        let result = |bits: u64| Bits::new(Type::Float(signature.result), bits);
+        Witness {
+            args: args(&witness.args),
+            got: witness.got.map(result),
+            want: witness.want.map(result),
+            vector: witness.vector.iter().map(args).collect(),
+            call: None,
+        }
+    }
 }
 
 /// The results of one kind, other than correct.
@@ -171,6 +191,9 @@ pub struct SweepReport {
     pub regions: Vec<Region>,
     /// The same over the first two arguments, if there are two.
     pub map: Option<Map>,
+    /// For a vector or array target: its ragged, unaligned and mixed calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<Calls>,
     /// The target's mean time for one input, in nanoseconds.
     pub ns_per_call: f64,
     /// What the target's results depend on, such as its library or compiler.
@@ -209,14 +232,10 @@ impl SweepReport {
     fn assemble(head: Head, judge: Judge, swept: &Inputs, outcome: &Outcome) -> SweepReport {
         let (Head { target, criteria, ranges, ns_per_call, origin, run }, findings, signature) =
             (head, &outcome.findings, judge.signature);
-        let args = |args: &Args| signature.args.iter().zip(args).map(|(&kind, &bits)| Bits::new(kind, bits)).collect();
-        let result = |bits: u64| Bits::new(Type::Float(signature.result), bits);
-        let witness = |witness: &lastbit_sweep::Witness| Witness {
-            args: args(&witness.args),
-            got: witness.got.map(result),
-            want: witness.want.map(result),
-            vector: witness.vector.iter().map(args).collect(),
-        };
+        let witness = |witness: &lastbit_sweep::Witness| Witness::new(signature, witness);
+        // Where the pass over the inputs has failed already, its own witnesses are the easier ones to try again.
+        let has_failed = judge.rule.limit.is_some() && findings.over_limit + findings.count(Class::Special) > 0;
+        let counted_calls = outcome.course.calls.as_ref().filter(|_| !has_failed);
         let maximum = |held: &Option<Maximum>| {
             held.as_ref().map_or((0.0, None), |held| (held.value(), Some(witness(&held.witness))))
         };
@@ -252,7 +271,7 @@ impl SweepReport {
             }
         };
         let worst_args = findings.maxima[0].as_ref().map(|held| held.witness.args.as_slice());
-        SweepReport {
+        let mut report = SweepReport {
             target,
             criteria,
             ranges,
@@ -284,7 +303,7 @@ impl SweepReport {
                 .by_clause
                 .iter()
                 .enumerate()
-                .map(|(number, found)| Clause::new(judge, number, found, witness))
+                .map(|(number, found)| Clause::new(judge, number, found, counted_calls))
                 .collect(),
             categories: Kind::ALL[1..].iter().map(category).filter(|category| category.count > 0).collect(),
             histogram: (0..bins).map(bin).collect(),
@@ -300,11 +319,14 @@ impl SweepReport {
                 .map
                 .as_ref()
                 .map(|bands| Map::of_sweep(bands, letters, &signature.args, &findings.cells, worst_args)),
+            calls: outcome.course.calls.as_ref().map(|calls| Calls::new(signature, calls)),
             ns_per_call,
             origin,
             run,
             part: None,
-        }
+        };
+        counted_calls.inspect(|calls| report.count_calls(signature, calls));
+        report
     }
 
     /// An input that shows why it failed.
@@ -312,7 +334,7 @@ impl SweepReport {
     pub fn culprit(&self) -> Option<&Witness> {
         let special = self.categories.iter().find(|own| own.class == "special").and_then(|own| own.witness.as_ref());
         let over = if self.worst_is_over() { &self.worst } else { &self.first_over };
-        over.as_ref().or(special)
+        over.as_ref().or(special).or_else(|| Some(&self.calls.as_ref()?.faults().next()?.witness))
     }
 
     /// Panics, with this report as the message, unless there was a limit and it was met.

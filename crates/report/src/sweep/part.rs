@@ -4,7 +4,7 @@ use super::SweepReport;
 use crate::common::Verdict;
 use lastbit_float::{Mode, Ulp, names};
 use lastbit_oracle::Function;
-use lastbit_sweep::{Clauses, Course, Findings, Inputs, Job, Judge, Outcome, Rule};
+use lastbit_sweep::{Calls, Clauses, Course, Findings, Inputs, Job, Judge, Outcome, Rule};
 use lastbit_targets::Signature;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -27,6 +27,9 @@ pub(crate) struct Part {
     is_searched: bool,
     cut_short: bool,
     findings: Vec<Findings>,
+    /// Only the first part of the first shard makes them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    calls: Option<Calls>,
 }
 
 impl SweepReport {
@@ -34,6 +37,7 @@ impl SweepReport {
     #[doc(hidden)]
     pub fn into_part(self, job: &Job, outcome: &Outcome, fingerprint: u64) -> SweepReport {
         let ([shard, shards], needs, course) = (job.share.shard, job.subject.target.needs(), &outcome.course);
+        let array = needs.array.map(|array| format!(" {} {}", array.multiple, array.alignment)).unwrap_or_default();
         let settings = [
             ("version of lastbit", env!("CARGO_PKG_VERSION").into()),
             (
@@ -44,7 +48,7 @@ impl SweepReport {
                     if job.quick { " quick" } else { "" }
                 ),
             ),
-            ("way of calling", format!("{} {} {}", needs.lanes, needs.group, needs.block)),
+            ("way of calling", format!("{} {} {}{array}", needs.lanes, needs.group, needs.block)),
             ("code", job.subject.target.code()),
             ("results for a sample", format!("{fingerprint:016x}")),
         ];
@@ -54,9 +58,11 @@ impl SweepReport {
             is_searched: course.is_searched,
             cut_short: course.cut_short,
             findings: outcome.by_clause.clone(),
+            calls: course.calls.clone(),
         };
         // A shard of a small sweep may have nothing to do.
-        let is_idle = self.inputs == 0 && !self.interrupted && !course.cut_short && shards > 1;
+        let is_idle = self.inputs == 0 && !self.interrupted && shards > 1 && self.verdict != Verdict::Fail;
+        let is_idle = is_idle && (!course.cut_short || course.is_searched);
         SweepReport { part: Some(part), verdict: if is_idle { Verdict::Measured } else { self.verdict }, ..self }
     }
 
@@ -142,6 +148,8 @@ impl SweepReport {
         }
         part.findings.iter_mut().zip(more.findings).for_each(|(all, own)| all.merge(own));
         part.cut_short |= more.cut_short;
+        part.is_searched |= more.is_searched;
+        part.calls = part.calls.or(more.calls);
         part.stretches.extend(more.stretches);
         part.stretches.sort_unstable();
         part.stretches.dedup_by(|next, kept| {
@@ -152,6 +160,7 @@ impl SweepReport {
             exhaustive: !part.is_searched && judged as f64 == inputs.count(),
             interrupted: self.interrupted || other.interrupted,
             cut_short: part.cut_short,
+            calls: part.calls.clone(),
             ..Course::default()
         };
         let outcome = Outcome::new(&rule, part.findings.clone(), course);

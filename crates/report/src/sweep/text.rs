@@ -1,29 +1,42 @@
 //! A sweep's report for a terminal.
 
-use super::{Clause, SweepReport, Witness, regions};
-use crate::common::{Bits, Verdict};
-use crate::text::{count, describe, describe_input, figure, share, table};
+use super::{Calls, Clause, SweepReport, Witness, regions};
+use crate::common::{Bits, Criteria, Verdict};
+use crate::text::{count, describe, describe_input, figure, share, table, within};
 use lastbit_float::Format;
 use lastbit_sweep::Kind;
 use std::fmt::{self, Display, Formatter};
 
-impl SweepReport {
-    pub(crate) fn input(&self, witness: &Witness) -> String {
-        describe_input(&self.criteria.arguments, witness.args.iter().map(|bits| bits.get()))
+impl Witness {
+    fn input(&self, criteria: &Criteria) -> String {
+        describe_input(&criteria.arguments, self.args.iter().map(|bits| bits.get()))
     }
 
-    /// The lines that show a witness in full.
-    pub(crate) fn evidence(&self, witness: &Witness) -> Vec<String> {
+    /// The lines that show it in full.
+    pub(super) fn lines(&self, criteria: &Criteria) -> Vec<String> {
         let result = |label: &str, bits: Option<Bits>| {
-            bits.map(|bits| format!("  {label} {}", describe(&self.criteria.format, bits.get())))
+            bits.map(|bits| format!("  {label} {}", describe(&criteria.format, bits.get())))
         };
-        let mut lines = vec![format!("  at   {}", self.input(witness))];
-        lines.extend(result("got ", witness.got).into_iter().chain(result("want", witness.want)));
-        if let (Some(first), Some(last)) = (witness.vector.first(), witness.vector.last()) {
+        let is_of_one_input = self.call.as_ref().is_none_or(|call| call.index.is_some());
+        let mut lines = Vec::from_iter(is_of_one_input.then(|| format!("  at   {}", self.input(criteria))));
+        lines.extend(result("got ", self.got).into_iter().chain(result("want", self.want)));
+        if let Some(call) = &self.call {
+            lines.extend(call.lines(criteria, &self.vector));
+        } else if let (Some(first), Some(last)) = (self.vector.first(), self.vector.last()) {
             let bits = |args: &[Bits]| args.iter().map(Bits::to_string).collect::<Vec<_>>().join(",");
-            lines.push(format!("  in a vector of {}, from {} to {}", witness.vector.len(), bits(first), bits(last)));
+            lines.push(format!("  in a vector of {}, from {} to {}", self.vector.len(), bits(first), bits(last)));
         }
         lines
+    }
+}
+
+impl SweepReport {
+    pub(crate) fn input(&self, witness: &Witness) -> String {
+        witness.input(&self.criteria)
+    }
+
+    pub(crate) fn evidence(&self, witness: &Witness) -> Vec<String> {
+        witness.lines(&self.criteria)
     }
 
     pub(crate) fn summary(&self) -> Vec<Vec<String>> {
@@ -36,7 +49,7 @@ impl SweepReport {
                     .map(|(index, line)| vec![if index == 0 { label } else { "" }.to_owned(), line]),
             );
         };
-        let within = if self.ranges.is_empty() { String::new() } else { format!(" in {}", self.ranges.join(", ")) };
+        let within = within(&self.ranges);
         let (extent, at_least) = match self.exhaustive {
             true => (format!(": every one{within}"), ""),
             false => (
@@ -89,9 +102,13 @@ impl SweepReport {
             add(class, lines);
         }
 
-        if let Some(first) = self.first_over.as_ref().filter(|_| !self.worst_is_over()) {
+        if let Some(first) = self.first_over.as_ref().filter(|first| !self.worst_is_over() && first.call.is_none()) {
             add("over limit", [vec![format!("{}, the first:", count(self.over_limit))], self.evidence(first)].concat());
         }
+        add(
+            "calls",
+            self.calls.iter().flat_map(|calls| calls.lines(&self.criteria, self.is_wrong_in_plain_calls())).collect(),
+        );
         add("rule", self.criteria.source.iter().cloned().collect());
         add("allowed", (!self.criteria.allow.is_empty()).then(|| self.criteria.allow.join(", ")).into_iter().collect());
         let threads = if self.run.threads == 1 { "1 thread".into() } else { format!("{} threads", self.run.threads) };
@@ -166,6 +183,8 @@ impl SweepReport {
         let spared: Vec<String> = spared.map(|(number, why)| format!("{} {why}", count(number))).collect();
         let excused = if spared.is_empty() { String::new() } else { format!(", apart from {}", spared.join(" and ")) };
         let stopped = if self.interrupted { " (interrupted, so there may be more)" } else { "" };
+        let caveat = self.calls.as_ref().map_or("", Calls::caveat);
+        let in_calls = self.calls.as_ref().and_then(Calls::failure);
         Some(match self.verdict {
             Verdict::Measured if self.inputs == 0 => "This shard has no inputs.".into(),
             Verdict::Measured if self.criteria.limit.is_some() => {
@@ -177,8 +196,11 @@ impl SweepReport {
                     "PASS on shard {shard}/{of}: its results meet {limit}{excused}; `lastbit merge` judges the whole."
                 )
             }
-            Verdict::Pass if self.exhaustive => format!("PASS: every result meets {limit}{excused}."),
+            Verdict::Pass if self.exhaustive => format!("PASS: every result meets {limit}{excused}.{caveat}"),
             Verdict::Pass => format!("PASS on this sample: every result that was tried meets {limit}{excused}."),
+            Verdict::Fail if let Some(failure) = in_calls.filter(|_| !self.is_wrong_in_plain_calls() || self.criteria.limit.is_none()) => {
+                format!("FAIL: {failure}.")
+            }
             Verdict::Fail => {
                 let counted = |number: u64, one: &str, many: &str| {
                     (number > 0).then(|| format!("{} {}", count(number), if number == 1 { one } else { many }))
@@ -207,8 +229,11 @@ impl SweepReport {
                     count(self.undecided)
                 )
             }
+            Verdict::Incomplete if self.calls.as_ref().is_some_and(|calls| calls.unfinished) => {
+                "INCOMPLETE: the budget ran out before the ragged and mixed calls were all made; raise it.".into()
+            }
             Verdict::Incomplete => {
-                "INCOMPLETE: the budget ran out before every input was tried; raise it or drop it.".into()
+                "INCOMPLETE: the budget does not cover every input, and a search found no failure; raise it, or add --quick to let a search pass.".into()
             }
         })
     }

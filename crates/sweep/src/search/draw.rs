@@ -1,5 +1,7 @@
 //! Special values, and inputs at random.
 
+use super::{hard, ties};
+use crate::engine::Job;
 use crate::inputs::{Axis, Inputs};
 use lastbit_float::{Args, Random, Type};
 use std::f64::consts::{FRAC_PI_2, PI};
@@ -8,12 +10,14 @@ use std::ops::Range;
 pub(crate) struct Sampler<'a> {
     axes: &'a [Axis],
     /// For each argument, its special values within the range.
-    specials: Vec<Vec<u64>>,
+    pub specials: Vec<Vec<u64>>,
 }
 
+/// So many ends of ranges are special values, which are tried in every combination. The others are landmarks.
+const MAX_ENDS: usize = 64;
+
 fn specials(axis: &Axis) -> Vec<u64> {
-    let mut all: Vec<u64> =
-        axis.spans.iter().flat_map(|&(first, last)| [first, last]).map(|code| code << axis.kind.padding()).collect();
+    let mut all: Vec<u64> = axis.ends().take(MAX_ENDS).collect();
     match axis.kind {
         Type::Int => all.extend((-4..=4).chain([i32::MIN + 1, i32::MAX - 1]).map(|n: i32| u64::from(n as u32))),
         Type::Float(format) => {
@@ -66,6 +70,28 @@ impl<'a> Sampler<'a> {
     /// An input whose arguments are of ordinary sizes, if the ranges hold such.
     pub fn moderate(&self, random: &mut Random) -> Args {
         self.among(4..8, random)
+    }
+
+    /// An input with these values for its first arguments, where the ranges hold them, and any others at random.
+    fn with_values(&self, values: &[f64], random: &mut Random) -> Args {
+        let mut args = self.draw(random);
+        for ((arg, axis), &value) in args.iter_mut().zip(self.axes).zip(values) {
+            *arg = axis.encode(value).unwrap_or(*arg);
+        }
+        args
+    }
+
+    /// One of the job's function's hard cases, if it has any.
+    pub fn hard_case(&self, job: &Job, random: &mut Random) -> Option<Args> {
+        let values = hard::case(job.subject.function.catalogued()?, job.inputs.main_axis().1, random)?;
+        Some(self.with_values(&values, random))
+    }
+
+    /// An input whose result is a tie, or nearly one, if such can be made for the job's function.
+    pub fn tie(&self, job: &Job, random: &mut Random) -> Option<Args> {
+        let formats = [job.inputs.main_axis().1, job.subject.signature.result];
+        let values = ties::case(job.subject.function.catalogued(), formats, random)?;
+        Some(self.with_values(&values, random))
     }
 
     fn among(&self, ways: Range<u64>, random: &mut Random) -> Args {

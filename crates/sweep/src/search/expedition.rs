@@ -1,10 +1,11 @@
 //! One expedition of a search.
 
 use super::draw::Sampler;
-use super::{Field, Mark, hard};
+use super::{Field, Mark, Search};
 use crate::block::{Block, Source};
 use crate::engine::Job;
-use lastbit_float::{Args, Format, Random, Type};
+use lastbit_float::{Args, Format, Random};
+use std::time::Instant;
 
 /// How many of the best inputs are kept, each from its own eighth of a binade.
 const BEAM: usize = 256;
@@ -15,7 +16,9 @@ const MAX_BOUNDARIES: usize = 48;
 /// Breeding keeps so many of the best, for so long at most.
 const ELITE: usize = 12;
 const GENERATIONS: usize = 16;
-const MAX_LANDMARKS: usize = 512;
+const MAX_LEADS: usize = 512;
+/// The landmarks that are tried between looks at the clock.
+const OPENING_BATCH: usize = 256;
 /// Effort is counted in screened inputs. MPFR and each call cost about so many.
 const DEAR: u64 = 128;
 const CALL: u64 = 512;
@@ -31,6 +34,7 @@ struct Site {
 }
 
 pub(super) struct Expedition<'a> {
+    search: &'a Search<'a>,
     job: &'a Job<'a>,
     sampler: &'a Sampler<'a>,
     field: &'a mut dyn Field,
@@ -44,15 +48,14 @@ pub(super) struct Expedition<'a> {
     /// The best first.
     beam: Vec<Site>,
     /// Boundaries and hard cases, to explore around.
-    landmarks: Vec<Args>,
+    leads: Vec<Args>,
     /// The float arguments that can vary, with their formats.
     axes: Vec<(usize, Format)>,
 }
 
 impl<'a> Expedition<'a> {
     pub fn new(
-        job: &'a Job<'a>,
-        sampler: &'a Sampler<'a>,
+        search @ Search { job, sampler, .. }: &'a Search<'a>,
         field: &'a mut dyn Field,
         turn: u64,
         [batch, group]: [usize; 2],
@@ -65,8 +68,8 @@ impl<'a> Expedition<'a> {
             .enumerate()
             .filter(|(place, axis)| axis.len() > 2 || *place == job.inputs.main_axis().0);
         let axes = floats.filter_map(|(place, axis)| Some((place, axis.kind.format()?))).collect();
-        let (random, beam, landmarks) = (Random::new(job.seed, turn), Vec::new(), Vec::new());
-        Expedition { job, sampler, field, turn, random, batch, group, inputs, effort, beam, landmarks, axes }
+        let (random, beam, leads) = (Random::new(job.seed, turn), Vec::new(), Vec::new());
+        Expedition { search, job, sampler, field, turn, random, batch, group, inputs, effort, beam, leads, axes }
     }
 
     pub fn run(mut self) -> Result<(), String> {
@@ -75,9 +78,7 @@ impl<'a> Expedition<'a> {
 
     fn steps(&mut self) -> Result<(), End> {
         if self.turn == 0 {
-            return self
-                .try_list((0..self.sampler.special_count()).map(|index| self.sampler.special(index)).collect())
-                .map(drop);
+            return self.open();
         } else if self.turn == 1 {
             let effort = std::mem::replace(&mut self.effort, u64::MAX);
             self.axes.clone().into_iter().try_for_each(|axis| self.scan(axis, true))?;
@@ -91,9 +92,12 @@ impl<'a> Expedition<'a> {
                 // It explores most while it knows least.
                 choice if self.beam.is_empty() || choice < 48 + 208 * 256 / (256 + step) => {
                     let args = match self.random.below(3) {
-                        0 if !self.landmarks.is_empty() => {
-                            let landmark = self.landmarks[self.random.below(self.landmarks.len() as u64) as usize];
-                            self.mutated(landmark, axis).0
+                        0 if !self.leads.is_empty() => {
+                            let lead = self.leads[self.random.below(self.leads.len() as u64) as usize];
+                            self.mutated(lead, axis).0
+                        }
+                        1 if self.job.inputs.axes.len() > 1 && self.random.below(4) == 0 => {
+                            self.with_landmarks(Some(axis.0))
                         }
                         _ => self.sampler.draw(&mut self.random),
                     };
@@ -113,6 +117,28 @@ impl<'a> Expedition<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Tries every combination of special values, and then the landmarks for at most a third of any time limit.
+    fn open(&mut self) -> Result<(), End> {
+        self.try_list((0..self.sampler.special_count()).map(|index| self.sampler.special(index)).collect())?;
+        let (start, time) = (Instant::now(), self.job.time());
+        let mut batches = self.search.opening.chunks(self.group.max(OPENING_BATCH));
+        while let Some(batch) = batches.next().filter(|_| time.is_none_or(|time| start.elapsed() < time / 3)) {
+            self.try_list(batch.to_vec())?;
+        }
+        Ok(())
+    }
+
+    /// An input at random, in which each argument but `kept` is most likely a landmark.
+    fn with_landmarks(&mut self, kept: Option<usize>) -> Args {
+        let mut args = self.sampler.draw(&mut self.random);
+        for place in (0..self.job.inputs.axes.len()).filter(|&place| Some(place) != kept) {
+            if self.random.below(4) != 0 {
+                args[place] = self.search.landmarks.draw(place, &mut self.random);
+            }
+        }
+        args
     }
 
     /// Tries a block that is within the budget, and keeps its best.
@@ -159,9 +185,9 @@ impl<'a> Expedition<'a> {
     }
 
     fn remember(&mut self, args: Args) {
-        match self.landmarks.len() {
-            MAX_LANDMARKS => self.landmarks[self.random.below(MAX_LANDMARKS as u64) as usize] = args,
-            _ => self.landmarks.push(args),
+        match self.leads.len() {
+            MAX_LEADS => self.leads[self.random.below(MAX_LEADS as u64) as usize] = args,
+            _ => self.leads.push(args),
         }
     }
 
@@ -251,19 +277,13 @@ impl<'a> Expedition<'a> {
     }
 
     fn try_hard_cases(&mut self) -> Result<(), End> {
-        let (ranges, name) = (&self.job.inputs.axes, self.job.subject.function.catalogued().unwrap_or_default());
-        let mut cases = Vec::new();
+        let (job, mut cases) = (self.job, Vec::new());
         for _ in 0..FEW {
-            let mut args = self.sampler.draw(&mut self.random);
-            let values = hard::case(name, self.axes[0].1, &mut self.random);
-            for ((arg, range), value) in args.iter_mut().zip(ranges).zip(values.into_iter().flatten()) {
-                let bits = match range.kind {
-                    Type::Float(format) => format.encode(value, Default::default()),
-                    Type::Int => Some(u64::from(value as i32 as u32)),
-                };
-                *arg = bits.filter(|&bits| range.contains(bits)).unwrap_or(*arg);
-            }
-            cases.extend(values.map(|_| args));
+            cases.extend(match self.random.below(4) {
+                0 if job.inputs.axes.len() > 1 => Some(self.with_landmarks(None)),
+                1 => self.sampler.tie(job, &mut self.random),
+                _ => self.sampler.hard_case(job, &mut self.random),
+            });
         }
         let special = self.random.below(self.sampler.special_count());
         self.remember(cases.first().copied().unwrap_or(self.sampler.special(special)));

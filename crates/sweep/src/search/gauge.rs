@@ -3,16 +3,16 @@
 //! Which results are plain depends on the inputs and results alone, and their marks come from the estimates even when
 //! MPFR judges them too. So a search takes the same path with any oracle, and whatever other threads have found.
 
+use super::urgency::Urgency;
 use super::{Mark, class_of};
 use crate::allowance::Allowance;
 use crate::assess::bin;
 use crate::audit::Audit;
 use crate::block::Source;
-use crate::facts::Facts;
-use crate::filter::Ceilings;
-use crate::judge::Sizes;
-use crate::recorder::{Recorder, Results};
-use crate::rule::{Measure, Variables};
+use crate::facts::{Facts, Kind};
+use crate::judge::Judge;
+use crate::recorder::{Judged, Recorder, Results};
+use crate::rule::{Clause, Measure, Variables};
 use lastbit_float::simd::{Level, larger, pick};
 use lastbit_float::{Args, Format, Rounding, pow2, vectorised};
 use lastbit_oracle::screen::{Patch, Patches};
@@ -42,17 +42,25 @@ fn scaled(value: f64, exponent: i32) -> f64 {
     value * pow2(exponent / 2) * pow2(exponent - exponent / 2)
 }
 
-/// Larger where errors of these sizes come nearer to breaking a rule's limit. Unbounded errors are below all others.
-fn urgency(has_limit: bool, ceilings: &Ceilings, [ulp, absolute, relative]: Sizes) -> f64 {
-    match () {
-        _ if ulp == 0.0 => ulp,
-        _ if !has_limit => -1.0 / (1.0 + ulp),
-        _ => (ulp / ceilings.ulp.max(0.5)).max(absolute / ceilings.absolute).max(relative / ceilings.relative),
-    }
+/// Whether the ULP error alone says how near a result is to failing.
+fn is_flat(Recorder { judge: Judge { rule, .. }, .. }: &Recorder) -> bool {
+    let is_plain = |only: &Clause| only.is_flat() && only.amounts().all(|(measure, _)| measure == Measure::Ulp);
+    rule.abs_limit.is_none() && matches!(rule.clauses(), [only] if is_plain(only))
 }
 
-fn is_flat(recorder: &Recorder) -> bool {
-    matches!(recorder.judge.rule.clauses(), [only] if only.is_flat() && only.amounts().all(|(measure, _)| measure == Measure::Ulp))
+/// How near a result that MPFR has judged is to failing.
+fn urgency(Recorder { judge, clause, .. }: &Recorder, args: &Args, got: u64, (facts, mut sizes, want): Judged) -> f64 {
+    let (format, clause, variables) = (judge.signature.result, &judge.rule.clauses()[*clause], judge.variables(args));
+    let (result, due) = (format.value(got), want.map_or(f64::NAN, |want| format.value(want)));
+    if let (Kind::WithinAbsLimit, Some(steps)) = (facts.kind(), want.and_then(|want| format.steps(got, want))) {
+        sizes = [steps as f64, (result - due).abs(), (result - due).abs() / due.abs().max(format.min_normal())];
+    }
+    let mut urgency = Urgency::new(judge.rule, &Allowance::new(clause, &variables));
+    for inherited in clause.inherited().filter(|inherited| sizes[0] > inherited.floor().max(0.5)) {
+        let reach = inherited.reach(format, &variables, due).and_then(|reach| reach.numbers);
+        urgency = urgency.or_within(reach.map_or(f64::INFINITY, |ends| (ends[usize::from(result > due)] - due).abs()));
+    }
+    urgency.of(sizes, result)
 }
 
 impl Gauge {
@@ -75,14 +83,11 @@ impl Gauge {
 
     /// Judges one result with MPFR, and counts it.
     pub fn judge_one(&mut self, recorder: &mut Recorder, results: Results, slot: usize) {
-        let ((facts, sizes, want), format) = (recorder.judge_one(results, slot), recorder.judge.signature.result);
+        let (judged @ (facts, sizes, want), format) =
+            (recorder.judge_one(results, slot), recorder.judge.signature.result);
         let mut scores = [sizes[0]; 2];
         if !is_flat(recorder) {
-            let allowance = Allowance::new(
-                &recorder.judge.rule.clauses()[recorder.clause],
-                &recorder.judge.variables(&results.block.args(slot)),
-            );
-            scores[1] = urgency(allowance.has_limit, &allowance.ceilings(pow2(format.precision() - 1)), sizes);
+            scores[1] = urgency(recorder, &results.block.args(slot), results.column.get(slot), judged);
         }
         let class = class_of(format, Some(results.column.get(slot)))
             + 10 * class_of(format, want)
@@ -212,6 +217,7 @@ impl Gauge {
             is_flat(recorder),
             epsilon / 8.0 + pow2(-51),
         );
+        let magnitude = allowance.of(Measure::Magnitude)[0];
         let (facts, marks) = (&mut self.facts[..len], &mut self.marks[..len]);
         vectorised!(self.level, {
             let binade = |size: f64| f64::from_bits(larger(size, least_normal).to_bits() & f64::INFINITY.to_bits());
@@ -225,15 +231,19 @@ impl Gauge {
                 let (ulp, spread) = (gap.abs() / unit, doubt / unit + pow2(-50));
                 let (low, high) = (larger(ulp / SLACK - spread, 0.0), ulp * SLACK + spread);
                 let is_outward = (gap > 0.0) == (highs[slot] > 0.0);
+                // The values below a power of two are half as far apart, so one of them may be within 1 ULP too.
+                let is_below_binade =
+                    (binade(size) > least_normal) & (scaled(units[slot], shrink).abs() < binade(size));
                 let correct = pick(
                     is_nearest,
                     high < 0.5,
-                    (high < 1.0) & (is_outward == pick(highs[slot] < 0.0, away[1], away[0])),
+                    (high < 1.0) & !is_below_binade & (is_outward == pick(highs[slot] < 0.0, away[1], away[0])),
                 );
                 let is_under = (high < ceilings.ulp)
                     & (high * unit < absolute_ceiling)
                     & (high * unit * SLACK < ceilings.relative * larger(size * (1.0 - margin), least_normal));
-                let passes = (allowance.correct & correct) | (has_ceilings & is_under);
+                let passes =
+                    (allowance.correct & correct) | (has_ceilings & is_under) | (units[slot].abs() <= magnitude);
                 let over = !passes & can_fail & (low > limit);
                 let is_plain = (spread < MAX_DOUBT)
                     & (size > floor)
@@ -248,17 +258,11 @@ impl Gauge {
             }
         });
         let [_, units, highs, lows] = &self.lanes;
+        let weights = Urgency::new(rule, &allowance);
         for (slot, mark) in marks.iter_mut().enumerate() {
             let (ulp, absolute) = (lows[slot], lows[slot] * units[slot]);
-            let urgency = if is_flat {
-                ulp
-            } else {
-                urgency(
-                    allowance.has_limit,
-                    &ceilings,
-                    [ulp, scaled(absolute, -shrink), absolute / highs[slot].abs().max(least_normal)],
-                )
-            };
+            let sizes = || [ulp, scaled(absolute, -shrink), absolute / highs[slot].abs().max(least_normal)];
+            let urgency = if is_flat { ulp } else { weights.of(sizes(), value(format, column.get(slot))) };
             *mark = Mark { scores: [ulp, urgency], class: 0, is_dear: false };
         }
     }

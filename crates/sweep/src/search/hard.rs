@@ -1,5 +1,6 @@
 //! Inputs that are known to be hard, made afresh from what is known of each function.
 
+use super::ties::inverse;
 use lastbit_float::{Format, Random, pow2};
 use lastbit_oracle::rug::float::Constant;
 use lastbit_oracle::rug::{Float, Integer};
@@ -71,17 +72,10 @@ impl Maker<'_> {
         [x, sign * share * f64::from(self.format.max_exponent() + 1) / Float::with_val(53, x).log2().to_f64()]
     }
 
-    /// X 2^(p + 1) = M Y + r for a small r, so that X / Y is that near to the tie or the float M. Or a subnormal tie.
+    /// X 2^(p + 1) = M Y + r for a small r, so that X / Y is that near to the tie or the float M.
     fn quotient(&mut self, sign: f64) -> [f64; 2] {
-        if self.random.below(4) == 0 {
-            let (odd, y) =
-                (2.0 * self.below_power(self.bits / 2).floor() - 1.0, self.below_power(self.bits / 3).floor());
-            return [sign * odd * y * self.format.min_positive(), 2.0 * y];
-        }
         let (y, rest, mask) = (self.whole() | 1, self.random.below(16) as i128 - 8, (1 << (self.bits + 1)) - 1);
-        let inverse =
-            (0..7).fold(y, |inverse: u128, _| inverse.wrapping_mul(2u128.wrapping_sub(y.wrapping_mul(inverse))));
-        let tie = (-rest as u128).wrapping_mul(inverse) & mask;
+        let tie = (-rest as u128).wrapping_mul(inverse(y)) & mask;
         [sign * ((tie * y).wrapping_add_signed(rest) >> (self.bits + 1)) as f64 * self.scale(), y as f64 * self.scale()]
     }
 

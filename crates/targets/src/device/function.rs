@@ -3,6 +3,7 @@
 use super::builtins::{self, Builtin};
 use super::source::{ENTRY, LISTED, Spec, WORKGROUP};
 use super::{Arg, Backend, Claims, Launch, Program, Queue};
+use crate::constants::{self, Constant};
 use crate::{Abi, Column, Consecutive, Instance, Named, Needs, Request, Signature, Subject, Target};
 use lastbit_float::{Format, Rounding};
 use lastbit_oracle::Function;
@@ -86,7 +87,8 @@ fn prepare(
         } else {
             expression
         };
-        let signature = Signature::of(&function, format, request.from);
+        let from = request.from.or(backend.argument_format(what).filter(|_| file.is_none()));
+        let signature = Signature::of(&function, format, from);
         let spec = Spec {
             backend,
             file: &text,
@@ -109,6 +111,8 @@ pub fn sources(target: &str, request: &Request) -> Result<Vec<String>, String> {
 struct OnDevice {
     program: Box<dyn Program>,
     source: String,
+    /// The numbers in the user's file and expression.
+    written: Vec<Constant>,
     needs: Needs,
     makes_inputs: bool,
     claims: Option<Claims>,
@@ -123,6 +127,8 @@ pub(crate) fn open(
     let (outputs, flags) = prepare(backend, file, what, request)?;
     let formats: Vec<Format> = request.from.into_iter().chain([outputs[0].signature.result]).collect();
     let device = backend.choose(request.device.as_deref(), &formats)?;
+    let mut written = file.map(|file| constants::in_file(file.as_ref())).unwrap_or_default();
+    written.extend(constants::in_text(request.call.as_deref().unwrap_or(what)));
     let subject = |Prepared { function, signature, source, width, makes_inputs, rounding }: Prepared| {
         let (lanes, info) = (width.next_power_of_two(), device.info());
         let needs = Needs {
@@ -138,6 +144,7 @@ pub(crate) fn open(
         let own = OnDevice {
             program: crate::fenv::standard(|| device.build(&source, ENTRY, &flags))?,
             source,
+            written: written.clone(),
             needs,
             makes_inputs,
             claims,
@@ -161,6 +168,10 @@ impl Target for OnDevice {
 
     fn code(&self) -> String {
         crate::digest(self.source.as_bytes())
+    }
+
+    fn constants(&self, format: Format) -> Vec<f64> {
+        constants::values(self.written.iter().copied(), format)
     }
 
     fn claims(&self) -> Option<Claims> {

@@ -1,0 +1,121 @@
+//! The inputs that calls are made of.
+
+use crate::engine::Job;
+use crate::inputs::{Axis, Inputs};
+use crate::search::draw::Sampler;
+use crate::search::landmarks::Landmarks;
+use lastbit_float::{Args, Random, Type, pow2};
+
+const LANDMARKS: usize = 4096;
+const PALETTE: usize = 61;
+/// Most functions take their fast path at one of these.
+const ORDINARY: [f64; 2] = [0.3, 2.7];
+
+/// Inputs whose every result MPFR judges. The other fields are places in `inputs`.
+pub(super) struct Pool {
+    pub inputs: Vec<Args>,
+    /// One input of each class: zero, subnormal, tiny, huge, NaN and so on, with each sign and in each argument.
+    pub classes: Vec<u32>,
+    /// Those among them that are ordinary in every argument.
+    pub ordinary: Vec<u32>,
+    /// Sets to fill a call from: near each ordinary input, of moderate sizes, and of all sorts.
+    pub palettes: Vec<Vec<u32>>,
+}
+
+/// A value of each class that the axis holds, and a few more that are evenly spaced, in case its range is narrow.
+fn classes(axis: &Axis) -> Vec<u64> {
+    let mut sizes = vec![0.0, 1.0, 37.7, 200.3, 1e5 + 0.3, 1e10];
+    if let Some(format) = axis.kind.format() {
+        let (least, most, whole) = (format.min_normal(), format.max_finite(), pow2(format.precision()));
+        sizes.extend([1.5, 1000.3, least / 3.0, least, least.sqrt(), 0.7 / whole, whole, most.sqrt() * 3.0, most]);
+        sizes.extend([f64::INFINITY, f64::NAN]);
+    }
+    let named = sizes.into_iter().chain(ORDINARY).flat_map(|size| [size, -size]).filter_map(|size| axis.encode(size));
+    let mut all: Vec<u64> = named.chain((0..=4).map(|part| axis.bits(((axis.len() - 1) * part / 4) as u64))).collect();
+    all.sort_unstable();
+    all.dedup();
+    all
+}
+
+impl Pool {
+    pub fn new(job: &Job, sampler: &Sampler, constants: &[f64], random: &mut Random) -> Pool {
+        let (axes, mut inputs) = (&job.inputs.axes, Vec::<Args>::new());
+        let near = |value: f64, random: &mut Random| {
+            let mut args = sampler.moderate(random);
+            for (place, axis) in axes.iter().enumerate() {
+                args[place] = axis
+                    .encode(if axis.kind == Type::Int { 3.0 } else { value * (1.0 + place as f64 / 16.0) })
+                    .unwrap_or(args[place]);
+            }
+            args
+        };
+        let ordinary = ORDINARY.map(|value| near(value, random));
+        inputs.extend(ordinary);
+        for (place, axis) in axes.iter().enumerate() {
+            for bits in classes(axis) {
+                let (mut alone, mut together) = (ordinary[0], ordinary[0]);
+                alone[place] = bits;
+                for (other, own) in axes.iter().enumerate() {
+                    together[other] = if own.kind == axis.kind && own.contains(bits) { bits } else { alone[other] };
+                }
+                for args in [alone, together] {
+                    inputs.extend((!inputs.contains(&args)).then_some(args));
+                }
+            }
+        }
+        let classes = (0..inputs.len() as u32).collect();
+        let mut palettes = Vec::new();
+        for around in ORDINARY.map(Some).into_iter().chain([None]) {
+            palettes.push((inputs.len() as u32..).take(PALETTE).collect());
+            inputs.extend((0..PALETTE).map(|_| match around {
+                Some(value) => near(value * (1.0 + random.unit()), random),
+                None => sampler.moderate(random),
+            }));
+        }
+        inputs.extend(Landmarks::new(job, sampler, constants).inputs(job, sampler, LANDMARKS));
+        palettes.push((0..inputs.len() as u32).collect());
+        Pool { inputs, classes, ordinary: vec![0, 1], palettes }
+    }
+}
+
+/// Up to `len` inputs in order, from number `first`.
+pub(super) fn consecutive(inputs: &Inputs, first: usize, len: usize) -> Vec<Args> {
+    let input = |mut index: u64| {
+        let mut args = Args::default();
+        for (arg, axis) in args.iter_mut().zip(&inputs.axes) {
+            *arg = axis.bits(index % axis.len() as u64);
+            index /= axis.len() as u64;
+        }
+        args
+    };
+    (first..(first + len).min(inputs.count() as usize)).map(|index| input(index as u64)).collect()
+}
+
+/// One of several batches of inputs that ascend along the main argument, so that neighbours are alike.
+/// Half of the batches divide its whole range among them. The others each lie around an input of moderate size.
+pub(super) fn spread(
+    inputs: &Inputs,
+    sampler: &Sampler,
+    [batch, batches]: [usize; 2],
+    len: usize,
+    random: &mut Random,
+) -> Vec<Args> {
+    let (place, format) = inputs.main_axis();
+    let (axis, args) =
+        (&inputs.axes[place], if batch % 4 == 0 { sampler.draw(random) } else { sampler.moderate(random) });
+    let code = format.code(args[place]);
+    let ([from, to], reach) = (axis.stretch(code), 1 << format.fraction_bits());
+    let (first, count) = match batch % 2 {
+        0 => (axis.len() * batch as u128 / batches as u128, axis.len().div_ceil(batches.div_ceil(2) as u128)),
+        _ => {
+            let first = code.saturating_sub(reach).max(from);
+            (first.into(), u128::from(code.saturating_add(reach).min(to) - first) + 1)
+        }
+    };
+    let at = |slot: usize| {
+        let index = first + (count * slot as u128 + u128::from(random.below(count as u64))) / len as u128;
+        let bits = if batch % 2 == 0 { axis.bits(index.min(axis.len() - 1) as u64) } else { format.bits(index as u64) };
+        std::array::from_fn(|own| if own == place { bits } else { args[own] })
+    };
+    (0..len).map(at).collect()
+}

@@ -1,0 +1,224 @@
+//! The numbers that programmers write: round ones, the limits of types, and those in the target's own code.
+//!
+//! A branch on one of them is wrong at that input alone, or beside it, so no sampling would find it.
+
+use super::draw::Sampler;
+use crate::engine::Job;
+use crate::inputs::Axis;
+use lastbit_float::{Args, Format, Random, Type, pow2};
+use lastbit_targets::constants;
+use std::collections::HashSet;
+use std::f64::consts::{E, FRAC_1_SQRT_2, FRAC_PI_4, LN_2, LN_10, LOG2_E, PI, SQRT_2, TAU};
+
+/// How many of the target's constants are tried, how many of those are paired, and how many are combined in arithmetic.
+const MAX_CONSTANTS: usize = 1024;
+const PAIRED_CONSTANTS: usize = 24;
+const COMBINED_CONSTANTS: usize = 8;
+/// How many ordinary values of the other arguments go with each of the likeliest landmarks.
+const PARTNERS: usize = 4;
+/// How many constructed hard cases are tried with the landmarks.
+const HARD_CASES: usize = 4096;
+
+/// The round numbers that are tried in every pair.
+const COMMONEST: [f64; 28] = [
+    1.0,
+    2.0,
+    3.0,
+    4.0,
+    5.0,
+    6.0,
+    7.0,
+    8.0,
+    9.0,
+    10.0,
+    16.0,
+    32.0,
+    64.0,
+    100.0,
+    256.0,
+    0.5,
+    0.25,
+    0.75,
+    0.125,
+    1.5,
+    2.5,
+    0.1,
+    1.0 / 3.0,
+    E,
+    pow2(24),
+    pow2(31),
+    pow2(32),
+    pow2(63),
+];
+
+/// The other round numbers, likeliest first.
+fn round_numbers(kind: Type) -> Vec<f64> {
+    let multiples = |count: u32, denominator: u32| (1..=count).map(move |k| f64::from(k) / f64::from(denominator));
+    // The limits of integer types and of whole floats, and the exponents at which floats end.
+    let limits = [7, 8, 10, 11, 15, 16, 22, 23, 24, 30, 31, 32, 51, 52, 53, 62, 63, 64].map(pow2);
+    let mut all: Vec<f64> =
+        limits.iter().flat_map(|limit| [0.0, -1.0, 1.0, -0.5, 0.5, -2.0].map(|step| limit + step)).collect();
+    all.extend(multiples(300, 1).chain([360.0, 1021.0, 1022.0, 1074.0, 1075.0, 1076.0]));
+    let Some(format) = kind.format() else { return all.into_iter().chain(multiples(2200, 1)).collect() };
+    all.extend(multiples(64, 8).chain(multiples(128, 2)).chain(multiples(128, 64)));
+    all.extend([FRAC_PI_4, 3.0 * FRAC_PI_4, 1.5 * PI, TAU, LN_2, LN_2 / 2.0, LN_10, LOG2_E, SQRT_2, FRAC_1_SQRT_2]);
+    let narrower = [Format::F16, Format::BF16, Format::F32];
+    all.extend(narrower.iter().flat_map(|own| [own.max_finite(), own.min_normal(), own.min_positive()]));
+    let powers_of_ten = (-45..=38).flat_map(|exponent| [1, 2, 5].map(|digit| format!("{digit}e{exponent}")));
+    let decimals: Vec<f64> =
+        multiples(100, 10).chain(multiples(100, 100)).chain(powers_of_ten.flat_map(|text| text.parse())).collect();
+    all.extend(&decimals);
+    let least = format.min_exponent() - format.fraction_bits() as i32;
+    let mut exponents: Vec<i32> = (least..=format.max_exponent()).collect();
+    exponents.sort_by_key(|exponent| exponent.abs());
+    all.extend(exponents.into_iter().map(pow2));
+    // Code for doubles often has `0.1f` in it.
+    all.extend(decimals.iter().map(|&decimal| f64::from(decimal as f32)));
+    all
+}
+
+/// The bits of each magnitude with both signs, and of its neighbours up to `reach` steps away, where the axis has them.
+fn with_neighbours(axis: &Axis, magnitudes: &[f64], reach: i64) -> Vec<u64> {
+    let steps = || (0..=reach).flat_map(|step| [step, -step]).skip(1);
+    let around = |&magnitude: &f64| -> Vec<u64> {
+        match axis.kind {
+            Type::Int => steps()
+                .flat_map(|step| [1, -1].map(|sign| i32::try_from((magnitude.min(1e10) as i64 + step) * sign)))
+                .flat_map(|whole| whole.map(|whole| u64::from(whole as u32)))
+                .collect(),
+            Type::Float(format) => {
+                let code = format.encode(magnitude, Default::default()).map(|bits| format.code(bits));
+                let codes = steps().filter_map(|step| code?.checked_add_signed(step));
+                codes.flat_map(|code| [code, code ^ format.sign_code()]).map(|code| format.bits(code)).collect()
+            }
+        }
+    };
+    magnitudes.iter().flat_map(around).filter(|&bits| axis.contains(bits)).collect()
+}
+
+fn distinct<T: Copy + Eq + std::hash::Hash>(all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    let mut seen = HashSet::new();
+    all.into_iter().filter(move |&own| seen.insert(own))
+}
+
+/// The magnitudes in the target's code, in its formula and in its rule, likeliest first.
+pub(crate) fn target_constants(job: &Job) -> Vec<f64> {
+    let limit = job.rule.limit.as_ref().map(ToString::to_string).unwrap_or_default();
+    let found = job.subject.target.constants(job.inputs.main_axis().1).into_iter();
+    let written = [job.subject.function.name(), &limit].into_iter().flat_map(constants::in_formula);
+    distinct(found.chain(written).map(|value| value.abs().to_bits())).map(f64::from_bits).take(MAX_CONSTANTS).collect()
+}
+
+/// One argument's landmarks, as bits.
+struct Values {
+    /// The special values, the commonest round numbers and the first constants.
+    paired: Vec<u64>,
+    /// Those with their neighbours.
+    likeliest: Vec<u64>,
+    rest: Vec<u64>,
+}
+
+impl Values {
+    fn new(axis: &Axis, specials: &[u64], constants: &[f64]) -> Values {
+        let is_held = |value: &f64| !with_neighbours(axis, &[*value], 1).is_empty();
+        let constants: Vec<f64> = constants.iter().copied().filter(is_held).collect();
+        let uncommon = constants.iter().copied().filter(|value| !COMMONEST.contains(value));
+        let first: Vec<f64> = uncommon.take(PAIRED_CONSTANTS).chain(COMMONEST).collect();
+        // A threshold is often on a product or a sum, as in `x * LOG2E > 127.5`.
+        let few = &constants[..constants.len().min(COMBINED_CONSTANTS)];
+        let combine = |a: f64, b: f64| [a / b, a * b, a + b, (a - b).abs(), a.sqrt(), 1.0 / a];
+        let combined: Vec<f64> = few.iter().flat_map(|&a| few.iter().flat_map(move |&b| combine(a, b))).collect();
+        let (near, far) = constants.split_at(constants.len().min(128));
+        let rest = [
+            with_neighbours(axis, near, 2),
+            axis.ends().collect(),
+            with_neighbours(axis, &combined, 1),
+            with_neighbours(axis, &round_numbers(axis.kind), 1),
+            with_neighbours(axis, far, 1),
+        ];
+        let likeliest: Vec<u64> = distinct(with_neighbours(axis, &first, 1)).collect();
+        Values {
+            paired: distinct(with_neighbours(axis, &first, 0).into_iter().chain(specials.iter().copied())).collect(),
+            rest: distinct(likeliest.iter().copied().chain(rest.concat())).skip(likeliest.len()).collect(),
+            likeliest,
+        }
+    }
+}
+
+pub(crate) struct Landmarks {
+    axes: Vec<Values>,
+}
+
+impl Landmarks {
+    pub fn new(job: &Job, sampler: &Sampler, constants: &[f64]) -> Landmarks {
+        let each = job.inputs.axes.iter().zip(&sampler.specials);
+        Landmarks { axes: each.map(|(axis, specials)| Values::new(axis, specials, constants)).collect() }
+    }
+
+    /// A landmark of one argument, at random.
+    pub fn draw(&self, place: usize, random: &mut Random) -> u64 {
+        let Values { paired, likeliest, rest } = &self.axes[place];
+        let tier = [paired, likeliest, rest][random.below(3) as usize];
+        let tier = if tier.is_empty() { paired } else { tier };
+        tier[random.below(tier.len() as u64) as usize]
+    }
+
+    /// The first `count` inputs to try, likeliest first: landmarks alone, hard cases, equal arguments, and pairs.
+    pub fn inputs(&self, job: &Job, sampler: &Sampler, count: usize) -> Vec<Args> {
+        let (places, random) = (0..self.axes.len(), &mut Random::new(job.seed, u64::MAX));
+        let pairs: Vec<[usize; 2]> = places.clone().flat_map(|b| (0..b).map(move |a| [a, b])).collect();
+        let mut all = Vec::new();
+        // Arguments that are not given are ordinary ones, at random.
+        let mut add = |given: &[(usize, u64)], random: &mut Random| {
+            if all.len() < 2 * count {
+                let mut args = if given.len() == places.len() { Args::default() } else { sampler.moderate(random) };
+                given.iter().for_each(|&(place, bits)| args[place] = bits);
+                all.extend(job.inputs.contains(&args).then_some(args));
+            }
+        };
+        for place in (0..if pairs.is_empty() { 1 } else { PARTNERS }).flat_map(|_| places.clone()) {
+            let Values { paired, likeliest, .. } = &self.axes[place];
+            paired.iter().chain(likeliest).for_each(|&bits| add(&[(place, bits)], random));
+        }
+        let add_rest = |add: &mut dyn FnMut(&[(usize, u64)], &mut Random), random: &mut Random| {
+            for index in 0..self.axes.iter().map(|values| values.rest.len()).max().unwrap_or(0) {
+                let each = self.axes.iter().enumerate().filter_map(|(place, own)| Some((place, *own.rest.get(index)?)));
+                each.for_each(|given| add(&[given], random));
+            }
+        };
+        if pairs.is_empty() {
+            add_rest(&mut add, random);
+        }
+        for _ in 0..HARD_CASES {
+            let Some(args) = sampler.tie(job, random) else { continue };
+            add(&places.clone().map(|place| (place, args[place])).collect::<Vec<_>>(), random);
+        }
+        for &[a, b] in &pairs {
+            if let [Type::Float(first), Type::Float(second)] = [a, b].map(|place| job.inputs.axes[place].kind) {
+                for draw in 0..256 {
+                    let bits = if draw % 2 == 0 { sampler.draw(random)[a] } else { sampler.moderate(random)[a] };
+                    let x = first.value(bits);
+                    let related = [x, -x, 2.0 * x, x / 2.0, 1.0 / x].map(|y| second.encode(y, Default::default()));
+                    related.into_iter().flatten().for_each(|other| add(&[(a, bits), (b, other)], random));
+                }
+            }
+        }
+        let add_pairs = |add: &mut dyn FnMut(&[(usize, u64)], &mut Random), random: &mut Random, exact: usize| {
+            for &[a, b] in &pairs {
+                let tier = |place: usize, is_exact: bool| match is_exact {
+                    true => &self.axes[place].paired,
+                    false => &self.axes[place].likeliest,
+                };
+                for &first in tier(a, exact & 1 != 0) {
+                    tier(b, exact & 2 != 0).iter().for_each(|&second| add(&[(a, first), (b, second)], random));
+                }
+            }
+        };
+        add_pairs(&mut add, random, 3);
+        for exact in [2, 1, 0].into_iter().filter(|_| !pairs.is_empty()) {
+            add_rest(&mut add, random);
+            add_pairs(&mut add, random, exact);
+        }
+        distinct(all).take(count).collect()
+    }
+}

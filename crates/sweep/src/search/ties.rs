@@ -1,0 +1,129 @@
+//! Inputs whose exact result is halfway between two floats, or a hair from that, among the subnormals too.
+//!
+//! Code that rounds twice, or multiplies by a reciprocal, is wrong at few other inputs.
+
+use lastbit_float::{Format, MAX_ARGS, Random, pow2};
+
+/// The arguments of one for this function. A formula gets those of the arithmetic that it may hold.
+pub(super) fn case(function: Option<&str>, [from, to]: [Format; 2], random: &mut Random) -> Option<[f64; MAX_ARGS]> {
+    let function = function.unwrap_or_else(|| ["div", "mul", "fma", "add", "convert"][random.below(5) as usize]);
+    let mut maker = TieMaker { from, to, random };
+    let [x, y, z] = match function {
+        "convert" => maker.conversion(),
+        "div" => maker.quotient(),
+        "mul" | "fma" => maker.product(),
+        "add" | "sub" => maker.sum(),
+        "ldexp" => maker.scaling(),
+        "pow" | "powr" | "pown" => maker.power(),
+        "hypot" => maker.legs(),
+        _ => return None,
+    };
+    Some([x * maker.sign(), y, z])
+}
+
+/// `whole` times 2^`exponent`, for exponents beyond those of f64 too.
+fn scaled(whole: f64, exponent: i32) -> f64 {
+    let half = (exponent / 2).clamp(-1000, 1000);
+    whole * pow2(half) * pow2((exponent - half).clamp(-1000, 1000))
+}
+
+/// The inverse of an odd number modulo 2^128. Each Newton step doubles the bits that are right.
+pub(super) fn inverse(odd: u128) -> u128 {
+    (0..7).fold(odd, |inverse: u128, _| inverse.wrapping_mul(2u128.wrapping_sub(odd.wrapping_mul(inverse))))
+}
+
+struct TieMaker<'a> {
+    /// The formats of the arguments and of the result.
+    from: Format,
+    to: Format,
+    random: &'a mut Random,
+}
+
+impl TieMaker<'_> {
+    fn between(&mut self, low: i32, high: i32) -> i32 {
+        low + self.random.below((high - low).max(0) as u64 + 1) as i32
+    }
+
+    fn sign(&mut self) -> f64 {
+        if self.random.below(2) == 0 { 1.0 } else { -1.0 }
+    }
+
+    /// An odd number of so many bits, or of one.
+    fn odd(&mut self, bits: i32) -> u64 {
+        let bits = bits.clamp(1, 63);
+        self.random.bits() >> (64 - bits) | 1 << (bits - 1) | 1
+    }
+
+    /// The bits and the exponent of a tie, which is an odd number times a power of two. Half are subnormal.
+    fn tie(&mut self) -> (i32, i32) {
+        let (precision, least) = (self.to.precision(), self.to.min_exponent() - self.to.precision());
+        match self.random.below(8) {
+            0..4 => (self.between(1, precision), least),
+            4 => (precision + 1, self.to.max_exponent() - precision),
+            5 => (precision + 1, self.between(least, self.to.max_exponent() - precision)),
+            _ => (precision + 1, self.between(-3, 3) - precision),
+        }
+    }
+
+    /// An odd number of `bits`, or the nearest argument on one side of it.
+    fn nearly_odd(&mut self, bits: i32) -> f64 {
+        // All ones round up to the next binade, or overflow.
+        let odd = if self.random.below(8) == 0 { (1 << bits) - 1 } else { self.odd(bits) };
+        odd as f64 + f64::from(self.between(-1, 1)) * pow2(bits - self.from.precision())
+    }
+
+    fn conversion(&mut self) -> [f64; MAX_ARGS] {
+        let (bits, exponent) = self.tie();
+        [scaled(self.nearly_odd(bits), exponent), 1.0, 0.0]
+    }
+
+    fn scaling(&mut self) -> [f64; MAX_ARGS] {
+        let ((bits, exponent), shift) = (self.tie(), self.between(-4, self.from.max_exponent()));
+        [scaled(self.nearly_odd(bits), shift - bits), f64::from(exponent + bits - shift), 0.0]
+    }
+
+    /// The tie times the divisor. That is exact if the divisor is short, and else rounds to very near the tie.
+    fn quotient(&mut self) -> [f64; MAX_ARGS] {
+        let ((bits, exponent), precision) = (self.tie(), self.from.precision());
+        let length = if self.random.below(4) == 0 { precision } else { precision - bits - self.between(0, 2) };
+        let (divisor, room) = (self.odd(length) as f64, self.from.max_exponent() - length.max(1));
+        let shift = if self.random.below(2) == 0 { self.between(1, room) } else { self.between(1, room.min(8)) };
+        [scaled(self.odd(bits) as f64 * divisor, exponent + shift), scaled(divisor, shift), 0.0]
+    }
+
+    /// Two odd factors whose product is the tie, or ends in 100...0 give or take a little. A tiny addend tips an fma.
+    fn product(&mut self) -> [f64; MAX_ARGS] {
+        let ((bits, mut exponent), precision) = (self.tie(), self.from.precision());
+        let (first, second) = if self.random.below(2) == 0 {
+            let length = self.between(1, bits.min(precision));
+            (self.odd(length), self.odd(bits + 1 - length))
+        } else {
+            let (first, rest) = (self.odd(bits - 1), i128::from(self.between(-3, 3)));
+            let ending = (1u128 << (precision - 1)).wrapping_add_signed(rest);
+            exponent -= precision - 1;
+            (first, (ending.wrapping_mul(inverse(first.into())) & ((1 << precision) - 1)) as u64)
+        };
+        let share = exponent / 2 + self.between(-2, 2);
+        let addend = scaled(self.sign(), exponent - self.between(0, 2 * precision));
+        [scaled(first as f64, share), scaled(second as f64, exponent - share), addend]
+    }
+
+    /// A float, and about half its ulp.
+    fn sum(&mut self) -> [f64; MAX_ARGS] {
+        let ((bits, exponent), sign) = (self.tie(), self.sign());
+        [scaled((self.odd(bits) - 1) as f64, exponent), sign * scaled(self.nearly_odd(1), exponent), 0.0]
+    }
+
+    /// A short odd base, to a small whole power.
+    fn power(&mut self) -> [f64; MAX_ARGS] {
+        let ((bits, exponent), power) = (self.tie(), self.between(2, 7));
+        [scaled(self.odd((bits + power - 1) / power) as f64, exponent.div_euclid(power)), f64::from(power), 0.0]
+    }
+
+    /// With legs of s and s^2 or one less, the hypotenuse is within 1 / s^2 of a whole number and a half.
+    fn legs(&mut self) -> [f64; MAX_ARGS] {
+        let (bits, exponent) = self.tie();
+        let short = (self.odd(bits - 1) as f64).sqrt().floor();
+        [scaled(short * short - f64::from(self.between(0, 1)), exponent + 1), scaled(short, exponent + 1), 0.0]
+    }
+}
