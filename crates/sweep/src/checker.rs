@@ -202,7 +202,12 @@ impl Checker {
         }
         let at_zeros = judge.flushings(args, 1).map(|zero| judge.enclose(&zero, 63)).collect::<Option<Vec<_>>>();
         let Some(at_zeros) = at_zeros.filter(|_| judge.signature.args.len() == 1) else { return };
-        context.all_suit = judge.rule.allow.non_finite && at_zeros.iter().any(|exact| !exact.is_real());
+        // Where no number is due, every wrong result is excused, but the right one must still meet the limit.
+        let excuses_all = |exact: &Interval| {
+            let suits = |want: u64| judge.suits_flushed(&clauses[recorder.clause], args, want, 1);
+            !exact.is_real() && judge.roundings(exact)[0].is_none_or(suits)
+        };
+        context.all_suit = judge.rule.allow.non_finite && at_zeros.iter().any(excuses_all);
         if !judge.rule.allow.non_finite && self.flat_clause.is_some() && clauses.len() == 1 && !clauses[0].is_undefined
         {
             let each = at_zeros.iter().map(|exact| self.scale.acceptable_for(exact));

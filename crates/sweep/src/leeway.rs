@@ -37,8 +37,8 @@ impl Judge<'_> {
             |place: usize| self.signature.args.get(place)?.format().filter(|format| format.is_subnormal(args[place]));
         let which =
             (0..args.len()).filter(|&place| format(place).is_some()).fold(0, |mask, place| mask | 1 << place) & which;
-        let flips = (0..=which)
-            .filter(move |flip| which != 0 && flip & !which == 0 && (*flip == 0 || self.rule.flushes_loosely));
+        let either_sign = self.rule.flushes_loosely || self.rule.ignores_zero_argument_sign;
+        let flips = (0..=which).filter(move |flip| which != 0 && flip & !which == 0 && (*flip == 0 || either_sign));
         flips.map(move |flip| {
             std::array::from_fn(|place| match format(place).filter(|_| which >> place & 1 == 1) {
                 Some(format) => {

@@ -144,3 +144,12 @@ fn infinity_is_no_neighbour_of_a_value_that_saturates() {
     project.result(&format!("{line} --saturate --range 6e4..7e4 --cflags -DCLAMP=65504"), 0);
     project.result(&format!("{line} --range 6e4..65535 --cflags -DCLAMP=65536"), 0);
 }
+
+#[test]
+fn two_zeros_side_by_side_are_told_apart() {
+    let project = Project::with_c("float f(float x) { return bits(x) == 0x3e880003 ? -0.0f : 0.0f; }");
+    // The last run has two results, which are equal as numbers.
+    let line = "sweep t.c:f --fn round --limit cr --threads 1 --range 0x3e800000..0x3e880000 --range";
+    project.result(&format!("{line} 0x3e880001..0x3e880002"), 0);
+    assert_eq!(category(&project.result(&format!("{line} 0x3e880002..0x3e880003"), 1), "zero-sign").0, 1);
+}

@@ -128,6 +128,19 @@ fn vulkan_allows_what_its_instructions_leave_open() {
 }
 
 #[test]
+fn only_vulkan_may_factor_or_expand_a_formula() {
+    // Each result that passes is beyond the reach of the formula as it is written.
+    let cases = [
+        ("asin 0x3785", "0x37df", "0x37e0"),
+        ("acos 0x3785", "0x3c5a", "0x3c5b"),
+        ("acosh 0x3e1b", "0x3bea", "0x3beb"),
+        ("atanh 0xbb33", "0xbdfc", "0xbdfd"),
+    ];
+    judge("vulkan --format f16", &cases);
+    judge("wgsl --format f16", &[("acosh 0x3e1b", "", "0x3bea"), ("atanh 0xbb33", "0xbde3", "0xbdf0")]);
+}
+
+#[test]
 fn wgsl_may_confuse_two_subnormals_and_rounds_ties_to_even() {
     judge(
         "wgsl",
@@ -169,6 +182,8 @@ fn opencl_allows_its_edge_cases() {
             ("fmax --symbol fmax 1 nan", "1", "nan"),
             ("max --symbol max 1 2", "2", "1"),
             ("fma --symbol mad 1e30 1e30 -inf", "nan -inf", "inf 0"),
+            ("fma --symbol mad --subnormals 0x1p-149 0.75 -0x1p-149", "0 -0", "0x1p-148"),
+            ("fma --symbol mad --subnormals 0x1p-149 1.25 -0x1p-149", "0", "-0"),
             ("fma --symbol mad --format f64 1 0 1", "nan 2", ""),
             ("fma 1e30 1e30 -inf", "-inf", "nan"),
             ("recip --cflags -cl-no-signed-zeros -0", "inf -inf", "0 nan"),
@@ -186,6 +201,12 @@ fn relaxed_opencl_allows_its_derived_functions() {
         ("pow 1e-30 -1", "1e30", "0"),
         ("powr 0 -1", "inf", "0"),
         ("pow 1 inf", "nan 1", "2"),
+        ("acosh -1e10", "nan -inf", "inf"),
+        ("rootn inf 0", "nan 5", ""),
+        ("powr -inf 1", "nan 5", ""),
+        ("atanh inf", "nan 5", ""),
+        ("sinh inf", "nan", ""),
+        ("sinh 1", "1.1752", "nan"),
         ("pow nan 0", "nan 1", "2"),
         ("pow -2 inf", "nan 0", ""),
         ("pow 2 inf", "inf", "nan 0"),
