@@ -38,7 +38,7 @@ pub(crate) fn in_double(
     let order = Order { way: Way::Rule(rule), seed: Seed::Output, epilogue: None };
     let recipe = Recipe::uniform(Arithmetic::plain(inputs, Format::F64, Format::F64), order);
     let (mut a, mut b) = (Matrix::of(inputs, shape.k, a), Matrix::of(inputs, shape.n, b));
-    let mut c = Matrix::new(Format::F64, shape.m, shape.n, false, 0);
+    let mut c = Matrix::zeros(Format::F64, shape.m, shape.n);
     let mut replay = Replay::new(&recipe, Layout::default(), threads, level)?;
     replay.multiply(shape, [a.room(), b.room(), c.room()], [1.0, 0.0])?;
     Ok(c.values())

@@ -5,6 +5,7 @@
 mod audit;
 mod compile;
 mod exact;
+mod harness;
 mod ladder;
 mod matrix;
 mod recipe;
@@ -14,15 +15,15 @@ mod rig;
 mod shape;
 mod timing;
 
-pub use audit::{Audit, Declared, Fault, audit};
+pub use audit::{Audit, Tolerance, audit, audit_memory};
 pub use compile::Language;
 pub use exact::exact_product;
+pub use harness::{Call, Crash, Declared, Fault, Harness, Stop};
 pub use ladder::{Accuracy, Candidate, Data, Distribution, Ladder, Profile, Rung, Setup, climb};
 pub use recipe::Recipe;
 pub use recipe::arithmetic::Scale;
 pub use recipe::outline::Outline;
 pub use replay::Replay;
-pub use reveal::{Checked, Difference, Inquiry, Reach, Revealed, Stop, Venture, follows, reveal};
-pub use rig::Watch;
+pub use reveal::{Checked, Difference, Inquiry, Reach, Revealed, Venture, follows, reveal};
 pub use shape::Grid;
 pub use timing::{Pace, Speedup, paired, time_kernels};

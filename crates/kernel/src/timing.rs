@@ -3,8 +3,9 @@
 //! They run in pairs, each first in turn, so that drift falls on both alike. The estimate is the trimmed mean of the
 //! pairs' log ratios, which shrugs off a few interruptions.
 
+use crate::harness::Harness;
 use crate::ladder::Data;
-use crate::rig::{Rig, Watch};
+use crate::rig::Rig;
 use lastbit_float::Random;
 use lastbit_targets::{Kernel, KernelSubject, Shape};
 use std::cmp::Ordering;
@@ -115,7 +116,7 @@ pub(crate) fn race(
     seconds: Option<[f64; 2]>,
 ) -> Result<Speedup, String> {
     let mut call =
-        |side: usize, repeats: u32| rig.call(if side == 1 { Some(&mut *other) } else { None }, [1.0, 0.0], repeats);
+        |side: usize, repeats: u32| rig.time(if side == 1 { Some(&mut *other) } else { None }, repeats);
     let mut each = seconds.map_or_else(|| Ok::<_, String>([call(0, 1)?, call(1, 1)?]), Ok)?;
     // A first call is slow, and a clock is coarse.
     for side in (0..2).filter(|&side| seconds.is_none_or(|seconds| seconds[side] < 20.0 * LEAST_SAMPLE)) {
@@ -137,9 +138,10 @@ pub fn time_kernels(
     shape: Shape,
     data: &Data,
     pace: Pace,
-    watch: Watch,
+    harness: Harness,
 ) -> Result<Speedup, String> {
-    let rig = &mut Rig::new(first, shape, watch)?;
+    // A kernel that trapped on a guard page can still be timed far from one.
+    let rig = &mut Rig::new(first, shape, Harness { crashes: &[], ..harness }).map_err(|stop| stop.to_string())?;
     data.fill(rig);
     race(rig, second, pace, None)
 }

@@ -1,7 +1,7 @@
 //! Random orders, run as black boxes in plain Rust, must be revealed to the bit; what has no recipe must be refused.
 
 use lastbit_float::{Format, Random};
-use lastbit_kernel::{Inquiry, Reach, Recipe, Revealed, Stop, follows, reveal};
+use lastbit_kernel::{Harness, Inquiry, Reach, Recipe, Revealed, Stop, follows, reveal};
 use lastbit_targets::{Kernel, KernelSubject, Layout, Operation, Shape};
 
 /// Computes one output from its row and column numbers, and its two lists of factors.
@@ -33,11 +33,11 @@ fn subject<'a>(each: impl FnMut((usize, usize), &[f32], &[f32]) -> f32 + 'a) -> 
 }
 
 fn revealed(subject: &mut KernelSubject, shape: Shape) -> Result<Revealed, Stop> {
-    reveal(subject, shape, Inquiry { reach: Reach::OneShape, ..Inquiry::default() }, &|_| Ok(()))
+    reveal(subject, shape, Inquiry { reach: Reach::OneShape, ..Inquiry::default() }, Harness::default())
 }
 
 fn is_followed(recipe: &Recipe, subject: &mut KernelSubject, shape: Shape) -> bool {
-    follows(recipe, subject, shape, 1, &|_| Ok(())).unwrap().difference.is_none()
+    follows(recipe, subject, shape, 1, Harness::default()).unwrap().mismatch().is_none()
 }
 
 enum Node {
@@ -131,7 +131,7 @@ fn random_loops_become_rules_that_hold_at_k_that_were_never_tried() {
         let block = if halving { any(&[64, 128]) } else { any(&[100, 256, usize::MAX]) };
         let style = Style { block, halving, lanes: any(&[1, 3, 4, 8, 16]), unroll: any(&[1, 2]), pairwise, fused };
         let (mut kernel, shape) = (subject(|_, a, b| style.sum(a, b)), Shape { m: 2, n: 1, k: any(&[300, 333, 512]) });
-        let found = reveal(&mut kernel, shape, Inquiry::default(), &|_| Ok(())).unwrap();
+        let found = reveal(&mut kernel, shape, Inquiry::default(), Harness::default()).unwrap();
         assert_eq!(found.defeated_at, None, "{style:?}");
         let recipe = Recipe::parse(&found.recipe.to_toml()).unwrap();
         assert_eq!(recipe.to_toml().lines().filter(|line| line.starts_with("[order")).count(), 1, "{style:?}");
@@ -145,7 +145,7 @@ fn random_loops_become_rules_that_hold_at_k_that_were_never_tried() {
 fn a_kernel_that_is_wrong_at_other_k_gets_a_recipe_for_one() {
     let mut kernel = subject(|_, a, b| a.iter().zip(b).take(a.len() / 4 * 4).map(|(a, b)| a * b).sum());
     let shape = Shape { m: 2, n: 2, k: 64 };
-    let found = reveal(&mut kernel, shape, Inquiry::default(), &|_| Ok(())).unwrap();
+    let found = reveal(&mut kernel, shape, Inquiry::default(), Harness::default()).unwrap();
     assert!(found.defeated_at.is_some_and(|k| k % 4 != 0));
     assert!(found.recipe.check(shape).is_ok() && found.recipe.check(Shape { k: 65, ..shape }).is_err());
 }
@@ -157,7 +157,7 @@ fn one_odd_output_among_many_is_seen() {
     let recipe = revealed(&mut subject(|_, a, b| chain(a, b)), shape).unwrap().recipe;
     let mut odd =
         subject(|at, a, b| if at == (41, 17) { a[32].mul_add(b[32], chain(&a[..32], b)) } else { chain(a, b) });
-    assert_eq!(follows(&recipe, &mut odd, shape, 0, &|_| Ok(())).unwrap().difference.unwrap().output, (41, 17));
+    assert_eq!(follows(&recipe, &mut odd, shape, 0, Harness::default()).unwrap().difference.unwrap().output, (41, 17));
 }
 
 #[test]
@@ -292,7 +292,7 @@ fn differences_that_ordinary_data_hides_are_seen() {
     ];
     for (first, second, data) in pairs {
         let recipe = revealed(&mut subject(|_, a, b| first(a, b)), shape).expect(data).recipe;
-        let checked = follows(&recipe, &mut subject(|_, a, b| second(a, b)), shape, 0, &|_| Ok(())).unwrap();
+        let checked = follows(&recipe, &mut subject(|_, a, b| second(a, b)), shape, 0, Harness::default()).unwrap();
         assert!(
             checked.difference.as_ref().is_some_and(|own| own.data.ends_with(data)),
             "{data}: {:?}",
@@ -302,5 +302,5 @@ fn differences_that_ordinary_data_hides_are_seen() {
     let words = |each: Sum| revealed(&mut subject(|_, a, b| each(a, b)), shape).unwrap().recipe.words().join("\n");
     assert!(words(pairs[0].1).contains("rounded to f64 first") && words(pairs[4].1).contains("NaN inputs"));
     let mut special_sizes = subject(|_, a, b| if a.len() % 1024 == 0 { pairs[1].0(a, b) } else { fused(a, b) });
-    assert!(reveal(&mut special_sizes, shape, Inquiry::default(), &|_| Ok(())).unwrap().defeated_at.is_some());
+    assert!(reveal(&mut special_sizes, shape, Inquiry::default(), Harness::default()).unwrap().defeated_at.is_some());
 }

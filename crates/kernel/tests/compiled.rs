@@ -4,7 +4,7 @@ mod common;
 
 use common::random_recipe;
 use lastbit_float::Random;
-use lastbit_kernel::{Language, Recipe, follows};
+use lastbit_kernel::{Harness, Language, Recipe, follows};
 use lastbit_targets::device::cuda;
 use lastbit_targets::{KernelRequest, Layout, Operation, Shape, open_kernel};
 
@@ -39,7 +39,7 @@ fn departure(
         ..KernelRequest::default()
     };
     let mut kernel = open_kernel(&format!("{}:lastbit_kernel", file.display()), &request)?;
-    Ok(follows(recipe, &mut kernel, shape, 0, &|_| Ok(()))?.difference.map(|difference| difference.to_string()))
+    Ok(follows(recipe, &mut kernel, shape, 0, Harness::default())?.mismatch())
 }
 
 /// One test, since the compiler is named by the environment.

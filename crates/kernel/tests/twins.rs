@@ -5,7 +5,7 @@ mod common;
 use common::{bits, random_recipe, values};
 use lastbit_float::simd::Level;
 use lastbit_float::{ExactSum, Format, Random};
-use lastbit_kernel::{Recipe, Replay, exact_product, follows};
+use lastbit_kernel::{Harness, Recipe, Replay, exact_product, follows};
 use lastbit_targets::{KernelSubject, Layout, Operation, Shape};
 
 fn is_followed(
@@ -27,9 +27,9 @@ fn is_followed(
         kernel,
         origin: Vec::new(),
     };
-    follows(recipe, &mut subject, shape, 0, &|_| Ok(()))?
-        .difference
-        .map_or(Ok(()), |difference| Err(difference.to_string()))
+    follows(recipe, &mut subject, shape, 0, Harness::default())?
+        .mismatch()
+        .map_or(Ok(()), Err)
 }
 
 #[test]

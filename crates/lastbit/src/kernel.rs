@@ -2,7 +2,7 @@
 
 use crate::{AuditReport, Error, RecipeReport, Value};
 use lastbit_float::{Format, Type};
-use lastbit_kernel::{Declared, Inquiry, Reach, Stop};
+use lastbit_kernel::{Declared, Harness, Inquiry, Reach, Stop};
 use lastbit_targets::{KernelClosure, KernelSubject, Operation, Shape};
 use std::fmt::Display;
 use std::str::FromStr;
@@ -27,6 +27,7 @@ pub struct Kernel<'a> {
     layout: String,
     narrowed_inputs: Option<String>,
     accumulator: Option<String>,
+    allow: Option<String>,
     declared: Declared,
     inquiry: Inquiry<'static>,
 }
@@ -38,6 +39,11 @@ pub struct Recipe(lastbit_kernel::Recipe);
 fn shape_of([m, n, k]: [usize; 3]) -> Result<Shape, Error> {
     let grid: lastbit_kernel::Grid = Shape { m, n, k }.to_string().parse().map_err(Error)?;
     Ok(grid.shapes(Operation::Mnk).map_err(Error)?[0])
+}
+
+/// Reads what an audit is to allow.
+pub(crate) fn allows_flushing(excuse: &str) -> Result<bool, String> {
+    lastbit_float::names::choose("excuse for a kernel", excuse, &[("ftz", true)])
 }
 
 /// The first value that `format` does not hold, and what to say of it.
@@ -55,7 +61,7 @@ impl<'a> Kernel<'a> {
         });
         let (formats, declared, inquiry) =
             ([(None, T::HOLDS), (None, U::HOLDS)], Declared::default(), Inquiry::default());
-        Kernel { closure, formats, layout: "nn".into(), narrowed_inputs: None, accumulator: None, declared, inquiry }
+        Kernel { closure, formats, layout: "nn".into(), narrowed_inputs: None, accumulator: None, allow: None, declared, inquiry }
     }
 
     /// The format of the inputs, and of an output of the same type.
@@ -90,7 +96,7 @@ impl<'a> Kernel<'a> {
         Kernel { accumulator: Some(format.to_string()), ..self }
     }
 
-    /// Has an audit accept an output that must start at zero.
+    /// Accepts an output that must start at zero.
     pub fn zeroed_output(self, zeroed_output: bool) -> Self {
         Kernel { declared: Declared { zeroed_output, ..self.declared }, ..self }
     }
@@ -100,15 +106,26 @@ impl<'a> Kernel<'a> {
         Kernel { declared: Declared { skips_zeros, ..self.declared }, ..self }
     }
 
-    /// Reveals it with buffers that are always aligned to 64 bytes.
+    /// With `ftz`, has an audit accept subnormals that are flushed to zero.
+    pub fn allow(self, excuse: impl Display) -> Self {
+        Kernel { allow: Some(excuse.to_string()), ..self }
+    }
+
+    /// Gives it only buffers that are aligned to 64 bytes.
     pub fn aligned(self, aligned: bool) -> Self {
-        Kernel { inquiry: Inquiry { aligned, ..self.inquiry }, ..self }
+        let (declared, inquiry) = (Declared { aligned, ..self.declared }, Inquiry { aligned, ..self.inquiry });
+        Kernel { declared, inquiry, ..self }
     }
 
     /// Reveals it without calling it at any other K.
     pub fn one_shape(self, one_shape: bool) -> Self {
-        let reach = if one_shape { Reach::OneShape } else { Reach::AnyK };
+        let reach = if one_shape { Reach::OneShape } else { Reach::FarK };
         Kernel { inquiry: Inquiry { reach, ..self.inquiry }, ..self }
+    }
+
+    /// A crash would end the caller's process, so there are margins of NaN but no guard pages.
+    fn harness(&self) -> Harness<'static> {
+        Harness { declared: self.declared, ..Harness::default() }
     }
 
     fn subject(&mut self) -> Result<KernelSubject<'_>, String> {
@@ -137,27 +154,28 @@ impl<'a> Kernel<'a> {
     pub fn audit(&mut self, shape: [usize; 3]) -> Result<AuditReport, Error> {
         let [inputs, accumulator] = [&self.narrowed_inputs, &self.accumulator]
             .map(|name| name.as_deref().map(str::parse).transpose().map_err(Error));
+        let flushes = self.allow.as_deref().map_or(Ok(false), allows_flushing).map_err(Error)?;
         let (declared, seed) =
-            (Declared { inputs: inputs?, accumulator: accumulator?, ..self.declared }, self.inquiry.seed);
+            (Declared { inputs: inputs?, accumulator: accumulator?, flushes, ..self.declared }, self.inquiry.seed);
         let (shape, mut subject) = (shape_of(shape)?, self.subject().map_err(Error)?);
-        let found = lastbit_kernel::audit(&mut subject, shape, declared, seed, &|_| Ok(())).map_err(Error)?;
+        let found = lastbit_kernel::audit(&mut subject, shape, seed, Harness { declared, ..Harness::default() }).map_err(Error)?;
         Ok(AuditReport::new(&subject, shape, declared, seed, found))
     }
 
     /// Its verified recipe. If no recipe gives every bit, the error says why.
     pub fn reveal(&mut self, shape: [usize; 3]) -> Result<Recipe, Error> {
-        let inquiry = self.inquiry;
-        match lastbit_kernel::reveal(&mut self.subject().map_err(Error)?, shape_of(shape)?, inquiry, &|_| Ok(())) {
+        let (inquiry, harness) = (self.inquiry, self.harness());
+        match lastbit_kernel::reveal(&mut self.subject().map_err(Error)?, shape_of(shape)?, inquiry, harness) {
             Ok(revealed) => Ok(Recipe(revealed.recipe)),
-            Err(Stop::Refused(reason)) => Err(Error(format!("no recipe matches: {reason}"))),
             Err(Stop::Failed(cause)) => Err(Error(cause)),
+            Err(reason) => Err(Error(format!("no recipe matches: {reason}"))),
         }
     }
 
     /// Checks on fresh data whether it has the recipe's bits.
     pub fn follows(&mut self, recipe: &Recipe, shape: [usize; 3]) -> Result<RecipeReport, Error> {
-        let (shape, seed) = (shape_of(shape)?, self.inquiry.seed);
-        let checked = lastbit_kernel::follows(&recipe.0, &mut self.subject().map_err(Error)?, shape, seed, &|_| Ok(()));
+        let (shape, seed, harness) = (shape_of(shape)?, self.inquiry.seed, self.harness());
+        let checked = lastbit_kernel::follows(&recipe.0, &mut self.subject().map_err(Error)?, shape, seed, harness);
         Ok(RecipeReport::of_check("closure", shape, checked.map_err(Error)?))
     }
 }

@@ -1,7 +1,7 @@
 //! The report of an audit.
 
 use crate::common::{Verdict, origin};
-use crate::text::{figure, round_up, table};
+use crate::text::{count, figure, round_up, table};
 use lastbit_kernel::{Audit, Declared};
 use lastbit_targets::{KernelSubject, Shape};
 use serde::{Deserialize, Serialize};
@@ -46,22 +46,41 @@ pub struct AuditReport {
     pub zeroed_output: bool,
     /// Whether products with zero were declared to be skipped.
     pub skips_zeros: bool,
+    /// Whether subnormals were allowed to be flushed to zero.
+    #[serde(default)]
+    pub flushes: bool,
+    /// Whether its buffers were declared to be aligned.
+    #[serde(default)]
+    pub aligned: bool,
+    /// Whether it was declared to take one caller at a time.
+    #[serde(default)]
+    pub not_reentrant: bool,
     /// The outcome.
     pub verdict: Verdict,
     /// Empty if it passes.
     pub faults: Vec<Fault>,
     /// Its error on random data, as a share of what any order could plausibly have.
     pub error_share: Option<f64>,
-    /// Admits any two right kernels at this shape, for inputs of magnitude up to 1.
+    /// Admits any two right kernels at this shape, for inputs of magnitude up to 1. It is NaN, or null in JSON, where
+    /// such a bound is too wide to be of use.
+    #[serde(deserialize_with = "nan_if_null")]
     pub atol: f64,
     /// Goes with `atol`.
+    #[serde(deserialize_with = "nan_if_null")]
     pub rtol: f64,
-    /// How often it was called.
+    /// How often it was called, but for `repeats`.
     pub calls: u64,
+    /// How often it was called again to look for a race. That depends on its speed.
+    #[serde(default)]
+    pub repeats: u64,
     /// The seed for the probes' data.
     pub seed: u64,
     /// What its results depend on, such as its library or compiler.
     pub origin: BTreeMap<String, String>,
+}
+
+fn nan_if_null<'de, D: serde::Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or(f64::NAN))
 }
 
 impl AuditReport {
@@ -85,12 +104,16 @@ impl AuditReport {
             accumulator: declared.accumulator.map(|format| format.to_string()),
             zeroed_output: declared.zeroed_output,
             skips_zeros: declared.skips_zeros,
+            flushes: declared.flushes,
+            aligned: declared.aligned,
+            not_reentrant: declared.not_reentrant,
             verdict: if audit.faults.is_empty() { Verdict::Pass } else { Verdict::Fail },
             faults: audit.faults.into_iter().map(fault).collect(),
             error_share: audit.error_share,
-            atol: round_up(audit.atol, 3),
-            rtol: round_up(audit.rtol, 3),
+            atol: audit.tolerance.map_or(f64::NAN, |own| round_up(own.atol, 3)),
+            rtol: audit.tolerance.map_or(f64::NAN, |own| round_up(own.rtol, 3)),
             calls: audit.calls,
+            repeats: audit.repeats,
             seed,
             origin: origin(&subject.origin),
         }
@@ -117,6 +140,9 @@ impl Display for AuditReport {
             self.accumulator.as_ref().map(|format| format!("sums in {format}")),
             self.zeroed_output.then(|| "an output that starts at zero".to_owned()),
             self.skips_zeros.then(|| "products with zero skipped".to_owned()),
+            self.flushes.then(|| "subnormals flushed to zero".to_owned()),
+            self.aligned.then(|| "buffers aligned to 64 bytes".to_owned()),
+            self.not_reentrant.then(|| "one caller at a time".to_owned()),
         ];
         let mut rows: Vec<_> = declared.into_iter().flatten().map(|words| row("declared", words)).collect();
         for fault in &self.faults {
@@ -129,14 +155,20 @@ impl Display for AuditReport {
                 format!("on random data, at most {share:.3} of what any order could plausibly have"),
             ));
         }
-        rows.push(row(
-            "tolerance",
-            format!("--atol {} --rtol {}, for inputs up to 1 in magnitude", figure(self.atol), figure(self.rtol)),
-        ));
+        let tolerance = match self.atol.is_nan() {
+            true => "none: one that admits every order at this K would hide wrong results".into(),
+            false => format!(
+                "--atol {} --rtol {}, where the largest input is 1; scale atol by max |A| max |B|",
+                figure(self.atol),
+                figure(self.rtol)
+            ),
+        };
+        rows.extend(self.faults.is_empty().then(|| row("tolerance", tolerance)));
         table(f, &rows, 2)?;
         match self.verdict {
             Verdict::Pass => {
-                writeln!(f, "PASS: in {} calls it behaved as the exact terms would, summed in some order.", self.calls)
+                let calls = count(self.calls + self.repeats);
+                writeln!(f, "PASS: in {calls} calls it behaved as the exact terms would, summed in some order.")
             }
             _ => writeln!(f, "FAIL: this is not just another order of the sum."),
         }

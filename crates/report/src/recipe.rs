@@ -55,12 +55,9 @@ impl RecipeReport {
 
     /// Of a check that a kernel follows a recipe.
     #[doc(hidden)]
-    pub fn of_check(target: &str, shape: Shape, Checked { compared, difference, warning }: Checked) -> RecipeReport {
-        RecipeReport {
-            compared,
-            warning,
-            ..RecipeReport::new(target, shape, difference.map(|difference| difference.to_string()))
-        }
+    pub fn of_check(target: &str, shape: Shape, checked: Checked) -> RecipeReport {
+        let report = RecipeReport::new(target, shape, checked.mismatch());
+        RecipeReport { compared: checked.compared, warning: checked.warning, ..report }
     }
 
     /// Of a recipe alone.

@@ -1,5 +1,7 @@
 //! Sums and matrix products under test. Each is seen as C = A B, with A of M by K and B of K by N.
 
+mod blas;
+
 use crate::Origin;
 use crate::compile::{self, Build};
 use crate::device::{self, Backend, Geometry};
@@ -113,6 +115,11 @@ pub trait Kernel {
         Err("it runs on no device".into())
     }
 
+    /// The same code, for another thread to call while this is called. None if its calls can only take turns.
+    fn for_another_thread(&self) -> Option<Box<dyn Kernel + Send>> {
+        None
+    }
+
     /// Whether it heeds alpha and beta. If not, they are always 1 and 0.
     fn takes_scale(&self) -> bool {
         false
@@ -148,6 +155,7 @@ pub struct KernelRequest {
     pub block: Option<Geometry>,
 }
 
+#[derive(Clone, Copy)]
 struct Native {
     run: extern "C" fn(usize, *mut c_void, *mut c_void, *mut c_void, i64, i64, i64, f64, f64),
     symbol: usize,
@@ -167,43 +175,13 @@ impl Kernel for Native {
         Ok(())
     }
 
+    fn for_another_thread(&self) -> Option<Box<dyn Kernel + Send>> {
+        Some(Box::new(*self))
+    }
+
     fn takes_scale(&self) -> bool {
         self.takes_scale
     }
-}
-
-/// A CBLAS routine's operation, its formats, and a line of C that calls it .
-fn cblas(symbol: &str, Layout([a_turned, b_turned]): Layout) -> Option<(Operation, Format, Format, String)> {
-    const ROW_MAJOR: u32 = 101;
-    let name = symbol.strip_prefix("cblas_")?;
-    let prefixes =
-        [("sb", Format::BF16, Format::F32), ("s", Format::F32, Format::F32), ("d", Format::F64, Format::F64)];
-    let (routine, input, output) =
-        prefixes.into_iter().find_map(|(prefix, input, output)| Some((name.strip_prefix(prefix)?, input, output)))?;
-    let flag = |turned: bool| if turned { 112 } else { 111 };
-    let (rows, columns) = if a_turned { ("k", "m") } else { ("m", "k") };
-    let (operation, arguments) = match routine {
-        "sum" => (Operation::Sum, "(int)k, a, 1".to_owned()),
-        "dot" => (Operation::Dot, "(int)k, a, 1, b, 1".to_owned()),
-        "gemv" => (
-            Operation::Gemv,
-            format!(
-                "{ROW_MAJOR}, {}, (int){rows}, (int){columns}, alpha, a, (int){columns}, b, 1, beta, c, 1",
-                flag(a_turned)
-            ),
-        ),
-        "gemm" => {
-            let (flags, stride) = (format!("{}, {}", flag(a_turned), flag(b_turned)), if b_turned { "k" } else { "n" });
-            (
-                Operation::Mnk,
-                format!(
-                    "{ROW_MAJOR}, {flags}, (int)m, (int)n, (int)k, alpha, a, (int){columns}, b, (int){stride}, beta, c, (int)n"
-                ),
-            )
-        }
-        _ => return None,
-    };
-    Some((operation, input, output, format!("{symbol}({arguments})")))
 }
 
 /// These, if a kernel may take and give them.
@@ -214,7 +192,7 @@ pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2], String> {
     }
 }
 
-/// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare `cblas_*` symbol is the system's.
+/// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare BLAS symbol is the system's.
 pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
     if let Some(hosted) = crate::hosted::of(target) {
         return hosted.and_then(|(scheme, what)| scheme.open_kernel(what, request));
@@ -225,7 +203,19 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     let source = place.filter(|place| compile::is_source(place)).map(Path::new);
     // Options that are meant for another kernel of the same command do not unsettle a standard name.
     let is_adapted = request.call.as_ref().is_some_and(|line| shim::mentions(line, symbol));
-    let standard = cblas(symbol, request.layout).filter(|_| !is_adapted);
+    // Loading a library may change the floating-point environment, and does so only once.
+    let loaded_in = std::cell::Cell::new(None);
+    let name = blas::Name::read(symbol, source.is_some(), |other| {
+        let (is_found, environment) = Environment::left_by(Rounding::Nearest, || place.is_some() && link(place, other).is_ok());
+        loaded_in.set(Some(environment).filter(|own| own.flushes()));
+        is_found
+    });
+    // The compiler checks a call into a source file.
+    let is_described = is_adapted || source.is_some() && (request.abi.is_some() || request.call.is_some());
+    let standard = match name.as_ref().filter(|_| !is_adapted).map(|name| name.call(request.layout)) {
+        Some(Err(_)) if is_described => None,
+        standard => standard.transpose()?,
+    };
     let (operation, input, output, line) = match standard {
         Some((_, input, output, _))
             if request.format.is_some_and(|given| given != input)
@@ -237,11 +227,6 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
             (Operation::Square, input, output, line)
         }
         Some(standard) => standard,
-        None if symbol.starts_with("cblas_") && request.call.is_none() && request.abi.is_none() => {
-            return Err(format!(
-                "`{symbol}` is not a CBLAS sum, dot, gemv or gemm in s, d or sb; say how to call it with --call"
-            ));
-        }
         None => {
             let (operation, input) = (request.abi.unwrap_or(Operation::Mnk), request.format.unwrap_or(Format::F32));
             let line = request.call.clone().unwrap_or_else(|| format!("{symbol}({})", operation.arguments()));
@@ -263,7 +248,7 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     if let Some(Err(error)) = source.map(std::fs::File::open) {
         return Err(format!("cannot read {}: {error}", place.unwrap_or_default()));
     }
-    let place = place.or(symbol.starts_with("cblas_").then_some("libblas.so.3"));
+    let place = place.or(name.and(Some("libblas.so.3")));
     let build = Build::new(source, &request.cflags, None)?;
     let scalar = if output == Format::F64 { "double" } else { "float" };
     let shims = shim::each_way(&[input, output], request.half, |half| {
@@ -282,7 +267,7 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     let (loaded, environment) = Environment::left_by(Rounding::Nearest, || {
         Ok::<_, String>((source.is_none().then(|| link(place, symbol)).transpose()?, build.load(&shims)?))
     });
-    let (linked, library) = loaded?;
+    let ((linked, library), environment) = (loaded?, loaded_in.get().unwrap_or(environment));
     let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
     let (symbol, origin) =
         linked.map_or_else(|| (0, build.origin().to_vec()), |linked| (linked.address, linked.origin));

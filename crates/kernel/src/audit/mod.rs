@@ -2,41 +2,26 @@
 //!
 //! Most probes use data whose product is exact in any order, so any difference at all is a fault.
 
-mod conduct;
+mod compensation;
+mod data;
 mod error;
+mod expected;
+mod limits;
+pub(crate) mod memory;
+mod races;
 mod terms;
+mod tolerance;
+mod values;
 mod width;
 
-use crate::rig::{Rig, Watch};
+pub use tolerance::Tolerance;
+
+use crate::harness::{Fault, Harness, Stop, verdict};
+use crate::rig::Rig;
+use lastbit_float::Random;
 use lastbit_float::simd::Level;
-use lastbit_float::{Format, Random};
 use lastbit_targets::{KernelSubject, Shape, fenv};
-
-/// Departures that the user means, and so are accepted.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Declared {
-    /// The inputs may be rounded or truncated to this first.
-    pub inputs: Option<Format>,
-    /// Products and partial sums may be kept in this.
-    pub accumulator: Option<Format>,
-    /// The output must be zero beforehand.
-    pub zeroed_output: bool,
-    /// A product with zero may be skipped, even if its other factor is NaN.
-    pub skips_zeros: bool,
-}
-
-/// One thing that is wrong.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
-    /// Its name in JSON.
-    pub kind: &'static str,
-    /// What was seen, in a sentence.
-    pub evidence: String,
-    /// The row and column of an output that shows it.
-    pub output: Option<(usize, usize)>,
-    /// The term that shows it, from 0.
-    pub term: Option<usize>,
-}
+use limits::Contract;
 
 /// What an audit found at one shape.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,12 +30,12 @@ pub struct Audit {
     pub faults: Vec<Fault>,
     /// On random data, the largest error over the most that any order could plausibly have, if that was tried.
     pub error_share: Option<f64>,
-    /// Admits any two right kernels of these formats, for inputs of magnitude up to 1.
-    pub atol: f64,
-    /// Goes with `atol`.
-    pub rtol: f64,
-    /// How often the kernel was called.
+    /// For two right kernels of these formats, if one can be proved that is of any use.
+    pub tolerance: Option<Tolerance>,
+    /// How often the kernel was called, but for `repeats`.
     pub calls: u64,
+    /// How often it was called again to look for a race. That depends on its speed.
+    pub repeats: u64,
 }
 
 /// The state that the probes share.
@@ -58,25 +43,12 @@ struct Auditor<'a, 'b> {
     rig: Rig<'a, 'b>,
     random: Random,
     level: Level,
-    /// The narrowest formats that inputs, and that partial sums or results, may pass through.
-    inputs: Format,
-    sums: Format,
-    accumulator: Format,
-    declared: Declared,
-}
-
-type Probe = fn(&mut Auditor) -> Result<Option<Fault>, String>;
-
-fn fault(kind: &'static str, evidence: String, output: Option<(usize, usize)>, term: Option<usize>) -> Option<Fault> {
-    Some(Fault { kind, evidence, output, term })
+    contract: Contract,
+    /// Whether it compensates its sums, once that has been asked.
+    compensates: Option<bool>,
 }
 
 impl Auditor<'_, '_> {
-    /// Calls the kernel on a zeroed output: what it does with other contents is one probe's own concern.
-    fn run(&mut self) -> Result<(), String> {
-        self.rig.run(0.0)
-    }
-
     fn sign(&mut self) -> f64 {
         if self.random.below(2) == 0 { 1.0 } else { -1.0 }
     }
@@ -95,42 +67,62 @@ impl Auditor<'_, '_> {
     fn rounds(tries: usize, per_call: usize) -> usize {
         tries.div_ceil(per_call).max(2)
     }
+
+    /// Stops at the first fault, which each later probe would find again under a wrong name.
+    fn finite_probes(&mut self, audit: &mut Audit) -> Result<(), Stop> {
+        memory::check(&mut self.rig, &mut self.random)?;
+        terms::counted(self)?;
+        width::full(self)?;
+        values::probe(self, values::FINITE)?;
+        let (share, too_large) = error::on_random_data(self)?;
+        audit.error_share = Some(share);
+        too_large.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
+    fn all_probes(&mut self, audit: &mut Audit) -> Result<(), String> {
+        let fault = verdict(self.finite_probes(audit))?.err();
+        audit.faults.extend(fault);
+        // A loss of precision or range leaves the question of NaN open.
+        if audit.faults.iter().all(|own| own.kind.starts_with("narrow") || ["large-error", "flushed"].contains(&own.kind)) {
+            audit.faults.extend(verdict(values::probe(self, values::NON_FINITE))?.err());
+        }
+        audit.calls = self.rig.calls;
+        if audit.faults.is_empty() {
+            audit.faults.extend(verdict(races::probe(self))?.err());
+            audit.repeats = self.rig.calls - audit.calls;
+        }
+        Ok(())
+    }
 }
 
 /// Audits a kernel at one shape.
-pub fn audit(
-    subject: &mut KernelSubject,
-    shape: Shape,
-    declared: Declared,
-    seed: u64,
-    watch: Watch,
-) -> Result<Audit, String> {
-    let narrower = |own: Format, declared: Option<Format>| {
-        declared.filter(|other| other.precision() < own.precision()).unwrap_or(own)
-    };
+pub fn audit(subject: &mut KernelSubject, shape: Shape, seed: u64, harness: Harness) -> Result<Audit, String> {
+    let declared = harness.declared;
     if let Some(format) =
         [declared.inputs, declared.accumulator].into_iter().flatten().find(|format| format.precision() < 8)
     {
         return Err(format!("{format} is too narrow to probe; declare bf16, f16, tf32 or f32"));
     }
-    let (inputs, sums) = (narrower(subject.input, declared.inputs), narrower(subject.output, declared.accumulator));
-    let accumulator = declared.accumulator.unwrap_or(subject.output);
+    let contract = Contract::new([subject.input, subject.output], declared, subject.kernel.backend().is_some());
+    let tolerance = tolerance::tolerance(&contract, shape.k);
+    let mut audit = Audit { faults: Vec::new(), error_share: None, tolerance, calls: 0, repeats: 0 };
     fenv::standard(|| {
-        let (rig, random) = (Rig::new(subject, shape, watch)?, Random::new(seed, 0));
-        let auditor = &mut Auditor { rig, random, level: Level::chosen()?, inputs, sums, accumulator, declared };
-        // A fault in one of these would be found again, under a wrong name, by each that follows.
-        let exact: [Probe; 3] = [conduct::stores, terms::counted, width::full];
-        let mut faults: Vec<Fault> =
-            exact.iter().map(|probe| probe(auditor)).find_map(Result::transpose).transpose()?.into_iter().collect();
-        let mut error_share = None;
-        if faults.is_empty() {
-            let (share, too_large) = error::on_random_data(auditor)?;
-            (faults, error_share) = (too_large.into_iter().collect(), Some(share));
+        let (random, level) = (Random::new(seed, 0), Level::chosen()?);
+        match verdict(Rig::new(subject, shape, harness))? {
+            Ok(rig) => Auditor { rig, random, level, contract, compensates: None }.all_probes(&mut audit)?,
+            Err(crash) => audit.faults.push(crash),
         }
-        if faults.iter().all(|fault| fault.kind.starts_with("narrow") || fault.kind == "large-error") {
-            faults.extend(conduct::nan(auditor)?);
-        }
-        let (atol, rtol) = error::tolerance(auditor);
-        Ok(Audit { faults, error_share, atol, rtol, calls: auditor.rig.calls })
+        Ok(audit)
     })
+}
+
+/// The part of an audit that concerns memory alone, for a kernel whose arithmetic is taken as it is.
+pub fn audit_memory(
+    subject: &mut KernelSubject,
+    shape: Shape,
+    seed: u64,
+    harness: Harness,
+) -> Result<Option<Fault>, String> {
+    let check = || memory::check(&mut Rig::new(subject, shape, harness)?, &mut Random::new(seed, 3));
+    Ok(verdict(fenv::standard(check))?.err())
 }

@@ -1,6 +1,7 @@
 //! Small integers, whose sum is exact in any order, show a term that is dropped, doubled or misplaced.
 
-use super::{Auditor, Fault, fault};
+use super::Auditor;
+use crate::harness::{Fault, Stop};
 use lastbit_float::vectorised;
 use lastbit_targets::Shape;
 use std::ops::Range;
@@ -29,9 +30,9 @@ impl Integers {
     }
 
     /// Calls the kernel with A zero outside `terms`.
-    fn run(&self, auditor: &mut Auditor, terms: Range<usize>) -> Result<(), String> {
+    fn run(&self, auditor: &mut Auditor, terms: Range<usize>) -> Result<(), Stop> {
         self.set(auditor, terms.clone(), true);
-        auditor.run()?;
+        auditor.rig.run()?;
         self.set(auditor, terms, false);
         Ok(())
     }
@@ -66,22 +67,18 @@ impl Integers {
         mut terms: Range<usize>,
         output: (usize, usize),
         others: &str,
-    ) -> Result<Option<Fault>, String> {
+    ) -> Result<Fault, Stop> {
         let mut look = |terms: Range<usize>| {
             self.run(auditor, terms.clone())?;
-            Ok::<_, String>((
+            Ok::<_, Stop>((
                 auditor.rig.c.get(output.0, output.1),
                 f64::from(terms.map(|term| self.term(output, term)).sum::<i32>()),
             ))
         };
         let (with_none, _) = look(0..0)?;
         if with_none != 0.0 {
-            return Ok(fault(
-                "wrong-result",
-                format!("it gives {with_none} where every term is zero{others}"),
-                Some(output),
-                None,
-            ));
+            let evidence = format!("it gives {with_none} where every term is zero{others}");
+            return Ok(Fault::new("wrong-result", evidence).at(output, None));
         }
         'halving: while terms.len() > 1 {
             let middle = terms.start + terms.len() / 2;
@@ -97,15 +94,12 @@ impl Integers {
                 "terms {start} to {} give {got} for {want}, though each half of them alone is right{others}",
                 end - 1
             );
-            return Ok(fault(
-                if got == want { "not-deterministic" } else { "narrow-accumulator" },
-                evidence,
-                Some(output),
-                None,
-            ));
+            let kind = if got == want { "not-deterministic" } else { "narrow-accumulator" };
+            return Ok(Fault::new(kind, evidence).at(output, None));
         }
         let (got, want) = look(terms.clone())?;
         let (kind, words) = match got / want {
+            1.0 => ("not-deterministic", "was wrong once and then right, on the same data".to_owned()),
             0.0 => ("dropped-term", "is dropped".to_owned()),
             2.0 => ("doubled-term", "is added twice".to_owned()),
             _ => (
@@ -113,14 +107,14 @@ impl Integers {
                 format!("alone gives {got} for {want}, as if an index, --layout or --abi were wrong"),
             ),
         };
-        Ok(fault(kind, format!("term {} {words}{others}", terms.start), Some(output), Some(terms.start)))
+        Ok(Fault::new(kind, format!("term {} {words}{others}", terms.start)).at(output, Some(terms.start)))
     }
 }
 
-pub(super) fn counted(auditor: &mut Auditor) -> Result<Option<Fault>, String> {
+pub(super) fn counted(auditor: &mut Auditor) -> Result<(), Stop> {
     let shape @ Shape { m, n, k } = auditor.rig.shape;
     // Every whole number up to this is exact in every format on the way, and no sum of magnitudes exceeds it.
-    let exact = 1usize << auditor.sums.precision().min(24);
+    let exact = 1usize << auditor.contract.results().precision.min(24);
     let largest = (exact / k).isqrt().clamp(1, 15);
     let window = exact / (largest * largest);
     // A fault may keep to one output, so many outputs are no substitute for many rounds, unless they are costly.
@@ -142,9 +136,9 @@ pub(super) fn counted(auditor: &mut Auditor) -> Result<Option<Fault>, String> {
             if let Some(&first) = wrong.first() {
                 let others =
                     if m * n > 1 { format!("; {} of {} outputs are wrong", wrong.len(), m * n) } else { String::new() };
-                return integers.diagnose(auditor, terms, first, &others);
+                return Err(integers.diagnose(auditor, terms, first, &others)?.into());
             }
         }
     }
-    Ok(None)
+    Ok(())
 }

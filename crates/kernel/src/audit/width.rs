@@ -1,6 +1,7 @@
 //! One full-width term for each output shows inputs or sums that are narrower than they should be.
 
-use super::{Auditor, Fault, fault};
+use super::Auditor;
+use crate::harness::{Fault, Stop};
 use lastbit_float::{Format, pow2};
 use lastbit_targets::Shape;
 
@@ -14,23 +15,23 @@ impl Auditor<'_, '_> {
     }
 
     /// Whether one product, as the only term, reaches `output` whole.
-    fn carries(&mut self, (row, column): (usize, usize), term: usize, a: f64, b: f64) -> Result<bool, String> {
+    fn carries(&mut self, (row, column): (usize, usize), term: usize, a: f64, b: f64) -> Result<bool, Stop> {
         self.rig.a.fill(0.0);
         self.rig.a.set(row, term, a);
         self.rig.b.iter_mut().for_each(|matrix| matrix.set(term, column, b));
-        self.run()?;
+        self.rig.run()?;
         Ok(self.rig.c.get(row, column) == a * b)
     }
 
     /// Whether 1 + 2^-`gap` survives as two terms, which no narrowing of the inputs could change.
-    fn adds(&mut self, (row, column): (usize, usize), term: usize, gap: i32) -> Result<bool, String> {
+    fn adds(&mut self, (row, column): (usize, usize), term: usize, gap: i32) -> Result<bool, Stop> {
         let other = if term > 0 { term - 1 } else { 1 };
         self.rig.a.fill(0.0);
         for (term, value) in [(term, pow2(gap / 2)), (other, pow2(gap / 2 - gap))] {
             self.rig.a.set(row, term, value);
             self.rig.b.iter_mut().for_each(|matrix| matrix.set(term, column, 1.0));
         }
-        self.run()?;
+        self.rig.run()?;
         Ok(self.rig.c.get(row, column) == pow2(gap / 2) + pow2(gap / 2 - gap))
     }
 
@@ -40,7 +41,7 @@ impl Auditor<'_, '_> {
         output: (usize, usize),
         term: usize,
         widths: [i32; 2],
-    ) -> Result<Option<Fault>, String> {
+    ) -> Result<Fault, Stop> {
         // All ones: no split into high and low parts can hold more of these than of any other bits.
         let ones = |bits: i32| 2.0 - pow2(1 - bits);
         let (mut kept, due) = (1, widths[0] + widths[1] - i32::from(widths.contains(&1)));
@@ -66,12 +67,12 @@ impl Auditor<'_, '_> {
         } else {
             format!("a single term of {due} bits comes out changed")
         };
-        Ok(fault(if kept < due { kind } else { "wrong-result" }, evidence, Some(output), Some(term)))
+        Ok(Fault::new(if kept < due { kind } else { "wrong-result" }, evidence).at(output, Some(term)))
     }
 }
 
-pub(super) fn full(auditor: &mut Auditor) -> Result<Option<Fault>, String> {
-    let (Shape { m, n, .. }, inputs, sums) = (auditor.rig.shape, auditor.inputs.precision(), auditor.sums.precision());
+pub(super) fn full(auditor: &mut Auditor) -> Result<(), Stop> {
+    let (Shape { m, n, .. }, inputs, sums) = (auditor.rig.shape, auditor.contract.inputs.precision, auditor.contract.results().precision);
     let (whole, half) = (inputs.min(sums), inputs.min(sums / 2));
     let cases = [[whole, 1], [1, whole], [half, half]];
     for &widths in &cases[..if auditor.rig.b.is_some() { 3 } else { 1 }] {
@@ -86,15 +87,15 @@ pub(super) fn full(auditor: &mut Auditor) -> Result<Option<Fault>, String> {
                 let value = auditor.of_width(widths[0]);
                 auditor.rig.a.set(row, term, value);
             }
-            auditor.run()?;
+            auditor.rig.run()?;
             let rig = &auditor.rig;
             let is_wrong = |&(row, column): &(usize, usize)| {
                 rig.c.get(row, column) != rig.a.get(row, terms[row]) * rig.b_value(terms[row], column)
             };
             if let Some(output) = rig.outputs().find(is_wrong) {
-                return auditor.diagnose_width(output, terms[output.0], widths);
+                return Err(auditor.diagnose_width(output, terms[output.0], widths)?.into());
             }
         }
     }
-    Ok(None)
+    Ok(())
 }

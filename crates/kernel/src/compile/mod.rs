@@ -205,13 +205,23 @@ impl Recipe {
         ];
         let helpers =
             helpers.into_iter().filter(|(calls, _)| calls.iter().any(|call| body.contains(call))).map(|(_, text)| text);
-        let header = comment(notes.iter().cloned().chain(self.scope(is_tiled)));
+        let header = comment(notes.iter().cloned().chain(self.scope(is_tiled, operation, layout)));
         Ok([&header, prelude, &types].into_iter().chain(helpers).chain([body.as_str()]).collect::<Vec<_>>().join("\n"))
     }
 
     /// What a kernel does, and the shapes that it holds for, in lines.
-    fn scope(&self, is_tiled: bool) -> Vec<String> {
-        let mut lines = vec![String::new(), "C = A B, with A of M by K and B of K by N. All are row-major.".into()];
+    fn scope(&self, is_tiled: bool, operation: Operation, layout: Layout) -> Vec<String> {
+        let a = if layout.0[0] { "transposed, as a[t][i]" } else { "row-major, as a[i][t]" };
+        let b = if layout.0[1] { "transposed, as b[j][t]" } else { "row-major, as b[t][j]" };
+        let mut lines = vec![String::new()];
+        lines.extend(match operation {
+            Operation::Sum => vec!["The sum of K adjacent values.".into()],
+            Operation::Dot => vec!["The dot product of two vectors of K adjacent values.".into()],
+            _ => vec![
+                format!("C = A B, with A of M by K and B of K by N, in the layout {layout}."),
+                format!("A is read {a}, and B {b}. C is row-major, as c[i][j]."),
+            ],
+        });
         let mut plain = self.clone();
         plain.orders.iter_mut().for_each(|order| order.epilogue = None);
         lines.extend(plain.words().into_iter().map(|line| format!("  {line}")));
@@ -229,7 +239,9 @@ impl Recipe {
         );
         lines.push("It needs rounding to nearest, and subnormals that are not flushed.".into());
         lines.extend(self.source.first().map(|_| String::new()));
-        lines.extend(self.source.iter().map(|(key, value)| format!("{key}: {value}")));
+        // The original's signature and layout need not be this kernel's.
+        let source = self.source.iter().filter(|(key, _)| !["abi", "layout"].contains(&key.as_str()));
+        lines.extend(source.map(|(key, value)| format!("{key}: {value}")));
         lines
     }
 }

@@ -1,6 +1,7 @@
 //! Data, its exact product, and how far results are from that and from each other.
 
 use crate::exact::{Exact, exact_product, in_double};
+use crate::matrix::Matrix;
 use crate::recipe::Recipe;
 use crate::rig::Rig;
 use lastbit_float::simd::Level;
@@ -33,7 +34,7 @@ impl Distribution {
         Self::ALL[self as usize].0
     }
 
-    fn draw(self, random: &mut Random) -> f64 {
+    pub(super) fn draw(self, random: &mut Random) -> f64 {
         let unit = random.unit();
         match self {
             Distribution::Uniform => 2.0 * unit - 1.0,
@@ -71,15 +72,10 @@ impl Data {
         }
     }
 
-    /// Gives the values too.
-    pub(crate) fn fill(&self, rig: &mut Rig) -> [Vec<f64>; 2] {
-        let [a, mut b] = self.values(rig.shape, rig.a.format);
+    pub(crate) fn fill(&self, rig: &mut Rig) {
+        let [a, b] = self.values(rig.shape, rig.a.format);
         rig.a.assign(&a);
-        match &mut rig.b {
-            Some(matrix) => matrix.assign(&b),
-            None => b.fill(1.0),
-        }
-        [a, b]
+        rig.b.iter_mut().for_each(|matrix| matrix.assign(&b));
     }
 }
 
@@ -121,6 +117,23 @@ impl Yardstick {
             pow2(Ulp::ClassicCapped.exponent(formats[1], Real::new(size)) as i32)
         };
         Ok(Yardstick { units: exact.rounded.iter().zip(squares).map(unit).collect(), exact })
+    }
+
+    /// For the inputs that a rig holds.
+    pub fn of(rig: &Rig, threads: usize, level: Level) -> Result<Yardstick, String> {
+        let b = rig.b.as_ref().map_or_else(|| vec![1.0; rig.shape.k], Matrix::values);
+        Yardstick::new(rig.shape, [rig.a.format, rig.c.format], [rig.a.values(), b], threads, level)
+    }
+
+    /// For the outputs of each, one after another.
+    pub fn joined(parts: Vec<Yardstick>) -> Yardstick {
+        let mut all = Yardstick { exact: Exact { rounded: Vec::new(), residual: Vec::new() }, units: Vec::new() };
+        for Yardstick { exact, units } in parts {
+            all.exact.rounded.extend(exact.rounded);
+            all.exact.residual.extend(exact.residual);
+            all.units.extend(units);
+        }
+        all
     }
 
     fn profile(&self, results: &[f64], others: &[f64], residual: impl Fn(usize) -> f64) -> Profile {

@@ -1,16 +1,19 @@
 //! From the stock kernel's bits, one measured change at a time.
 
 mod changes;
+mod draws;
 mod measure;
 
 pub use measure::{Accuracy, Data, Distribution, Profile};
 
-use crate::audit::{Declared, Fault, audit};
+use crate::audit::{audit, audit_memory};
+use crate::harness::{Fault, Harness, Stop};
 use crate::recipe::{ANY_K, Recipe};
-use crate::reveal::{Inquiry, Reach, Stop, follows, reveal};
-use crate::rig::{Rig, Watch};
+use crate::reveal::{Inquiry, Reach, follows, reveal};
+use crate::rig::Rig;
 use crate::timing::{Pace, Speedup, race};
 use changes::MATH;
+use draws::Draws;
 use lastbit_float::simd::Level;
 use lastbit_targets::{Kernel, KernelSubject, Shape, fenv};
 use measure::Yardstick;
@@ -34,7 +37,6 @@ pub struct Setup<'a> {
     pub data: Data,
     pub threads: usize,
     pub pace: Pace,
-    pub declared: Declared,
     pub seed: u64,
     /// Whether to go on if the stock kernel cannot be matched.
     pub unmatched: bool,
@@ -68,6 +70,8 @@ pub struct Ladder {
     pub shape: Shape,
     /// Why the stock kernel has no recipe.
     pub unmatched: Option<String>,
+    /// How many each error is measured over.
+    pub outputs: usize,
     pub rungs: Vec<Rung>,
 }
 
@@ -77,7 +81,7 @@ fn matched(
     shape: Shape,
     known: &mut Vec<Recipe>,
     seed: u64,
-    watch: Watch,
+    harness: Harness,
 ) -> Result<Recipe, Stop> {
     for hint in known.iter().rev().take(HINTS) {
         let mut recipe = Recipe { shape: Some(shape), ..hint.clone() };
@@ -85,14 +89,14 @@ fn matched(
         let has_same_sides = hint.shape.is_some_and(|own| (own.m, own.n) == (shape.m, shape.n));
         if (has_same_sides || recipe.patches.len() == 1)
             && recipe.check(shape).is_ok()
-            && follows(&recipe, stock, shape, seed, watch)?.difference.is_none()
+            && follows(&recipe, stock, shape, seed, harness)?.mismatch().is_none()
         {
             recipe.patches.iter_mut().for_each(|patch| patch.k = shape.k..=shape.k);
             return Ok(recipe);
         }
     }
     let inquiry = Inquiry { seed, reach: Reach::OneShape, aligned: true, venturing: None };
-    let recipe = reveal(stock, shape, inquiry, watch)?.recipe;
+    let recipe = reveal(stock, shape, inquiry, harness)?.recipe;
     known.retain(|own| own.orders != recipe.orders);
     known.push(recipe.clone());
     Ok(recipe)
@@ -100,6 +104,7 @@ fn matched(
 
 struct Climber<'a, 'b> {
     rig: Rig<'a, 'b>,
+    draws: Draws,
     yardstick: Yardstick,
     pace: Pace,
     threads: usize,
@@ -110,15 +115,20 @@ struct Climber<'a, 'b> {
     rungs: Vec<Rung>,
 }
 
-fn results(rig: &mut Rig, kernel: Option<&mut dyn Kernel>) -> Result<(Vec<f64>, f64), String> {
-    rig.c.fill(0.0);
-    let seconds = rig.call(kernel, [1.0, 0.0], 1)?;
-    Ok((rig.c.values(), seconds))
+/// The results of every draw, and the seconds of the quickest call.
+fn results(rig: &mut Rig, draws: &Draws, mut kernel: Option<&mut dyn Kernel>) -> Result<(Vec<f64>, f64), String> {
+    let mut seconds = f64::INFINITY;
+    let results = draws.each(rig, |rig| {
+        rig.c.fill(rig.dirt());
+        seconds = seconds.min(rig.time(kernel.as_mut().map(|kernel| &mut **kernel as &mut dyn Kernel), 1)?);
+        Ok::<_, String>(rig.c.values())
+    })?;
+    Ok((results.concat(), seconds))
 }
 
-fn replayed(rig: &mut Rig, recipe: &Recipe, threads: usize) -> Result<Vec<f64>, String> {
+fn replayed(rig: &mut Rig, draws: &Draws, recipe: &Recipe, threads: usize) -> Result<Vec<f64>, String> {
     let mut kernel = rig.replay(recipe, threads)?;
-    Ok(results(rig, Some(&mut *kernel))?.0)
+    Ok(results(rig, draws, Some(&mut *kernel))?.0)
 }
 
 impl Climber<'_, '_> {
@@ -138,7 +148,7 @@ impl Climber<'_, '_> {
         mut kernel: Option<&mut dyn Kernel>,
         repeats: usize,
     ) -> Result<&mut Rung, String> {
-        let mut run = |rig: &mut Rig| results(rig, kernel.as_mut().map(|kernel| &mut **kernel as &mut dyn Kernel));
+        let mut run = |rig: &mut Rig| results(rig, &self.draws, kernel.as_mut().map(|kernel| &mut **kernel as &mut dyn Kernel));
         let (own, seconds) = run(&mut self.rig)?;
         let again = (1..repeats)
             .map(|_| Ok(self.yardstick.between(&run(&mut self.rig)?.0, &own)))
@@ -177,26 +187,30 @@ pub fn climb(
     shape: Shape,
     setup: &Setup,
     known: &mut Vec<Recipe>,
-    watch: Watch,
+    harness: Harness,
 ) -> Result<Ladder, Stop> {
     let (formats, level) = ([stock.input, stock.output], Level::chosen()?);
-    let mut recipe = matched(stock, shape, known, setup.seed, watch);
+    if let Some(fault) = audit_memory(stock, shape, setup.seed, harness)? {
+        return Err(fault.into());
+    }
+    let mut recipe = matched(stock, shape, known, setup.seed, harness);
     let audit = |candidate: &mut Candidate| match candidate {
-        Candidate::Kernel(subject) => Ok(audit(subject, shape, setup.declared, setup.seed, watch)?.faults),
+        Candidate::Kernel(subject) => Ok(audit(subject, shape, setup.seed, harness)?.faults),
         Candidate::Recipe(name, recipe) => {
             recipe.check(shape).map(|_| Vec::new()).map_err(|cause| format!("{name}: {cause}"))
         }
     };
-    if let (Err(Stop::Failed(_)), _) | (Err(_), false) = (&recipe, setup.unmatched) {
+    if let (Err(Stop::Failed(_) | Stop::Faulty(_)), _) | (Err(_), false) = (&recipe, setup.unmatched) {
         return Err(recipe.unwrap_err());
     }
     let faults = candidates.iter_mut().map(audit).collect::<Result<Vec<_>, String>>()?;
     fenv::standard(|| {
-        let mut rig = Rig::new(stock, shape, watch)?;
-        let yardstick = Yardstick::new(shape, formats, setup.data.fill(&mut rig), setup.threads, level)?;
-        let (stock_results, stock_seconds) = results(&mut rig, None)?;
+        let mut rig = Rig::new(stock, shape, harness)?;
+        let draws = Draws::new(&setup.data, &mut rig);
+        let yardstick = Yardstick::joined(draws.each(&mut rig, |rig| Yardstick::of(rig, setup.threads, level))?);
+        let (stock_results, stock_seconds) = results(&mut rig, &draws, None)?;
         if let Ok(own) = &recipe
-            && yardstick.between(&replayed(&mut rig, own, setup.threads)?, &stock_results).identical < 1.0
+            && yardstick.between(&replayed(&mut rig, &draws, own, setup.threads)?, &stock_results).identical < 1.0
         {
             recipe = Err(Stop::Refused("its recipe holds on the probes, but not on this data".into()));
         }
@@ -207,9 +221,10 @@ pub fn climb(
             }
             Err(stop) => return Err(stop),
         };
-        let references = [stock_results, replayed(&mut rig, &first.math(), setup.threads)?];
+        let references = [stock_results, replayed(&mut rig, &draws, &first.math(), setup.threads)?];
         let climber = &mut Climber {
             rig,
+            draws,
             yardstick,
             pace: setup.pace,
             threads: setup.threads,
@@ -254,6 +269,6 @@ pub fn climb(
                 Candidate::Recipe(name, own) => _ = climber.replay(name, 0, "a candidate", own)?,
             }
         }
-        Ok(Ladder { shape, unmatched, rungs: std::mem::take(&mut climber.rungs) })
+        Ok(Ladder { shape, unmatched, outputs: climber.references[0].len(), rungs: std::mem::take(&mut climber.rungs) })
     })
 }

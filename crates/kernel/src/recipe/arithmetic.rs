@@ -169,6 +169,11 @@ impl Arithmetic {
     ///
     /// None if there is a scale, and the program does not say how that enters.
     pub fn output(&self, program: &Program, a: &[f64], b: &[f64], scale: Option<Scale>) -> Option<f64> {
+        // As in the BLAS, an alpha of zero means that A and B are not read.
+        if let Some(Scale { alpha: 0.0, beta, start }) = scale {
+            let scaled = self.rounded(self.sums, beta * self.flushed(self.output, start));
+            return Some(if beta == 0.0 { 0.0 } else { self.finish(scaled) });
+        }
         let (plan, [zero, last_zero], epilogue) = match program {
             Program::Plan(plan, seed, epilogue) => (plan, seed.zeros(), *epilogue),
             Program::Unit(unit) => {

@@ -24,6 +24,8 @@ use unit::Unit;
 
 /// The most terms in an explicit tree.
 pub(crate) const MAX_TERMS: usize = 1 << 20;
+/// In a recipe's source, it says that the order was revealed on aligned buffers alone.
+pub(crate) const ALIGNMENT_KEY: &str = "alignment";
 pub(crate) const ANY_K: RangeInclusive<usize> = 1..=usize::MAX;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -133,6 +135,10 @@ impl Recipe {
     /// The inputs' format, and the output's.
     pub fn formats(&self) -> (Format, Format) {
         (self.arithmetic.inputs, self.arithmetic.output)
+    }
+
+    pub(crate) fn is_for_aligned_buffers(&self) -> bool {
+        self.source.iter().any(|(key, _)| key == ALIGNMENT_KEY)
     }
 
     pub(crate) fn patches_at(&self, k: usize) -> impl Iterator<Item = &Patch> + Clone {

@@ -166,7 +166,7 @@ impl Recipe {
     pub fn reach(&self) -> String {
         let is_explicit = self.orders.iter().any(|order| matches!(order.way, Way::Tree(_)));
         let ranges = self.patches.iter().filter(|patch| patch.is_whole()).map(|patch| &patch.k);
-        let is_open = ranges.clone().any(|k| k.end() == ANY_K.end()) && !is_explicit;
+        let is_rule = ranges.clone().any(|k| k.start() < k.end()) && !is_explicit;
         let changes: Vec<String> =
             ranges.filter(|k| k.start() > ANY_K.start()).map(|k| k.start().to_string()).collect();
         let changes = if changes.is_empty() {
@@ -174,13 +174,13 @@ impl Recipe {
         } else {
             format!(", with other orders from K = {}", changes.join(" and "))
         };
-        match (self.shape, self.verified.last()) {
-            (Some(shape), _) if !is_open => format!("it holds for K = {} alone", shape.k),
-            (_, Some(last)) => format!(
-                "it is a rule for any K{changes}; it held at all {} that were tried, up to {last}",
-                self.verified.len()
-            ),
-            _ => format!("it is a rule for any K{changes}"),
+        let tried: Vec<usize> = self.verified.iter().copied().chain(self.shape.map(|shape| shape.k)).collect();
+        match (self.shape, tried.iter().min().zip(tried.iter().max())) {
+            (Some(shape), _) if !is_rule => format!("it holds for K = {} alone", shape.k),
+            (_, Some((first, last))) if !self.verified.is_empty() => {
+                format!("it is a rule that held at all {} K that were tried, from {first} to {last}{changes}", tried.len())
+            }
+            _ => format!("it is a rule that records no check against a kernel at other K{changes}"),
         }
     }
 }

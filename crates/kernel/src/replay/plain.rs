@@ -5,12 +5,19 @@ use crate::matrix::Matrix;
 use crate::recipe::arithmetic::Scale;
 use crate::recipe::{Cell, Recipe};
 use lastbit_float::simd::Level;
+use lastbit_float::{Format, Rounding};
 use lastbit_targets::{Kernel, Layout, Shape, fenv};
 
 /// About as many multiply-adds as are done between two chances to stop.
 const SLICE_WORK: usize = 1 << 32;
 
 impl Recipe {
+    /// Alpha and beta as a kernel is given them: in f32, unless its output is f64. None if they change nothing.
+    fn as_passed(&self, scale: Option<[f64; 2]>) -> Option<[f64; 2]> {
+        let format = if self.arithmetic.output == Format::F64 { Format::F64 } else { Format::F32 };
+        scale.map(|scale| scale.map(|value| format.through(value, Rounding::Nearest))).filter(|&own| own != [1.0, 0.0])
+    }
+
     /// As [`Recipe::interpret`], but by the fast replay wherever that applies.
     pub fn multiply(
         &self,
@@ -22,6 +29,7 @@ impl Recipe {
         go_on: &dyn Fn() -> Result<(), String>,
     ) -> Result<(), String> {
         let (Shape { m, n, k }, (inputs, output)) = (shape, self.formats());
+        let scale = self.as_passed(scale);
         let Some(mut replay) =
             Replay::new(self, Layout::default(), threads, Level::chosen()?).ok().filter(|_| scale.is_none())
         else {
@@ -45,7 +53,7 @@ impl Recipe {
 
     /// C = A B by the plain interpreter, or alpha A B + beta C given a `scale`. All are row-major.
     ///
-    /// `go_on` is asked after each output.
+    /// Alpha and beta are taken as they are. `go_on` is asked after each output.
     pub fn interpret(
         &self,
         shape: Shape,

@@ -1,6 +1,6 @@
 //! Which outputs are computed alike. Given the same terms, those agree on any data.
 
-use super::Stop;
+use crate::harness::Stop;
 use crate::recipe::{ANY_K, Patch};
 use crate::rig::Rig;
 use lastbit_float::Random;
@@ -47,11 +47,11 @@ pub(super) fn find(rig: &mut Rig, random: &mut Random) -> Result<Classes, Stop> 
         a[pivot] -=
             if window > 1 { (0..k).map(|term| a[term] * weight(term)).sum::<f64>() / weight(pivot) } else { 0.0 };
         set_alike(rig, a, b);
-        rig.run(0.0)?;
+        rig.run()?;
         if round == 0 {
             let first = rig.c.bytes().to_vec();
             for _ in 0..if m * n * k < 1 << 24 { 8 } else { 1 } {
-                rig.run(0.0)?;
+                rig.run()?;
                 if rig.c.bytes() != first {
                     return Err(Stop::Refused(
                         "it is not deterministic: the same inputs gave different results".into(),

@@ -1,14 +1,15 @@
-//! From one K to any: guess a rule, try it at other K, and learn from each that it fails at.
+//! From one K to many: guess a rule, try it at other K, and learn from each that it fails at.
 
 use super::classes::Classes;
 use super::fit;
 use super::sighting::{Evidence, Sighting, explain};
 use super::trace::Map;
 use super::verify::{Effort, Trials, hold};
+use crate::harness::{Harness, Stop};
 use crate::recipe::arithmetic::Arithmetic;
 use crate::recipe::rule::Split;
 use crate::recipe::{ANY_K, Order, Patch, Recipe, Way, resized};
-use crate::rig::{Rig, Watch, work};
+use crate::rig::{Rig, work};
 use lastbit_float::Random;
 use lastbit_targets::{KernelSubject, Operation, Shape};
 use std::collections::BTreeSet;
@@ -22,6 +23,8 @@ const MAX_FAILURES: usize = 30;
 const NARROWEST_REGIME: usize = 8;
 /// Other K are tried up to here, and to twice the first.
 const FAR: usize = 10_000;
+/// A finished rule is then tried at these, past the sizes where libraries turn to threads.
+const FARTHER: [usize; 9] = [10_001, 12_000, 16_385, 20_001, 32_769, 50_001, 65_537, 100_001, 131_073];
 /// The most work in one call at a larger K than the first, and in one round of the K that are tried.
 const CALL_WORK: u64 = 5 << 29;
 const ROUND_WORK: u64 = 3 << 32;
@@ -38,7 +41,7 @@ struct Regime {
 
 pub(super) struct Learner<'a, 'b> {
     subject: &'a mut KernelSubject<'b>,
-    watch: Watch<'a>,
+    harness: Harness<'a>,
     random: Random,
     shape: Shape,
     is_square: bool,
@@ -80,19 +83,19 @@ pub(super) fn include(recipe: &mut Recipe, k: &RangeInclusive<usize>, classes: &
 impl<'a, 'b> Learner<'a, 'b> {
     pub fn new(
         subject: &'a mut KernelSubject<'b>,
-        watch: Watch<'a>,
+        harness: Harness<'a>,
         random: Random,
         arithmetic: Arithmetic,
         first: Sighting,
     ) -> Self {
         let (shape, is_square) = (first.trials.shape, subject.operation == Operation::Square);
-        Learner { subject, watch, random, shape, is_square, arithmetic, sightings: vec![first], failures: Vec::new() }
+        Learner { subject, harness, random, shape, is_square, arithmetic, sightings: vec![first], failures: Vec::new() }
     }
 
     /// A rule for outputs that were in one class of each sighting.
     pub fn rule_for(&self, sightings: &[Sighting], classes: &[usize], failures: Vec<Evidence>) -> Option<Order> {
         // An interrupt ends the search.
-        (self.watch)(None).ok()?;
+        (self.harness.watch)(None).ok()?;
         let product_bits =
             (self.subject.operation != Operation::Sum).then(|| 2 * self.arithmetic.factors().precision());
         let each = || sightings.iter().zip(classes);
@@ -159,14 +162,14 @@ impl<'a, 'b> Learner<'a, 'b> {
     }
 
     /// The results at `k`, if they are not the recipe's.
-    fn refutation(&mut self, recipe: &Recipe, k: usize) -> Result<Option<Trials>, String> {
-        let rig = &mut Rig::new(self.subject, resized(self.shape, self.is_square, k), self.watch)?;
+    fn refutation(&mut self, recipe: &Recipe, k: usize) -> Result<Option<Trials>, Stop> {
+        let rig = &mut Rig::new(self.subject, resized(self.shape, self.is_square, k), self.harness)?;
         let (trials, difference) = hold(recipe, rig, Effort::BRIEF, &mut self.random)?;
         Ok(difference.map(|_| trials))
     }
 
     /// The last K of the lower regime, by bisection. Where both hold, or neither, it looks at the next K.
-    fn border(&mut self, lower: &Regime, upper: &Regime) -> Result<usize, String> {
+    fn border(&mut self, lower: &Regime, upper: &Regime) -> Result<usize, Stop> {
         let recipes = [lower, upper].map(|regime| self.recipe([(ANY_K, regime)].into_iter()));
         let (mut low, mut high) = (*lower.k.end(), *upper.k.start());
         while low + 1 < high {
@@ -199,12 +202,14 @@ impl<'a, 'b> Learner<'a, 'b> {
         Some(self.recipe(ends.windows(2).map(|ends| ends[1] + 1..=ends[0]).zip(regimes).rev()))
     }
 
+    fn work(&self, k: usize) -> u64 {
+        work(resized(self.shape, self.is_square, k)).saturating_mul(if self.is_square { SQUARE_THRIFT } else { 1 })
+    }
+
     /// The K to try a recipe at: the most telling first, as many as are cheap.
     fn trials_for(&self, recipe: &Recipe, seed: u64) -> Vec<usize> {
         let (first, random) = (self.shape.k, &mut Random::new(seed, 0));
-        let work = |k: usize| {
-            work(resized(self.shape, self.is_square, k)).saturating_mul(if self.is_square { SQUARE_THRIFT } else { 1 })
-        };
+        let work = |k: usize| self.work(k);
         let far = (first..=FAR.max(2 * first)).take_while(|&k| work(k) <= CALL_WORK).last().unwrap_or(first);
         let splits = recipe
             .orders
@@ -247,7 +252,7 @@ impl<'a, 'b> Learner<'a, 'b> {
             return regimes;
         }
         let rig =
-            &mut Rig::new(self.subject, shape, self.watch).ok().filter(|_| self.sightings.len() < MAX_SIGHTINGS)?;
+            &mut Rig::new(self.subject, shape, self.harness).ok().filter(|_| self.sightings.len() < MAX_SIGHTINGS)?;
         let sighting = Sighting::take(rig, Effort::BRIEF, &mut self.random).ok()?;
         self.sightings.insert(self.sightings.partition_point(|own| own.k() > shape.k), sighting);
         self.regimes()
@@ -273,5 +278,24 @@ impl<'a, 'b> Learner<'a, 'b> {
             return Ok(Recipe { verified: wanted, ..recipe });
         }
         Err(last)
+    }
+
+    /// Tries a recipe at ever larger K, as far as is cheap. If it fails at one, it is cut off where bisection finds it
+    /// to stop holding, and the next K is given.
+    pub fn extend(&mut self, recipe: &mut Recipe) -> Option<usize> {
+        let mut held = recipe.verified.last().map_or(self.shape.k, |&last| last.max(self.shape.k));
+        let wanted: Vec<usize> = FARTHER.into_iter().filter(|&k| k > held && self.work(k) <= CALL_WORK).collect();
+        let (mut wanted, mut failed) = (wanted.into_iter(), None::<usize>);
+        while let Some(k) = failed.map_or_else(|| wanted.next(), |failed| Some(held.midpoint(failed)).filter(|&k| k > held)) {
+            if let Ok(None) = self.refutation(recipe, k) {
+                recipe.verified.push(k);
+                held = k;
+            } else {
+                failed = Some(k);
+            }
+        }
+        let failed = failed?;
+        recipe.patches.iter_mut().for_each(|patch| patch.k = *patch.k.start()..=held.min(*patch.k.end()));
+        Some(failed)
     }
 }

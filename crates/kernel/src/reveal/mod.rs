@@ -11,28 +11,15 @@ mod verify;
 
 pub use verify::{Checked, Difference, follows};
 
-use crate::recipe::{MAX_TERMS, Recipe};
-use crate::rig::{Rig, Watch};
+use crate::audit::memory;
+use crate::harness::{ALIGNMENT_HINT, Crash, Harness, Stop};
+use crate::recipe::{ALIGNMENT_KEY, MAX_TERMS, Recipe};
+use crate::rig::Rig;
 use generalise::{Learner, include};
 use lastbit_float::Random;
 use lastbit_targets::{KernelSubject, Shape, fenv};
 use sighting::Sighting;
-use verify::{Effort, hold};
-
-/// Why there is no recipe.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Stop {
-    /// The kernel does something that no recipe describes.
-    Refused(String),
-    /// It could not be run.
-    Failed(String),
-}
-
-impl From<String> for Stop {
-    fn from(cause: String) -> Stop {
-        Stop::Failed(cause)
-    }
-}
+use verify::{Effort, hold, hold_unaligned};
 
 /// How far a recipe should go.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -41,17 +28,22 @@ pub enum Reach {
     Trees,
     /// Rules where they fit, for the one shape. The kernel is called at no other.
     OneShape,
-    /// Rules for any K, where they hold.
+    /// Rules for as many K as they hold at, up to 10,000 or twice the first.
+    NearK,
+    /// The same, and then on towards 2^17 for as long as they hold.
     #[default]
-    AnyK,
+    FarK,
 }
 
 /// A part of the work that calls the kernel in a way that it may not allow.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Venture {
-    Misaligned,
+    /// Calling it at another K.
     OtherK,
+    /// Calling it at a far larger one.
+    FarK,
+    /// One call, which is known only once it has killed a worker.
+    Call(Crash),
 }
 
 /// How to reveal.
@@ -60,7 +52,7 @@ pub enum Venture {
 pub struct Inquiry<'a> {
     pub seed: u64,
     pub reach: Reach,
-    /// Whether the kernel is only ever given buffers that are aligned to 64 bytes.
+    /// Whether the recipe need only hold on buffers that are aligned to 64 bytes.
     pub aligned: bool,
     /// Told when a venture begins, and None when it has ended.
     pub venturing: Option<&'a dyn Fn(Option<Venture>)>,
@@ -74,11 +66,13 @@ pub struct Revealed {
     pub verified: u64,
     /// The K that no rule held at, if that is why it is for one K.
     pub defeated_at: Option<usize>,
+    /// The K that its rules fail at, if that is why they end just before it.
+    pub ends_before: Option<usize>,
 }
 
 impl Inquiry<'_> {
     fn venture<T>(&self, venture: Venture, work: impl FnOnce() -> T) -> T {
-        self.venturing.inspect(|tell| tell(Some(venture)));
+        self.venturing.inspect(|tell| tell(Some(venture.clone())));
         let outcome = work();
         self.venturing.inspect(|tell| tell(None));
         outcome
@@ -86,7 +80,7 @@ impl Inquiry<'_> {
 }
 
 /// Reveals a kernel at one shape, and at other K if asked.
-pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, watch: Watch) -> Result<Revealed, Stop> {
+pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, harness: Harness) -> Result<Revealed, Stop> {
     if shape.k > MAX_TERMS {
         return Err(Stop::Failed(format!("K is limited to {MAX_TERMS}")));
     }
@@ -96,43 +90,46 @@ pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, watch
         ("layout".to_owned(), subject.layout.to_string()),
     ];
     source.extend(subject.origin.iter().map(|(name, value)| (name.to_string(), value.clone())));
-    source.extend(inquiry.aligned.then(|| ("alignment".to_owned(), "64 bytes".to_owned())));
+    source.extend(inquiry.aligned.then(|| (ALIGNMENT_KEY.to_owned(), "64 bytes".to_owned())));
     fenv::standard(|| {
         let mut random = Random::new(inquiry.seed, 0);
-        let first = Sighting::take(&mut Rig::new(subject, shape, watch)?, Effort::FULL, &mut random)?;
-        let (arithmetic, verified) = (first.arithmetic(subject.input, subject.output)?, first.trials.results);
-        let mut orders = first.orders(&arithmetic, subject.kernel.takes_scale()).unwrap_or_default();
+        let (inputs, output, mut rig) = (subject.input, subject.output, Rig::new(subject, shape, harness)?);
+        memory::check(&mut rig, &mut Random::new(inquiry.seed, 3))?;
+        let first = Sighting::take(&mut rig, Effort::FULL, &mut random)?;
+        let (arithmetic, verified) = (first.arithmetic(inputs, output)?, first.trials.results);
+        let mut orders = first.orders(&arithmetic, rig.takes_scale()).unwrap_or_default();
         let (classes, mut recipe) = (first.classes.clone(), Recipe::new(arithmetic, Vec::new(), Vec::new()));
         if !inquiry.aligned {
             let mut trees = recipe.clone();
             include(&mut trees, &(shape.k..=shape.k), &classes, &orders);
-            let rig = &mut Rig::misaligned(subject, shape, watch)?;
-            // A kernel that fails on such buffers needs them aligned, and has no other order.
-            if let Ok((_, Some(difference))) =
-                inquiry.venture(Venture::Misaligned, || hold(&trees, rig, Effort::BRIEF, &mut random))
-            {
+            if let Some(difference) = hold_unaligned(&trees, &mut rig, &mut random)? {
                 return Err(Stop::Refused(format!(
-                    "its order depends on the alignment of its buffers (off by one element, {difference}); \
-                     if yours are always aligned to 64 bytes, add --aligned"
+                    "its order depends on the alignment of its buffers ({difference}); {ALIGNMENT_HINT}"
                 )));
             }
         }
-        let mut learner = Learner::new(subject, watch, random, arithmetic, first);
+        drop(rig);
+        let mut learner = Learner::new(subject, harness, random, arithmetic, first);
         for (class, order) in orders.iter_mut().enumerate().filter(|_| inquiry.reach != Reach::Trees) {
             *order = learner.rule_for(learner.first(), &[class], Vec::new()).unwrap_or(order.clone());
         }
         include(&mut recipe, &(shape.k..=shape.k), &classes, &orders);
-        let general = (inquiry.reach == Reach::AnyK).then(|| inquiry.venture(Venture::OtherK, || learner.generalise()));
-        // A venture's errors are the kernel's refusals, but for an interrupt.
-        watch(None)?;
+        let mut general = matches!(inquiry.reach, Reach::NearK | Reach::FarK)
+            .then(|| inquiry.venture(Venture::OtherK, || learner.generalise()));
+        let ends_before = match &mut general {
+            Some(Ok(recipe)) if inquiry.reach == Reach::FarK => inquiry.venture(Venture::FarK, || learner.extend(recipe)),
+            _ => None,
+        };
+        // An error at another K only limits the recipe, unless it was an interrupt.
+        (harness.watch)(None)?;
         let defeated_at = general.as_ref().and_then(|general| general.as_ref().err().copied());
         let recipe = Recipe { shape: Some(shape), source, ..general.and_then(Result::ok).unwrap_or(recipe) };
         let (_, difference) = hold(
             &recipe,
-            &mut Rig::new(subject, shape, watch)?,
+            &mut Rig::new(subject, shape, harness)?,
             Effort::NON_FINITE,
             &mut Random::new(inquiry.seed, 2),
         )?;
-        Ok(Revealed { recipe: Recipe { finite_only: difference.is_some(), ..recipe }, verified, defeated_at })
+        Ok(Revealed { recipe: Recipe { finite_only: difference.is_some(), ..recipe }, verified, defeated_at, ends_before })
     })
 }

@@ -3,8 +3,8 @@
 //! With a huge +M and -M among terms of 1, the result counts the terms outside the smallest subtree that holds both
 //! (the idea of FPRev, by Xie et al.). Each row of A, or column of B, asks its own question, so one call answers many.
 
-use super::Stop;
 use super::classes::Classes;
+use crate::harness::Stop;
 use crate::matrix::Matrix;
 use crate::recipe::tree::{Operand, Tree, extent};
 use crate::rig::Rig;
@@ -33,7 +33,7 @@ impl Asker<'_, '_, '_> {
     }
 
     /// Answers each question, with the rest of its line as in `background` and all of the other matrix at `factor`.
-    fn ask(&mut self, background: Vec<f64>, factor: f64, questions: &[Question]) -> Result<Vec<f64>, String> {
+    fn ask(&mut self, background: Vec<f64>, factor: f64, questions: &[Question]) -> Result<Vec<f64>, Stop> {
         let (in_rows, count) = (self.in_rows, self.lines.len());
         self.matrix(in_rows)
             .into_iter()
@@ -55,7 +55,7 @@ impl Asker<'_, '_, '_> {
             asked.iter().for_each(|&(line, _, index)| {
                 questions[index].1.iter().for_each(|&(term, value)| self.set(line, term, value))
             });
-            self.rig.run(0.0)?;
+            self.rig.run()?;
             for (line, across, index) in asked {
                 answers[index] = if in_rows { self.rig.c.get(line, across) } else { self.rig.c.get(across, line) };
                 questions[index].1.iter().for_each(|&(term, _)| self.set(line, term, background[term]));
@@ -65,7 +65,7 @@ impl Asker<'_, '_, '_> {
     }
 
     /// How many of the background's terms each question leaves in the result.
-    fn count(&mut self, Counter { unit, most, .. }: Counter, questions: &[Question]) -> Result<Vec<f64>, String> {
+    fn count(&mut self, Counter { unit, most, .. }: Counter, questions: &[Question]) -> Result<Vec<f64>, Stop> {
         let (k, mut counts) = (self.rig.shape.k, vec![0.0; questions.len()]);
         for window in 0..k.div_ceil(most) {
             let background = (0..k).map(|term| if term / most == window { unit } else { 0.0 }).collect();
@@ -151,7 +151,7 @@ fn of_each_addition(
     trees: &[Tree],
     factor: f64,
     question: impl Fn([usize; 2], Option<usize>, [Operand; 2]) -> Option<Vec<(usize, f64)>>,
-) -> Result<Vec<Vec<Option<f64>>>, String> {
+) -> Result<Vec<Vec<Option<f64>>>, Stop> {
     let (mut questions, mut places) = (Vec::new(), Vec::new());
     for (class, tree) in trees.iter().enumerate() {
         let (extents, mut siblings) = (tree.extents(), vec![None; tree.additions.len()]);
@@ -177,7 +177,7 @@ fn of_each_addition(
 }
 
 /// For one ulp e, 1.5 (1 + e) - 1.5 is 2 e if the first product is rounded. It is 1.5 e if not, which any result holds.
-fn fusion(asker: &mut Asker, trees: &mut [Tree]) -> Result<(), String> {
+fn fusion(asker: &mut Asker, trees: &mut [Tree]) -> Result<(), Stop> {
     let small = pow2(1 - asker.rig.a.format.precision());
     for side in 0..2 {
         let question = |lowest: [usize; 2], _, operands: [Operand; 2]| {
@@ -196,7 +196,7 @@ fn fusion(asker: &mut Asker, trees: &mut [Tree]) -> Result<(), String> {
 }
 
 /// 1 + 2^-gap survives an addition, and then the taking away of 1, only in a format that is wide enough.
-fn precision(asker: &mut Asker, trees: &mut [Tree]) -> Result<(), String> {
+fn precision(asker: &mut Asker, trees: &mut [Tree]) -> Result<(), Stop> {
     let (inputs, output) = (asker.rig.a.format, asker.rig.c.format);
     let widest_first = [(Format::F64, 28), (Format::F32, 20), (Format::F16, 10)];
     trees.iter_mut().flat_map(|tree| &mut tree.additions).for_each(|addition| addition.format = Format::BF16);

@@ -3,7 +3,8 @@
 use super::classes::{self, Classes};
 use super::data::{ALL_PARTS, Part};
 use super::verify::{Effort, Trials};
-use super::{Stop, order};
+use super::order;
+use crate::harness::Stop;
 use crate::recipe::arithmetic::{Arithmetic, Epilogue, Program, Seed};
 use crate::recipe::plan::Plan;
 use crate::recipe::tree::Tree;

@@ -4,10 +4,12 @@
 //! the same order must agree, so every output is checked for the cost of interpreting a few.
 
 use super::data::{ALL_PARTS, Data, FINITE, NON_FINITE, Part};
+use crate::audit::memory;
+use crate::harness::{Fault, Harness, Placement, Stop, verdict};
 use crate::matrix::encode;
 use crate::recipe::Recipe;
 use crate::recipe::arithmetic::{Arithmetic, Program, Scale};
-use crate::rig::{Rig, Watch};
+use crate::rig::Rig;
 use lastbit_float::{Format, Random, Type};
 use lastbit_targets::{KernelSubject, Shape, fenv};
 
@@ -41,6 +43,7 @@ pub struct Difference {
     pub format: Format,
     /// The kernel's bits, and the recipe's.
     pub bits: [u64; 2],
+    pub is_unaligned: bool,
 }
 
 impl std::fmt::Display for Difference {
@@ -50,8 +53,9 @@ impl std::fmt::Display for Difference {
         let scale = self.scale.map(|scale| format!(" with alpha = {} and beta = {}", scale.alpha, scale.beta));
         write!(
             f,
-            "on {} data{}, C[{row}, {column}] is {kernel}, and the recipe gives {recipe}",
+            "on {} data{}{}, C[{row}, {column}] is {kernel}, and the recipe gives {recipe}",
             self.data,
+            if self.is_unaligned { " in unaligned buffers" } else { "" },
             scale.unwrap_or_default()
         )
     }
@@ -105,7 +109,7 @@ impl Trials {
         effort: Effort,
         scales: bool,
         random: &mut Random,
-    ) -> Result<Trials, String> {
+    ) -> Result<Trials, Stop> {
         let shape @ Shape { m, n, k } = rig.shape;
         // For each class, its size and its first row.
         let mut census = vec![(0, 0); 1 + usize::from(classes.iter().copied().max().unwrap_or(0))];
@@ -141,7 +145,7 @@ impl Trials {
             }
             rig.a.fill_lines(true, &a, &rows);
             rig.b.iter_mut().for_each(|matrix| matrix.fill_lines(false, &b, &columns));
-            rig.run(0.0)?;
+            rig.run()?;
             let mut call = Call { data: name, part: data.part(), lines: [a, b], seen: Vec::new() };
             call.record(rig, classes, census.len(), [&rows, &columns], |_| None);
             trials.results += call.seen.len() as u64;
@@ -150,14 +154,14 @@ impl Trials {
                 && matches!(data, Data::Cancelling | Data::Ends | Data::Random | Data::Scattered)
             {
                 // C holds the sums, so these nearly cancel, and every rounding shows.
-                let (before, any, near) = (rig.c.clone(), 1.0 + random.unit(), -1.0 - random.unit() / 256.0);
+                let (before, any, near) = (rig.c.values(), 1.0 + random.unit(), -1.0 - random.unit() / 256.0);
                 // Kernels have paths of their own for ones and for zero.
                 scalings += 1;
                 let [alpha, beta] = [[any, any * near], [near, 1.0], [1.0, near], [any, 0.0]][scalings as usize % 4]
                     .map(|value| f64::from(value as f32));
                 rig.run_scaled(alpha, beta)?;
                 call.record(rig, classes, census.len(), [&rows, &columns], |flat| {
-                    Some(Scale { alpha, beta, start: before.get(flat / n, flat % n) })
+                    Some(Scale { alpha, beta, start: before[flat] })
                 });
             }
             trials.calls.push(call);
@@ -188,7 +192,7 @@ impl Trials {
             seen.find_map(|&Seen { flat, lines, scale, bits }| {
                 let due = arithmetic.output(program(flat)?, &a[lines[0]], &b[lines[1]], scale)?;
                 let (bits, output) = ([bits, encode(format, due)], (flat / self.shape.n, flat % self.shape.n));
-                (!format.same(bits[0], bits[1])).then_some(Difference { output, data: call.data, scale, format, bits })
+                (!format.same(bits[0], bits[1])).then_some(Difference { output, data: call.data, scale, format, bits, is_unaligned: false })
             })
         })
     }
@@ -238,7 +242,7 @@ pub(super) fn hold(
     rig: &mut Rig,
     effort: Effort,
     random: &mut Random,
-) -> Result<(Trials, Option<Difference>), String> {
+) -> Result<(Trials, Option<Difference>), Stop> {
     let (map, programs) = (recipe.map(rig.shape), recipe.programs(rig.shape.k));
     let scales = rig.takes_scale() && programs.values().any(|program| matches!(program, Program::Plan(_, _, Some(_))));
     let trials = Trials::run(rig, &map, effort, scales, random)?;
@@ -247,12 +251,37 @@ pub(super) fn hold(
     Ok((trials, difference))
 }
 
-/// How many different sums were compared, the first that differs, and whether the recipe was used beyond its shapes.
-#[allow(missing_docs)]
+/// The first result that is not the recipe's, with the buffers off their aligned addresses.
+pub(super) fn hold_unaligned(recipe: &Recipe, rig: &mut Rig, random: &mut Random) -> Result<Option<Difference>, Stop> {
+    let mut difference = None;
+    for shifts in [[1, 1, 1], [4, 2, 3]] {
+        if difference.is_none() && rig.may_shift() {
+            rig.place(Placement::Shifted(shifts));
+            difference = hold(recipe, rig, Effort::BRIEF, random)?.1.map(|own| Difference { is_unaligned: true, ..own });
+        }
+    }
+    rig.place(Placement::ALIGNED);
+    Ok(difference)
+}
+
+/// What a check of a kernel against a recipe found.
+#[derive(Default)]
 pub struct Checked {
+    /// How many different sums were compared.
     pub compared: u64,
+    /// The first that differs.
     pub difference: Option<Difference>,
+    /// What the kernel does wrong to memory, whatever its bits.
+    pub fault: Option<Fault>,
+    /// Whether the recipe was used beyond its shapes.
     pub warning: Option<String>,
+}
+
+impl Checked {
+    /// Why the kernel does not follow the recipe.
+    pub fn mismatch(&self) -> Option<String> {
+        self.fault.as_ref().map(Fault::to_string).or(self.difference.as_ref().map(Difference::to_string))
+    }
 }
 
 /// Checks that a kernel follows a recipe.
@@ -261,7 +290,7 @@ pub fn follows(
     subject: &mut KernelSubject,
     shape: Shape,
     seed: u64,
-    watch: Watch,
+    harness: Harness,
 ) -> Result<Checked, String> {
     let (inputs, output) = recipe.formats();
     if (subject.input, subject.output) != (inputs, output) {
@@ -271,12 +300,18 @@ pub fn follows(
         ));
     }
     let warning = recipe.check(shape)?;
-    fenv::standard(|| {
-        let (rig, random) = (&mut Rig::new(subject, shape, watch)?, &mut Random::new(seed, 1));
+    let check = || {
+        let (rig, random) = (&mut Rig::new(subject, shape, harness)?, &mut Random::new(seed, 1));
+        memory::check(rig, &mut Random::new(seed, 3))?;
         let (trials, mut difference) = hold(recipe, rig, Effort::FULL, random)?;
         if difference.is_none() && !recipe.finite_only {
             difference = hold(recipe, rig, Effort::NON_FINITE, random)?.1;
         }
-        Ok(Checked { compared: trials.results, difference, warning })
-    })
+        if difference.is_none() && !recipe.is_for_aligned_buffers() {
+            difference = hold_unaligned(recipe, rig, random)?;
+        }
+        Ok(Checked { compared: trials.results, difference, ..Checked::default() })
+    };
+    let checked = verdict(fenv::standard(check))?;
+    Ok(Checked { warning, ..checked.unwrap_or_else(|fault| Checked { fault: Some(fault), ..Checked::default() }) })
 }

@@ -2,7 +2,7 @@
 
 use super::Output;
 use super::board::Board;
-use super::kernel::{KernelArgs, supervise, watching};
+use super::kernel::{KernelArgs, shapes_left, supervise, with_harness};
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
@@ -34,21 +34,24 @@ pub(super) struct DeclaredArgs {
     /// Accept inputs that are first rounded or truncated to this format
     #[arg(long, value_name = "FORMAT")]
     narrowed_inputs: Option<Format>,
-    /// Accept products and partial sums in this format [default: the output's]
+    /// Accept products and partial sums in this format [default: f32, or f64 for an f64 output]
     #[arg(long, value_name = "FORMAT")]
     accumulator: Option<Format>,
-    /// Accept an output that must start at zero
+    /// Accept subnormal inputs, products and sums that are flushed to zero
+    #[arg(long = "allow", value_name = "ftz", value_parser = crate::kernel::allows_flushing)]
+    flushes: Option<bool>,
+    /// Accept a kernel that two threads cannot call at once
     #[arg(long)]
-    zeroed_output: bool,
+    not_reentrant: bool,
     /// Accept a NaN that is lost in a product with zero
     #[arg(long)]
     skips_zeros: bool,
 }
 
 impl DeclaredArgs {
-    pub fn declared(&self) -> Declared {
-        let &DeclaredArgs { narrowed_inputs: inputs, accumulator, zeroed_output, skips_zeros } = self;
-        Declared { inputs, accumulator, zeroed_output, skips_zeros }
+    pub fn declared(&self, kernel: &KernelArgs) -> Declared {
+        let &DeclaredArgs { narrowed_inputs: inputs, accumulator, flushes, not_reentrant, skips_zeros } = self;
+        Declared { inputs, accumulator, flushes: flushes.is_some(), not_reentrant, skips_zeros, ..kernel.declared() }
     }
 }
 
@@ -62,10 +65,10 @@ pub(super) fn run(options: &AuditArgs, supervisor: &Supervisor, output: Output<A
 
 /// The worker's part.
 pub(super) fn work(options: &AuditArgs, order: &Order, board: &Board) -> Result<(), String> {
-    let (declared, seed) = (options.declared.declared(), options.seed);
+    let (declared, seed) = (options.declared.declared(&options.kernel), options.seed);
     let mut subject = options.kernel.open(&options.target, None, board)?;
-    for shape in Grid::all(&options.grids, subject.operation)? {
-        let found = audit(&mut subject, shape, declared, seed, &watching(board))?;
+    for (_, shape) in shapes_left(Grid::all(&options.grids, subject.operation)?, order) {
+        let found = with_harness(order, board, declared, |harness| audit(&mut subject, shape, seed, harness))?;
         send(&order.folder, &Message::Audit(AuditReport::new(&subject, shape, declared, seed, found).into()))?;
     }
     Ok(())

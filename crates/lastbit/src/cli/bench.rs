@@ -3,13 +3,12 @@
 use super::Output;
 use super::audit::DeclaredArgs;
 use super::board::Board;
-use super::kernel::{KernelArgs, supervised_run, watching};
+use super::kernel::{KernelArgs, shapes_left, supervised_run, with_harness};
 use super::race::{RaceArgs, candidate, operation};
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
-
-use lastbit_kernel::{Candidate, Pace, audit, paired, time_kernels};
+use lastbit_kernel::{Candidate, Harness, Pace, audit, audit_memory, paired, time_kernels};
 use lastbit_report::BenchReport;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::process::{Command, Stdio};
@@ -119,30 +118,37 @@ pub(super) fn run(options: &BenchArgs, supervisor: &Supervisor, mut output: Outp
 
 /// The worker's part, for kernels.
 pub(super) fn work(options: &BenchArgs, order: &Order, board: &Board) -> Result<(), String> {
-    let (mut first, race, watch) = (options.kernel.open(&options.a, None, board)?, &options.race, &watching(board));
+    let declared = options.declared.declared(&options.kernel);
+    with_harness(order, board, declared, |harness| kernels(options, order, board, harness))
+}
+
+fn kernels(options: &BenchArgs, order: &Order, board: &Board, harness: Harness) -> Result<(), String> {
+    let (mut first, race) = (options.kernel.open(&options.a, None, board)?, &options.race);
     let mut second = candidate(&options.b, &first, &options.kernel)?;
     let ((shapes, data), check) = (race.inputs(&first, &[operation(&second)])?, checked(options)?);
-    for shape in shapes {
+    for (_, shape) in shapes_left(shapes, order) {
+        let misuse = audit_memory(&mut first, shape, race.seed, harness)?;
+        let misuse = misuse.map(|fault| ("memory", Some(format!("A is no sound baseline ({fault})"))));
         let (found, audited) = match &mut second {
             Candidate::Kernel(subject) => {
-                let faults = audit(subject, shape, options.declared.declared(), race.seed, watch)?.faults;
+                let faults = audit(subject, shape, race.seed, harness)?.faults;
                 let fault =
-                    faults.first().map(|fault| format!("B fails its audit ({}: {})", fault.kind, fault.evidence));
+                    faults.first().map(|fault| format!("B fails its audit ({fault})"));
                 (
-                    time_kernels(&mut first, &mut *subject.kernel, shape, &data, options.pace(), watch)?,
+                    time_kernels(&mut first, &mut *subject.kernel, shape, &data, options.pace(), harness)?,
                     Some(("audit", fault)),
                 )
             }
             Candidate::Recipe(_, recipe) => {
                 let mut replay = recipe.beside(&first, race.threads())?;
-                (time_kernels(&mut first, &mut *replay, shape, &data, options.pace(), watch)?, None)
+                (time_kernels(&mut first, &mut *replay, shape, &data, options.pace(), harness)?, None)
             }
         };
         let report = BenchReport::new(
             [&options.a, &options.b],
             Some(shape.to_string()),
             found,
-            &Vec::from_iter(check.clone().into_iter().chain(audited)),
+            &Vec::from_iter(check.clone().into_iter().chain(audited).chain(misuse)),
             options.min_speedup,
         );
         send(&order.folder, &Message::Bench(report.into()))?;

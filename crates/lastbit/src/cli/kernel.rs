@@ -2,11 +2,11 @@
 
 use super::Output;
 use super::board::Board;
-use super::supervise::Supervisor;
+use super::supervise::{Ending, Supervisor};
 use super::worker::{Message, Order, Task, send};
 use clap::Args;
 use lastbit_float::Format;
-use lastbit_kernel::Venture;
+use lastbit_kernel::{Call, Crash, Declared, Harness, Venture};
 use lastbit_sweep::Watch;
 use lastbit_targets::device::Geometry;
 use lastbit_targets::{Half, KernelRequest, KernelSubject, Layout, Operation, Shape, open_kernel};
@@ -50,12 +50,23 @@ pub(super) struct KernelArgs {
     /// On a device: the work-items in each group [default: 16,4]
     #[arg(long, value_name = "SIZES")]
     block: Option<Geometry>,
+    /// Its buffers are always aligned to 64 bytes, so try no others
+    #[arg(long)]
+    aligned: bool,
+    /// Its output must start at zero
+    #[arg(long)]
+    zeroed_output: bool,
     /// Take it for hung if one call lasts this long
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = super::args::time)]
     pub timeout: Duration,
 }
 
 impl KernelArgs {
+    /// What it needs of its buffers.
+    pub fn declared(&self) -> Declared {
+        Declared { aligned: self.aligned, zeroed_output: self.zeroed_output, ..Declared::default() }
+    }
+
     /// The inputs' format and the output's, where nothing else says.
     pub fn formats(&self) -> (Format, Format) {
         let input = self.format.unwrap_or(Format::F32);
@@ -104,15 +115,23 @@ impl KernelArgs {
     }
 }
 
-/// Shows each call on the board, and stops the work after an interrupt.
-pub(super) fn watching(board: &Board) -> impl Fn(Option<Shape>) -> Result<(), String> {
-    move |call| {
+/// Runs `work` with a harness that shows each call on the board, and stops after an interrupt.
+pub(super) fn with_harness<T>(order: &Order, board: &Board, declared: Declared, work: impl FnOnce(Harness) -> T) -> T {
+    let watch = |call: Option<Call>| {
         match call {
-            Some(Shape { m, n, k }) => board.calling(0, 0, &[m, n, k].map(|size| size as u64)),
+            Some(Call { tag, sizes }) => board.calling(0, tag, &sizes),
             None => board.returned(0),
         }
         if board.is_cancelled() && call.is_none() { Err("interrupted".to_owned()) } else { Ok(()) }
-    }
+    };
+    let crash = |venture: &Venture| if let Venture::Call(crash) = venture { Some(crash.clone()) } else { None };
+    let crashes: Vec<Crash> = order.task.fatal.iter().filter_map(crash).collect();
+    work(Harness { declared, watch: &watch, is_supervised: order.supervisor != std::process::id(), crashes: &crashes })
+}
+
+/// The shapes, less those that earlier workers have reported on, each with its place.
+pub(super) fn shapes_left(shapes: Vec<Shape>, order: &Order) -> impl Iterator<Item = (usize, Shape)> {
+    shapes.into_iter().enumerate().skip(order.task.target)
 }
 
 /// Tells the supervisor of each venture, so that it can try again without one that kills the worker.
@@ -131,28 +150,32 @@ pub(super) fn supervise<T: std::fmt::Display + serde::Serialize>(
     output.finish()
 }
 
-/// The same, leaving the output open.
+/// What killed a worker, if another can go on without it: a venture, or a call whose crash is the kernel's fault.
+fn fatal_venture(ending: &Ending) -> Option<Venture> {
+    if let Some(Message::Venturing(Some(venture))) = ending.messages.last() {
+        return Some(venture.clone());
+    }
+    let call = ending.calls.first().map(|&(tag, sizes)| Call { tag, sizes }).filter(|call| call.is_judged())?;
+    Some(Venture::Call(Crash { call, fate: ending.fate.clone() }))
+}
+
+/// The same, leaving the output open. After a crash, a new worker goes on from that shape and reports it.
 pub(super) fn supervised_run<T: serde::Serialize>(
     target: &str,
     supervisor: &Supervisor,
     output: &mut Output<T>,
     mut take: impl FnMut(Message, &mut Output<T>),
 ) {
-    let mut fatal = Vec::new();
+    let mut task = Task::default();
     let outcome = loop {
-        let ending = match supervisor.run(target, Task { fatal: fatal.clone(), ..Task::default() }, false) {
+        let ending = match supervisor.run(target, task.clone(), false) {
             Ok(ending) => ending,
             Err(error) => break Err(format!("cannot run a worker process: {error}")),
         };
-        if let Some(&Message::Venturing(Some(venture))) = ending.messages.last()
-            && !fatal.contains(&venture)
-            && !supervisor.interrupted.load(std::sync::atomic::Ordering::Relaxed)
-        {
-            fatal.push(venture);
-            continue;
-        }
+        let is_interrupted = supervisor.interrupted.load(std::sync::atomic::Ordering::Relaxed);
+        let fatal = fatal_venture(&ending).filter(|venture| !is_interrupted && !task.fatal.contains(venture));
         let mut outcome = Err(match ending.calls.first() {
-            _ if supervisor.interrupted.load(std::sync::atomic::Ordering::Relaxed) => "interrupted".into(),
+            _ if is_interrupted => "interrupted".into(),
             Some((_, [m, n, k])) => format!(
                 "it {} at the shape {m}x{n}x{k}; if it works elsewhere, check --abi, --call and --format",
                 ending.fate
@@ -165,10 +188,18 @@ pub(super) fn supervised_run<T: serde::Serialize>(
         for message in ending.messages {
             match message {
                 Message::Ended(result) => outcome = result,
-                message => take(message, output),
+                Message::Venturing(_) => {}
+                // Every other message is the result at one shape.
+                message => {
+                    take(message, output);
+                    task.target += 1;
+                }
             }
         }
-        break outcome;
+        match fatal {
+            Some(venture) => task.fatal.push(venture),
+            None => break outcome,
+        }
     };
     outcome.unwrap_or_else(|message| output.failure(Some(target), message));
 }

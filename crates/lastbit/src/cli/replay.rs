@@ -3,7 +3,7 @@
 use super::Output;
 use super::board::Board;
 use super::files::{atomic, load_recipe, read_tensor};
-use super::kernel::{KernelArgs, supervise, watching};
+use super::kernel::{KernelArgs, shapes_left, supervise, with_harness};
 use super::reveal::show;
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
@@ -30,7 +30,7 @@ pub(super) struct ReplayArgs {
     /// Take A and B both as M by K, and give the dot product of each pair of rows
     #[arg(long, conflicts_with = "against")]
     rowwise: bool,
-    /// What multiplies A B
+    /// What multiplies A B; like beta, it is rounded to f32 unless the output is f64
     #[arg(long, conflicts_with = "against", allow_hyphen_values = true)]
     alpha: Option<f64>,
     /// What multiplies C [default: 1 if there is a C]
@@ -69,12 +69,11 @@ pub(super) fn work(options: &ReplayArgs, order: &Order, board: &Board) -> Result
     let own = recipe.shape.and_then(|shape| shape.to_string().parse().ok()).filter(|_| options.grids.is_empty());
     let shapes = Grid::all(options.grids.iter().chain(&own), subject.operation)?;
     shapes.first().ok_or("the recipe holds for any shape; add --shape")?;
-    for (index, shape) in shapes.into_iter().enumerate() {
-        let report = RecipeReport::of_check(
-            target,
-            shape,
-            follows(&recipe, &mut subject, shape, options.seed, &watching(board))?,
-        );
+    for (index, shape) in shapes_left(shapes, order) {
+        let checked = with_harness(order, board, options.kernel.declared(), |harness| {
+            follows(&recipe, &mut subject, shape, options.seed, harness)
+        });
+        let report = RecipeReport::of_check(target, shape, checked?);
         let report = if index == 0 { report.with(&recipe) } else { report };
         send(&order.folder, &Message::Recipe(report.into()))?;
     }
@@ -127,7 +126,7 @@ fn replay(options: &ReplayArgs, go_on: &(dyn Fn() -> Result<(), String> + Sync))
         }
     }
     let is_beyond =
-        recipe.as_ref().is_some_and(|recipe| recipe.finite_only) && a.iter().chain(&b).any(|value| !value.is_finite());
+        recipe.as_ref().is_some_and(|recipe| recipe.finite_only) && options.alpha != Some(0.0) && a.iter().chain(&b).any(|value| !value.is_finite());
     let warning = is_beyond.then(|| "the recipe holds for finite inputs only".into()).or(warning);
     let mut report = recipe.iter().fold(RecipeReport::new(&options.recipe, shape, None), RecipeReport::with);
     report.written = Some(write(&lastbit_tensor::npy_bytes(format, &result_shape, &c))?);

@@ -3,7 +3,7 @@
 use super::Output;
 use super::board::Board;
 use super::files::atomic;
-use super::kernel::{KernelArgs, venturing, watching};
+use super::kernel::{KernelArgs, venturing, with_harness};
 use super::worker::{Message, Order, send};
 use clap::Args;
 use lastbit_kernel::{Grid, Inquiry, Reach, Recipe, Revealed, Stop, Venture, reveal};
@@ -32,9 +32,6 @@ pub(super) struct RevealArgs {
     /// Give explicit trees for this shape, and no rules
     #[arg(long)]
     trees: bool,
-    /// Its buffers are always aligned to 64 bytes, so try no others
-    #[arg(long)]
-    aligned: bool,
     /// The seed for the probes' data
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -69,22 +66,23 @@ pub(super) fn work(options: &RevealArgs, order: &Order, board: &Board) -> Result
     let reach = match options.one_shape || order.task.fatal.contains(&Venture::OtherK) {
         _ if options.trees || options.other.is_some() => Reach::Trees,
         true => Reach::OneShape,
-        false => Reach::AnyK,
+        false if order.task.fatal.contains(&Venture::FarK) => Reach::NearK,
+        false => Reach::FarK,
     };
-    let aligned = options.aligned || order.task.fatal.contains(&Venture::Misaligned);
-    let inquiry = Inquiry { seed: options.seed, reach, aligned, venturing: Some(&venturing(order)) };
+    let declared = options.kernel.declared();
+    let inquiry = Inquiry { seed: options.seed, reach, aligned: declared.aligned, venturing: Some(&venturing(order)) };
     let mut reports = Vec::new();
     for target in [&options.target].into_iter().chain(&options.other) {
         let mut subject = options.kernel.open(target, None, board)?;
         let shape = one_shape(&options.shape, subject.operation)?;
-        let Revealed { mut recipe, verified, defeated_at } =
-            match reveal(&mut subject, shape, inquiry, &watching(board)) {
+        let Revealed { mut recipe, verified, defeated_at, ends_before } =
+            match with_harness(order, board, declared, |harness| reveal(&mut subject, shape, inquiry, harness)) {
                 Ok(revealed) => revealed,
-                Err(Stop::Refused(reason)) => {
-                    reports.push(RecipeReport::new(target, shape, Some(reason)));
+                Err(Stop::Failed(cause)) => return Err(cause),
+                Err(reason) => {
+                    reports.push(RecipeReport::new(target, shape, Some(reason.to_string())));
                     continue;
                 }
-                Err(Stop::Failed(cause)) => return Err(cause),
             };
         recipe.source.extend(machine());
         let mut report = RecipeReport::new(target, shape, None).with(&recipe);
@@ -94,14 +92,10 @@ pub(super) fn work(options: &RevealArgs, order: &Order, board: &Board) -> Result
             None if order.task.fatal.contains(&Venture::OtherK) => {
                 ", for the kernel crashed or hung at another K".into()
             }
-            None => String::new(),
+            None if reach == Reach::NearK => "; the kernel crashed or hung at a larger K".into(),
+            None => ends_before.map(|k| format!("; it fails at K = {k}, and so ends there")).unwrap_or_default(),
         };
         (report.compared, report.reach) = (verified, Some(recipe.reach() + &why));
-        report.warning = order
-            .task
-            .fatal
-            .contains(&Venture::Misaligned)
-            .then(|| "it crashed or hung on buffers that were not aligned".into());
         report.written = write.take().map(|write| write(recipe.to_toml().as_bytes())).transpose()?;
         if let Some(first) = &first {
             if let Some(own) = first.shape.filter(|&own| own != shape) {

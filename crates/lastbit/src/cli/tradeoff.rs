@@ -4,7 +4,7 @@ use super::Output;
 use super::audit::DeclaredArgs;
 use super::board::Board;
 use super::files::atomic;
-use super::kernel::{KernelArgs, supervised_run, watching};
+use super::kernel::{KernelArgs, shapes_left, supervised_run, with_harness};
 use super::race::{RaceArgs, candidate, operation};
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
@@ -91,12 +91,11 @@ pub(super) fn work(options: &TradeoffArgs, order: &Order, board: &Board) -> Resu
         .map(|(step, _)| step)
         .filter(|step| !options.steps.is_empty() && !options.candidates.contains(step));
     let steps: Vec<String> = options.steps.iter().chain(saved).cloned().collect();
-    let (pace, declared) = (Pace { warmups: 0, least_pairs: 6, most_pairs: 100, budget }, options.declared.declared());
+    let (pace, declared) = (Pace { warmups: 0, least_pairs: 6, most_pairs: 100, budget }, options.declared.declared(&options.kernel));
     let setup = Setup {
         data,
         threads: race.threads(),
         pace,
-        declared,
         seed: race.seed,
         unmatched: options.unmatched,
         steps: &steps,
@@ -110,13 +109,19 @@ pub(super) fn work(options: &TradeoffArgs, order: &Order, board: &Board) -> Resu
         origin,
     };
     let (mut known, mut rungs) = (Vec::new(), Vec::new());
-    for (index, &shape) in shapes.iter().enumerate() {
+    for (index, shape) in shapes_left(shapes.clone(), order) {
         if std::io::stderr().is_terminal() {
             let _ = writeln!(std::io::stderr(), "measuring {shape} ({} of {})", index + 1, shapes.len());
         }
-        let ladder = match climb(&mut stock, &mut candidates, shape, &setup, &mut known, &watching(board)) {
+        let ladder = with_harness(order, board, declared, |harness| {
+            climb(&mut stock, &mut candidates, shape, &setup, &mut known, harness)
+        });
+        let ladder = match ladder {
             Ok(ladder) => ladder,
             Err(Stop::Failed(cause)) => return Err(cause),
+            Err(Stop::Faulty(fault)) => {
+                return send(&order.folder, &Message::Unmatched(format!("it is wrong at {shape} ({fault})")));
+            }
             Err(Stop::Refused(reason)) => {
                 let message =
                     format!("it cannot be matched at {shape}: {reason}. To go on without a match, add --unmatched");

@@ -1,5 +1,9 @@
 //! `audit` passes every reordering, and names every planted fault.
 
+mod blas_names;
+mod memory;
+mod values;
+
 use crate::Project;
 
 /// A matrix product whose `ORDER` and `FAULT` are chosen when it is built.

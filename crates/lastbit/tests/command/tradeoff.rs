@@ -81,6 +81,31 @@ fn truncated_results_are_matched_and_then_bettered() {
 }
 
 #[test]
+fn a_dot_product_is_judged_on_thousands_of_draws() {
+    let project = Project::with_c(
+        "float d(const float *x, const float *y, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i] * y[i]; return s; }",
+    );
+    for seed in 0..4 {
+        let line = format!("tradeoff t.c:d --abi dot --shape 576 --step fused,split-k-4 --budget 1ms --seed {seed}");
+        let steps = project.results(&line, 0);
+        let ratio = |name: &str| rms(step(&steps, name)) / rms(&steps[0]);
+        assert!(number(&steps[0]["outputs"]) >= 2000.0);
+        assert!((0.9..1.1).contains(&ratio("fused")) && (0.4..0.62).contains(&ratio("split-k-4")), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_compiled_kernel_states_the_layout_that_it_reads() {
+    let project = Project::with_c(KERNELS);
+    project.result("reveal t.c:plain --shape 3x5x9 --one-shape -o r.toml", 0);
+    project.result("compile r.toml --layout nt -o nt.c", 0);
+    let source = project.read("nt.c");
+    assert!(source.contains("in the layout nt") && source.contains("B transposed, as b[j][t]"), "{source}");
+    assert!(!source.contains("layout: nn"));
+    project.result("replay r.toml --against nt.c:lastbit_kernel --layout nt", 0);
+}
+
+#[test]
 fn the_exact_product_is_a_recipe() {
     let project = Project::new().file("a.txt", "1e8 1 -1e8").file("b.txt", "1 1\n1 2\n1 1").file("c.txt", "1 2");
     project.result("replay exact a.txt b.txt -o c.npy", 0);

@@ -43,6 +43,9 @@ pub struct StepReport {
     pub(crate) speedup_vs_previous: f64,
     pub(crate) verdict_vs_previous: Race,
     pub(crate) unbeaten: bool,
+    /// How many outputs the profiles cover. It is 0 in results that did not record it.
+    #[serde(default)]
+    pub(crate) outputs: usize,
     pub(crate) vs_previous: Profile,
     pub(crate) vs_stock: Profile,
     pub(crate) vs_baseline: Profile,
@@ -56,7 +59,7 @@ pub struct StepReport {
 
 impl StepReport {
     /// Each step of a ladder.
-    pub fn all(Ladder { shape, unmatched, rungs }: &Ladder, conditions: &Conditions) -> Vec<StepReport> {
+    pub fn all(Ladder { shape, unmatched, outputs, rungs }: &Ladder, conditions: &Conditions) -> Vec<StepReport> {
         let beats = |other: &Rung, own: &Rung| {
             other.faults.is_empty() && other.speedup.ratio > own.speedup.ratio && other.vs_exact.rms <= own.vs_exact.rms
         };
@@ -77,7 +80,7 @@ impl StepReport {
                 matched: unmatched.is_none(),
                 unmatched: unmatched.clone(),
                 verdict: Race::of(rung.speedup, is_wrong),
-                faults: rung.faults.iter().map(|fault| format!("{}: {}", fault.kind, fault.evidence)).collect(),
+                faults: rung.faults.iter().map(ToString::to_string).collect(),
                 speedup: rung.speedup.ratio,
                 speedup_ci: rung.speedup.interval,
                 seconds: rung.speedup.seconds[1],
@@ -85,6 +88,7 @@ impl StepReport {
                 speedup_vs_previous: gain.ratio,
                 verdict_vs_previous: Race::of(gain, is_wrong),
                 unbeaten: !is_wrong && !rungs.iter().any(|other| beats(other, rung)),
+                outputs: *outputs,
                 vs_previous: rung.vs_previous,
                 vs_stock: rung.vs_stock,
                 vs_baseline: rung.vs_baseline,

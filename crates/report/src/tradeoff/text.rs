@@ -2,7 +2,7 @@
 
 use super::{Conditions, StepReport};
 use crate::bench::Race;
-use crate::text::{duration, share, short, table};
+use crate::text::{count, duration, share, short, table};
 use lastbit_kernel::Profile;
 use std::fmt::{self, Display, Formatter};
 
@@ -56,9 +56,10 @@ impl StepReport {
 
 impl LadderText<'_> {
     pub(crate) fn heading(&self) -> String {
-        let StepReport { shape, stock_seconds, conditions: Conditions { target, data, threads, .. }, .. } =
+        let StepReport { shape, stock_seconds, outputs, conditions: Conditions { target, data, threads, .. }, .. } =
             self.steps[0];
-        format!("{target} at {shape}: {} on {threads} thread(s), with {data} data", duration(*stock_seconds))
+        let judged = if *outputs > 0 { format!(", over {} output(s)", count(*outputs as u64)) } else { String::new() };
+        format!("{target} at {shape}: {} on {threads} thread(s), with {data} data{judged}", duration(*stock_seconds))
     }
 
     /// Where the stock kernel loses accuracy, or why it is not matched.
