@@ -115,8 +115,7 @@ pub(crate) fn race(
     pace: Pace,
     seconds: Option<[f64; 2]>,
 ) -> Result<Speedup, String> {
-    let mut call =
-        |side: usize, repeats: u32| rig.time(if side == 1 { Some(&mut *other) } else { None }, repeats);
+    let mut call = |side: usize, repeats: u32| rig.time(if side == 1 { Some(&mut *other) } else { None }, repeats);
     let mut each = seconds.map_or_else(|| Ok::<_, String>([call(0, 1)?, call(1, 1)?]), Ok)?;
     // A first call is slow, and a clock is coarse.
     for side in (0..2).filter(|&side| seconds.is_none_or(|seconds| seconds[side] < 20.0 * LEAST_SAMPLE)) {

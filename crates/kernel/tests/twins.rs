@@ -27,9 +27,7 @@ fn is_followed(
         kernel,
         origin: Vec::new(),
     };
-    follows(recipe, &mut subject, shape, 0, Harness::default())?
-        .mismatch()
-        .map_or(Ok(()), Err)
+    follows(recipe, &mut subject, shape, 0, Harness::default())?.mismatch().map_or(Ok(()), Err)
 }
 
 #[test]

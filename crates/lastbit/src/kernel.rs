@@ -61,7 +61,16 @@ impl<'a> Kernel<'a> {
         });
         let (formats, declared, inquiry) =
             ([(None, T::HOLDS), (None, U::HOLDS)], Declared::default(), Inquiry::default());
-        Kernel { closure, formats, layout: "nn".into(), narrowed_inputs: None, accumulator: None, allow: None, declared, inquiry }
+        Kernel {
+            closure,
+            formats,
+            layout: "nn".into(),
+            narrowed_inputs: None,
+            accumulator: None,
+            allow: None,
+            declared,
+            inquiry,
+        }
     }
 
     /// The format of the inputs, and of an output of the same type.
@@ -158,7 +167,8 @@ impl<'a> Kernel<'a> {
         let (declared, seed) =
             (Declared { inputs: inputs?, accumulator: accumulator?, flushes, ..self.declared }, self.inquiry.seed);
         let (shape, mut subject) = (shape_of(shape)?, self.subject().map_err(Error)?);
-        let found = lastbit_kernel::audit(&mut subject, shape, seed, Harness { declared, ..Harness::default() }).map_err(Error)?;
+        let found = lastbit_kernel::audit(&mut subject, shape, seed, Harness { declared, ..Harness::default() })
+            .map_err(Error)?;
         Ok(AuditReport::new(&subject, shape, declared, seed, found))
     }
 

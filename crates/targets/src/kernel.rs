@@ -206,7 +206,8 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     // Loading a library may change the floating-point environment, and does so only once.
     let loaded_in = std::cell::Cell::new(None);
     let name = blas::Name::read(symbol, source.is_some(), |other| {
-        let (is_found, environment) = Environment::left_by(Rounding::Nearest, || place.is_some() && link(place, other).is_ok());
+        let (is_found, environment) =
+            Environment::left_by(Rounding::Nearest, || place.is_some() && link(place, other).is_ok());
         loaded_in.set(Some(environment).filter(|own| own.flushes()));
         is_found
     });

@@ -200,7 +200,8 @@ impl Generator<'_> {
             }
             Size::Subnormal => self.between(results.least - 2, results.min_exponent),
             _ if self.turn.is_multiple_of(4) => results.max_exponent,
-            _ => self.between(results.min_exponent + sums, results.max_exponent),
+            _ if self.turn % 8 == 3 => results.min_exponent,
+            _ => self.between(results.min_exponent, results.max_exponent),
         };
         let ulp = (high + 1 - results.precision).max(results.least);
         let width = (high + 1 - ulp).clamp(1, self.contract.inputs.precision);
@@ -224,7 +225,7 @@ impl Generator<'_> {
     }
 
     fn short(&mut self, size: Size, factor: Factor) -> Lines {
-        let total = self.exponent(size, 4);
+        let total = self.exponent(size, 4).max(self.contract.results().least);
         let exponents = self.split(total, [2; 2], factor);
         self.lines(|this, side, _| vec![this.sign() * scaled(this.whole(2), exponents[side])])
     }

@@ -20,7 +20,8 @@ pub(super) fn fill_exact(rig: &mut Rig, random: &mut Random) {
     let sums = Contract::new([rig.a.format, rig.c.format], rig.harness.declared, false).sums;
     let chosen = chosen_terms(k, (1 << sums.precision.min(24)) / 9, random);
     for (is_a, count, matrix) in [(true, m, Some(&mut rig.a)), (false, n, rig.b.as_mut())] {
-        let mut value = |is_on: bool| if is_on { [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][random.below(6) as usize] } else { 0.0 };
+        let mut value =
+            |is_on: bool| if is_on { [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][random.below(6) as usize] } else { 0.0 };
         let lines: Vec<Vec<f64>> =
             (0..count.min(LINES)).map(|_| chosen.iter().map(|&is_on| value(is_on || !is_a)).collect()).collect();
         let choices: Vec<usize> = (0..count).map(|place| place % LINES).collect();
@@ -48,7 +49,8 @@ impl Baseline {
         let inputs = [Some(&rig.a), rig.b.as_ref()].into_iter().flatten();
         match inputs.zip(&self.inputs).position(|(input, before)| input.bytes() != before) {
             Some(operand) => {
-                let evidence = format!("it writes to its input {}; check the order of its arguments", OPERANDS[operand]);
+                let evidence =
+                    format!("it writes to its input {}; check the order of its arguments", OPERANDS[operand]);
                 Err(Fault::new("input-changed", evidence).into())
             }
             None => Ok(()),
@@ -83,7 +85,9 @@ impl Baseline {
         let start = rig.dirt();
         let Some(output) = self.change(rig, start)? else { return Ok(()) };
         let how = match placement {
-            Placement::Shifted([a, b, c]) => format!("A, B and C are {a}, {b} and {c} element(s) past aligned addresses"),
+            Placement::Shifted([a, b, c]) => {
+                format!("A, B and C are {a}, {b} and {c} element(s) past aligned addresses")
+            }
             Placement::AfterGuard(operand) => format!("{} starts a page", OPERANDS[operand]),
             Placement::BeforeGuard(operand) => format!("{} ends a page", OPERANDS[operand]),
         };
@@ -115,7 +119,9 @@ fn dirty_outputs(rig: &mut Rig, baseline: &Baseline) -> Result<(), Stop> {
         );
         let blamed = baseline.blame(rig, start, output, Fault::new("reads-output", evidence));
         if is_left_alone(rig, output)? {
-            return Err(Fault::new("not-written", format!("it leaves {kept} output(s) as they were")).at(output, None).into());
+            return Err(Fault::new("not-written", format!("it leaves {kept} output(s) as they were"))
+                .at(output, None)
+                .into());
         }
         return blamed;
     }

@@ -83,7 +83,11 @@ impl Auditor<'_, '_> {
         let fault = verdict(self.finite_probes(audit))?.err();
         audit.faults.extend(fault);
         // A loss of precision or range leaves the question of NaN open.
-        if audit.faults.iter().all(|own| own.kind.starts_with("narrow") || ["large-error", "flushed"].contains(&own.kind)) {
+        if audit
+            .faults
+            .iter()
+            .all(|own| own.kind.starts_with("narrow") || ["large-error", "flushed"].contains(&own.kind))
+        {
             audit.faults.extend(verdict(values::probe(self, values::NON_FINITE))?.err());
         }
         audit.calls = self.rig.calls;

@@ -89,14 +89,16 @@ fn at_once(rig: &mut Rig, spare: &mut Operands, results: &[Vec<u8>; 2]) -> Resul
     let (shape, dirt, unfinished) = (rig.shape, rig.dirt(), &AtomicUsize::new(2));
     rig.begin(Stage::Concurrent)?;
     let own = Caller { kernel: first, matrices: (&mut rig.a, rig.b.as_mut(), &mut rig.c), result: &results[0] };
-    let other = Caller { kernel: second, matrices: (&mut spare.0, spare.1.as_mut(), &mut spare.2), result: &results[1] };
+    let other =
+        Caller { kernel: second, matrices: (&mut spare.0, spare.1.as_mut(), &mut spare.2), result: &results[1] };
     let calls = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         let other = thread.spawn_scoped(scope, || other.run(shape, dirt, unfinished))?;
         Ok::<_, std::io::Error>(own.run(shape, dirt, unfinished).zip(other.join().ok().flatten()))
     });
     (rig.harness.watch)(None)?;
-    let evidence = format!("its result changes when two threads call it at once, each on its own buffers; {REENTRANCY_HINT}");
+    let evidence =
+        format!("its result changes when two threads call it at once, each on its own buffers; {REENTRANCY_HINT}");
     let calls = calls.map_err(|error| format!("cannot start a thread: {error}"))?;
     let (own, other) = calls.ok_or(Fault::new("not-reentrant", evidence))?;
     rig.calls += own + other;

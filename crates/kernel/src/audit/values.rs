@@ -16,6 +16,8 @@ use lastbit_targets::Shape;
 
 /// The multiply-adds that one sort of data may cost, beyond its least number of calls.
 const BUDGET: u64 = 1 << 25;
+/// About what starting a kernel on a device costs, in multiply-adds.
+const LAUNCH_WORK: u64 = 1 << 18;
 /// From this much work, only some rows and columns get subnormals, which slow a CPU a hundredfold.
 const SLOW_WORK: u64 = 1 << 24;
 
@@ -72,7 +74,8 @@ impl Auditor<'_, '_> {
     fn some_terms(&mut self, count: usize, turn: usize) -> Vec<usize> {
         let (k, random) = (self.rig.shape.k, &mut self.random);
         let from_end = turn / 4 % 17 % k;
-        let mut terms = vec![[k - 1 - from_end, from_end].get(turn % 4).copied().unwrap_or(random.below(k as u64) as usize)];
+        let mut terms =
+            vec![[k - 1 - from_end, from_end].get(turn % 4).copied().unwrap_or(random.below(k as u64) as usize)];
         while terms.len() < count {
             let farthest = [2, 64, k as u64][random.below(3) as usize];
             let distance = 1 + random.below(farthest) as usize % k;
@@ -88,7 +91,8 @@ impl Auditor<'_, '_> {
         let (sides, most) = (if is_swapped { [n, m] } else { [m, n] }, if is_dense { [4, 4] } else { [48, 6] });
         let (contract, skips_zeros) = (self.contract, self.rig.harness.declared.skips_zeros);
         let counts = [0, 1].map(|side| sides[side].min(most[side]));
-        let mut lines = Generator { contract, random: &mut self.random, k, counts, has_b, skips_zeros, turn }.draw(data);
+        let mut lines =
+            Generator { contract, random: &mut self.random, k, counts, has_b, skips_zeros, turn }.draw(data);
         lines.rotate_left(usize::from(is_swapped));
         let is_slow = matches!(data, Dense(_, Size::Subnormal, _) | Dense(.., Factor::Subnormal));
         let spares_most = is_slow && self.rig.work() > SLOW_WORK;
@@ -219,7 +223,8 @@ impl Auditor<'_, '_> {
         };
         // Drawing and judging a term of dense data costs about as much as 256 of the kernel's.
         let drawing = if matches!(data, Dense(..)) { 256 * (m + n).min(8) * self.rig.shape.k } else { 1 << 13 };
-        ((BUDGET / (self.rig.work() + drawing as u64)) as usize).clamp(least, most)
+        let launch = if self.rig.kernel().backend().is_some() { LAUNCH_WORK } else { 0 };
+        ((BUDGET / (self.rig.work() + launch + drawing as u64)) as usize).clamp(least, most)
     }
 }
 
@@ -231,7 +236,8 @@ pub(super) fn probe(auditor: &mut Auditor, probes: &[Probe]) -> Result<(), Stop>
             // Code for unaligned buffers may have faults of its own, so about half of the calls go to it.
             if round % rounds.div_ceil(8) == 0 && auditor.rig.may_shift() {
                 let is_shifted = (index + round / rounds.div_ceil(8)).count_ones() % 2 == 1;
-                placement = if is_shifted { auditor.rig.random_shifts(&mut auditor.random) } else { Placement::ALIGNED };
+                placement =
+                    if is_shifted { auditor.rig.random_shifts(&mut auditor.random) } else { Placement::ALIGNED };
             }
             auditor.rig.place(placement);
             let case = auditor.case(data, round);

@@ -36,12 +36,7 @@ impl Auditor<'_, '_> {
     }
 
     /// `widths` are those of the two factors that were lost.
-    fn diagnose_width(
-        &mut self,
-        output: (usize, usize),
-        term: usize,
-        widths: [i32; 2],
-    ) -> Result<Fault, Stop> {
+    fn diagnose_width(&mut self, output: (usize, usize), term: usize, widths: [i32; 2]) -> Result<Fault, Stop> {
         // All ones: no split into high and low parts can hold more of these than of any other bits.
         let ones = |bits: i32| 2.0 - pow2(1 - bits);
         let (mut kept, due) = (1, widths[0] + widths[1] - i32::from(widths.contains(&1)));
@@ -72,7 +67,8 @@ impl Auditor<'_, '_> {
 }
 
 pub(super) fn full(auditor: &mut Auditor) -> Result<(), Stop> {
-    let (Shape { m, n, .. }, inputs, sums) = (auditor.rig.shape, auditor.contract.inputs.precision, auditor.contract.results().precision);
+    let (Shape { m, n, .. }, inputs, sums) =
+        (auditor.rig.shape, auditor.contract.inputs.precision, auditor.contract.results().precision);
     let (whole, half) = (inputs.min(sums), inputs.min(sums / 2));
     let cases = [[whole, 1], [1, whole], [half, half]];
     for &widths in &cases[..if auditor.rig.b.is_some() { 3 } else { 1 }] {

@@ -26,12 +26,15 @@ impl Draws {
             let mut pool = first.map_or(&[][..], Matrix::bytes).to_vec();
             let &Data::Drawn(distribution, seed) = data else { return (pool, vec![0]) };
             let (count, len) = (OUTPUTS.div_ceil(m * n), pool.len() / format.bytes());
-            let (apart, random) = (count.min((POOL_VALUES / len.max(1)).max(POOL_DRAWS)), &mut Random::new(seed, stream));
+            let (apart, random) =
+                (count.min((POOL_VALUES / len.max(1)).max(POOL_DRAWS)), &mut Random::new(seed, stream));
             for _ in (1..apart).filter(|_| len > 0) {
                 let values: Vec<f64> = (0..len).map(|_| distribution.draw(random)).collect();
                 pool.extend(Matrix::of(format, len, &values).bytes());
             }
-            let start = |draw: usize| if draw < apart { draw * len } else { random.below(((apart - 1) * len + 1) as u64) as usize };
+            let start = |draw: usize| {
+                if draw < apart { draw * len } else { random.below(((apart - 1) * len + 1) as u64) as usize }
+            };
             (pool, (0..count).map(start).map(|start| start * format.bytes()).collect())
         };
         Draws { pools: [(Some(&rig.a), 2), (rig.b.as_ref(), 3)].map(pool) }

@@ -148,7 +148,8 @@ impl Climber<'_, '_> {
         mut kernel: Option<&mut dyn Kernel>,
         repeats: usize,
     ) -> Result<&mut Rung, String> {
-        let mut run = |rig: &mut Rig| results(rig, &self.draws, kernel.as_mut().map(|kernel| &mut **kernel as &mut dyn Kernel));
+        let mut run =
+            |rig: &mut Rig| results(rig, &self.draws, kernel.as_mut().map(|kernel| &mut **kernel as &mut dyn Kernel));
         let (own, seconds) = run(&mut self.rig)?;
         let again = (1..repeats)
             .map(|_| Ok(self.yardstick.between(&run(&mut self.rig)?.0, &own)))

@@ -178,7 +178,10 @@ impl Recipe {
         match (self.shape, tried.iter().min().zip(tried.iter().max())) {
             (Some(shape), _) if !is_rule => format!("it holds for K = {} alone", shape.k),
             (_, Some((first, last))) if !self.verified.is_empty() => {
-                format!("it is a rule that held at all {} K that were tried, from {first} to {last}{changes}", tried.len())
+                format!(
+                    "it is a rule that held at all {} K that were tried, from {first} to {last}{changes}",
+                    tried.len()
+                )
             }
             _ => format!("it is a rule that records no check against a kernel at other K{changes}"),
         }

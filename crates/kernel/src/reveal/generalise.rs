@@ -286,7 +286,9 @@ impl<'a, 'b> Learner<'a, 'b> {
         let mut held = recipe.verified.last().map_or(self.shape.k, |&last| last.max(self.shape.k));
         let wanted: Vec<usize> = FARTHER.into_iter().filter(|&k| k > held && self.work(k) <= CALL_WORK).collect();
         let (mut wanted, mut failed) = (wanted.into_iter(), None::<usize>);
-        while let Some(k) = failed.map_or_else(|| wanted.next(), |failed| Some(held.midpoint(failed)).filter(|&k| k > held)) {
+        while let Some(k) =
+            failed.map_or_else(|| wanted.next(), |failed| Some(held.midpoint(failed)).filter(|&k| k > held))
+        {
             if let Ok(None) = self.refutation(recipe, k) {
                 recipe.verified.push(k);
                 held = k;

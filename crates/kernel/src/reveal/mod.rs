@@ -117,7 +117,9 @@ pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, harne
         let mut general = matches!(inquiry.reach, Reach::NearK | Reach::FarK)
             .then(|| inquiry.venture(Venture::OtherK, || learner.generalise()));
         let ends_before = match &mut general {
-            Some(Ok(recipe)) if inquiry.reach == Reach::FarK => inquiry.venture(Venture::FarK, || learner.extend(recipe)),
+            Some(Ok(recipe)) if inquiry.reach == Reach::FarK => {
+                inquiry.venture(Venture::FarK, || learner.extend(recipe))
+            }
             _ => None,
         };
         // An error at another K only limits the recipe, unless it was an interrupt.
@@ -130,6 +132,11 @@ pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, harne
             Effort::NON_FINITE,
             &mut Random::new(inquiry.seed, 2),
         )?;
-        Ok(Revealed { recipe: Recipe { finite_only: difference.is_some(), ..recipe }, verified, defeated_at, ends_before })
+        Ok(Revealed {
+            recipe: Recipe { finite_only: difference.is_some(), ..recipe },
+            verified,
+            defeated_at,
+            ends_before,
+        })
     })
 }

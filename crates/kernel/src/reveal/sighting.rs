@@ -2,8 +2,8 @@
 
 use super::classes::{self, Classes};
 use super::data::{ALL_PARTS, Part};
-use super::verify::{Effort, Trials};
 use super::order;
+use super::verify::{Effort, Trials};
 use crate::harness::Stop;
 use crate::recipe::arithmetic::{Arithmetic, Epilogue, Program, Seed};
 use crate::recipe::plan::Plan;

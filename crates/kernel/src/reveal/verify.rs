@@ -192,7 +192,14 @@ impl Trials {
             seen.find_map(|&Seen { flat, lines, scale, bits }| {
                 let due = arithmetic.output(program(flat)?, &a[lines[0]], &b[lines[1]], scale)?;
                 let (bits, output) = ([bits, encode(format, due)], (flat / self.shape.n, flat % self.shape.n));
-                (!format.same(bits[0], bits[1])).then_some(Difference { output, data: call.data, scale, format, bits, is_unaligned: false })
+                (!format.same(bits[0], bits[1])).then_some(Difference {
+                    output,
+                    data: call.data,
+                    scale,
+                    format,
+                    bits,
+                    is_unaligned: false,
+                })
             })
         })
     }
@@ -257,7 +264,8 @@ pub(super) fn hold_unaligned(recipe: &Recipe, rig: &mut Rig, random: &mut Random
     for shifts in [[1, 1, 1], [4, 2, 3]] {
         if difference.is_none() && rig.may_shift() {
             rig.place(Placement::Shifted(shifts));
-            difference = hold(recipe, rig, Effort::BRIEF, random)?.1.map(|own| Difference { is_unaligned: true, ..own });
+            difference =
+                hold(recipe, rig, Effort::BRIEF, random)?.1.map(|own| Difference { is_unaligned: true, ..own });
         }
     }
     rig.place(Placement::ALIGNED);

@@ -132,8 +132,7 @@ fn kernels(options: &BenchArgs, order: &Order, board: &Board, harness: Harness) 
         let (found, audited) = match &mut second {
             Candidate::Kernel(subject) => {
                 let faults = audit(subject, shape, race.seed, harness)?.faults;
-                let fault =
-                    faults.first().map(|fault| format!("B fails its audit ({fault})"));
+                let fault = faults.first().map(|fault| format!("B fails its audit ({fault})"));
                 (
                     time_kernels(&mut first, &mut *subject.kernel, shape, &data, options.pace(), harness)?,
                     Some(("audit", fault)),

@@ -125,8 +125,9 @@ fn replay(options: &ReplayArgs, go_on: &(dyn Fn() -> Result<(), String> + Sync))
             (None, _) => return Err("the exact product takes no alpha, beta or C; leave them out".into()),
         }
     }
-    let is_beyond =
-        recipe.as_ref().is_some_and(|recipe| recipe.finite_only) && options.alpha != Some(0.0) && a.iter().chain(&b).any(|value| !value.is_finite());
+    let is_beyond = recipe.as_ref().is_some_and(|recipe| recipe.finite_only)
+        && options.alpha != Some(0.0)
+        && a.iter().chain(&b).any(|value| !value.is_finite());
     let warning = is_beyond.then(|| "the recipe holds for finite inputs only".into()).or(warning);
     let mut report = recipe.iter().fold(RecipeReport::new(&options.recipe, shape, None), RecipeReport::with);
     report.written = Some(write(&lastbit_tensor::npy_bytes(format, &result_shape, &c))?);

@@ -91,15 +91,10 @@ pub(super) fn work(options: &TradeoffArgs, order: &Order, board: &Board) -> Resu
         .map(|(step, _)| step)
         .filter(|step| !options.steps.is_empty() && !options.candidates.contains(step));
     let steps: Vec<String> = options.steps.iter().chain(saved).cloned().collect();
-    let (pace, declared) = (Pace { warmups: 0, least_pairs: 6, most_pairs: 100, budget }, options.declared.declared(&options.kernel));
-    let setup = Setup {
-        data,
-        threads: race.threads(),
-        pace,
-        seed: race.seed,
-        unmatched: options.unmatched,
-        steps: &steps,
-    };
+    let (pace, declared) =
+        (Pace { warmups: 0, least_pairs: 6, most_pairs: 100, budget }, options.declared.declared(&options.kernel));
+    let setup =
+        Setup { data, threads: race.threads(), pace, seed: race.seed, unmatched: options.unmatched, steps: &steps };
     let origin = stock.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
     let conditions = Conditions {
         target: options.target.clone(),

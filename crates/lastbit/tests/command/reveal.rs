@@ -76,7 +76,9 @@ fn openblas_gets_short_rules_that_hold_at_200_other_k() {
     for (routine, sides) in [("sdot", ""), ("sgemm", "37x21x")] {
         let run = |line: String| Ran::from(project.command(&line).env("OPENBLAS_NUM_THREADS", "1").output().unwrap());
         let kernel = format!("libopenblas.so.0:cblas_{routine}");
-        assert!(run(format!("reveal {kernel} --shape {sides}1001 -o r.toml")).stdout.contains("a rule that held at all"));
+        assert!(
+            run(format!("reveal {kernel} --shape {sides}1001 -o r.toml")).stdout.contains("a rule that held at all")
+        );
         assert!(std::fs::read_to_string(project.0.path().join("r.toml")).unwrap().lines().count() <= 60);
         let ran = run(format!("replay r.toml --against {kernel} --shape {sides}{sizes} --seed 9"));
         assert_eq!((ran.status, ran.stdout.matches("\nMATCH").count()), (0, 200), "{}", ran.stdout);
@@ -110,7 +112,9 @@ fn alignment_and_other_k_are_tried_without_risk() {
     project.refuses("replay r.toml --against t.c:splits --abi sum --shape 40001", &["no order for K = 40001"]);
     assert!(project.run("compile r.toml").stdout.contains("from 1 to 40000"));
     project.result("reveal t.c:up --abi sum --shape 64 --one-shape -o up.toml", 0);
-    assert!(project.result("replay up.toml --against t.c:peels --abi sum", 1)["mismatch"].to_string().contains("unaligned"));
+    assert!(
+        project.result("replay up.toml --against t.c:peels --abi sum", 1)["mismatch"].to_string().contains("unaligned")
+    );
 }
 
 #[test]

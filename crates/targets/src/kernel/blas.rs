@@ -76,7 +76,9 @@ impl<'a> Name<'a> {
         let (operation, input, output) = match known {
             _ if self.interface == Interface::Other => return refusal("has its library's own signature"),
             None if is_complex => {
-                return Err(format!("`{symbol}` takes complex numbers, and a kernel's are real; choose its s or d form"));
+                return Err(format!(
+                    "`{symbol}` takes complex numbers, and a kernel's are real; choose its s or d form"
+                ));
             }
             None => return refusal("is not a BLAS sum, dot, gemv or gemm in s, d, sb or sh"),
             Some(known) => known,
@@ -100,7 +102,9 @@ impl<'a> Name<'a> {
         match operation {
             Operation::Sum => format!("{k}, a, {one}"),
             Operation::Dot => format!("{k}, a, {one}, b, {one}"),
-            Operation::Gemv => format!("{ROW_MAJOR}, {a_flag}, {rows}, {lda}, alpha, a, {lda}, b, {one}, beta, c, {one}"),
+            Operation::Gemv => {
+                format!("{ROW_MAJOR}, {a_flag}, {rows}, {lda}, alpha, a, {lda}, b, {one}, beta, c, {one}")
+            }
             _ => format!("{ROW_MAJOR}, {a_flag}, {b_flag}, {m}, {n}, {k}, alpha, a, {lda}, b, {ldb}, beta, c, {n}"),
         }
     }

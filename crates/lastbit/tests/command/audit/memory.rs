@@ -43,10 +43,17 @@ fn every_command_sees_a_misuse_of_memory() {
     for (name, words, declaration) in faults {
         let line = |command: &str| command.replace("KERNEL", &format!("libt.so:{name}")) + " --shape 4x4x20";
         let fault = &project.result(&line("audit KERNEL"), 1)["faults"][0];
-        assert!(format!("{}: {}", fault["kind"].as_str().unwrap(), fault["evidence"].as_str().unwrap()).starts_with(words));
+        assert!(
+            format!("{}: {}", fault["kind"].as_str().unwrap(), fault["evidence"].as_str().unwrap()).starts_with(words)
+        );
         for line in commands.map(line) {
             let ran = project.run(&line);
-            assert!(ran.status == 1 && (ran.stdout.clone() + &ran.stderr).contains(words), "{line}\n{}{}", ran.stdout, ran.stderr);
+            assert!(
+                ran.status == 1 && (ran.stdout.clone() + &ran.stderr).contains(words),
+                "{line}\n{}{}",
+                ran.stdout,
+                ran.stderr
+            );
         }
         for line in commands.into_iter().chain(["audit KERNEL"]).map(line).filter(|_| !declaration.is_empty()) {
             project.results(&format!("{line} {declaration}"), 0);
@@ -58,11 +65,13 @@ fn every_command_sees_a_misuse_of_memory() {
 fn check_fails_a_kernel_that_misuses_memory() {
     let mut project = Project::with_c(KERNELS).built("");
     project.result("reveal libt.so:stock --shape 4x4x20 --one-shape -o g.toml", 0);
-    for (name, status) in [("stock", 0), ("never_zeroes", 1), ("overruns", 1), ("aligned_only", 1), ("reads_after", 1)] {
+    for (name, status) in [("stock", 0), ("never_zeroes", 1), ("overruns", 1), ("aligned_only", 1), ("reads_after", 1)]
+    {
         let source = format!("{KERNELS}GEMM(mine) {{ {name}(a, b, c, m, n, k); }}");
         project = project.file("k.c", format!("#include <stdint.h>\n#include <stdlib.h>\n{source}"));
         if status == 0 {
-            project = project.file("lastbit.toml", "[[kernel]]\ntarget = \"k.c:mine\"\nrecipe = \"g.toml\"\n");
+            project = project
+                .file("lastbit.toml", "[[kernel]]\nname = \"mine\"\ntarget = \"k.c:mine\"\nrecipe = \"g.toml\"\n");
             project.results("lock", 0);
         }
         project.results("check", status);
@@ -109,7 +118,8 @@ fn a_race_is_found() {
          float scratch(const float *x, long n) { static float copy[64]; memcpy(copy, x, 4 * n); sched_yield(); return up(copy, n); }",
     )
     .built("-pthread");
-    let audit = |name: &str, status| project.result(&format!("audit --abi sum --shape 64 --aligned libt.so:{name}"), status);
+    let audit =
+        |name: &str, status| project.result(&format!("audit --abi sum --shape 64 --aligned libt.so:{name}"), status);
     audit("joined", 0);
     assert_eq!(audit("stale", 1)["faults"][0]["kind"], "not-deterministic");
     if !lacks(std::thread::available_parallelism().unwrap().get() > 1, "two cores") {

@@ -24,7 +24,10 @@ fn sorted_compensated_and_wider_sums_pass_in_every_format() {
     for (format, _) in FORMATS {
         let project = built(format, &[]);
         for order in 0..12 {
-            project.results(&format!("audit libt.so:order_{order} --format {format} --shape 2x3x9 --shape 600 --seed {order}"), 0);
+            project.results(
+                &format!("audit libt.so:order_{order} --format {format} --shape 2x3x9 --shape 600 --seed {order}"),
+                0,
+            );
         }
     }
     let by_sign = "float f(const float *x, long n) {
@@ -50,11 +53,15 @@ fn faults_of_range_are_named() {
         ("bf16", "TERM t == n - 1 ? bf16(p) : p", "narrow-accumulator"),
     ];
     for (format, planted, kind) in cases {
-        let result = built(format, &[planted]).results(&format!("audit libt.so:order_0 --format {format} --shape 1,5x1,4x301"), 1);
+        let result = built(format, &[planted])
+            .results(&format!("audit libt.so:order_0 --format {format} --shape 1,5x1,4x301"), 1);
         for result in result {
             let kinds = Vec::from_iter(result["faults"].as_array().unwrap().iter().map(|fault| &fault["kind"]));
             // A kernel that turns infinity into a number also loses the NaN that is due from infinity times zero.
-            assert!(kinds.first().is_some_and(|&own| own == kind || kind == "wrong-infinity" && own == "lost-nan"), "{planted}: {result}");
+            assert!(
+                kinds.first().is_some_and(|&own| own == kind || kind == "wrong-infinity" && own == "lost-nan"),
+                "{planted}: {result}"
+            );
         }
     }
 }
@@ -62,7 +69,8 @@ fn faults_of_range_are_named() {
 #[test]
 fn sixteen_bit_inputs_are_summed_in_f32_unless_declared() {
     for format in ["f16", "bf16"] {
-        let (project, options) = (built(format, &[&format!("STEP {format}(s)")]), format!("--format {format} --shape 1,3x2x4096"));
+        let (project, options) =
+            (built(format, &[&format!("STEP {format}(s)")]), format!("--format {format} --shape 1,3x2x4096"));
         finds(&project, &options, Some("narrow-accumulator"));
         finds(&project, &format!("{options} --accumulator {format}"), None);
     }
@@ -113,7 +121,8 @@ fn the_tolerance_admits_right_kernels_and_refuses_zeros() {
         chains += &format!("{:e}\n", f64::from((0..4096).fold(0.0, |sum, _| sum + value)));
         exact += &format!("{:e}\n", f64::from(4096.0 * value));
     }
-    let files = Project::new().file("chains.txt", chains).file("exact.txt", exact).file("zeros.txt", "0\n".repeat(1000));
+    let files =
+        Project::new().file("chains.txt", chains).file("exact.txt", exact).file("zeros.txt", "0\n".repeat(1000));
     let options = format!("--atol {} --rtol {}", result["atol"], result["rtol"]);
     files.result(&format!("diff chains.txt exact.txt {options}"), 0);
     files.result(&format!("diff zeros.txt exact.txt {options}"), 1);
