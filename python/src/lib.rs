@@ -61,6 +61,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(catalogued, module)?)?;
     module.add_function(wrap_pyfunction!(format_names, module)?)?;
     module.add_function(wrap_pyfunction!(tensors::surely_close, module)?)?;
+    module.add_function(wrap_pyfunction!(tensors::default_atol, module)?)?;
     module.add_function(wrap_pyfunction!(tensors::diff, module)?)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))
 }

@@ -3,7 +3,7 @@
 use lastbit_float::simd::Level;
 use lastbit_report::DiffReport;
 use lastbit_targets::fenv;
-use lastbit_tensor::{Element, Side, Tensor, Tolerance, compare};
+use lastbit_tensor::{Element, Side, Tensor, Tolerance, TorchValue, compare};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -58,6 +58,7 @@ fn with_tensors<'py, T: Send>(
     py.detach(|| fenv::standard(|| body(tensors?, Level::chosen()?))).map_err(PyValueError::new_err)
 }
 
+/// `shrinks_for` is the format whose default `atol` is, if none was given.
 #[pyfunction]
 pub fn surely_close<'py>(
     py: Python,
@@ -65,12 +66,20 @@ pub fn surely_close<'py>(
     expected: Given<'py>,
     atol: f64,
     rtol: f64,
+    shrinks_for: Option<&str>,
     equal_nan: bool,
 ) -> PyResult<bool> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
     with_tensors(py, [actual, expected], |both, level| {
-        Ok(lastbit_tensor::surely_close([&both[0], &both[1]], [atol, rtol], equal_nan, threads, level))
+        let format = shrinks_for.map(str::parse).transpose()?;
+        Ok(lastbit_tensor::surely_close([&both[0], &both[1]], [atol, rtol], format, equal_nan, threads, level))
     })
+}
+
+/// What becomes of `atol`, the default for `format`, beside these expected values.
+#[pyfunction]
+pub fn default_atol(py: Python, expected: Given, atol: f64, format: &str) -> PyResult<f64> {
+    with_tensors(py, [expected], |one, level| Ok(lastbit_tensor::default_atol(&one[0], atol, format.parse()?, level)))
 }
 
 /// The report as text and as JSON. `within` is `atol` and `rtol`.
@@ -97,14 +106,18 @@ pub fn diff<'py>(
     })
 }
 
-pub fn read_torch(path: &Path) -> Result<Vec<(String, Tensor<'static>)>, String> {
+pub fn read_torch(path: &Path) -> Result<Vec<(String, TorchValue)>, String> {
     Python::attach(|py| {
         let found: Vec<(String, String, Vec<usize>, Bound<pyo3::types::PyBytes>)> =
             crate::bridge(py, "read_torch", (path,))?.extract().map_err(|error: PyErr| error.to_string())?;
         found
             .into_iter()
             .map(|(name, kind, shape, bytes)| {
-                Ok((name, Tensor::owned(bytes.as_bytes().to_vec(), element(&kind)?, shape)?))
+                let value = match kind.as_str() {
+                    "repr" => TorchValue::Other(String::from_utf8_lossy(bytes.as_bytes()).into()),
+                    kind => TorchValue::Tensor(Tensor::owned(bytes.as_bytes().to_vec(), element(kind)?, shape)?),
+                };
+                Ok((name, value))
             })
             .collect()
     })

@@ -57,7 +57,8 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// With the default tolerance of `torch.testing.assert_close` for the format.
+    /// With the default tolerance of `torch.testing.assert_close` for the format. Its `atol` is multiplied by the
+    /// expected values' RMS, if that is under 1.
     pub fn new() -> Diff {
         Diff::default()
     }

@@ -62,7 +62,7 @@ fn a_narrower_format_and_truncation() {
         "truncation",
         "actual was truncated to bf16",
     );
-    let large: Vec<f32> = data(2, 500).iter().map(|value| value * 1e6).collect();
+    let large: Vec<f32> = data(2, 2000).iter().map(|value| value * 1e6).collect();
     let narrowed: Vec<f32> = large.iter().map(|&value| through(Format::TF32, Rounding::Nearest, value)).collect();
     names(Diff::new().run(&large, &narrowed).unwrap(), "rounded", "expected was rounded through tf32");
     let [chopped, rounded] =
@@ -144,6 +144,46 @@ fn plain_noise_has_no_cause_but_reordering_and_that_only_in_the_last_bits() {
             "seed {seed}\n{report}"
         );
     }
+}
+
+#[test]
+fn a_cause_is_not_named_for_its_look_alike() {
+    let (expected, noise) = (data(1, 8000), data(2, 8000));
+    let causes = |actual: &dyn Fn(usize, f32) -> f32, expected: &[f32]| {
+        let actual: Vec<f32> = expected.iter().enumerate().map(|(at, &value)| actual(at, value)).collect();
+        kinds(&Diff::new().shape([100, 80]).run(&actual, expected).unwrap()).join(" ")
+    };
+    let bf16 = |factor: f32| {
+        let rounded = |value: &f32| (through(Format::BF16, Rounding::Nearest, value * factor).to_bits() >> 16) as u16;
+        expected.iter().map(rounded).collect::<Vec<u16>>()
+    };
+    for factor in [0.9991, 0.998, 0.9972] {
+        let report = Diff::new().format("bf16").run(&bf16(factor), &bf16(1.0)).unwrap();
+        assert!(report.max_steps == 1 && report.causes.is_empty(), "a factor is no truncation\n{report}");
+    }
+    assert_eq!(causes(&|at, _| 1e-3 * noise[at], &expected), "", "faint noise is no factor");
+    assert_eq!(causes(&|_, _| 100.0, &expected), "", "a constant is no offset");
+    assert_eq!(causes(&|_, value| value + 1e-6 * (9.0 * value.abs()).sin(), &expected), "", "a formula is no noise");
+    let wide: Vec<f32> =
+        expected.iter().enumerate().map(|(at, value)| value * [1e-39, 1e-39, 1e-30, 1.0][at % 4]).collect();
+    assert!(!causes(&|_, value| if value.abs() < 1e-20 { 0.0 } else { value }, &wide).contains("flushed"));
+    let padded: Vec<f32> =
+        expected.iter().enumerate().map(|(at, &value)| if at % 80 < 8 { value } else { 0.0 }).collect();
+    assert_eq!(causes(&|at, value| value * (2.0 + noise[at]), &padded), "", "padding is no edge");
+}
+
+#[test]
+fn the_default_atol_shrinks_with_small_data_and_a_given_one_does_not() {
+    let gradients: Vec<f32> = data(1, 1000).iter().map(|value| value * 1e-6).collect();
+    let reordered: Vec<f32> = gradients.iter().map(|value| value + 1e-12).collect();
+    assert_close!(reordered, gradients);
+    assert_close!([0.0f32; 1000], gradients, atol = 1e-5);
+    assert!(std::panic::catch_unwind(|| assert_close!([0.0f32; 1000], gradients)).is_err());
+    assert!(std::panic::catch_unwind(|| assert_close!(gradients, [0.0f32; 1000])).is_err());
+    // In f16, a subnormal step passes beside larger values, but not as all the data.
+    let agrees =
+        |actual: [u16; 2], expected: [u16; 2]| Diff::new().format("f16").run(&actual, &expected).unwrap().agrees();
+    assert!(agrees([0x1000, 4], [0x1000, 5]) && !agrees([0x1000, 3], [0x1000, 5]) && !agrees([0, 0], [1, 1]));
 }
 
 #[test]

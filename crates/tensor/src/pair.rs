@@ -1,11 +1,15 @@
-//! Matching the tensors of two files by name, and giving text and raw bytes their format and shape.
+//! Matching the tensors of two files by name. What is not compared as numbers must not differ.
 
 use crate::element::Element;
-use crate::read::{self, Content, Entry, Source, text};
-use crate::tensor::{Tensor, count};
+use crate::integers::Integers;
+use crate::loose::Loose;
+use crate::read::text::Uncompared;
+use crate::read::{self, Collection, Content, Entry, Source};
+use crate::tensor::Tensor;
 use lastbit_float::Format;
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 /// What the user said of the files.
 #[derive(Clone, Debug, Default)]
@@ -27,14 +31,31 @@ pub struct Side<'a> {
     /// The most significant digits in a text's decimals.
     pub digits: Option<usize>,
     pub notes: Vec<String>,
-    /// Digests of the fractions in what a text had above its numbers, and of its rows' labels.
-    pub skipped: [Option<u64>; 2],
+    /// All else that a text holds.
+    pub(crate) uncompared: Option<Arc<Uncompared>>,
+    pub(crate) integers: Option<Integers>,
 }
 
 impl<'a> Side<'a> {
     /// One that is in memory.
     pub fn of(tensor: Tensor<'a>, place: &str) -> Side<'a> {
-        Side { tensor, place: place.into(), digits: None, notes: Vec::new(), skipped: [None; 2] }
+        Side { tensor, place: place.into(), digits: None, notes: Vec::new(), uncompared: None, integers: None }
+    }
+
+    /// Element number `flat` in decimal. An integer in a text is as it was written.
+    pub fn decimal(&self, flat: usize) -> String {
+        let written = self.integers.as_ref().and_then(|integers| integers.exact(flat, self.tensor.value(flat)));
+        written.map_or_else(|| self.tensor.element.decimal(self.tensor.bits(flat)), |integer| integer.to_string())
+    }
+
+    /// Refuses two sides that differ in what will not be compared.
+    fn check_uncompared(&self, other: &Side) -> Result<(), String> {
+        match (&self.uncompared, &other.uncompared) {
+            (Some(own), Some(others)) => own.check(others, [&self.place, &other.place], self.tensor.shape()),
+            (Some(own), None) => own.check_beside_binary([&self.place, &other.place]),
+            (None, Some(others)) => others.check_beside_binary([&other.place, &self.place]),
+            (None, None) => Ok(()),
+        }
     }
 }
 
@@ -56,11 +77,32 @@ pub struct Files {
     pub names: Vec<String>,
     /// Whether they are archives or folders, so that names matter.
     pub is_many: bool,
-    /// What was passed over.
-    pub notes: Vec<String>,
+    /// Whether the names are in the order in which both sides saved them.
+    pub is_in_saved_order: bool,
+    /// By name, the error for each archive whose metadata differs in a number.
+    other_metadata: HashMap<String, String>,
     /// Actual, expected and truth.
     entries: Vec<HashMap<String, Entry>>,
     options: Options,
+}
+
+/// The name and the error for each archive on both sides whose metadata differs in a number.
+fn other_metadata([actual, expected]: [&[(String, Vec<String>)]; 2], paths: [&Path; 2]) -> Vec<(String, String)> {
+    let (others, [first, second]) = (expected.iter().cloned().collect::<HashMap<_, _>>(), paths.map(read::label));
+    let differing = actual.iter().filter_map(|(name, own)| {
+        let other = others.get(name)?;
+        let item = own
+            .iter()
+            .chain(other)
+            .find(|item| own.binary_search(item).is_ok() != other.binary_search(item).is_ok())?;
+        let message = format!(
+            "only one of {first} and {second} has {} in its {name}; what is not compared must not differ, so make \
+             them agree, or choose the tensors with --name",
+            read::text::quoted(item)
+        );
+        Some((name.clone(), message))
+    });
+    differing.collect()
 }
 
 impl Files {
@@ -79,18 +121,17 @@ impl Files {
             );
         }
         let lone_name = actual.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let (mut notes, mut lists) = (Vec::new(), Vec::new());
+        let (mut metadata, mut lists, mut is_saved) = (Vec::new(), Vec::new(), Vec::new());
         for (source, path) in sources.into_iter().zip(&paths) {
             let mut list = match source {
-                Source::One(content) => vec![Entry {
-                    name: String::new(),
-                    place: read::label(path),
-                    read: Box::new(move || Ok(content.clone())),
-                }],
-                Source::Many(mut list, passed_over) => {
-                    notes.extend(passed_over);
-                    list.retain(|entry| options.names.is_empty() || options.names.contains(&entry.name));
-                    list
+                Source::One(content) => {
+                    vec![Entry::tensor(String::new(), read::label(path), move || Ok(content.clone()))]
+                }
+                Source::Many(Collection { mut entries, is_in_saved_order, metadata: own }) => {
+                    metadata.push(own);
+                    is_saved.push(is_in_saved_order);
+                    entries.retain(|entry| options.names.is_empty() || options.names.contains(&entry.name));
+                    entries
                 }
             };
             match list.as_mut_slice() {
@@ -108,7 +149,7 @@ impl Files {
             lists.push(list);
         }
         let mut seen = std::collections::HashSet::new();
-        let names: Vec<String> = lists[1]
+        let mut names: Vec<String> = lists[1]
             .iter()
             .chain(&lists[0])
             .map(|entry| entry.name.clone())
@@ -117,19 +158,48 @@ impl Files {
         if let Some(unknown) = options.names.iter().find(|name| is_many && !seen.contains(*name)) {
             return Err(format!("neither side has a tensor named {unknown:?}; leave out --name to see them all"));
         }
+        let in_order = |side: usize| lists[side].iter().map(|entry| &entry.name);
+        let is_in_saved_order =
+            is_many && is_saved[1] && in_order(1).eq(&names) && (!is_saved[0] || in_order(0).eq(&names));
+        let other_metadata = match is_many && options.names.is_empty() {
+            true => other_metadata([&metadata[0], &metadata[1]], [actual, expected]),
+            false => Vec::new(),
+        };
+        names.extend(other_metadata.iter().map(|(name, _)| name.clone()));
+        let other_metadata = other_metadata.into_iter().collect();
         let entries =
             lists.into_iter().map(|list| list.into_iter().map(|entry| (entry.name.clone(), entry)).collect()).collect();
-        Ok(Files { names, is_many, notes, entries, options: options.clone() })
+        Ok(Files { names, is_many, is_in_saved_order, other_metadata, entries, options: options.clone() })
     }
 
     /// Reads the tensors with this name.
     pub fn read(&self, name: &str) -> Result<Paired, String> {
-        let (actual, expected) = match [0, 1].map(|side| self.entries[side].get(name)) {
-            [Some(actual), Some(expected)] => {
-                (Loose::read(actual, self.is_many)?, Loose::read(expected, self.is_many)?)
-            }
+        if let Some(message) = self.other_metadata.get(name) {
+            return Err(message.clone());
+        }
+        let entries = match [0, 1].map(|side| self.entries[side].get(name)) {
+            [Some(actual), Some(expected)] => [actual, expected],
             [actual, _] => return Ok(Paired::Missing(if actual.is_none() { "actual" } else { "expected" })),
         };
+        self.read_tensors(name, entries).or_else(|cause| {
+            let [Some(actual), Some(expected)] = entries.map(|entry| entry.bytes.as_ref()?().ok()) else {
+                return Err(cause);
+            };
+            if actual[..] != expected[..] {
+                return Err(format!(
+                    "{cause}. It differs from its like on the other side, and what is not compared must not differ; \
+                     make them agree, move them away, or choose the tensors with --name"
+                ));
+            }
+            let bytes = Element::Int { bytes: 1, signed: false };
+            let tensor = Tensor::new(actual.clone(), 0..actual.len(), bytes, vec![actual.len()])?;
+            let [actual, expected] = entries.map(|entry| Side::of(tensor.clone(), &entry.place));
+            Ok(Paired::Both { actual, expected, truth: None })
+        })
+    }
+
+    fn read_tensors(&self, name: &str, [actual, expected]: [&Entry; 2]) -> Result<Paired, String> {
+        let (mut actual, expected) = (Loose::read(actual, self.is_many)?, Loose::read(expected, self.is_many)?);
         // The side that describes itself best goes first, and informs the other.
         let in_order = |first: &Loose, second: &Loose| {
             let first = first.settle(&self.options, None)?;
@@ -138,21 +208,23 @@ impl Files {
         let swapped = || in_order(&expected, &actual).map(|(expected, actual)| (actual, expected));
         let (mut first, mut second) = match (&actual.content, &expected.content) {
             (Content::Text(_), Content::Text(_)) => {
-                in_order(&actual, &expected).or_else(|error| swapped().map_err(|_| error))?
+                let fits = |(first, second): &(Side, Side)| first.tensor.len() == second.tensor.len();
+                match in_order(&actual, &expected) {
+                    Ok(both) if fits(&both) => both,
+                    Ok(both) => swapped().ok().filter(fits).unwrap_or(both),
+                    Err(error) => swapped().map_err(|_| error)?,
+                }
             }
             (Content::Text(_), _) | (Content::Raw(_), Content::Typed(..) | Content::Untyped(_)) => swapped()?,
             _ => in_order(&actual, &expected)?,
         };
-        for (which, what) in ["numbers in the lines above the tensor", "labels on their rows"].into_iter().enumerate() {
-            if first.skipped[which].zip(second.skipped[which]).is_some_and(|(own, other)| own != other) {
-                return Err(format!(
-                    "{} and {} have different {what}, which would go unchecked; remove those, or make them agree",
-                    first.place, second.place
-                ));
-            }
-        }
+        actual.match_columns(&mut first, &self.options, &second)?;
         actual.adopt_shape(&mut first, &second.tensor);
         expected.adopt_shape(&mut second, &first.tensor);
+        // Other shapes are refused later, with a message that says more.
+        if first.tensor.shape() == second.tensor.shape() {
+            first.check_uncompared(&second)?;
+        }
         if let Some(format) = self.options.format.filter(|_| !self.is_many)
             && [&first, &second].iter().all(|side| side.tensor.element != Element::Float(format))
         {
@@ -163,7 +235,7 @@ impl Files {
             ));
         }
         let truth = self.entries.get(2).map(|entries| {
-            let loose =
+            let mut loose =
                 Loose::read(entries.get(name).ok_or_else(|| format!("the truth has no tensor named {name:?}"))?, true)?;
             // The truth is the more precise, so its text must not be rounded to the others' format.
             let is_f64 = |bytes: usize| bytes == 8 * second.tensor.len();
@@ -172,123 +244,12 @@ impl Files {
                 Content::Untyped(_) => self.options.format,
                 _ => Some(Format::F64),
             };
-            let mut truth = loose.settle(&Options { format, ..self.options.clone() }, Some(&second.tensor))?;
+            let options = Options { format, ..self.options.clone() };
+            let mut truth = loose.settle(&options, Some(&second.tensor))?;
+            loose.match_columns(&mut truth, &options, &second)?;
             loose.adopt_shape(&mut truth, &second.tensor);
             Ok::<_, String>(truth)
         });
         Ok(Paired::Both { truth: truth.transpose()?, actual: first, expected: second })
-    }
-}
-
-/// The one tensor in a file. `format` is that of text and of bits that do not record theirs.
-pub fn read_one(path: &Path, format: Format) -> Result<Tensor<'static>, String> {
-    let (place, options) = (read::label(path), Options { format: Some(format), ..Options::default() });
-    match read::open(path, false)? {
-        Source::One(content) => {
-            Ok(Loose { content, place: &place, keeps_integers: false }.settle(&options, None)?.tensor)
-        }
-        Source::Many(..) => Err(format!("{place}: it is an archive or a folder; save the tensor alone, as .npy")),
-    }
-}
-
-/// A tensor whose format or shape may still be open.
-struct Loose<'a> {
-    content: Content,
-    place: &'a str,
-    /// Among many tensors `--format` may be meant for another, so integers stay integers.
-    keeps_integers: bool,
-}
-
-impl Loose<'_> {
-    fn read(entry: &Entry, keeps_integers: bool) -> Result<Loose<'_>, String> {
-        Ok(Loose {
-            content: (entry.read)().map_err(|cause| format!("{}: {cause}", entry.place))?,
-            place: &entry.place,
-            keeps_integers,
-        })
-    }
-
-    fn adopt_shape(&self, side: &mut Side, other: &Tensor) {
-        let is_flat_list = matches!(self.content, Content::Text(_) | Content::Raw(_)) && side.tensor.shape().len() == 1;
-        if let Some(reshaped) = side.tensor.reshaped(other.shape()).filter(|_| is_flat_list) {
-            side.tensor = reshaped;
-        }
-    }
-
-    fn settle(&self, options: &Options, other: Option<&Tensor>) -> Result<Side<'static>, String> {
-        let settled = self.typed(options, other).and_then(|mut side| {
-            if let Some(shape) = options.shape.as_ref().filter(|shape| *shape != side.tensor.shape()) {
-                let is_free = side.tensor.shape().len() == 1 || matches!(self.content, Content::Text(_));
-                let own = format!(
-                    "it holds {} elements in the shape {:?}, which --shape {shape:?} does not fit",
-                    side.tensor.len(),
-                    side.tensor.shape()
-                );
-                side.tensor = side.tensor.reshaped(shape).filter(|_| is_free).ok_or(own)?;
-            }
-            Ok(side)
-        });
-        settled.map_err(|cause| format!("{}: {cause}", self.place))
-    }
-
-    fn typed(&self, options: &Options, other: Option<&Tensor>) -> Result<Side<'static>, String> {
-        let side = |tensor: Tensor<'static>, notes: Vec<String>| Side {
-            tensor,
-            place: self.place.into(),
-            digits: None,
-            notes,
-            skipped: [None; 2],
-        };
-        let as_format = |tensor: &Tensor<'static>, format: Format| {
-            let mut tensor = tensor.clone();
-            tensor.element = Element::Float(format);
-            side(tensor, vec![format!("The bits in {} are read as {format}.", self.place)])
-        };
-        let given = |tensor: &Tensor| options.format.filter(|format| format.bytes() == tensor.element.bytes());
-        let due = options.shape.as_deref().and_then(count).or(other.map(Tensor::len));
-        let raw = |bytes: &crate::storage::Storage<'static>, format: Format| {
-            let shape = options.shape.clone().unwrap_or(vec![bytes.len().div_ceil(format.bytes())]);
-            Tensor::new(bytes.clone(), 0..bytes.len(), Element::Float(format), shape)
-                .map(|tensor| side(tensor, Vec::new()))
-        };
-        match &self.content {
-            // Small formats are often saved as the integers that hold their bits.
-            Content::Typed(tensor, note) => Ok(
-                match given(tensor)
-                    .filter(|format| !self.keeps_integers && format.bytes() <= 2 && tensor.element.format().is_none())
-                {
-                    Some(format) => as_format(tensor, format),
-                    None => side(tensor.clone(), note.iter().map(|&note| note.into()).collect()),
-                },
-            ),
-            Content::Untyped(tensor) => {
-                let format = given(tensor).or((tensor.element.bytes() == 2).then_some(Format::BF16));
-                Ok(as_format(
-                    tensor,
-                    format
-                        .ok_or("a .npy file does not record which 8-bit format it holds; add --format, such as e4m3")?,
-                ))
-            }
-            Content::Raw(bytes) => raw(bytes, options.format.ok_or("raw binary needs --format")?),
-            Content::Text(bytes) => {
-                let element = options
-                    .format
-                    .map(Element::Float)
-                    .or(other.map(Tensor::element))
-                    .unwrap_or(Element::Float(Format::F64));
-                // Raw bytes can happen to look like text. Their exact size tells.
-                let raw_format = options.format.filter(|format| {
-                    options.shape.is_some() && due.and_then(|due| due.checked_mul(format.bytes())) == Some(bytes.len())
-                });
-                match (text::parse(bytes, element, due), raw_format) {
-                    (Ok(parsed), raw_format) if raw_format.is_none() || Some(parsed.tensor.len()) == due => {
-                        let notes = parsed.notes.into_iter().map(|note| format!("{}: {note}", self.place)).collect();
-                        Ok(Side { digits: parsed.digits, skipped: parsed.skipped, ..side(parsed.tensor, notes) })
-                    }
-                    (_, Some(format)) if !bytes.is_ascii() || !bytes.contains(&b'\n') => raw(bytes, format),
-                    (parsed, _) => parsed.map(|parsed| side(parsed.tensor, Vec::new())),
-                }
-            }
-        }
     }
 }

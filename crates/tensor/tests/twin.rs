@@ -2,11 +2,11 @@
 
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Mode, Random};
-use lastbit_tensor::{Element, STEP_EDGES, Side, Tensor, Tolerance, compare};
+use lastbit_tensor::{Element, STEP_EDGES, Side, Tensor, Tolerance, compare, default_atol, surely_close};
 
 fn side(bytes: &[u8], format: Format) -> Side<'_> {
     let tensor = Tensor::borrowed(bytes, Element::Float(format), vec![bytes.len() / format.bytes()]).unwrap();
-    Side { tensor, place: String::new(), digits: None, notes: Vec::new(), skipped: [None; 2] }
+    Side::of(tensor, "")
 }
 
 fn check(seed: u64) {
@@ -128,4 +128,39 @@ fn the_grid_holds_the_worst_of_each_cell() {
             assert_eq!((mark.steps(), mark.is_mismatched()), (steps, steps > 500), "{shape:?}");
         }
     }
+}
+
+/// The scan guesses the RMS from a sample, which an outlier or a few large values mislead in either direction.
+#[test]
+fn the_default_atol_shrinks_with_the_true_rms() {
+    let (level, mut verdicts) = (Level::chosen().unwrap(), [0; 3]);
+    for seed in 0..400 {
+        let random = &mut Random::new(seed, 0);
+        let (len, size) = (1 + random.below(9000) as usize, [1e-200, 1e-6, 0.3, 5.0][random.below(4) as usize]);
+        let rare = [1.0, 30.0, 1e3, f64::INFINITY, f64::NAN][random.below(5) as usize];
+        let expected: Vec<f64> =
+            (0..len).map(|_| size * (random.unit() - 0.5) * if random.below(2000) == 0 { rare } else { 1.0 }).collect();
+        let finite: Vec<f64> = expected.iter().copied().filter(|value| value.is_finite()).collect();
+        let rms = finite.iter().fold(0.0f64, |norm, value| norm.hypot(*value)) / (finite.len() as f64).sqrt();
+        let (atol, most) = (1e-7 * rms.min(1.0), [0.01, 0.3, 0.99, 1.02, 3.0][random.below(5) as usize]);
+        let mut moved = |value: &f64| {
+            let share = if random.below(300) == 0 { most } else { 0.0 };
+            if value.is_finite() { value + share * (atol + 1e-7 * value.abs()) } else { *value }
+        };
+        let actual: Vec<f64> = expected.iter().map(&mut moved).collect();
+        let due = actual.iter().zip(&expected).filter(|(a, e)| (*a - *e).abs() > atol + 1e-7 * e.abs()).count();
+
+        let bytes =
+            [actual, expected].map(|values| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
+        let [actual, expected] = bytes.each_ref().map(|bytes| side(bytes, Format::F64));
+        let found = compare(&actual, &expected, None, None, level).unwrap();
+        let Tolerance::Within { atol: used, .. } = found.tolerance else { panic!("seed {seed}") };
+        for own in [used, default_atol(&expected.tensor, 1e-7, Format::F64, level)] {
+            assert!((own / atol - 1.0).abs() < 1e-9, "seed {seed}: {own} for {atol}");
+        }
+        let is_sure = surely_close([&actual.tensor, &expected.tensor], [1e-7; 2], Some(Format::F64), true, 1, level);
+        assert!(found.mismatched == due as u64 && !(is_sure && due > 0), "seed {seed}");
+        verdicts[usize::from(due == 0) + usize::from(is_sure)] += 1;
+    }
+    assert!(verdicts[0] > 100 && verdicts[2] > 100, "{verdicts:?}");
 }

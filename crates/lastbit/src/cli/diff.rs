@@ -5,7 +5,6 @@ use crate::{Diff, DiffReport};
 use clap::Args;
 use lastbit_float::Format;
 use lastbit_report::Summary;
-use std::io::Write;
 use std::path::PathBuf;
 
 /// Named, so that the parser takes it for one value.
@@ -17,7 +16,7 @@ pub(super) struct DiffArgs {
     actual: PathBuf,
     /// The result that it should agree with
     expected: PathBuf,
-    /// Allow this absolute difference [default: torch.testing's for the format, or 0 with --rtol]
+    /// Allow this absolute difference [default: torch.testing's for the format, times the expected RMS if that is under 1; 0 with --rtol]
     #[arg(long, value_name = "A", allow_negative_numbers = true, help_heading = "Tolerance")]
     atol: Option<f64>,
     /// Allow this much more, times the expected magnitude
@@ -55,7 +54,6 @@ pub(super) fn run(options: &DiffArgs, mut output: Output<DiffReport>) -> u8 {
             return output.finish();
         }
     };
-    files.notes.iter().for_each(|note| _ = writeln!(std::io::stderr(), "note: {note}"));
     for name in &files.names {
         match diff.compare_named(&files, name) {
             Ok(report) if files.names.len() > 1 => output.keep(u8::from(!report.agrees()), report),
@@ -64,7 +62,8 @@ pub(super) fn run(options: &DiffArgs, mut output: Output<DiffReport>) -> u8 {
         }
     }
     if files.names.len() > 1 && !output.json {
-        output.text(&Summary { reports: &output.document.results, failures: output.document.errors.len() }.to_string());
+        let (reports, failures) = (&output.document.results, output.document.errors.len());
+        output.text(&Summary { reports, failures, is_in_saved_order: files.is_in_saved_order }.to_string());
     }
     output.finish()
 }

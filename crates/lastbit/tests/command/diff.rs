@@ -44,22 +44,64 @@ fn folders_are_matched_by_name() {
         ("a/in/x.txt", "1"),
         ("b/in/x.txt", "1"),
     ];
-    let project = files
-        .into_iter()
-        .fold(Project::new(), |project, (name, text)| project.file(name, text))
-        .file("a/README.md", "words");
+    let project = files.into_iter().fold(Project::new(), |project, (name, text)| project.file(name, text));
     let ran = project.run("diff a b");
-    assert!(
-        ran.status == 1 && ran.stdout.contains("The first to diverge is layer2.") && ran.stderr.contains("README.md"),
-        "{}",
-        ran.stdout
-    );
+    assert!(ran.status == 1 && ran.stdout.contains("The first to diverge is layer2."), "{}", ran.stdout);
     project.result("diff a b --atol 1", 0);
     project.result("diff a b --name in/x --exact", 0);
     let project = project.file("a/extra.txt", "1");
     let results = project.results("diff a b --atol 1", 1);
     assert_eq!((&results[3]["name"], &results[3]["missing_from"]), (&"extra".into(), &"expected".into()));
     assert_eq!(project.file("b/extra.txt", "1 2").results("diff a b --atol 1", 2).len(), 3);
+}
+
+#[test]
+fn every_file_in_a_folder_counts() {
+    let both = |name: &str, [first, second]: [&str; 2]| {
+        let project = Project::new().file("x/w.txt", "1.5").file("y/w.txt", "1.5");
+        project.file(&format!("x/{name}"), first).file(&format!("y/{name}"), second)
+    };
+    let cases = [
+        ("logits.json", ["[1.0, 2.0]", "[9.0, 7.0]"], 1),
+        ("logits.json", ["[1.0, 2.0]", "[1.0, 2.00000001]"], 0),
+        (".cache/w.txt", ["1", "2"], 1),
+        (".hidden", ["1", "2"], 1),
+        ("config.json", [r#"{"a": {"b": true}}"#, r#"{"a": {"b": false}}"#], 2),
+        ("run.log", ["passed\n1.5", "FAILED\n1.5"], 2),
+        ("README", ["", "words"], 2),
+        ("model.onnx", ["\0a", "\0b"], 2),
+    ];
+    for (name, [first, second], status) in cases {
+        assert_eq!(both(name, [first, first]).results("diff x y", 0).len(), 2, "{name}");
+        let project = both(name, [first, second]);
+        project.results("diff x y", status);
+        project.results("diff x y --name w", 0);
+    }
+    both("v.txt", ["1", "1"]).file("x/notes.md", "words").results("diff x y", 1);
+    both("v.txt", ["Aborted", "Aborted"]).refuses("diff x y", &["no numbers"]);
+}
+
+#[test]
+fn only_a_real_order_has_a_first() {
+    let project = Project::new().file("a/embed.txt", "1 2").file("b/embed.txt", "5 6");
+    let printed = project.file("a/attention.txt", "1 2").file("b/attention.txt", "1 3").run("diff a b").stdout;
+    assert!(!printed.contains("first") && printed.contains("mismatches than embed."), "{printed}");
+}
+
+#[test]
+fn empty_cells_large_integers_and_small_data_diverge() {
+    let gradients: Vec<f64> = (1..=1000).map(|at| f64::from(at).sin() * 1e-6).collect();
+    let [gradients, zeros] = [gradients, vec![0.0; 1000]]
+        .map(|values| lastbit_tensor::npy_bytes(lastbit_float::Format::F32, &[1000], &values));
+    let cases: [(&[u8], &[u8], &str); 3] = [
+        (b"y\n1.5\n\"\"\n2.5\n", b"y\n1.5\n2.5\n\"\"\n", "2 unmatched"),
+        (b"9007199254740993", b"9007199254740992", "9007199254740993 ("),
+        (&zeros, &gradients, "atol 7.07e-12"),
+    ];
+    for (actual, expected, words) in cases {
+        let ran = Project::new().file("a", actual).file("b", expected).run("diff a b");
+        assert!(ran.status == 1 && ran.stdout.contains(words), "{}{}", ran.stdout, ran.stderr);
+    }
 }
 
 #[test]

@@ -228,7 +228,7 @@ impl DiffReport {
         let place = |flat: usize| {
             let [(actual, actual_value), (expected, expected_value)] = sides.map(|side| {
                 let (element, bits) = (side.tensor.element(), side.tensor.bits(flat));
-                (Bits::of_bytes(element.bytes(), bits), element.decimal(bits))
+                (Bits::of_bytes(element.bytes(), bits), side.decimal(flat))
             });
             Place { index: sides[1].tensor.index(flat), actual, expected, actual_value, expected_value }
         };

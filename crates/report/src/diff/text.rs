@@ -27,7 +27,10 @@ impl Display for Place {
 impl Display for Allowance {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match (self.atol.zip(self.rtol), self.steps) {
-            (Some((atol, rtol)), _) => write!(f, "atol {} + rtol {}", figure(atol), figure(rtol))?,
+            (Some((atol, rtol)), _) => {
+                let atol = if self.source.is_some() { mean(atol) } else { figure(atol) };
+                write!(f, "atol {atol} + rtol {}", figure(rtol))?
+            }
             (_, Some(steps)) => write!(f, "{} step{}", count(steps), if steps == 1 { "" } else { "s" })?,
             _ => f.write_str("exact")?,
         }
@@ -183,17 +186,60 @@ impl Display for DiffReport {
     }
 }
 
-/// Many tensors, one line each, and the first that diverges in full.
+/// Many tensors, one line each, and one that diverges in full.
 #[allow(missing_docs)]
 pub struct Summary<'a> {
     pub reports: &'a [DiffReport],
     /// How many could not be compared.
     pub failures: usize,
+    /// Whether the reports are in the order in which the tensors were saved.
+    pub is_in_saved_order: bool,
 }
 
 impl Summary<'_> {
     pub(crate) const HEADER: [&'static str; 7] =
         ["tensor", "verdict", "mismatched", "max abs", "max rel", "max steps", ""];
+
+    /// The divergent tensor to show, and a sentence that says why. Names in alphabetical order have no first.
+    fn shown(&self) -> Option<(&DiffReport, String)> {
+        let divergent: Vec<&DiffReport> = self.reports.iter().filter(|report| !report.agrees()).collect();
+        let (first, count) = (*divergent.first()?, divergent.len());
+        let name = |report: &DiffReport| harmless(&report.name).to_string();
+        let parts = |name: &str| {
+            name.as_bytes()
+                .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
+                .map(<[u8]>::to_vec)
+                .collect::<Vec<_>>()
+        };
+        // As `layer2` and `layer10` are: alike but for one number, which is higher.
+        let is_numbered_later = |report: &&DiffReport| {
+            let (own, other) = (parts(&first.name), parts(&report.name));
+            let unlike: Vec<_> = own.iter().zip(&other).filter(|(own, other)| own != other).collect();
+            let number = |part: &[u8]| std::str::from_utf8(part).ok()?.parse::<u64>().ok();
+            own.len() == other.len()
+                && matches!(unlike[..], [(a, b)] if number(a).zip(number(b)).is_some_and(|(a, b)| a < b))
+        };
+        let share = |report: &&DiffReport| report.mismatched as f64 / report.elements.max(1) as f64;
+        Some(match () {
+            _ if count == 1 => (first, format!("{} diverges.", name(first))),
+            _ if self.failures == 0 && self.is_in_saved_order => {
+                (first, format!("In the order saved, the first to diverge is {}.", name(first)))
+            }
+            _ if self.failures == 0 && divergent[1..].iter().all(is_numbered_later) => {
+                (first, format!("The first to diverge is {}.", name(first)))
+            }
+            _ => {
+                let worst = divergent.into_iter().rev().max_by(|a, b| share(a).total_cmp(&share(b)))?;
+                (
+                    worst,
+                    format!(
+                        "{count} diverge, in no known order. None has a larger share of mismatches than {}.",
+                        name(worst)
+                    ),
+                )
+            }
+        })
+    }
 }
 
 impl Display for Summary<'_> {
@@ -205,11 +251,19 @@ impl Display for Summary<'_> {
             usize::MAX,
         )?;
         let compared = self.reports.iter().filter(|report| report.missing_from.is_none());
-        let tolerances: std::collections::BTreeSet<String> =
-            compared.map(|report| report.tolerance.to_string()).collect();
-        tolerances.iter().try_for_each(|tolerance| writeln!(f, "Tolerance: {tolerance}"))?;
-        if let Some(first) = self.reports.iter().find(|report| !report.agrees()) {
-            write!(f, "\nThe first to diverge is {}.\n{first}", harmless(&first.name))?;
+        // A default atol is each tensor's own, so one line gives the largest for each source.
+        let mut tolerances = std::collections::BTreeMap::new();
+        for Allowance { atol, rtol, steps, source } in compared.map(|report| report.tolerance.clone()) {
+            let (own, varies) =
+                tolerances.entry(source.clone()).or_insert((Allowance { atol, rtol, steps, source }, false));
+            *varies |= own.atol != atol;
+            own.atol = own.atol.zip(atol).map(|(own, other)| own.max(other));
+        }
+        for (tolerance, varies) in tolerances.values() {
+            writeln!(f, "Tolerance: {}{tolerance}", if *varies { "up to " } else { "" })?;
+        }
+        if let Some((report, sentence)) = self.shown() {
+            write!(f, "\n{sentence}\n{report}")?;
         }
         let tally = |verdict: Agreement| {
             (self.reports.iter().filter(|report| report.verdict == verdict).count(), verdict.to_string())

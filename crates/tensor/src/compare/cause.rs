@@ -120,9 +120,14 @@ fn affine(case: &Case) -> Option<Cause> {
     };
     // Rounding to the format adds up to a step, so a change of only a few steps proves nothing.
     let epsilon = case.gauge.format.map_or(0.0, |format| pow2(1 - format.precision()));
-    let fits = |change: &dyn Fn(f64) -> f64| {
+    let centre = median(pairs.iter().map(|&(_, expected)| expected).collect())?;
+    let spread = pairs.iter().map(|(_, expected)| (expected - centre).abs() / pairs.len() as f64).sum::<f64>();
+    // The actual values must also follow the expected ones, with this `slope`. A constant, or faint noise, does not.
+    let fits = |change: &dyn Fn(f64) -> f64, slope: f64| {
         let explains = |actual: f64, expected: f64| {
-            let allowed = UNEXPLAINED * change(expected.abs().max(typical)).abs() + epsilon * actual.abs();
+            let variation = slope.abs() * (expected - centre).abs().max(spread);
+            let allowed =
+                UNEXPLAINED * change(expected.abs().max(typical)).abs().min(variation) + epsilon * actual.abs();
             (actual - expected - change(expected)).abs() <= allowed
                 || (!expected.is_finite() && is_same(actual, expected))
         };
@@ -142,14 +147,14 @@ fn affine(case: &Case) -> Option<Cause> {
     let (shift, stretch) = (|_: f64| offset, |expected: f64| (factor - 1.0) * expected);
     let shown = |value: f64, digits: usize| format!("{value:.digits$e}").parse::<f64>().unwrap_or(value);
     if misfit(&shift) < misfit(&stretch) {
-        fits(&shift).then_some(())?;
+        fits(&shift, 1.0).then_some(())?;
         return cause(
             "offset",
             "a constant offset",
             format!("every element of actual is about expected {:+?}", shown(offset, 4)),
         );
     }
-    fits(&stretch).then_some(())?;
+    fits(&stretch, factor).then_some(())?;
     let digits = (3.0 - (factor - 1.0).abs().log10()).clamp(4.0, 16.0) as usize;
     cause(
         "factor",
@@ -161,6 +166,19 @@ fn affine(case: &Case) -> Option<Cause> {
 /// The largest difference that is noise, as a share of the values' size. In a short format a few epsilons are a lot.
 pub(super) fn noise_limit(format: lastbit_float::Format) -> f64 {
     pow2(10 - format.precision()).min(1.0 / 32.0)
+}
+
+/// Whether neighbouring expected values err in the same direction far more often than chance has it, by four standard
+/// deviations. Another formula does that, and rounding noise does not.
+fn follows_the_value(pairs: &[(f64, f64)]) -> bool {
+    let mut errors: Vec<(f64, bool)> = pairs.iter().filter(|(a, e)| a != e).map(|&(a, e)| (e, a > e)).collect();
+    errors.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // The sample may hold one element twice.
+    errors.dedup_by_key(|(expected, _)| *expected);
+    let count = errors.len() as f64;
+    let above = errors.iter().filter(|(_, is_above)| *is_above).count() as f64 / count;
+    let alike = errors.array_windows().filter(|[a, b]| a.1 == b.1).count() as f64;
+    alike > count * (above.powi(2) + (1.0 - above).powi(2)) + 2.0 * count.sqrt()
 }
 
 /// Sums of 65,536 terms in two orders differ by about 30 epsilons of their typical size, and by 10 times that at most.
@@ -181,13 +199,15 @@ fn noise(case: &Case) -> Option<Cause> {
     (found.special == 0
         && is_small
         && is_widespread
+        && differing >= LEAST_EVIDENCE
         && found.above.min(found.below) > 0
         && is_balanced(found.above)
-        && is_balanced(found.inward))
+        && is_balanced(found.inward)
+        && !follows_the_value(pairs))
     .then_some(())?;
     let evidence = format!(
         "the differences go both ways, and none is over {:.0} epsilons of {format} times the values' size",
         (found.max_scaled / epsilon).ceil()
     );
-    cause("reordering", "last-bit noise, as from a reordering of sums", evidence)
+    cause("reordering", "last-bit noise, of the size that a reordering of sums gives", evidence)
 }

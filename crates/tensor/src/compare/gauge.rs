@@ -1,7 +1,9 @@
 //! How far apart two elements are, and whether that is allowed.
 
+use super::rms::shrunk;
 use super::walk::{Chunk, Pair};
 use crate::element::{Element, word};
+use crate::integers::{self, Integers};
 use lastbit_float::Format;
 use lastbit_float::simd::pick;
 
@@ -76,7 +78,7 @@ pub(super) struct Measure {
 /// A tolerance as plain numbers.
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
-    atol: f64,
+    pub atol: f64,
     pub rtol: f64,
     steps: u64,
     exact: bool,
@@ -114,21 +116,30 @@ pub(super) struct Gauge {
     pub format: Option<Format>,
     pub limits: Limits,
     elements: [Element; 2],
+    /// The default `atol` and its format, until the RMS that it shrinks with is known.
+    unsettled: Option<(f64, Format)>,
+    integers: [Option<Integers>; 2],
+    /// Whether integers in text must be equal, as they must unless a tolerance is given.
+    has_exact_integers: bool,
 }
 
 impl Gauge {
-    pub fn new(pair: &Pair, given: Option<Tolerance>) -> Gauge {
+    pub fn new(pair: &Pair, given: Option<Tolerance>, integers: [Option<Integers>; 2]) -> Gauge {
         let elements = [pair.actual.element, pair.expected.element];
         let formats = elements[0].format().zip(elements[1].format());
         let format =
             formats.map(|(a, b)| std::cmp::min_by_key(a, b, |format| (format.precision(), format.exponent_bits())));
+        let mut unsettled = None;
+        let has_integers = integers.iter().any(Option::is_some);
         let (tolerance, source) = match (formats, given) {
             (None, _) => (Tolerance::Exact, Some("integers are compared exactly".into())),
             (_, Some(given)) => (given, None),
             (Some((a, b)), None) => {
                 let listed = TORCH_DEFAULTS.into_iter().filter(|(format, ..)| [a, b].contains(format));
                 let (format, atol, rtol) = listed.max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or((a, 0.0, 0.0));
-                (Tolerance::Within { atol, rtol }, Some(format!("torch.testing's default for {format}")))
+                unsettled = (atol > 0.0).then_some((atol, format));
+                let exception = if has_integers { "integers in text are compared exactly; otherwise " } else { "" };
+                (Tolerance::Within { atol, rtol }, Some(format!("{exception}torch.testing's default for {format}")))
             }
         };
         let (atol, rtol, steps) = match tolerance {
@@ -143,14 +154,53 @@ impl Gauge {
             exact: tolerance == Tolerance::Exact,
             ladder: Ladder::new(format.unwrap_or(Format::F64)),
         };
-        Gauge { tolerance, source, format, limits, elements }
+        let has_exact_integers = matches!(given, None | Some(Tolerance::Exact));
+        Gauge { tolerance, source, format, limits, elements, unsettled, integers, has_exact_integers }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.unsettled.is_none()
+    }
+
+    /// Fits the default `atol` to a guess at the expected values' RMS.
+    pub fn shrink(&mut self, rms: f64) {
+        if let Some((atol, format)) = self.unsettled {
+            self.limits.atol = shrunk(atol, rms, format);
+            self.tolerance = Tolerance::Within { atol: self.limits.atol, rtol: self.limits.rtol };
+        }
+    }
+
+    /// The same with the true RMS, for good.
+    pub fn settle(&mut self, rms: f64) {
+        self.shrink(rms);
+        if self.unsettled.take().is_some() && rms < 1.0 {
+            self.source = self.source.take().map(|source| source + ", with atol scaled to the expected values' RMS");
+        }
+    }
+
+    /// Whether equal bytes are always identical elements.
+    pub fn goes_by_bytes(&self) -> bool {
+        self.elements[0] == self.elements[1] && !self.has_text_integers()
+    }
+
+    pub fn has_text_integers(&self) -> bool {
+        self.integers.iter().any(Option::is_some)
     }
 
     /// Measures one pair of a chunk, of any types.
     pub fn measure(&self, chunk: &Chunk, index: usize) -> Measure {
         let as_floats = self.limits.measure(chunk.actual[index], chunk.expected[index]);
         if self.format.is_some() {
-            return as_floats;
+            let values @ [_, expected] = [chunk.actual[index], chunk.expected[index]];
+            let gap = self.has_text_integers().then(|| integers::gap(&self.integers, chunk.start + index, values));
+            return gap.flatten().map_or(as_floats, |gap| {
+                let mismatched = match self.tolerance {
+                    _ if self.has_exact_integers => gap != 0.0,
+                    Tolerance::Within { atol, rtol } => gap.abs() > atol + rtol * expected.abs(),
+                    _ => as_floats.mismatched,
+                };
+                Measure { identical: gap == 0.0, mismatched, difference: gap, ..as_floats }
+            });
         }
         let integer = |side: usize| {
             self.elements[side]

@@ -83,7 +83,7 @@ fn among(case: &Case, noise: Option<f64>) -> Option<Cause> {
     let (mut from_border, mut from_ends, mut seen) = (0, 0, 0);
     let mut index = vec![0; shape.len()];
     case.pair.all_chunks(|chunk| {
-        let differs = chunk.raw[0] != chunk.raw[1] || case.pair.actual.element != tensor.element;
+        let differs = !case.gauge.goes_by_bytes() || chunk.raw[0] != chunk.raw[1];
         for offset in (0..chunk.actual.len()).filter(|_| differs) {
             let (measure, size) =
                 (case.gauge.measure(chunk, offset), chunk.expected[offset].abs() + case.sample.typical);
@@ -113,6 +113,13 @@ fn among(case: &Case, noise: Option<f64>) -> Option<Cause> {
         seen < case.found.mismatched && count * 2 <= case.found.elements
     });
     (count >= LEAST_EVIDENCE && seen == case.found.mismatched).then_some(())?;
+    // Where both sides are zero, as in padding, no fault could have shown. So enough other values must be right.
+    let mut nonzero = 0;
+    let is_all_wrong = case.pair.all(|actual, expected| {
+        nonzero += u64::from(actual != 0.0 || expected != 0.0);
+        nonzero < count + count / 4
+    });
+    (!is_all_wrong).then_some(())?;
     let all = format!("all {count} {}mismatches", if count < seen { "large " } else { "" });
 
     // A region is drawn around the mismatches, so the few that define it are no evidence for it.

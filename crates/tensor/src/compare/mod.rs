@@ -5,6 +5,7 @@ mod gauge;
 mod locate;
 mod map;
 mod narrowing;
+mod rms;
 mod scan;
 mod sure;
 mod truth;
@@ -13,6 +14,7 @@ mod walk;
 pub use cause::Cause;
 pub use gauge::Tolerance;
 pub use map::{Grid, Mark};
+pub use rms::default_atol;
 pub use scan::{Extreme, STEP_EDGES};
 pub use sure::surely_close;
 pub use truth::{Nearness, Truth};
@@ -81,7 +83,7 @@ fn same_shape(a: &Side, b: &Side) -> Result<(), String> {
     Err(format!("the shapes differ: {} is {own:?}, and {} is {other:?}; {hint}", a.place, b.place))
 }
 
-/// Compares by `tolerance`, or by the formats' default.
+/// Compares by `tolerance`, or by the formats' default, whose `atol` shrinks with small data.
 pub fn compare(
     actual: &Side,
     expected: &Side,
@@ -92,8 +94,14 @@ pub fn compare(
     same_shape(actual, expected)?;
     truth.map(|truth| same_shape(truth, expected)).transpose()?;
     let pair = Pair { actual: &actual.tensor, expected: &expected.tensor, level };
-    let (gauge, sample) = (Gauge::new(&pair, tolerance), pair.sample());
-    let mut comparison = scan::scan(&pair, &gauge, sample.typical);
+    let integers = [actual, expected].map(|side| side.integers.clone());
+    let (mut gauge, sample) = (Gauge::new(&pair, tolerance, integers), pair.sample());
+    // The scan finds the RMS as it goes. It starts from a low guess, and only a far too high one costs another scan.
+    gauge.shrink(0.75 * rms::estimate(&sample.pairs));
+    let (guess, mut comparison) = (gauge.limits.atol, scan::scan(&pair, &mut gauge, sample.typical));
+    if gauge.limits.atol < guess && comparison.needed_atol > gauge.limits.atol {
+        comparison = scan::scan(&pair, &mut gauge, sample.typical);
+    }
     if comparison.identical < comparison.elements {
         comparison.causes = cause::find(&pair, &gauge, &sample, &comparison);
     }

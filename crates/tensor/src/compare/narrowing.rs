@@ -60,13 +60,42 @@ pub(super) fn rounded(case: &Case) -> Option<Cause> {
 }
 
 /// In one format, truncating gives the rounded result about half of the time, and otherwise the next toward zero.
+///
+/// A factor just under 1 also moves values one step inward, but more often the larger their significand is. So the
+/// steps must be 20 times likelier with one chance for all than with a chance in proportion to the significand.
 pub(super) fn truncated(case: &Case) -> Option<Cause> {
     let (found, differing) = (case.found, case.differing());
     (case.gauge.format.is_some() && case.pair.actual.element == case.pair.expected.element).then_some(())?;
     (differing >= 12 && found.special == 0 && found.max_steps.value == 1 && differing * 4 <= found.elements * 3)
         .then_some(())?;
     let suspect = if found.inward == differing { "actual" } else { (found.inward == 0).then_some("expected")? };
-    let evidence = format!("all {differing} differences are one step, with {suspect} nearer to zero");
+    const BINS: usize = 8;
+    // By the leading bits of the significand: how many values there are, and how many of them moved.
+    let (mut bins, min_normal) = ([[0.0f64; 2]; BINS], case.gauge.format?.min_normal());
+    case.pair.all(|actual, expected| {
+        let outer = actual.abs().max(expected.abs());
+        if (min_normal..f64::INFINITY).contains(&outer) {
+            // A step down from a power of two is one of the binade below.
+            let bin = &mut bins[((outer.to_bits() - 1) >> 49) as usize % BINS];
+            *bin = [bin[0] + 1.0, bin[1] + f64::from(actual != expected)];
+        }
+        true
+    });
+    let significand = |bin: usize| 1.0 + (bin as f64 + 0.5) / BINS as f64;
+    let [count, moved] = [0, 1].map(|which| bins.iter().map(|bin| bin[which]).sum::<f64>());
+    let weight: f64 = (0..BINS).map(|bin| bins[bin][0] * significand(bin)).sum();
+    let log_likelihood = |chance: &dyn Fn(usize) -> f64| {
+        let of_bin = |(bin, [count, moved]): (usize, [f64; 2])| {
+            moved * chance(bin).ln() + (count - moved) * (1.0 - chance(bin)).ln()
+        };
+        bins.into_iter().enumerate().map(of_bin).sum::<f64>()
+    };
+    let as_factor = log_likelihood(&|bin| (moved / weight * significand(bin)).min(0.99));
+    let is_half = (moved - count / 2.0).abs() <= 0.05 * count + 2.0 * count.sqrt();
+    (is_half && log_likelihood(&|_| moved / count) - as_factor >= 20f64.ln()).then_some(())?;
+    let evidence = format!(
+        "all {differing} differences are one step, with {suspect} nearer to zero, in about half of the values of any size"
+    );
     cause("truncation", format!("{suspect} was truncated, where rounding was due"), evidence)
 }
 
@@ -83,12 +112,13 @@ pub(super) fn flushed(case: &Case) -> Option<Cause> {
             if vectorised!(pair.level, actual.iter().map(|&value| u64::from(value == 0.0)).sum::<u64>()) > 0 {
                 for (_, expected) in actual.iter().zip(expected).filter(|(actual, _)| **actual == 0.0) {
                     flushed += u64::from(is_tiny(expected));
-                    other_zeros += u64::from(expected.abs() >= min_normal);
+                    // A value just over the least normal one may have been just under it on this side.
+                    other_zeros += u64::from(!(expected.abs() < 2.0 * min_normal));
                 }
             }
             subnormals == 0
         });
-        (has_no_subnormals && flushed > other_zeros && flushed >= least).then_some(())?;
+        (has_no_subnormals && other_zeros == 0 && flushed >= least).then_some(())?;
         let evidence = format!("{suspect} has none, and is zero at {flushed} of {other}'s");
         cause("flushed-subnormals", format!("{suspect} flushes subnormals to zero"), evidence)
     })

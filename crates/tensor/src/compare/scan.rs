@@ -5,6 +5,7 @@
 use super::Comparison;
 use super::gauge::{Gauge, Measure};
 use super::map::{Mapper, Mark};
+use super::rms::Squares;
 use super::walk::{CHUNK, Chunk, Pair};
 use lastbit_float::simd::prefetch;
 use lastbit_float::{pow2, vectorised};
@@ -164,10 +165,9 @@ impl Comparison {
     }
 }
 
-pub(super) fn scan(pair: &Pair, gauge: &Gauge, typical: f64) -> Comparison {
+/// Also settles the gauge: at the end, or as soon as a verdict depends on the expected values' RMS.
+pub(super) fn scan(pair: &Pair, gauge: &mut Gauge, typical: f64) -> Comparison {
     let mut found = Comparison {
-        tolerance: gauge.tolerance,
-        tolerance_source: gauge.source.clone(),
         step_format: gauge.format,
         elements: pair.expected.len() as u64,
         near_zero: typical / 10.0,
@@ -175,34 +175,48 @@ pub(super) fn scan(pair: &Pair, gauge: &Gauge, typical: f64) -> Comparison {
     };
     let mut columns = Box::new(Columns { differences: [0.0; CHUNK], marks: [Mark::default(); CHUNK] });
     let mut mapper = Mapper::new(pair.expected.shape(), pair.expected.len());
-    let (level, limits, same_type) = (pair.level, gauge.limits, pair.actual.element == pair.expected.element);
+    let (mut expected_squares, total) = (Squares::default(), pair.expected.len());
+    let (level, same_type) = (pair.level, pair.actual.element == pair.expected.element);
     // The sums are kept in units of a power of two near the largest difference, so that squares stay in range.
     let (mut sum, mut squares, mut scale) = (0.0, 0.0, pow2(1000));
     let mut beyond = [0u64; STEP_EDGES.len()];
     pair.all_chunks(|chunk| {
-        let (len, records, into) = (chunk.actual.len(), found.records(limits.rtol, typical), &mut *columns);
-        macro_rules! fill_floats {
-            ($limits:expr) => {
-                vectorised!(
-                    level,
-                    fill(
-                        into,
-                        chunk,
-                        records,
-                        #[inline(always)]
-                        |_, actual, expected| $limits.measure(actual, expected)
-                    )
-                )
-            };
-        }
-        let counts = match gauge.format {
-            _ if same_type && chunk.raw[0] == chunk.raw[1] => {
-                found.identical += len as u64;
-                return true;
+        let (len, records) = (chunk.actual.len(), found.records(gauge.limits.rtol, typical));
+        if !gauge.is_settled() {
+            expected_squares.add(level, chunk.expected);
+            if expected_squares.reaches_one(total) {
+                gauge.settle(1.0);
             }
-            Some(_) if same_type => fill_floats!(limits.for_one_format()),
-            Some(_) => fill_floats!(limits),
-            None => fill(into, chunk, records, |index, _, _| gauge.measure(chunk, index)),
+        }
+        if gauge.goes_by_bytes() && chunk.raw[0] == chunk.raw[1] {
+            found.identical += len as u64;
+            return true;
+        }
+        let counts = loop {
+            let (limits, into) = (gauge.limits, &mut *columns);
+            macro_rules! fill_floats {
+                ($limits:expr) => {
+                    vectorised!(
+                        level,
+                        fill(
+                            into,
+                            chunk,
+                            records,
+                            #[inline(always)]
+                            |_, actual, expected| $limits.measure(actual, expected)
+                        )
+                    )
+                };
+            }
+            let counts = match gauge.format.filter(|_| !gauge.has_text_integers()) {
+                Some(_) if same_type => fill_floats!(limits.for_one_format()),
+                Some(_) => fill_floats!(limits),
+                None => fill(into, chunk, records, |index, _, _| gauge.measure(chunk, index)),
+            };
+            if gauge.is_settled() || counts.mismatched == counts.special {
+                break counts;
+            }
+            gauge.settle(expected_squares.add_rest(pair.expected, chunk.start + len, level).rms(total));
         };
         let is_listing = counts.mismatched > 0 && found.mismatches.len() < MISMATCHES_SHOWN;
         if counts.records > 0 || is_listing || (counts.special > 0 && found.special == 0) {
@@ -231,6 +245,8 @@ pub(super) fn scan(pair: &Pair, gauge: &Gauge, typical: f64) -> Comparison {
         (sum, squares) = (sum + own_sum, squares + own_squares);
         true
     });
+    gauge.settle(expected_squares.rms(total));
+    (found.tolerance, found.tolerance_source) = (gauge.tolerance, gauge.source.clone());
     let measured = found.elements - found.special;
     for (bin, count) in found.histogram.iter_mut().enumerate() {
         *count = bin.checked_sub(1).map_or(measured, |lower| beyond[lower]) - beyond.get(bin).unwrap_or(&0);

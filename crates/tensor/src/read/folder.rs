@@ -1,40 +1,45 @@
-//! A folder of tensor files, each named by its path without the extension.
+//! A folder, every file of which is compared. A tensor's file is named by its path without the extension.
 
-use super::{Entry, Source, check_count, has_extension, label, open_file, sort_naturally};
+use super::{Collection, Entry, NO_TENSOR, Source, check_count, has_extension, label, open_file, sort_naturally};
+use crate::storage::Storage;
+use std::fs::File;
 use std::path::Path;
 
 const MAX_DEPTH: usize = 32;
 const ARCHIVES: &[&str] = &["npz", "safetensors"];
 const SINGLES: &[&str] = &["npy", "txt", "csv", "tsv", "dat", "out", "bin", "raw", "pt", "pth"];
-/// Any other file is read, so that no result is passed over for having an odd name.
-const NOT_TENSORS: &[&str] = &[
-    "md", "rst", "json", "yaml", "yml", "toml", "ini", "log", "py", "sh", "c", "h", "png", "jpg", "svg", "pdf", "html",
-    "db",
-];
+/// These are not read as tensors, in which a title could differ. They must be the same in every byte.
+const DOCUMENTS: &[&str] =
+    &["md", "rst", "yaml", "yml", "toml", "ini", "log", "py", "sh", "c", "h", "png", "jpg", "svg", "pdf", "html", "db"];
 
 pub(super) fn read(path: &Path, takes_raw: bool) -> Result<Source, String> {
-    let (mut entries, mut ignored) = (Vec::new(), Vec::new());
-    walk(path, &[], takes_raw, &mut entries, &mut ignored)?;
-    sort_naturally(&mut entries);
+    let (mut found, mut documents) = (Collection::default(), 0);
+    walk(path, &[], takes_raw, &mut found, &mut documents)?;
+    let entries = &mut found.entries;
+    if documents == entries.len() {
+        entries.clear();
+    }
+    sort_naturally(entries);
     if let Some([first, second]) = entries.array_windows().find(|[first, second]| first.name == second.name) {
         return Err(format!(
             "{} and {} would both be named {:?}; remove or rename one",
             first.place, second.place, first.name
         ));
     }
-    ignored.sort();
-    let more = if ignored.len() > 5 { format!(" and {} more", ignored.len() - 5) } else { String::new() };
-    let note = (!ignored.is_empty())
-        .then(|| format!("Passed over, as no tensor: {}{more}.", ignored[..ignored.len().min(5)].join(", ")));
-    Ok(Source::Many(entries, note.into_iter().collect()))
+    Ok(Source::Many(found))
+}
+
+fn bytes(path: &Path) -> Result<Storage<'static>, String> {
+    path.is_file().then_some(()).ok_or("it is not a plain file")?;
+    File::open(path).and_then(|file| Storage::map(&file)).map_err(|error| format!("cannot read it: {error}"))
 }
 
 fn walk(
     folder: &Path,
     within: &[&str],
     takes_raw: bool,
-    entries: &mut Vec<Entry>,
-    ignored: &mut Vec<String>,
+    found: &mut Collection,
+    documents: &mut usize,
 ) -> Result<(), String> {
     let in_folder = |cause: String| format!("{}: {cause}", label(folder));
     let cannot_read = |error: std::io::Error| in_folder(format!("cannot read it: {error}"));
@@ -45,29 +50,43 @@ fn walk(
         let path = item.map_err(cannot_read)?.path();
         let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let is_archive = has_extension(&path, ARCHIVES);
-        let stem = file
-            .rsplit_once('.')
-            .filter(|_| is_archive || has_extension(&path, SINGLES))
-            .map_or(file.as_str(), |(stem, _)| stem);
+        let is_named_as_tensor = is_archive || has_extension(&path, SINGLES);
+        let stem = file.rsplit_once('.').filter(|_| is_named_as_tensor).map_or(file.as_str(), |(stem, _)| stem);
+        let is_document =
+            has_extension(&path, DOCUMENTS) || ["readme", "license"].contains(&stem.to_lowercase().as_str());
+        let stem = if is_document { &file } else { stem };
         let (name, place) = ([within, &[stem]].concat().join("/"), label(&path));
-        if file.starts_with('.') {
-            continue;
-        } else if path.is_dir() {
-            walk(&path, &[within, &[&file]].concat(), takes_raw, entries, ignored)?;
-        } else if has_extension(&path, NOT_TENSORS) || ["readme", "license"].contains(&stem.to_lowercase().as_str()) {
-            ignored.push(place);
-        } else if is_archive && let Source::Many(members, _) = super::open(&path, takes_raw)? {
-            entries
-                .extend(members.into_iter().map(|member| Entry { name: format!("{name}/{}", member.name), ..member }));
+        if path.is_dir() {
+            walk(&path, &[within, &[&file]].concat(), takes_raw, found, documents)?;
+        } else if is_archive
+            && !file.starts_with("._")
+            && let Source::Many(members) = super::open(&path, takes_raw)?
+        {
+            let inside = |member: String| format!("{name}/{member}");
+            found
+                .entries
+                .extend(members.entries.into_iter().map(|member| Entry { name: inside(member.name), ..member }));
+            found.metadata.extend(members.metadata.into_iter().map(|(member, items)| (inside(member), items)));
         } else {
-            let read =
-                move || match path.is_file().then(|| open_file(&path, takes_raw)).ok_or("it is not a plain file")?? {
+            // A result that cannot be read is an error even if both sides agree, as when both programs crashed.
+            let must_be_tensor = !is_document && !file.starts_with('.') && (is_named_as_tensor || !file.contains('.'));
+            let own_path = path.clone();
+            let read = move || match path.is_file() {
+                _ if is_document => Err(NO_TENSOR.to_owned()),
+                false => Err("it is not a plain file".to_owned()),
+                true => match open_file(&path, takes_raw)? {
                     Source::One(content) => Ok(content),
-                    Source::Many(..) => Err("it is an archive; name it .npz or .safetensors".to_owned()),
-                };
-            entries.push(Entry { name, place, read: Box::new(read) });
+                    Source::Many(_) => Err("it is an archive; name it .npz or .safetensors".to_owned()),
+                },
+            };
+            let mut entry = Entry::tensor(name, place, read);
+            if !must_be_tensor {
+                entry.bytes = Some(Box::new(move || bytes(&own_path)));
+            }
+            *documents += usize::from(is_document);
+            found.entries.push(entry);
         }
-        check_count(entries.len()).map_err(in_folder)?;
+        check_count(found.entries.len()).map_err(in_folder)?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Finding out what a file holds, by its contents.
 
+mod container;
 mod folder;
 mod npy;
 mod npz;
@@ -16,11 +17,21 @@ use std::path::Path;
 const MAX_TENSORS: usize = 1_000_000;
 /// How much of a file shows what kind it is.
 const HEAD: usize = 4096;
+const UNKNOWN: &str = "it is not .npy, .npz, .safetensors or text; if it is raw binary, add --format and --shape";
 const RAW_EXTENSIONS: &[&str] = &["bin", "raw"];
 
-type TorchReader = fn(&Path) -> Result<Vec<(String, Tensor<'static>)>, String>;
+/// One value in a file of torch's.
+#[derive(Clone)]
+pub enum TorchValue {
+    /// A tensor or a number.
+    Tensor(Tensor<'static>),
+    /// Anything else, as Python prints it.
+    Other(String),
+}
 
-/// Set once by the Python package. It gives each tensor with its name, which is empty if the file is one tensor.
+type TorchReader = fn(&Path) -> Result<Vec<(String, TorchValue)>, String>;
+
+/// Set once by the Python package. It gives each value with its name, which is empty if the file is one tensor.
 pub static TORCH_READER: std::sync::OnceLock<TorchReader> = std::sync::OnceLock::new();
 
 /// One tensor, as far as its file describes it.
@@ -39,12 +50,29 @@ pub(crate) struct Entry {
     /// Where it is, for messages.
     pub place: String,
     pub read: Box<dyn Fn() -> Result<Content, String>>,
+    /// The bytes of what need not be a tensor. If it is none, they must be the same on both sides.
+    pub bytes: Option<Box<dyn Fn() -> Result<Storage<'static>, String>>>,
+}
+
+impl Entry {
+    pub fn tensor(name: String, place: String, read: impl Fn() -> Result<Content, String> + 'static) -> Entry {
+        Entry { name, place, read: Box::new(read), bytes: None }
+    }
+}
+
+/// The tensors of an archive or a folder.
+#[derive(Default)]
+pub(crate) struct Collection {
+    pub entries: Vec<Entry>,
+    /// Whether they are in the order in which they were saved, and not sorted by name.
+    pub is_in_saved_order: bool,
+    /// For each safetensors file, a name for its metadata, and the items there that hold numbers.
+    pub metadata: Vec<(String, Vec<String>)>,
 }
 
 pub(crate) enum Source {
     One(Content),
-    /// With notes on what was passed over.
-    Many(Vec<Entry>, Vec<String>),
+    Many(Collection),
 }
 
 /// Reads a shape such as `256x256`, `2,3,4` or `(2, 3)`.
@@ -80,9 +108,11 @@ fn pickled() -> String {
 }
 
 /// `takes_raw` says that the user gave a format, so that bytes with no header have a meaning.
-fn kind(path: &Path, head: &[u8], takes_raw: bool) -> Result<Kind, String> {
+fn kind(path: &Path, bytes: &[u8], takes_raw: bool) -> Result<Kind, String> {
+    let head = &bytes[..bytes.len().min(HEAD)];
     let is_control = |byte: &u8| *byte < b' ' && !b"\t\n\r\x0b\x0c\x1a\x1b".contains(byte);
     let named = |extensions: &[&str]| has_extension(path, extensions);
+    let is_text = matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) || !head.iter().any(is_control);
     Ok(match head {
         [] => return Err("it is empty; check that the program that writes it succeeded".into()),
         _ if head.starts_with(npy::MAGIC) => Kind::Npy,
@@ -93,15 +123,19 @@ fn kind(path: &Path, head: &[u8], takes_raw: bool) -> Result<Kind, String> {
         _ if named(&["npy", "npz"]) && head[0] != 0x80 => {
             return Err("it does not start as NumPy's files do: it is truncated, or of another kind".into());
         }
-        _ if takes_raw && named(RAW_EXTENSIONS) => Kind::Raw,
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Kind::Text,
-        _ if !head.iter().any(is_control) => Kind::Text,
-        _ if takes_raw && !named(&["npy", "npz"]) => Kind::Raw,
-        [0x80, 2..=5, ..] => return Err(pickled()),
+        // Protocols 4 and 5 start with a frame, and torch's older files with a magic number.
+        [0x80, 4 | 5, 0x95, _, _, _, _, 0, 0, 0, 0, ..] | [0x80, 2, 0x8a, 0x0a, 0x6c, 0xfc, ..] => {
+            return Err(pickled());
+        }
         _ => {
-            return Err(
-                "it is not .npy, .npz, .safetensors or text; if it is raw binary, add --format and --shape".into()
-            );
+            container::refuse(path, bytes, is_text)?;
+            match head {
+                _ if takes_raw && named(RAW_EXTENSIONS) => Kind::Raw,
+                _ if is_text => Kind::Text,
+                _ if takes_raw && !named(&["npy", "npz"]) => Kind::Raw,
+                [0x80, 2..=5, ..] => return Err(pickled()),
+                _ => return Err(UNKNOWN.into()),
+            }
         }
     })
 }
@@ -114,22 +148,35 @@ pub(crate) fn open(path: &Path, takes_raw: bool) -> Result<Source, String> {
         open_file(path, takes_raw).map_err(|cause| format!("{}: {cause}", label(path)))?
     };
     match &source {
-        Source::Many(entries, _) if entries.is_empty() => Err(format!("{}: it holds no tensors", label(path))),
+        Source::Many(Collection { entries, .. }) if entries.is_empty() => {
+            Err(format!("{}: it holds no tensors", label(path)))
+        }
         _ => Ok(source),
     }
 }
 
+fn saved(entries: Vec<Entry>) -> Source {
+    Source::Many(Collection { entries, is_in_saved_order: true, metadata: Vec::new() })
+}
+
 fn open_file(path: &Path, takes_raw: bool) -> Result<Source, String> {
     if let Some(read) = TORCH_READER.get().filter(|_| has_extension(path, &["pt", "pth", "ckpt"])) {
-        let entry = |(name, tensor): (String, Tensor<'static>)| Entry {
-            place: format!("{}: {name}", label(path)),
-            name,
-            read: Box::new(move || Ok(Content::Typed(tensor.clone(), None))),
+        let entry = |(name, value): (String, TorchValue)| {
+            let place = format!("{}: {name}", label(path));
+            match value {
+                TorchValue::Tensor(tensor) => {
+                    Entry::tensor(name, place, move || Ok(Content::Typed(tensor.clone(), None)))
+                }
+                TorchValue::Other(text) => Entry {
+                    bytes: Some(Box::new(move || Storage::spool(text.as_bytes()))),
+                    ..Entry::tensor(name, place, || Err(NO_TENSOR.into()))
+                },
+            }
         };
         let entries: Vec<Entry> = read(path)?.into_iter().map(entry).collect();
         return match &entries[..] {
             [only] if only.name.is_empty() => (only.read)().map(Source::One),
-            _ => check_count(entries.len()).map(|()| Source::Many(entries, Vec::new())),
+            _ => check_count(entries.len()).map(|()| saved(entries)),
         };
     }
     let cannot_read = |error: std::io::Error| format!("cannot read it: {error}");
@@ -137,17 +184,20 @@ fn open_file(path: &Path, takes_raw: bool) -> Result<Source, String> {
     let mappable = file.as_ref().filter(|file| file.metadata().is_ok_and(|about| about.is_file() && about.len() > 0));
     let (kind, storage) = if let Some(file) = mappable {
         let storage = Storage::map(file).map_err(cannot_read)?;
-        (kind(path, &storage[..storage.len().min(HEAD)], takes_raw)?, storage)
+        (kind(path, &storage, takes_raw)?, storage)
     } else {
         let mut stream: Box<dyn Read> = file.map_or(Box::new(std::io::stdin()), |file| Box::new(file));
         let mut head = Vec::new();
         stream.by_ref().take(HEAD as u64).read_to_end(&mut head).map_err(cannot_read)?;
-        (kind(path, &head, takes_raw)?, Storage::spool(head.as_slice().chain(stream))?)
+        // An endless stream of the wrong kind is refused at once. Some containers only show in the whole.
+        kind(path, &head, takes_raw)?;
+        let storage = Storage::spool(head.as_slice().chain(stream))?;
+        (kind(path, &storage, takes_raw)?, storage)
     };
     Ok(match kind {
         Kind::Npy => Source::One(npy::read(storage.clone(), 0..storage.len())?),
-        Kind::Zip => Source::Many(npz::read(storage, &label(path))?, Vec::new()),
-        Kind::Safetensors => Source::Many(safetensors::read(storage, &label(path))?, Vec::new()),
+        Kind::Zip => saved(npz::read(storage, &label(path))?),
+        Kind::Safetensors => Source::Many(safetensors::read(storage, &label(path))?),
         Kind::Text => Source::One(Content::Text(storage)),
         Kind::Raw => Source::One(Content::Raw(storage)),
     })
@@ -171,4 +221,5 @@ fn check_count(count: usize) -> Result<(), String> {
     }
 }
 
+const NO_TENSOR: &str = "it is no tensor";
 const COMPLEX: &str = "Complex numbers are compared part by part, in a last dimension of 2.";

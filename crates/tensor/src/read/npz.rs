@@ -22,7 +22,7 @@ pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Vec<Entry>,
             return Err(pickled());
         } else if file == "[Content_Types].xml" || file == "mimetype" {
             return Err("it is a spreadsheet or a document; save the numbers as CSV".into());
-        } else if file.ends_with('/') || file.starts_with("__MACOSX/") {
+        } else if file.ends_with('/') || (file.starts_with("__MACOSX/") && file.contains("/._")) {
             continue;
         }
         let name = file.strip_suffix(".npy").unwrap_or(&file).to_owned();
@@ -30,11 +30,8 @@ pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Vec<Entry>,
             return Err(format!("it holds two tensors named {name:?}"));
         }
         let (archive, storage) = (archive.clone(), storage.clone());
-        entries.push(Entry {
-            place: format!("{label}: {name}"),
-            name,
-            read: Box::new(move || member(archive.clone(), index, &storage)),
-        });
+        let place = format!("{label}: {name}");
+        entries.push(Entry::tensor(name, place, move || member(archive.clone(), index, &storage)));
     }
     Ok(entries)
 }

@@ -1,12 +1,13 @@
 //! `.safetensors` archives.
 
-use super::{COMPLEX, Content, Entry, check_count, sort_naturally};
+use super::text::has_number;
+use super::{COMPLEX, Collection, Content, Entry, check_count, sort_naturally};
 use crate::element::{Element, word};
 use crate::storage::Storage;
 use crate::tensor::Tensor;
 use lastbit_float::Format;
 use serde::Deserialize;
-use serde::de::{self, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{self, Deserializer, MapAccess, Visitor};
 use std::collections::BTreeMap;
 
 /// As in the format's reference reader.
@@ -23,23 +24,24 @@ struct Description {
 struct Header;
 
 impl<'de> Visitor<'de> for Header {
-    type Value = BTreeMap<String, Description>;
+    /// The tensors and the metadata.
+    type Value = (BTreeMap<String, Description>, serde_json::Value);
 
     fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str("a map from names to tensors")
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut tensors = BTreeMap::new();
+        let (mut tensors, mut metadata) = (BTreeMap::new(), serde_json::Value::Null);
         while let Some(name) = map.next_key::<String>()? {
             if name == "__metadata__" {
-                map.next_value::<IgnoredAny>()?;
+                metadata = map.next_value()?;
             } else if tensors.insert(name.clone(), map.next_value()?).is_some() {
                 return Err(de::Error::custom(format!("two tensors are named {name:?}")));
             }
             check_count(tensors.len()).map_err(de::Error::custom)?;
         }
-        Ok(tensors)
+        Ok((tensors, metadata))
     }
 }
 
@@ -62,7 +64,7 @@ fn element(dtype: &str) -> Result<Element, String> {
     }
 }
 
-pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Vec<Entry>, String> {
+pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Collection, String> {
     let length = word(storage.get(..8).ok_or("it is truncated within its header")?);
     if length > MAX_HEADER {
         return Err(format!(
@@ -75,7 +77,7 @@ pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Vec<Entry>,
         .ok_or_else(|| format!("it is truncated: its header claims {length} bytes, but it holds {}", storage.len()))?;
     let mut json = serde_json::Deserializer::from_slice(header);
     let tensors = json.deserialize_map(Header).and_then(|tensors| json.end().map(|()| tensors));
-    let tensors = tensors.map_err(|error| format!("its header is damaged: {error}"))?;
+    let (tensors, metadata) = tensors.map_err(|error| format!("its header is damaged: {error}"))?;
 
     let mut spans: Vec<(usize, usize)> = tensors.values().map(|tensor| tensor.data_offsets).collect();
     spans.sort_unstable();
@@ -94,9 +96,13 @@ pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Vec<Entry>,
             let tensor = Tensor::new(storage.clone(), start + from..start + to, element(&dtype)?, shape.clone())?;
             Ok(Content::Typed(tensor, is_complex.then_some(COMPLEX)))
         };
-        Entry { place: format!("{label}: {name}"), name, read: Box::new(read) }
+        let place = format!("{label}: {name}");
+        Entry::tensor(name, place, read)
     };
     let mut entries: Vec<Entry> = tensors.into_iter().map(entry).collect();
     sort_naturally(&mut entries);
-    Ok(entries)
+    let items = metadata.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}"));
+    let mut numbers: Vec<String> = items.filter(|item| has_number(item)).collect();
+    numbers.sort();
+    Ok(Collection { entries, is_in_saved_order: false, metadata: vec![("__metadata__".into(), numbers)] })
 }

@@ -86,3 +86,29 @@ fn bad_files_are_refused_with_their_name_and_the_cause() {
         assert!(error.contains(cause) && error.contains(&format!("/{name}: ")), "{cause}: {error}");
     }
 }
+
+#[test]
+fn a_known_container_is_never_raw_numbers() {
+    let padded = |start: &[u8]| [start, &[0; 1024][start.len()..]].concat();
+    let level_4: Vec<u8> =
+        [10u32, 1, 1, 0, 4].iter().flat_map(|word| word.to_le_bytes()).chain(*b"abc\0\0\0\0\0").collect();
+    let cases = [
+        ("a.bin", padded(b"\x89HDF\r\n\x1a\n"), "HDF5"),
+        ("a", [vec![b' '; 8192], padded(b"\x89HDF\r\n\x1a\n")].concat(), "HDF5"),
+        ("a.bin", padded(b"GGUF\x03\0\0\0"), "GGUF"),
+        ("a.raw", padded(b"MATLAB 5.0 MAT-file"), "MAT"),
+        ("a.bin", level_4, "MAT"),
+        ("a.mat", padded(b""), "MAT"),
+        ("a.bin", b"\x08\x09\x12\x02me\x3a\x04\x12\x02gg\x42\x02\x10\x12".to_vec(), "ONNX"),
+        ("a.onnx", padded(b""), "ONNX"),
+        ("a.bin", padded(b"\x1f\x8b\x08"), "compressed"),
+    ];
+    for (name, bytes, kind) in cases {
+        for options in [Options::default(), in_format("f32")] {
+            let error = read(name, &bytes, None, &options).unwrap_err();
+            assert!(error.contains(kind) && !error.contains("--format"), "{kind}: {error}");
+        }
+    }
+    assert!(read("a.bin", padded(b"\x08\x09\x12"), None, &in_format("f32")).is_ok());
+    assert_eq!(read("a.mat", "GGUF results\n1.5", None, &Options::default()), of("f64", &[1], "1.5"));
+}

@@ -3,6 +3,7 @@
 mod binary;
 mod fuzz;
 mod text;
+mod uncompared;
 
 use lastbit_tensor::{Files, Options, Paired, Tensor};
 use std::io::{Cursor, Write};

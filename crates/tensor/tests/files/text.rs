@@ -8,7 +8,7 @@ pub const TABLES: &[&str] = &[
     "\u{feff}1.5\t-2\t0.25\r1234.5\t0\t6",
     "  1.500e+00 -2.000e+00  2.500E-01\n  1.2345D+03  0.0  6.\n",
     "1,5;-2;0,25\n1234,5;0;6\n",
-    "sep=;\n1,5;−2;0,25\n;;\n1.234,5;0;6\n",
+    "sep=;\n1,5;−2;0,25\n\n1.234,5;0;6\n",
     "1,5 -2 0,25\n1234,5 0 6\n",
     "\"1,5\",\"-2\",\"0,25\"\n\"1\u{a0}234,5\",\"0\",\"6\"\n",
     "Results of run 3,,\n,,\na,b [mV],c\n1.5,-2,0.25\n\"1,234.5\",0,6\n",
@@ -24,6 +24,7 @@ pub const TABLES: &[&str] = &[
     ">>> a\narray([[1.5, -2., 0.25],\n       [1234.5, 0., 6.]], dtype=float32)\n",
     "torch.Size([2, 3])\ntensor([[1.5, -2.0, 0.25],\n [1234.5, 0.0, 6.0]], device='cuda:0', grad_fn=<MmBackward0>)",
     "[np.float32(1.5), np.float32(-2.0), np.float32(0.25)]\n[1234.5, 0, 6]\n",
+    "```json\n[[1.5, -2, 0.25], [1234.5, 0, 6]]\n```\n",
     "float a[2][3] = {{1.5f, -2.f, .25f}, {1234.5f, 0, 6}};",
 ];
 
@@ -71,15 +72,26 @@ fn the_other_side_gives_the_format_and_a_flat_list_its_shape() {
 }
 
 #[test]
-fn words_that_are_skipped_cannot_hide_a_difference() {
-    let beside = |text: &str, other: &str| read("a.txt", text, Some(other.into()), &Options::default());
-    assert!(beside("Run 3\n1.5", "Run 4, later\n1.5").is_ok());
-    assert!(
-        beside(r#"{"loss": 0.5, "out": [1, 2]}"#, r#"{"loss": 9.5, "out": [1, 2]}"#)
-            .unwrap_err()
-            .contains("different numbers")
-    );
-    assert!(beside("a 1.0\nb 2.0", "b 1.0\na 2.0").unwrap_err().contains("different labels"));
+fn an_empty_cell_is_nan() {
+    let cases: [(&str, &[usize], &str); 12] = [
+        ("y\n1.5\n\"\"\n2.5\n", &[3], "1.5 nan 2.5"),
+        ("y\n\"\"\n1.5\n\"\"\n", &[3], "nan 1.5 nan"),
+        ("1,2,3\n4,,6\n", &[2, 3], "1 2 3 4 nan 6"),
+        ("1,2,\n,5,6\n", &[2, 3], "1 2 nan nan 5 6"),
+        ("1.5,2,3\n4,5,\n", &[2, 3], "1.5 2 3 4 5 nan"),
+        ("a;b\n;\n1,5;2\n;\n", &[3, 2], "nan nan 1.5 2 nan nan"),
+        ("1\t2\n\t\n3\t\n", &[3, 2], "1 2 nan nan 3 nan"),
+        ("a,b,c\n1.5,2,\n3,4,\n", &[2, 3], "1.5 2 nan 3 4 nan"),
+        ("a,b\n,1.5\n,2\n", &[2, 2], "nan 1.5 nan 2"),
+        (",a,b\n0,,1.5\n1,2,\n", &[2, 2], "nan 1.5 2 nan"),
+        ("name,a\nfirst,\nsecond,1.5\n", &[2], "nan 1.5"),
+        ("1,2,3,\n4,5,\n", &[5], "1 2 3 4 5"),
+    ];
+    for (text, shape, values) in cases {
+        assert_eq!(alone(text), of("f64", shape, values), "{text}");
+    }
+    let four = npy("<f4", false, "(4,)", &floats(&[0.0; 4]));
+    assert_eq!(read("a.txt", "1.5\n\n2\n\n\n", Some(four), &Options::default()), of("f32", &[4], "1.5 nan 2 nan"));
 }
 
 #[test]
@@ -96,7 +108,7 @@ fn what_is_damaged_or_ambiguous_is_refused() {
     let cases = [
         ("[0. 1. ... 8. 9.]", "printed with `...`"),
         ("1,2,3\n4,5\n6,7,8\n", "line 2: it has 2 values"),
-        ("1,2,3\n4,,6\n", "line 2: a value is missing"),
+        ("[1,,3]", "a value is missing"),
         ("1.5x,2,3\n4,5,6\n7,8,9\n", "line 1: `1.5x` is not a number"),
         ("NA\n1\n2\n", "line 1: `NA`"),
         ("oops,2.5,3\n4,5,6\n7,8,9\n", "line 1: `oops`"),

@@ -1,17 +1,25 @@
 //! Numbers as programs print them and people save them.
 
+mod decimal_mark;
+mod dialect;
 mod nested;
 mod number;
 mod table;
+mod title;
+mod uncompared;
+
+pub(crate) use title::has_number;
+pub(crate) use uncompared::Uncompared;
 
 use crate::element::Element;
+use crate::integers::{IntegerRecorder, Integers, LARGE};
 use crate::storage::{MAX_SPOOLED, Spool, Storage, cannot_spool, too_large};
 use crate::tensor::Tensor;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use lastbit_float::Format;
 use number::Number;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
+use uncompared::Recorder;
 
 /// What a text held.
 pub(crate) struct Parsed {
@@ -20,8 +28,22 @@ pub(crate) struct Parsed {
     /// The most significant digits in any decimal, unless there were hex floats.
     pub digits: Option<usize>,
     pub notes: Vec<String>,
-    /// See [`crate::Side`].
-    pub skipped: [Option<u64>; 2],
+    pub uncompared: Uncompared,
+    pub integers: Option<Integers>,
+}
+
+/// What the options and the other side say of a text.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading<'a> {
+    pub element: Element,
+    /// How many numbers are due, if that is known. It settles whether `1,5` is one number or two.
+    pub count: Option<usize>,
+    /// The order in which to read the named columns.
+    pub order: Option<&'a [usize]>,
+    /// Whether integers are kept exactly, as they are unless the user gave a format.
+    pub keeps_integers: bool,
+    /// Whether empty margins, and blank lines in a single column, are NaN too.
+    pub keeps_empties: bool,
 }
 
 /// Takes the numbers that a parser finds.
@@ -32,22 +54,11 @@ struct Sink {
     digits: usize,
     /// Whether some number is no value of the integer type that was asked for.
     misfit: bool,
-    notes: Vec<String>,
-    skipped: [Option<DefaultHasher>; 2],
+    uncompared: Recorder,
+    integers: Option<IntegerRecorder>,
 }
 
 impl Sink {
-    /// Passes over words above the numbers. A whole number there may count runs, but a fraction may be a result.
-    fn skip_title(&mut self, title: &str) -> bool {
-        let words = title.split(|c: char| c.is_whitespace() || ",;:=|\"()[]{}".contains(c));
-        let fractions = words.filter(|word| word.contains(['.', 'e', 'E']) && Number::read(word, '.').is_some());
-        fractions.map(|word| word.hash(self.skipped[0].get_or_insert_default())).count() > 0
-    }
-
-    fn skip_label(&mut self, label: &str) {
-        label.hash(self.skipped[1].get_or_insert_default());
-    }
-
     fn push(&mut self, number: Number) -> Result<(), String> {
         let bits = match (number.bits(self.element), self.element) {
             (Some(bits), _) => bits,
@@ -59,6 +70,9 @@ impl Sink {
                 0
             }
         };
+        if let Some(integers) = self.integers.as_mut().filter(|_| number.value.abs() >= LARGE) {
+            integers.offer(self.count, &number.text)?;
+        }
         self.count += 1;
         self.digits = self.digits.max(number.digits());
         self.spool.0.write_all(&bits.to_le_bytes()[..self.element.bytes()]).map_err(cannot_spool)
@@ -66,7 +80,7 @@ impl Sink {
 }
 
 /// Some of the user's text, short and harmless enough for a message.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let shown: String = text.trim().chars().take(40).map(|c| if c.is_control() { ' ' } else { c }).collect();
     format!("`{shown}{}`", if text.trim().chars().nth(40).is_some() { "…" } else { "" })
 }
@@ -88,8 +102,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
     (1..).zip(text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r')))
 }
 
-/// `count` is how many numbers are due, if that is known. It settles whether `1,5` is one number or two.
-pub(crate) fn parse(bytes: &[u8], element: Element, count: Option<usize>) -> Result<Parsed, String> {
+pub(crate) fn parse(bytes: &[u8], reading: Reading) -> Result<Parsed, String> {
     if bytes.len() as u64 > MAX_SPOOLED {
         return Err(too_large());
     }
@@ -100,28 +113,40 @@ pub(crate) fn parse(bytes: &[u8], element: Element, count: Option<usize>) -> Res
         .build(bytes);
     let decoded = Storage::spool(decoder)?;
     let text = std::str::from_utf8(&decoded).map_err(|error| error.to_string())?;
+    let parsed = parse_decoded(text, reading)?;
+    // Where the other side has that many more, the empty places were cells.
+    let may_lack = reading.count.is_some_and(|count| count > parsed.tensor.len()) && parsed.uncompared.has_empties();
+    let fuller = may_lack.then(|| parse_decoded(text, Reading { keeps_empties: true, ..reading }).ok()).flatten();
+    Ok(fuller.filter(|fuller| Some(fuller.tensor.len()) == reading.count).unwrap_or(parsed))
+}
+
+fn parse_decoded(text: &str, reading: Reading) -> Result<Parsed, String> {
+    let (element, f64) = (reading.element, Element::Float(Format::F64));
     let mut sink = Sink {
         element,
         spool: Spool::default(),
         count: 0,
         digits: 0,
         misfit: false,
-        notes: Vec::new(),
-        skipped: Default::default(),
+        uncompared: Recorder::default(),
+        integers: (reading.keeps_integers && element == f64).then(IntegerRecorder::default),
     };
-    let shape =
-        if nested::is_nested(text) { nested::parse(text, &mut sink)? } else { table::parse(text, count, &mut sink)? };
+    let shape = if nested::is_nested(text) {
+        nested::parse(text, &mut sink)?
+    } else {
+        table::parse(text, &reading, &mut sink)?
+    };
     if sink.count == 0 {
         return Err("it holds no numbers; check that the program that writes it succeeded".into());
     } else if sink.misfit {
-        return parse(bytes, Element::Float(Format::F64), count);
+        return parse_decoded(text, Reading { element: f64, ..reading });
     }
-    let storage = sink.spool.finish()?;
-    let tensor = Tensor::new(storage.clone(), 0..storage.len(), element, shape)?;
+    let (storage, uncompared) = (sink.spool.finish()?, sink.uncompared.finish()?);
     Ok(Parsed {
-        tensor,
+        tensor: Tensor::new(storage.clone(), 0..storage.len(), element, shape)?,
         digits: Some(sink.digits).filter(|&digits| digits < usize::MAX),
-        notes: sink.notes,
-        skipped: sink.skipped.map(|digest| digest.map(|digest| digest.finish())),
+        notes: uncompared.notes(),
+        uncompared,
+        integers: sink.integers.map_or(Ok(None), IntegerRecorder::finish)?,
     })
 }

@@ -1,11 +1,14 @@
 //! Arrays in brackets, as NumPy, torch, JSON and C write them.
 
 use super::number::Number;
+use super::uncompared::Spot;
 use super::{Sink, lines, not_a_number, quoted};
 use crate::tensor::MAX_DIMENSIONS;
 
 const OPENERS: [char; 2] = ['[', '{'];
 const CLOSERS: [char; 2] = [']', '}'];
+/// What NumPy and torch print after an array, of how it is stored and not of what it holds.
+const STORAGE_KEYWORDS: [&str; 4] = ["dtype=", "device=", "grad_fn=", "requires_grad="];
 
 fn is_separator(c: char) -> bool {
     c == ',' || c.is_whitespace()
@@ -59,8 +62,14 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
         && !text[..start].trim_end_matches(' ').ends_with("*/")
     {
         return Err(at_line(&text[start..], "there is an operator before the array; write out its values".into()));
-    } else if sink.skip_title(&text[..start]) {
-        sink.notes.push(format!("Skipped {} before the array.", quoted(&text[..start])));
+    }
+    // In a JSON object, the members before the array's own are data.
+    let object = text[..start].find('{').filter(|&brace| text[brace + 1..].trim_start().starts_with(['"', '\'']));
+    let (titles, members) = text[..start].split_at(object.unwrap_or(start));
+    lines(titles).try_for_each(|(number, title)| sink.uncompared.title(number, title, Vec::new()))?;
+    if let Some((members, _)) = members.rsplit_once(',') {
+        let members: String = members.split_whitespace().collect();
+        sink.uncompared.cell(lines(titles).count(), Spot::Before(0), members.trim_start_matches('{'))?;
     }
     // For each depth: how many items the open bracket has so far, and how many each must have.
     let (mut items, mut sizes, mut leaf_depth) = (vec![0usize], vec![None; MAX_DIMENSIONS + 1], None);
@@ -103,11 +112,16 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
     } else {
         rest
     };
-    if !trailer.trim_matches(|c: char| c.is_whitespace() || matches!(c, ';' | '}' | '\x1a')).is_empty() {
+    if !trailer.trim_matches(|c: char| c.is_whitespace() || matches!(c, ';' | '}' | '`' | '\x1a')).is_empty() {
         return Err(at_line(
             trailer.trim_start(),
             format!("{} follows the array; keep one tensor in each file", quoted(trailer)),
         ));
     }
+    let line = lines(&text[..text.len() - rest.len()]).count();
+    let arguments = rest[..rest.len() - trailer.len()].split(|c: char| is_separator(c) || c == '(' || c == ')');
+    arguments
+        .filter(|word| !word.is_empty() && !STORAGE_KEYWORDS.iter().any(|keyword| word.starts_with(keyword)))
+        .try_for_each(|word| sink.uncompared.cell(line, Spot::After(0), word))?;
     Ok(Some(items[0]).filter(|&arrays| arrays > 1).into_iter().chain(sizes.into_iter().flatten()).collect())
 }

@@ -12,7 +12,7 @@ pub(super) struct Number<'a> {
     /// In the spelling that Rust reads, or as a hex float.
     pub text: Cow<'a, str>,
     /// Rounded to f64.
-    value: f64,
+    pub value: f64,
     hex: Option<Real>,
 }
 
@@ -55,6 +55,9 @@ fn respell(token: &str, mark: char) -> Option<String> {
 }
 
 impl<'a> Number<'a> {
+    /// What an empty cell holds.
+    pub const NAN: Number<'static> = Number { text: Cow::Borrowed("nan"), value: f64::NAN, hex: None };
+
     /// `mark` is the decimal mark.
     pub fn read(token: &'a str, mark: char) -> Option<Number<'a>> {
         (token.len() <= MAX_LENGTH).then_some(())?;

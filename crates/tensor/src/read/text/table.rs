@@ -1,178 +1,179 @@
 //! Rows of numbers: one on each line, or with commas, semicolons, tabs, bars or spaces between.
 
-use super::number::{Number, is_grouped};
-use super::{Sink, lines, not_a_number, quoted};
+use super::decimal_mark::{decimal_mark, has_decimal_commas};
+use super::dialect::{Dialect, Line, SNIFFED_FIELDS, SNIFFED_ROWS, Separator, is_empty_row, is_number, is_words};
+use super::number::Number;
+use super::uncompared::{MAX_TITLES, Spot};
+use super::{Reading, Sink, lines, not_a_number, quoted};
 
-/// How many rows are looked at to settle the separator and the decimal mark. All must then agree with those.
-const SNIFFED_ROWS: usize = 10_000;
-const SNIFFED_FIELDS: usize = 1000;
-const MAX_TITLE_LINES: usize = 1000;
-/// How spreadsheets and data frames show a cell with no value. A row with one is data, never a title.
-const MISSING: &[&str] =
-    &["na", "n/a", "#n/a", "null", "none", "#div/0!", "#num!", "#value!", "#ref!", "...", "…", "-", "?"];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Separator {
-    Char(char),
-    Spaces,
+/// What a column holds. One with cells of two kinds is of the later kind.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Column {
+    /// Empty, unnamed, and outside the others.
+    Margin,
+    /// Neither words nor numbers, such as `NA`. It is read as numbers, for the error that this gives.
+    Unreadable,
+    Words,
+    Numbers,
+    /// A data frame's row numbers.
+    Index,
 }
 
-impl Separator {
-    /// The fields, without their quotes, and with no empty ones at the end.
-    fn fields(self, line: &str) -> impl Iterator<Item = &str> + Clone {
-        let parts =
-            move |c: char| if let Separator::Char(own) = self { c == own } else { c == ' ' || c == '\t' || c == '=' };
-        let mut is_quoted = false;
-        let fields = line.trim_end_matches(|c: char| parts(c) || c.is_whitespace()).split(move |c: char| {
-            is_quoted ^= c == '"';
-            !is_quoted && parts(c)
-        });
-        fields
-            .filter(move |field| self != Separator::Spaces || !field.is_empty())
-            .map(|field| field.trim().trim_matches('"').trim())
-    }
-
-    /// The likeliest for one line of numbers.
-    fn of(line: &str) -> Separator {
-        let splits = |c: char| Separator::Char(c).fields(line).nth(1).is_some() || line.trim_end().ends_with(c);
-        // In `1,5 2,5` the spaces part numbers, and in `1, 5` or `1 234,5` they do not.
-        let mut words = Separator::Spaces.fields(line).take(SNIFFED_FIELDS);
-        let has_spaced_numbers = words.clone().nth(1).is_some()
-            && words.all(|word| !word.starts_with(',') && !word.ends_with(',') && is_number(word));
-        [';', '\t', '|']
-            .into_iter()
-            .chain((!has_spaced_numbers).then_some(','))
-            .find(|&c| splits(c))
-            .map_or(Separator::Spaces, Separator::Char)
-    }
-}
-
-fn is_number(field: &str) -> bool {
-    Number::read(field, '.').or_else(|| Number::read(field, ',')).is_some()
-}
-
-/// Whether a field is text or a date, and not a number, a damaged one or a missing one.
-fn is_words(field: &str) -> bool {
-    let starts_as_number = field.starts_with(|c: char| c.is_ascii_digit() || "-+.".contains(c));
-    let is_more = !field.starts_with("0x")
-        && (field.contains([' ', ':'])
-            || field.matches(['-', '/']).count() == 2
-            || field.matches(char::is_alphabetic).count() > 2);
-    // Fortran prints stars for a number that does not fit.
-    (!field.starts_with("***") || field.contains(char::is_alphabetic))
-        && !is_number(field)
-        && !MISSING.contains(&field.to_lowercase().as_str())
-        && (!starts_as_number || is_more)
-}
-
-/// A line without its comment, unless nothing is left but separators and rules.
-fn content(line: &str) -> Option<&str> {
-    let start = line.trim_start();
-    let is_comment = ["#", "//", "%", "```"].iter().any(|mark| start.starts_with(mark))
-        && !MISSING
-            .iter()
-            .any(|missing| start.get(..missing.len()).is_some_and(|start| start.eq_ignore_ascii_case(missing)));
-    let line = line.split_once(" # ").map_or(line, |(before, _)| before).trim_end_matches('\x1a');
-    let is_filler = |c: char| c.is_whitespace() || ",;|\"".contains(c);
-    let is_blank = line.chars().all(is_filler)
-        || (line.contains("--") || line.contains("==")) && line.chars().all(|c| is_filler(c) || "-=+:".contains(c));
-    (!is_comment && !is_blank).then_some(line)
-}
-
-struct Dialect {
+/// How each row is read.
+struct Layout {
     separator: Separator,
-    /// How many fields at the start of each row are not data: an empty margin, a label or an index.
-    skipped: usize,
-    /// How many fields a row of numbers has in all.
-    width: usize,
-    /// Where remarks or units start, after the numbers.
-    end: usize,
-    has_labels: bool,
+    mark: char,
+    /// Whether any row has a number, or all are empty.
+    has_rows: bool,
+    columns: Vec<Column>,
+    /// The number of the last line of the titles and headers, or 0.
+    last_title: usize,
+    /// Whether that line only numbers the columns, as a data frame does.
+    numbers_columns: bool,
+    /// How many numbers must follow a name, as in `C = 1 2` above `3 4`, for the line to be a row.
+    named_width: Option<usize>,
 }
 
-impl Dialect {
-    fn of<'a>(rows: impl Iterator<Item = &'a str>) -> Dialect {
-        let has_number = |line: &&str| Separator::of(line).fields(line).take(SNIFFED_FIELDS).any(is_number);
-        // The later rows are surely past the titles. Of those, one that has a separator shows the most.
-        let mut sample: Vec<&str> = rows.take(SNIFFED_ROWS).filter(has_number).collect();
-        let sample = sample.split_off(sample.len() / 2);
-        let mut separators = sample.iter().rev().map(|line| Separator::of(line));
-        let separator = separators.find(|&own| own != Separator::Spaces).unwrap_or(Separator::Spaces);
-        let (last, width) = sample.last().map_or(("", 0), |line| (*line, separator.fields(line).count()));
-        let is_label = |place: &usize| {
-            sample
-                .iter()
-                .all(|line| separator.fields(line).nth(*place).is_some_and(|field| field.is_empty() || is_words(field)))
+/// The name before a row, if it has one, and the row.
+fn split_name(line: &str, separator: Separator, width: Option<usize>) -> (Option<&str>, &str) {
+    let is_row = |rest: &str| Some(separator.fields(rest).count()) == width && separator.fields(rest).all(is_number);
+    let named = line.rsplit_once([':', '=']).filter(|(_, rest)| is_row(rest));
+    named.map_or((None, line), |(name, rest)| (Some(name), rest))
+}
+
+fn columns<'a>(rows: impl Iterator<Item = &'a str>, separator: Separator) -> Vec<Column> {
+    let mut columns = Vec::new();
+    for (place, cell) in rows.flat_map(|row| separator.cells(row).enumerate()) {
+        if place == columns.len() {
+            columns.push(Column::Margin);
+        }
+        if columns[place] < Column::Numbers && !cell.is_empty() {
+            let other = if is_words(cell) { Column::Words } else { Column::Unreadable };
+            let own = if is_number(cell) { Column::Numbers } else { other };
+            columns[place] = if own > columns[place] { own } else { columns[place] };
+        }
+    }
+    columns
+}
+
+impl Layout {
+    fn of(text: &str, reading: &Reading) -> Result<Layout, String> {
+        let filled = |separator: Separator| {
+            lines(text).filter_map(move |(number, line)| Some((number, Line::of(line, separator).cells()?)))
         };
-        let skipped = (0..width.min(SNIFFED_FIELDS)).take_while(is_label).count();
-        let remarks = (skipped..width).rev().take(SNIFFED_FIELDS).take_while(is_label).count();
-        let has_labels = remarks > 0 || separator.fields(last).take(skipped).any(|label| !label.is_empty());
-        Dialect { separator, skipped, width, end: if remarks > 0 { width - remarks } else { usize::MAX }, has_labels }
+        let dialect = Dialect::of(filled(Separator::Spaces).map(|(_, line)| line));
+        let separator = dialect.separator;
+        let named_width = (!dialect.has_labels() && dialect.width > 1).then_some(dialect.width);
+        let all = filled(separator).map(move |(number, line)| (number, split_name(line, separator, named_width).1));
+
+        let mut above: Vec<(usize, &str)> =
+            all.clone().take(MAX_TITLES).take_while(|(_, line)| dialect.may_be_title(line)).collect();
+        let row = |row: usize| all.clone().nth(row).map(|(_, line)| line);
+        let first_field = |place: usize| row(place).and_then(|line| dialect.data(line).next());
+        let is_row_number = |place: usize| first_field(place).is_some_and(|field| field.parse::<u64>().is_ok());
+        // A data frame leaves the cell above its index empty, or prints none, and may number its columns too.
+        let counts_up = |skipped: usize| {
+            row(above.len()).is_some_and(|line| {
+                dialect.data(line).count() + 1 == dialect.data(row(above.len() + 1).unwrap_or("")).count() + skipped
+                    && dialect.data(line).skip(skipped).zip(0..).all(|(field, column)| field.parse() == Ok(column))
+            })
+        };
+        let is_printed_frame =
+            separator == Separator::Spaces && counts_up(0) && first_field(above.len() + 1) == Some("0");
+        let numbers_columns = is_printed_frame
+            || (first_field(above.len()) == Some("") && counts_up(1) && is_row_number(above.len() + 1));
+        above.extend(all.clone().nth(above.len()).filter(|_| numbers_columns));
+        while above.pop_if(|(_, line)| dialect.has_only_empty_numbers(line)).is_some() {}
+        let (last_title, header) = above.last().map_or((0, None), |&(number, line)| (number, Some(line)));
+        let is_indexed = is_printed_frame
+            || header.is_some_and(|header| dialect.data(header).next() == Some("")) && is_row_number(above.len());
+
+        let rows = all.clone().skip(above.len()).map(|(_, line)| line);
+        let sniffed = rows.clone().take(SNIFFED_ROWS);
+        let written = sniffed.clone().filter(|row| row.trim() != "\"\"");
+        let is_one_column = separator == Separator::Char(',')
+            && !dialect.has_labels()
+            && !is_indexed
+            && has_decimal_commas(written, header, || rows.clone().count(), reading.count)?;
+        let (separator, mark) = match is_one_column {
+            true => (Separator::Spaces, ','),
+            false => {
+                let fields = sniffed.clone().flat_map(|line| dialect.data(line).take(SNIFFED_FIELDS));
+                (separator, decimal_mark(separator, fields)?)
+            }
+        };
+
+        let mut columns = columns(sniffed, separator);
+        let names = || header.into_iter().flat_map(|header| separator.cells(header));
+        let named = names().enumerate().filter(|(_, name)| !name.is_empty()).map(|(place, _)| place);
+        let used = (0..columns.len()).filter(|&place| columns[place] != Column::Margin);
+        let used = used.chain(named.filter(|&place| place < columns.len() && names().count() >= columns.len()));
+        let (first, end) = used.fold((usize::MAX, 0), |(first, end), place| (first.min(place), end.max(place + 1)));
+        for (place, column) in columns.iter_mut().enumerate() {
+            let is_inside = reading.keeps_empties || (first..end).contains(&place);
+            if is_indexed && place == dialect.first_column() {
+                *column = Column::Index;
+            } else if *column == Column::Unreadable || (*column == Column::Margin && is_inside) {
+                *column = Column::Numbers;
+            }
+        }
+        Ok(Layout { separator, mark, has_rows: dialect.has_rows, columns, last_title, numbers_columns, named_width })
     }
 
-    fn data<'a>(&self, line: &'a str) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
-        self.separator.fields(line).take(self.end).skip(self.skipped)
+    /// A row may run on past the columns that were sniffed, as remarks do.
+    fn column(&self, place: usize) -> Column {
+        self.columns.get(place).or(self.columns.last()).copied().unwrap_or(Column::Numbers)
     }
 
-    /// Whether a line above the numbers is words about them. A row with one bad cell must not pass for that.
-    fn is_title(&self, line: &str) -> bool {
-        let fields = || self.data(line).take(SNIFFED_FIELDS).filter(|field| !field.is_empty());
-        let (words, numbers) =
-            (fields().filter(|field| is_words(field)).count(), fields().filter(|field| is_number(field)).count());
-        let is_row = numbers > words && self.separator.fields(line).count() == self.width;
-        // A row of units has dashes for those that have none.
-        fields().all(|field| field == "-" || is_words(field))
-            || fields().next().is_some_and(|first| (is_words(first) && !is_row) || words > numbers)
+    /// The places of the columns that a header names, in the order in which they are read.
+    fn places(&self, order: Option<&[usize]>) -> Vec<usize> {
+        let is_named = |&place: &usize| matches!(self.columns[place], Column::Words | Column::Numbers);
+        let places: Vec<usize> = (0..self.columns.len()).filter(is_named).collect();
+        order.map(|order| order.iter().filter_map(|&own| places.get(own).copied()).collect()).unwrap_or(places)
     }
-}
 
-/// The decimal mark that a field proves, if it does. `1,234` could be either.
-fn proved_mark(field: &str) -> Option<char> {
-    let at = field.rfind(['.', ','])?;
-    let (mark, other) = if field[at..].starts_with('.') { ('.', ',') } else { (',', '.') };
-    match is_grouped(field, |c| c == mark) {
-        true => (field.matches(mark).count() > 1).then_some(other),
-        false => Number::read(field, mark).map(|_| mark),
+    /// A title's cell for each column, if it has that many. A header may lack the cell above the rows' labels.
+    fn names(&self, line: &str, order: Option<&[usize]>) -> Vec<String> {
+        let mut cells: Vec<&str> = self.separator.cells(line).collect();
+        let width = self.columns.iter().rposition(|&column| column != Column::Margin).map_or(0, |last| last + 1);
+        if cells.len() + 1 == width {
+            cells.insert(0, "");
+        }
+        if width == 1 && self.separator == Separator::Spaces {
+            return vec![line.trim().trim_matches('"').into()];
+        }
+        let is_full = self.separator.fields(line).count() <= width && cells.len() >= width;
+        if is_full { self.places(order).into_iter().map(|place| cells[place].into()).collect() } else { Vec::new() }
     }
-}
 
-fn decimal_mark<'a>(separator: Separator, mut fields: impl Iterator<Item = &'a str> + Clone) -> Result<char, String> {
-    match (fields.clone().find_map(proved_mark), fields.find(|field| field.contains(','))) {
-        (Some(mark), _) => Ok(mark),
-        (None, None) => Ok('.'),
-        (None, Some(_)) if separator == Separator::Char(';') => Ok(','),
-        (None, Some(field)) => Err(format!(
-            "{} may have a decimal comma or one between thousands; save it with decimal points",
-            quoted(field)
-        )),
-    }
-}
-
-/// Whether rows such as `1,5` are each one number with a decimal comma, and not two whole numbers.
-fn has_decimal_commas<'a>(
-    rows: impl Iterator<Item = &'a str> + Clone,
-    header: Option<&str>,
-    total: impl Fn() -> usize,
-    count: Option<usize>,
-) -> Result<bool, String> {
-    let is_single = |row: &str| !row.contains([' ', '"']) && Number::read(row, ',').is_some();
-    let fraction = |row: &'a str| row.split_once(',').map(|(_, fraction)| fraction);
-    let is_no_pair = |row: &'a str| {
-        row.starts_with("-0,")
-            || row.contains('.')
-            || fraction(row)
-                .is_none_or(|digits| (digits.len() > 1 && digits.starts_with('0')) || digits.contains(['e', 'E']))
-    };
-    let (example, mut rows) = (quoted(rows.clone().next().unwrap_or_default()), rows.map(str::trim));
-    // With points alone, `1.234,5` is likelier to be two numbers.
-    if !rows.clone().all(is_single) || rows.clone().all(|row| row.contains('.') || row.ends_with(',')) {
-        return Ok(false);
-    }
-    match (header.map(|header| Separator::Char(',').fields(header).count()), count) {
-        _ if rows.any(is_no_pair) => Ok(true),
-        (_, Some(count)) => Ok(count == total()),
-        (Some(2), _) => Ok(false),
-        _ => Err(format!("{example} may be one number with a decimal comma, or two; give the --shape")),
+    fn read_row<'a>(
+        &self,
+        cells: impl Iterator<Item = (usize, &'a str)>,
+        (line, row): (usize, usize),
+        sink: &mut Sink,
+    ) -> Result<(), String> {
+        let mut words = 0;
+        for (place, cell) in cells {
+            match self.column(place) {
+                Column::Index => sink.uncompared.index(line, row, cell)?,
+                Column::Margin | Column::Words if is_number(cell) => {
+                    return Err(format!(
+                        "{} is in a column that otherwise holds no numbers; remove that column, or fill it",
+                        quoted(cell)
+                    ));
+                }
+                Column::Margin | Column::Words if cell.is_empty() => {
+                    words += usize::from(self.column(place) == Column::Words)
+                }
+                Column::Margin | Column::Words => {
+                    sink.uncompared.cell(line, Spot::Cell { row, column: words }, cell)?;
+                    words += 1;
+                }
+                _ if cell.is_empty() => sink.push(Number::NAN)?,
+                _ => sink.push(Number::read(cell, self.mark).ok_or_else(|| unreadable(cell))?)?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -184,67 +185,92 @@ fn unreadable(field: &str) -> String {
 }
 
 /// Gives the shape: that of the table, or one dimension for a single row or column.
-pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result<Vec<usize>, String> {
-    let all = lines(text).filter_map(|(number, line)| Some((number, content(line)?)));
-    let mut dialect = Dialect::of(all.clone().map(|(_, line)| line));
-    let (separator, has_labels) = (dialect.separator, dialect.has_labels);
-
-    // In `C = 1 2`, above `3 4`, the name is no part of the row, and the row is no title.
-    let width = if dialect.skipped == 0 && dialect.width > 1 { dialect.width } else { usize::MAX };
-    let all = all.map(move |(number, line)| {
-        let is_row = |rest: &&str| separator.fields(rest).count() == width && separator.fields(rest).all(is_number);
-        (number, line.rsplit_once([':', '=']).map(|(_, rest)| rest).filter(is_row).unwrap_or(line))
+pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Vec<usize>, String> {
+    let layout = Layout::of(text, reading)?;
+    let Layout { separator, ref columns, last_title, named_width, .. } = layout;
+    let is_margin = |column: &&Column| **column == Column::Margin;
+    let sides = [columns.iter().take_while(is_margin).count(), columns.iter().rev().take_while(is_margin).count()];
+    let is_one_column = columns.len() == 1;
+    let reordered = reading.order.map(|order| {
+        let index = columns.iter().position(|&column| column == Column::Index);
+        index.into_iter().chain(layout.places(Some(order))).collect::<Vec<_>>()
     });
-    let mut titles = all.clone().take(MAX_TITLE_LINES).take_while(|(_, line)| dialect.is_title(line)).count();
-    let first_field = |row: usize| all.clone().nth(row).and_then(|(_, line)| dialect.data(line).next());
-    let header_row = |row: usize| all.clone().nth(row).map(|(_, line)| line);
-    // A data frame leaves the cell above its index empty, and may number its columns too.
-    let counts_up = |row: usize| {
-        header_row(row)
-            .is_some_and(|line| dialect.data(line).skip(1).zip(0..).all(|(field, column)| field.parse() == Ok(column)))
-    };
-    let is_printed_frame = header_row(titles).is_some_and(|line| {
-        let columns = dialect.data(line).zip(0..).take_while(|(field, column)| field.parse() == Ok(*column)).count();
-        columns + 1 == dialect.width && columns == dialect.data(line).count() && first_field(titles + 1) == Some("0")
-    });
-    titles += usize::from(is_printed_frame || (first_field(titles) == Some("") && counts_up(titles)));
-    let rows = all.clone().skip(titles);
-    let header = titles.checked_sub(1).and_then(header_row);
-    let is_indexed = header.is_some_and(|header| dialect.data(header).next() == Some(""))
-        && first_field(titles).is_some_and(|field| field.parse::<u64>().is_ok());
-    let is_indexed = is_indexed || is_printed_frame;
-    dialect.skipped += usize::from(is_indexed);
-    all.clone().take(titles).for_each(|(_, title)| _ = sink.skip_title(title));
+    sink.uncompared.found.is_delimited = separator != Separator::Spaces || is_one_column;
 
-    let sniffed = rows.clone().take(SNIFFED_ROWS).map(|(_, line)| line);
-    let is_one_column = separator == Separator::Char(',')
-        && dialect.skipped == 0
-        && has_decimal_commas(sniffed.clone(), header, || rows.clone().count(), count)?;
-    dialect.separator = if is_one_column { Separator::Spaces } else { separator };
-    let mark = if is_one_column {
-        ','
-    } else {
-        decimal_mark(separator, sniffed.flat_map(|line| dialect.data(line).take(SNIFFED_FIELDS)))?
-    };
-
-    let (mut height, mut width, mut short_row) = (0, 0, None);
-    for (number, line) in rows {
-        let (before, at_line) = (sink.count, |cause: String| format!("line {number}: {cause}"));
-        dialect
-            .data(line)
-            .try_for_each(|field| sink.push(Number::read(field, mark).ok_or_else(|| unreadable(field))?))
-            .map_err(at_line)?;
-        let fields = || dialect.separator.fields(line);
-        let mut labels = fields()
-            .take(dialect.skipped - usize::from(is_indexed))
-            .chain((dialect.end < usize::MAX).then(|| fields().skip(dialect.end)).into_iter().flatten());
-        if let Some(label) = labels.find(|label| is_number(label)) {
-            return Err(at_line(format!(
-                "{} is in a column that otherwise holds labels; remove that column, or fill it",
-                quoted(label)
-            )));
+    let (mut height, mut width, mut short_row, mut first_name) = (0, 0, None, None);
+    // In a single column, a blank line may be an empty cell.
+    let (mut blanks, mut top) = (0, 0);
+    for (number, line) in lines(text.strip_suffix('\n').unwrap_or(text)) {
+        let at_line = |cause: String| format!("line {number}: {cause}");
+        let (line, comment) = match Line::of(line, separator) {
+            Line::Blank => {
+                blanks += usize::from(is_one_column && number > last_title);
+                continue;
+            }
+            Line::Rule(rule) if height > 0 && !rule.contains('`') && (is_one_column || rule.contains([',', ';'])) => {
+                sink.uncompared.cell(number, Spot::Before(height), rule.trim())?;
+                continue;
+            }
+            Line::Rule(_) => continue,
+            Line::Comment(comment) if height > 0 => {
+                sink.uncompared.cell(number, Spot::Before(height), comment)?;
+                continue;
+            }
+            Line::Comment(title) => {
+                let names = if is_one_column { Vec::new() } else { layout.names(title, reading.order) };
+                sink.uncompared.title(number, title, names)?;
+                continue;
+            }
+            Line::Cells(title, comment) if number <= last_title => {
+                if !(is_empty_row(title) || layout.numbers_columns && number == last_title) {
+                    sink.uncompared.title(number, title, layout.names(title, reading.order))?;
+                }
+                comment.map(|comment| sink.uncompared.title(number, comment, Vec::new())).transpose()?;
+                continue;
+            }
+            Line::Cells(line, comment) => (line, comment),
+        };
+        match std::mem::take(&mut blanks) {
+            0 => {}
+            blanks if reading.keeps_empties => {
+                (0..blanks).try_for_each(|_| sink.push(Number::NAN)).map_err(at_line)?;
+                (height, width) = (height + blanks, 1);
+            }
+            blanks if height == 0 => top = blanks,
+            blanks => {
+                (1..=blanks).try_for_each(|back| sink.uncompared.cell(number - back, Spot::Before(height), ""))?
+            }
         }
-        fields().take(dialect.skipped).filter(|label| !label.is_empty()).for_each(|label| sink.skip_label(label));
+        // A name before the first row alone is the table's title.
+        let (name, line) = split_name(line, separator, named_width);
+        match name {
+            Some(name) if height == 0 => first_name = Some((number, name)),
+            Some(name) => {
+                let first = first_name.take().map(|(number, name)| (number, 0, name));
+                for (number, row, name) in first.into_iter().chain([(number, height, name)]) {
+                    sink.uncompared.cell(number, Spot::Cell { row, column: 0 }, name.trim())?;
+                }
+            }
+            None => {}
+        }
+        let before = sink.count;
+        if let Some(places) = &reordered {
+            let cells: Vec<&str> = separator.cells(line).collect();
+            let rest = (0..cells.len()).filter(|&place| place >= columns.len() || columns[place] == Column::Margin);
+            let cells = places.iter().copied().chain(rest).filter_map(|place| Some((place, *cells.get(place)?)));
+            layout.read_row(cells, (number, height), sink)
+        } else {
+            // Where a separator ends each row, the one that ends a short row starts no cell.
+            let is_short = sides[1] > 0 && separator.cells(line).count() < columns.len();
+            let ended = match separator {
+                Separator::Char(end) if is_short => line.trim_end_matches(' ').strip_suffix(end),
+                _ => None,
+            };
+            layout.read_row(separator.cells(ended.unwrap_or(line)).enumerate(), (number, height), sink)
+        }
+        .map_err(at_line)?;
+        comment.map(|comment| sink.uncompared.cell(number, Spot::After(height), comment.trim())).transpose()?;
+
         let length = sink.count - before;
         (height, width) = (height + 1, if height == 0 { length } else { width });
         // A list that is wrapped at so many numbers to a line may end with fewer.
@@ -252,22 +278,20 @@ pub(super) fn parse(text: &str, count: Option<usize>, sink: &mut Sink) -> Result
             && length < width
             && (separator == Separator::Spaces
                 || line.trim_end().ends_with(',')
-                || header.is_none() && count == Some(sink.count));
+                || last_title == 0 && reading.count == Some(sink.count));
         if let Some((number, length)) = short_row.or((length != width && !is_wrapped).then_some((number, length))) {
             return Err(format!("line {number}: it has {length} values, but the rows above have {width}"));
         }
         short_row = is_wrapped.then_some((number, length));
     }
-    if let Some((_, title)) = all.clone().next().filter(|_| titles > 0 && sink.count > 0) {
-        sink.notes.push(format!(
-            "Skipped {titles} line{} above the numbers, from {}.",
-            if titles == 1 { "" } else { "s" },
-            quoted(title)
-        ));
-    }
-    sink.notes.extend(has_labels.then(|| "Skipped the columns of words beside the numbers.".into()));
-    match all.clone().next() {
-        Some((_, first)) if sink.count == 0 => Err(format!("it holds no numbers, and starts with {}", quoted(first))),
+    first_name.map(|(number, name)| sink.uncompared.title(number, name, Vec::new())).transpose()?;
+    let lacking = reading.count.filter(|_| reading.keeps_empties).map_or(0, |count| count.saturating_sub(sink.count));
+    (0..blanks.min(lacking)).try_for_each(|_| sink.push(Number::NAN))?;
+    sink.uncompared.found.margins = [sides, [top, blanks]];
+    match lines(text).find_map(|(_, line)| Line::of(line, separator).cells()) {
+        Some(first) if sink.count == 0 || !layout.has_rows => {
+            Err(format!("it holds no numbers, and starts with {}", quoted(first)))
+        }
         _ => Ok(if height == 1 || width == 1 || short_row.is_some() { vec![sink.count] } else { vec![height, width] }),
     }
 }

@@ -1,0 +1,168 @@
+//! All that a text holds beside its numbers. What is not compared must not differ.
+
+use super::quoted;
+use super::title::{self, Title};
+use crate::storage::{Spool, Storage, cannot_spool};
+use std::io::Write;
+
+/// Any more lines above the numbers are kept as cells are, on disk.
+pub(super) const MAX_TITLES: usize = 1000;
+
+/// Where in a table some words are.
+#[derive(Debug)]
+#[expect(dead_code, reason = "the fields are written through `Debug`")]
+pub(super) enum Spot {
+    /// `column` counts only the columns of words.
+    Cell { row: usize, column: usize },
+    /// A line of its own above this row.
+    Before(usize),
+    /// A comment at the end of this row.
+    After(usize),
+}
+
+#[derive(Default)]
+pub(crate) struct Uncompared {
+    titles: Vec<Title>,
+    /// A line for each: its line number, its spot and its text, with tabs between.
+    cells: Option<Storage<'static>>,
+    /// The first cell that is a number in all but its spelling, such as `12.5 kg`, with its line.
+    quantity: Option<(usize, String)>,
+    /// Whether an index counts the rows from 0 or from 1. Any other row number is a cell.
+    index_start: Option<usize>,
+    /// The empty columns at the left and the right; and the blank lines above and below a single column.
+    pub(super) margins: [[usize; 2]; 2],
+    /// Whether a character separates the cells, so that a line with one for each column is surely no sentence.
+    pub(super) is_delimited: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Recorder {
+    pub found: Uncompared,
+    cells: Option<Spool>,
+}
+
+/// Whether a cell starts as a number does, and is no date or time.
+fn is_quantity(cell: &str) -> bool {
+    let start = cell.trim_start_matches(['(', '[', '-', '+', '.', '<', '>', '~', '$', '€', '£', ' ']);
+    let digits = start.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_date = digits.starts_with(':')
+        || ['-', '/', '.'].into_iter().any(|mark| digits.starts_with(mark) && digits.matches(mark).count() > 1)
+            && !cell.contains(['j', 'i']);
+    digits.len() < start.len() && !is_date
+}
+
+impl Recorder {
+    /// `names` has a name for each column, or is empty.
+    pub fn title(&mut self, line: usize, text: &str, names: Vec<String>) -> Result<(), String> {
+        match text.trim() {
+            "" => {}
+            text if self.found.titles.len() < MAX_TITLES => {
+                self.found.titles.push(Title { line, text: text.into(), names })
+            }
+            text => self.cell(line, Spot::Before(0), text)?,
+        }
+        Ok(())
+    }
+
+    pub fn cell(&mut self, line: usize, spot: Spot, text: &str) -> Result<(), String> {
+        if self.found.quantity.is_none() && matches!(spot, Spot::Cell { .. }) && is_quantity(text) {
+            self.found.quantity = Some((line, text.into()));
+        }
+        self.write(line, format_args!("{spot:?}"), text)
+    }
+
+    pub fn index(&mut self, line: usize, row: usize, text: &str) -> Result<(), String> {
+        let start = *self.found.index_start.get_or_insert(usize::from(text == "1"));
+        if text.parse() == Ok(start + row) { Ok(()) } else { self.write(line, format_args!("Index({row})"), text) }
+    }
+
+    fn write(&mut self, line: usize, spot: std::fmt::Arguments, text: &str) -> Result<(), String> {
+        writeln!(self.cells.get_or_insert_default().0, "{line}\t{spot}\t{text}").map_err(cannot_spool)
+    }
+
+    pub fn finish(self) -> Result<Uncompared, String> {
+        Ok(Uncompared { cells: self.cells.map(Spool::finish).transpose()?, ..self.found })
+    }
+}
+
+/// What each side has where they first differ: a line's number and its text, or nothing.
+pub(super) type Difference<'a> = [Option<(usize, &'a str)>; 2];
+
+impl Uncompared {
+    /// Each cell's line, spot and text.
+    fn cells(&self) -> impl Iterator<Item = (usize, &str, &str)> {
+        let records = self.cells.as_deref().unwrap_or_default().split(|&byte| byte == b'\n');
+        records.filter_map(|record| {
+            let (line, rest) = std::str::from_utf8(record).ok()?.split_once('\t')?;
+            let (spot, text) = rest.split_once('\t')?;
+            Some((line.parse().ok()?, spot, text))
+        })
+    }
+
+    /// Whether it has empty cells or lines that were not read as NaN.
+    pub(super) fn has_empties(&self) -> bool {
+        self.margins != [[0; 2]; 2] || self.cells().any(|(_, _, text)| text.is_empty())
+    }
+
+    pub(super) fn notes(&self) -> Vec<String> {
+        let (count, plural) = (self.titles.len(), if self.titles.len() == 1 { "" } else { "s" });
+        let titles = self
+            .titles
+            .first()
+            .map(|title| format!("Skipped {count} line{plural} above the numbers, from {}.", quoted(&title.text)));
+        let cells = self.cells().find(|(_, _, text)| !text.is_empty());
+        let cells = cells.map(|(_, _, text)| format!("Skipped the words beside the numbers, from {}.", quoted(text)));
+        titles.into_iter().chain(cells).collect()
+    }
+
+    /// The order in which to read its columns, if its headers are the other's in another order.
+    pub fn column_order(&self, other: &Uncompared) -> Option<Vec<usize>> {
+        title::column_order(&self.titles, &other.titles)
+    }
+
+    fn first_other_cell<'a>(&'a self, other: &'a Uncompared) -> Option<Difference<'a>> {
+        let [mut own, mut others] = [self, other].map(Uncompared::cells);
+        let pairs = std::iter::repeat_with(|| [own.next(), others.next()]);
+        let content = |cell: Option<(usize, &'a str, &'a str)>| cell.map(|(_, spot, text)| (spot, text));
+        let pair = pairs.take_while(|pair| *pair != [None, None]).find(|&[a, b]| content(a) != content(b))?;
+        Some(pair.map(|cell| cell.map(|(line, _, text)| (line, text))))
+    }
+
+    /// Refuses two texts that differ in anything but their numbers and their titles of plain words.
+    pub fn check(&self, other: &Uncompared, places: [&str; 2], shape: &[usize]) -> Result<(), String> {
+        let titles =
+            || title::difference([&self.titles, &other.titles], self.is_delimited && other.is_delimited, shape);
+        if let Some(difference) = self.first_other_cell(other).or_else(titles) {
+            let [first, second] = [0, 1].map(|side| match difference[side] {
+                Some((line, "")) => format!("{} has a blank line {line}, which may be an empty cell,", places[side]),
+                Some((line, text)) => format!("{} has {} on line {line}", places[side], quoted(text)),
+                None => format!("{} has nothing like it", places[side]),
+            });
+            let [first, second] = if difference[0].is_some() { [first, second] } else { [second, first] };
+            return Err(format!(
+                "{first} where {}; what is not compared must not differ, so make them agree, or remove that",
+                second.trim_end_matches(',')
+            ));
+        }
+        let is_moved = |(own, other): ([usize; 2], [usize; 2])| own != other && own[0] + own[1] == other[0] + other[1];
+        let [first, second] = places;
+        if self.margins.into_iter().zip(other.margins).any(is_moved) {
+            Err(format!("{first} and {second} have empty cells at opposite edges; write nan in them, or remove them"))
+        } else if self.index_start.zip(other.index_start).is_some_and(|(own, other)| own != other) {
+            Err(format!("{first} and {second} number their rows differently; make them agree, or remove the index"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A binary file has no place for titles and labels, so those cannot differ. It does have one for quantities.
+    pub fn check_beside_binary(&self, [own, other]: [&str; 2]) -> Result<(), String> {
+        self.quantity.as_ref().map_or(Ok(()), |(line, text)| {
+            Err(format!(
+                "{own} has {} on line {line}, which is not a plain number, so {other} cannot be compared with it; \
+                 write it as one, or remove that column",
+                quoted(text)
+            ))
+        })
+    }
+}
