@@ -1,11 +1,11 @@
 """lastbit says exactly how wrong numerical code is."""
 
 from ._close import assert_allclose, assert_close, diff
-from ._command import Error, Result, Results
 from ._functions import assert_ulp, sweep
 from ._kernels import Recipe, audit, replay, reveal, tradeoff
 from ._native import __version__
 from ._report import report
+from ._result import Error, Result, Results
 
 __all__ = [
     "Error",

@@ -8,7 +8,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._command import Error
+from ._devices import jax_device
+from ._result import Error
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -61,14 +62,18 @@ def dtype_of(kind: str, library: str) -> Any:
 def from_bytes(data: Any, dtype: Any, library: str, device: str | None) -> Any:
     """A flat array that shares these bytes, unless it is on another device or is JAX's."""
     if library == "torch":
-        return sys.modules["torch"].frombuffer(data, dtype=dtype).to(device or "cpu")
+        torch = sys.modules["torch"]
+        try:
+            return torch.frombuffer(data, dtype=dtype).to(device or torch.get_default_device())
+        except (RuntimeError, AssertionError) as error:
+            raise Error(f"torch cannot use the device {device or torch.get_default_device()} ({error})") from error
     array = sys.modules["numpy"].frombuffer(data, dtype)
     if library == "numpy":
         return array
     jax = load("jax", "this")
-    placed = jax.device_put(array, jax.devices(device)[0] if device else None)
+    placed = jax.device_put(array, jax_device(device) if device else None)
     if placed.dtype != dtype:
-        raise Error(f"JAX turns {dtype} into {placed.dtype}; set jax_enable_x64")
+        raise Error(f"JAX turns {dtype} into {placed.dtype}; set jax_enable_x64, or run it within jax.enable_x64()")
     return placed
 
 

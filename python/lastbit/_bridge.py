@@ -1,22 +1,29 @@
 """What the engine calls to reach a `py:` target, or a file of torch's."""
 
+import contextvars
 import functools
 import inspect
-import marshal
 import math
 import pkgutil
 import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import LIBRARIES, bits_of, dtype_of, from_bytes, library_of, load
-from ._command import Error, Guests, current
+from ._command import Guests, current
+from ._devices import is_cpu, wait_for
+from ._reach import Reach
+from ._result import Error
+from ._threads import has_standard_arithmetic
+
+T = TypeVar("T")
 
 HOMES = "numpy scipy.special torch torch.special torch.nn.functional jax.numpy jax.nn jax.lax jax.scipy.special"
 
@@ -24,12 +31,15 @@ HOMES = "numpy scipy.special torch torch.special torch.nn.functional jax.numpy j
 RENAMED: dict[str, str | None] = {
     **{"power": "pow", "float_power": None, "subtract": "sub", "multiply": "mul", "true_divide": "div"},
     **{"reciprocal": "recip", "absolute": "fabs", "rad2deg": "degrees", "deg2rad": "radians", "fix": "trunc"},
-    **{"round": "roundeven", "rint": "roundeven", "maximum": "fmaximum", "minimum": "fminimum", "frac": "modf"},
+    **{"round": "roundeven", "rint": "roundeven", "maximum": "fmaximum", "minimum": "fminimum"},
     **{"gamma": "tgamma", "gammaln": "lgamma", "expit": "sigmoid", "logistic": "sigmoid", "swish": "silu"},
     **{"bessel_j0": "j0", "bessel_j1": "j1", "bessel_y0": "y0", "bessel_y1": "y1", "square": "x*x"},
-    **{"jax.nn.gelu": "gelu_tanh", "jax.lax.round": "round", "jax.lax.rem": "fmod"},
+    **{"jax.nn.gelu": "gelu_tanh", "jax.lax.round": "round", "jax.lax.rem": "fmod", "frac": "x-trunc(x)"},
     **dict.fromkeys(["remainder", "max", "min", "modf", "frexp", "jn", "convert"]),
 }
+
+#: What NumPy does of floating-point errors, unless the caller said otherwise. A sweep meets them all, so it is quiet.
+NUMPY_DEFAULT_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 
 
 def _guests() -> Guests | None:
@@ -60,16 +70,15 @@ def _published(target: Callable[..., Any]) -> Iterator[tuple[str, str]]:
 def recognise(what: str) -> str | None:
     for home, name in _published(_resolve(what)):
         own = RENAMED.get(f"{home}.{name}", RENAMED.get(name, name))
-        if own and (own == "x*x" or _native.catalogued(own)):
+        if own and (not own.isidentifier() or _native.catalogued(own)):
             return own
     return None
 
 
-def _libraries(target: Any) -> list[str]:
+def _libraries(target: Any, guests: Guests | None) -> list[str]:
     """The libraries whose arrays it may want, the likeliest first."""
     while isinstance(target, functools.partial):
         target = target.func
-    guests = _guests()
     if guests and guests.array:
         if guests.array not in LIBRARIES:
             raise Error(f"`array` is one of {', '.join(LIBRARIES)}")
@@ -94,10 +103,21 @@ class _Adapter:
     def __init__(self, what: str, kinds: list[str], result: str, device: str | None, sizes: list[int]) -> None:
         self.target, self.result, self.guests, self.has_raised = _resolve(what), result, _guests(), False
         self.is_thread_safe = any(_published(self.target))
+        #: A copy of the caller's context, if the target depends on nothing else, and so may run on any thread.
+        self.context: contextvars.Context | None = None
+        self.as_caller(lambda: self._prepare(kinds, device, sizes))
+
+    def as_caller(self, function: Callable[[], T]) -> T:
+        """Runs `function` under the thread state of whoever asked for the run."""
+        if self.context is not None:
+            return self.context.copy().run(function)
+        return self.guests.caller.call(function) if self.guests and self.guests.caller else function()
+
+    def _prepare(self, kinds: list[str], device: str | None, sizes: list[int]) -> None:
         weights = getattr(self.target, "parameters", lambda: ())()
         self.device = device or next((str(weight.device) for weight in weights), None)
         errors: list[Exception] = []
-        for library in _libraries(self.target):
+        for library in _libraries(self.target, self.guests):
             self.library = library
             try:
                 self.dtypes = [dtype_of(kind, self.library) for kind in kinds]
@@ -114,7 +134,9 @@ class _Adapter:
                 break
         else:
             raise self.noted(errors[0])
-        if self.library == "numpy" and self.device not in (None, "cpu"):
+        if self.is_thread_safe and isinstance(self.target, np.ufunc) and has_standard_arithmetic():
+            self.context = contextvars.copy_context()
+        if self.library == "numpy" and not is_cpu(self.device):
             raise Error(f"NumPy has no device {self.device}; if it takes tensors, say so with array=")
         scipy = ["scipy"] if any(home == "scipy.special" for home, _ in _published(self.target)) else []
         versions = [f"{own} {sys.modules[own].__version__}" for own in (*scipy, self.library)]
@@ -130,18 +152,19 @@ class _Adapter:
         ]
 
     def call(self, arrays: list[Any], repeats: int) -> tuple[Any, float]:
-        def settled(value: Any) -> float:
-            if self.library == "jax":
-                sys.modules["jax"].block_until_ready(value)
-            elif self.library == "torch" and self.device not in (None, "cpu"):
-                sys.modules["torch"].accelerator.synchronize()
-            return time.perf_counter()
-
-        with sys.modules["torch"].no_grad() if self.library == "torch" else np.errstate(all="ignore"):
-            start = settled(arrays)
+        with ExitStack() as stack:
+            if np.geterr() == NUMPY_DEFAULT_ERRORS:
+                stack.enter_context(np.errstate(all="ignore"))
+            # The command has no caller whose choice this would be.
+            if self.library == "torch" and not self.guests:
+                stack.enter_context(sys.modules["torch"].no_grad())
+            wait_for(arrays)
+            start = time.perf_counter()
             for _ in range(repeats):
                 result = self.target(*arrays)
-            return result, (settled(result) - start) / repeats
+            # A callable may have used up JAX's inputs, which can then no longer be waited for.
+            wait_for([result] if self.library == "jax" else [*arrays, result])
+            return result, (time.perf_counter() - start) / repeats
 
     def noted(self, error: BaseException) -> BaseException:
         """Keeps the callable's exception for the caller in Python, or shows the first to the command's user."""
@@ -153,6 +176,9 @@ class _Adapter:
         return error
 
     def __call__(self, inputs: Sequence[Any], sizes: list[int]) -> tuple[NDArray[np.uint8], float]:
+        return self.as_caller(lambda: self._compute(inputs, sizes))
+
+    def _compute(self, inputs: Sequence[Any], sizes: list[int]) -> tuple[NDArray[np.uint8], float]:
         arrays = self.arrays(inputs, sizes)
         try:
             result, seconds = self.call(arrays, max(sizes[3], 1))
@@ -172,17 +198,14 @@ class _Adapter:
 
 class Elementwise(_Adapter):
     def __init__(self, what: str, kinds: list[str], result: str, device: str | None) -> None:
+        # This comes before any call, which might change the data that it reaches.
+        reach, guests = Reach(_resolve(what)), _guests()
+        self.code, self.constants = reach.digest(with_data=not (guests and guests.is_shard)), reach.constants
         self.arity = len(kinds)
         super().__init__(what, kinds, result, device, [64, 0, 0, 0])
-        # Whole groups keep a vector loop's tail out of it, and spare JAX a compilation for each length.
-        self.group = 2048 if self.library == "jax" else 64
-        self.block = 1 << (22 if self.device not in (None, "cpu") else 18)
-        code = getattr(self.target, "__code__", None)
-        self.code = (
-            code.co_code + marshal.dumps([own for own in code.co_consts if isinstance(own, float | int)], 2)
-            if code
-            else b""
-        )
+        # JAX compiles anew for each length.
+        self.multiple = 2048 if self.library == "jax" else 1
+        self.block = 1 << (18 if is_cpu(self.device) else 22)
 
     def shapes(self, sizes: list[int]) -> list[tuple[int, ...]]:
         return [(sizes[0],)] * (self.arity + 1)
@@ -229,14 +252,19 @@ def read_torch(path: str) -> list[tuple[str, str, tuple[int, ...], bytes]]:
     def walk(value: Any, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
         if isinstance(value, torch.Tensor):
             yield ".".join(names), value.dequantize() if value.is_quantized else value.to_dense()
-        elif isinstance(value, bool | int | float):
+        elif isinstance(value, bool | int | float | complex):
             yield ".".join(names), np.asarray(value)
         elif isinstance(value, Mapping | list | tuple):
             for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
                 yield from walk(item, (*names, str(key)))
+        else:
+            yield ".".join(names), repr(sorted(map(repr, value)) if isinstance(value, set) else value)
+
+    def stored(value: Any) -> tuple[NDArray[Any], str]:
+        return (np.frombuffer(value.encode(), np.uint8), "repr") if isinstance(value, str) else bits_of(value)
 
     try:
-        found = [(name, *bits_of(tensor)) for name, tensor in walk(torch.load(path, "cpu", weights_only=True), ())]
+        found = [(name, *stored(value)) for name, value in walk(torch.load(path, "cpu", weights_only=True), ())]
     except Exception as error:
         raise Error(
             f"torch's safe loader does not read it; save only tensors, in dictionaries and lists ({error})"

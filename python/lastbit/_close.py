@@ -1,9 +1,10 @@
 """Comparing tensors.
 
 The engine first tries to prove that two are close, with room for any rounding in the original's own arithmetic. Where
-it cannot, the original decides, so the verdict is always the original's.
+it cannot, the original decides, so the verdict is always the original's at that tolerance.
 """
 
+import array
 import json
 import math
 import sys
@@ -13,11 +14,13 @@ from typing import Any
 
 from . import _native
 from ._arrays import as_numpy, bits_of, kind_of, library_of
-from ._command import Error, Result, Results
+from ._result import Error, Result, Results
 
 #: torch.testing's `rtol` and `atol`. It allows nothing for any other type.
 DEFAULTS = {"f16": (1e-3, 1e-5), "bf16": (1.6e-2, 1e-5), "f32": (1.3e-6, 1e-5), "f64": (1e-7, 1e-7)}
-DEFAULTS |= {"complex32": DEFAULTS["f16"], "complex64": DEFAULTS["f32"], "complex128": DEFAULTS["f64"]}
+#: The types that take another's.
+PARTS = {"complex32": "f16", "complex64": "f32", "complex128": "f64"}
+PARTS |= dict.fromkeys(["quint8", "quint2x4", "quint4x2", "qint8", "qint32"], "f32")
 
 
 def _buffer(value: Any) -> tuple[Any, str]:
@@ -64,7 +67,9 @@ def _is_dense(value: Any) -> bool:
     return kind in ("f16", "bf16", "f32", "f64") or (kind[0] in "iu" and kind[1:].isdigit())
 
 
-def _is_surely_close(actual: Any, expected: Any, rtol: Any, atol: Any, equal_nan: bool) -> bool:
+def _is_surely_close(
+    actual: Any, expected: Any, rtol: Any, atol: Any, equal_nan: bool, shrinks_for: str | None = None
+) -> bool:
     if not (_is_dense(actual) and _is_dense(expected) and actual.shape == expected.shape):
         return False
     (first, kind), (second, other) = _buffer(actual), _buffer(expected)
@@ -72,8 +77,29 @@ def _is_surely_close(actual: Any, expected: Any, rtol: Any, atol: Any, equal_nan
     axes = sorted(range(first.ndim), key=lambda axis: -abs(first.strides[axis]))
     are_numbers = isinstance(rtol, int | float) and isinstance(atol, int | float) and rtol + atol < math.inf
     return are_numbers and _native.surely_close(
-        (first.transpose(axes), kind), (second.transpose(axes), other), atol, rtol, equal_nan
+        (first.transpose(axes), kind), (second.transpose(axes), other), atol, rtol, shrinks_for, equal_nan
     )
+
+
+def _default_atol(expected: Any, format: str) -> float:
+    """torch's `atol` for `format`, shrunk with these values if their RMS is under 1."""
+    atol = DEFAULTS[format][1]
+    if library_of(expected) == "torch":
+        if expected.is_meta:
+            return atol
+        if expected.is_nested:
+            expected = sys.modules["torch"].cat([part.reshape(-1) for part in expected.unbind()])
+        elif expected.is_quantized:
+            expected = expected.dequantize()
+        elif expected.is_mkldnn:
+            expected = expected.to_dense()
+        elif expected.layout != sys.modules["torch"].strided:
+            expected = (expected.coalesce() if expected.is_sparse else expected).values()
+    try:
+        return _native.default_atol(_buffer(expected), atol, format)
+    except (Error, TypeError, ValueError, RuntimeError):
+        # What cannot be read cannot be shown to be large.
+        return 0.0
 
 
 def _report(actual: Any, expected: Any, rtol: Any, atol: Any, error: AssertionError) -> str:
@@ -151,14 +177,44 @@ def _without_torch(actual: Any, expected: Any, rtol: float, atol: float, equal_n
             raise AssertionError("They are not close.")
 
 
-def _leaves(actual: Any, expected: Any, place: str) -> Any:
+def _operands(actual: Any, expected: Any) -> list[Any]:
+    """To torch, an `array.array` or a flat `memoryview` is a sequence of Python's numbers, so its floats are f64."""
+    import numpy as np
+
+    def code(value: Any) -> str | None:
+        is_flat_view = isinstance(value, memoryview) and value.ndim == 1 and len(value.format) == 1
+        return value.typecode if isinstance(value, array.array) else value.format if is_flat_view else None
+
+    pair, codes = [actual, expected], {code(actual), code(expected)}
+    if codes <= {"f", "d"} and len(actual) == len(expected):
+        return [np.asarray(own, np.float64) for own in pair]
+    return [own if code(own) or isinstance(own, bytearray) else _as_array(own) for own in pair]
+
+
+def _numbers(expected: Any) -> list[Any] | None:
+    """The numbers in a list or in nested lists, if there is nothing else. They have one RMS, as an array's do."""
+    if isinstance(expected, int | float | complex) or (library_of(expected) == "numpy" and not expected.shape):
+        return [expected]
+    if not isinstance(expected, Sequence) or isinstance(expected, str | bytes):
+        return None
+    numbers: list[Any] = []
+    for item in expected:
+        if (own := _numbers(item)) is None:
+            return None
+        numbers += own
+    return numbers
+
+
+def _leaves(actual: Any, expected: Any, place: str, data: Any) -> Any:
+    """Each pair to compare, its place, and the expected data that it is part of, if that is more than itself."""
+    actual, expected = _operands(actual, expected)
     kinds = [
         kind
         for kind in (Mapping, Sequence)
         if all(isinstance(own, kind) and not isinstance(own, str | bytes) for own in (actual, expected))
     ]
     if not kinds:
-        yield actual, expected, place
+        yield actual, expected, place, data
         return
     own, other = (list(side) if kinds[0] is Mapping else list(range(len(side))) for side in (actual, expected))
     if set(own) != set(other):
@@ -168,8 +224,9 @@ def _leaves(actual: Any, expected: Any, place: str) -> Any:
             else f"lengths differ: {len(own)} and {len(other)}"
         )
         raise AssertionError(f"The {what}{' at ' + place if place else ''}.")
+    data = _numbers(expected) if data is None else data
     for key in own:
-        yield from _leaves(_as_array(actual[key]), _as_array(expected[key]), f"{place}[{key!r}]")
+        yield from _leaves(actual[key], expected[key], f"{place}[{key!r}]", data)
 
 
 def assert_close(
@@ -186,7 +243,10 @@ def assert_close(
     check_stride: bool = False,
     msg: str | Callable[[str], str] | None = None,
 ) -> None:
-    """`torch.testing.assert_close`, faster, and failing with the `diff` report. It works without torch too."""
+    """`torch.testing.assert_close`, faster, and failing with the `diff` report. It works without torch too.
+
+    With no tolerance given, torch's `atol` is multiplied by the expected values' RMS, if that is under 1.
+    """
     __tracebackhide__ = True
     import numpy as np
 
@@ -199,31 +259,37 @@ def assert_close(
         "check_stride": check_stride,
     }
 
-    def compare(first: Any, second: Any) -> None:
+    # By the format, for the last list of numbers, which is kept so that no other is taken for it.
+    shrunk: dict[str, tuple[Any, float]] = {}
+
+    def compare(first: Any, second: Any, data: Any) -> None:
         dtypes = [own.dtype if hasattr(own, "dtype") else np.dtype(type(own)) for own in (first, second)]
         if all(isinstance(own, np.floating) for own in (first, second)):
             dtypes = [np.dtype(float)]
-        defaults = [DEFAULTS.get(kind_of(dtype), (0.0, 0.0)) for dtype in dtypes]
-        tolerances = (
-            (rtol, atol)
-            if rtol is not None and atol is not None
-            else (max(own[0] for own in defaults), max(own[1] for own in defaults))
-        )
+        kinds = [PARTS.get(kind, kind) for kind in map(kind_of, dtypes)]
+        # The format with the looser default, if one is wanted.
+        format = max((own for own in kinds if own in DEFAULTS and atol is None), key=DEFAULTS.__getitem__, default=None)
+        tolerances = DEFAULTS[format] if format else (rtol or 0.0, atol or 0.0)
         is_plain = type(first) is type(second) and _is_dense(first) and first.dtype == second.dtype and not check_stride
-        if (
-            is_plain
-            and getattr(first, "device", 0) == getattr(second, "device", 0)
-            and _is_surely_close(first, second, *tolerances, equal_nan)
-        ):
+        is_plain = is_plain and getattr(first, "device", 0) == getattr(second, "device", 0)
+        if is_plain and _is_surely_close(first, second, *tolerances, equal_nan, format):
             return
+        if format:
+            values = second if data is None else data
+            if format not in shrunk or shrunk[format][0] is not values:
+                shrunk[format] = values, _default_atol(values, format)
+            tolerances = tolerances[0], shrunk[format][1]
+            # The first try had only a lower bound for the RMS.
+            if is_plain and _is_surely_close(first, second, *tolerances, equal_nan):
+                return
         libraries = {library_of(first), library_of(second)}
         is_foreign = "jax" in libraries or any(getattr(dtype, "isbuiltin", 1) == 2 for dtype in dtypes)
         try:
             if "torch" in libraries or ("torch" in sys.modules and not is_foreign):
                 own = {
                     "allow_subclasses": allow_subclasses,
-                    "rtol": rtol,
-                    "atol": atol,
+                    "rtol": tolerances[0] if format else rtol,
+                    "atol": tolerances[1] if format else atol,
                     "equal_nan": equal_nan,
                     **checks,
                 }
@@ -253,8 +319,8 @@ def assert_close(
 
     place = ""
     try:
-        for first, second, place in _leaves(_as_array(actual), _as_array(expected), ""):
-            compare(first, second)
+        for first, second, place, data in _leaves(actual, expected, "", None):
+            compare(first, second, data)
             place = ""
     except AssertionError as error:
         message = f"{error}\n\nThe failure is at {place}." if place else str(error)

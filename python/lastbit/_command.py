@@ -1,4 +1,4 @@
-"""Running the command from Python, and its results as objects."""
+"""Running the command from Python."""
 
 import json
 import os
@@ -11,59 +11,14 @@ from decimal import Decimal
 from typing import Any
 
 from . import _native
+from ._devices import library_of_device, name_of
+from ._result import Error, Results
+from ._threads import CallerThread, has_standard_arithmetic
 
 WORKER = [sys.executable, "-P", "-u", "-m", "lastbit"]
 
 #: A callable on arrays, or a target as the command takes it.
 Target = Callable[..., Any] | str
-
-
-class Error(Exception):
-    """Something could not be run. The message names the cause and the next step."""
-
-
-class Result:
-    """One result of a command. It has the JSON's fields as attributes, and prints as the command does."""
-
-    def __init__(self, fields: dict[str, Any], text: str | None = None, run: dict[str, Any] | None = None) -> None:
-        self._fields, self._text, self._run = fields, text, run
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self.__dict__.get("_fields", {}):
-            raise AttributeError(f"a result has no `{name}`")
-        return _wrapped(self._fields[name])
-
-    def __dir__(self) -> list[str]:
-        return [*self._fields, "to_dict"]
-
-    def __repr__(self) -> str:
-        return repr(self._fields) if self._text is None else self._text.strip()
-
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON's object."""
-        return self._fields
-
-
-class Results(list[Result]):
-    """Several results, which print together as the command prints them."""
-
-    def __init__(self, document: dict[str, Any], text: str) -> None:
-        super().__init__(Result(fields, None, document) for fields in document["results"])
-        self.document, self._text = document, text
-
-    def __repr__(self) -> str:
-        return self._text.strip()
-
-    def only(self) -> Result:
-        if len(self) != 1:
-            raise Error(f"it gives {len(self)} results; choose one, with fn= or a single shape")
-        return Result(self[0].to_dict(), self._text, self.document)
-
-
-def _wrapped(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_wrapped(item) for item in value]
-    return Result(value) if isinstance(value, dict) else value
 
 
 @dataclass
@@ -73,6 +28,15 @@ class Guests:
     callables: dict[str, Callable[..., Any]] = field(default_factory=dict)
     array: str | None = None
     error: BaseException | None = None
+    #: Where they are called, while the engine runs on other threads.
+    caller: CallerThread | None = None
+    #: Whether this is one shard of an executor's, whose callables may have run before.
+    is_shard: bool = False
+
+    @staticmethod
+    def of(array: str | None, options: Mapping[str, Any]) -> "Guests":
+        """A library's own device object says whose arrays are wanted."""
+        return Guests(array=array or library_of_device(options.get("device")))
 
     def name(self, target: Target) -> str:
         if isinstance(target, str):
@@ -107,6 +71,8 @@ def words(key: str, value: Any) -> Iterator[str]:
         yield "x".join(map(str, value))
     elif isinstance(value, list | tuple | set):
         yield from (word for item in value for word in words(key, item))
+    elif key == "device" and value is not None:
+        yield name_of(value)
     elif isinstance(value, os.PathLike):
         yield os.fspath(value)
     elif key.endswith(("format", "from")) and not isinstance(value, str):
@@ -127,7 +93,10 @@ def flags(options: Mapping[str, Any]) -> list[str]:
 
 
 def run(args: list[str], guests: Guests, *, waits: bool = False) -> tuple[int, Results]:
-    """Gives the exit status and the results. With `waits`, it runs on another thread, so that this one hears Ctrl-C."""
+    """Gives the exit status and the results.
+
+    With `waits`, the engine runs on other threads, and this one makes the calls and hears Ctrl-C.
+    """
     session = _native.Run(bool(guests.callables))
 
     def work() -> tuple[int, str, str]:
@@ -137,12 +106,15 @@ def run(args: list[str], guests: Guests, *, waits: bool = False) -> tuple[int, R
         finally:
             current.guests = outer
 
-    if waits or not guests.callables:
+    # The engine sets the arithmetic of its own threads, so it cannot share one whose arithmetic the caller has set.
+    if waits or not guests.callables or not has_standard_arithmetic():
+        guests.caller = caller = CallerThread()
         with ThreadPoolExecutor(1) as helper:
             try:
-                status, text, printed = helper.submit(work).result()
+                status, text, printed = caller.serve(helper.submit(work))
             finally:
                 session.cancel()
+                caller.close()
     else:
         status, text, printed = work()
     if not printed:
@@ -154,4 +126,4 @@ def run(args: list[str], guests: Guests, *, waits: bool = False) -> tuple[int, R
             raise Error(message)
         guests.error.add_note(f"lastbit: {message}")
         raise guests.error
-    return status, Results(document, text)
+    return status, Results(document, text, status)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ._command import Guests, Result, Target, flags, run
+from ._command import Guests, Target, flags, run
+from ._result import Result
 from ._shards import Executor, in_shards
 
 
@@ -25,7 +26,7 @@ def sweep(
     `"torch"` or `"jax"`, if that cannot be told. An `executor` runs the sweep as so many `shards`. Any other option is
     the command's, with `from_` for `--from`.
     """
-    guests = Guests(array=array)
+    guests = Guests.of(array, options)
     stock = None if against is None else guests.name(against)
     own = {"fn": fn, "format": format, "range": range, "limit": limit, "against": stock, **options}
     page = flags({"html": own.pop("html", None)})
@@ -39,7 +40,5 @@ def assert_ulp(target: Target, limit: float | str | None = None, **options: Any)
     """Sweeps as `sweep` does, and fails with its report unless every result meets `limit`, or a `spec`."""
     __tracebackhide__ = True
     result = sweep(target, limit=limit, **options)
-    if result.verdict != "pass":
-        hint = "\nNothing bounds these results, so there is nothing to pass." if result.verdict == "measured" else ""
-        raise AssertionError(f"{result!r}{hint}")
+    result.assert_pass()
     return result

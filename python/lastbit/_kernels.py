@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from ._arrays import as_numpy, dtype_of, from_bytes, kind_of, library_of
-from ._command import Error, Guests, Result, Results, Target, flags, run
+from ._command import Guests, Target, flags, run
+from ._result import Error, Result, Results
 
 Shape = int | tuple[int, int, int] | str
 
@@ -32,6 +33,12 @@ class Recipe:
 
     def __repr__(self) -> str:
         return "\n".join(self.explanation) or self.text
+
+    def assert_pass(self) -> None:
+        """Fails unless `reveal` verified it."""
+        __tracebackhide__ = True
+        if not self.explanation:
+            raise AssertionError("No kernel was seen to follow this recipe; use replay(recipe, against=kernel).")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
@@ -53,18 +60,18 @@ def _filed(recipe: Recipe | str | os.PathLike[str], path: Path) -> str:
 
 def reveal(kernel: Target, shape: Shape, *, array: str | None = None, **options: Any) -> Recipe:
     """Finds and verifies a kernel's recipe. If none gives every bit, the error says why."""
-    guests = Guests(array=array)
+    guests = Guests.of(array, options)
     with _folder() as folder:
         own = flags({"shape": shape, "output": folder / "recipe.toml", **options})
         result = run(["reveal", guests.name(kernel), *own], guests)[1].only()
-        if result.mismatch:
-            raise Error(f"no recipe matches: {result.mismatch}")
+        if not result:
+            raise Error(f"no recipe matches: {result.mismatch or repr(result)}")
         return Recipe((folder / "recipe.toml").read_text("utf-8"), (*result.explanation, result.reach))
 
 
 def audit(kernel: Target, shape: Shape, *, array: str | None = None, **options: Any) -> Result:
     """Tells a legitimate reordering from a wrong kernel."""
-    guests = Guests(array=array)
+    guests = Guests.of(array, options)
     return run(["audit", guests.name(kernel), *flags({"shape": shape, **options})], guests)[1].only()
 
 
@@ -81,7 +88,7 @@ def replay(
     """
     import numpy as np
 
-    guests = Guests(array=array)
+    guests = Guests.of(array, options)
     with _folder() as folder:
         args = ["replay", _filed(recipe, folder / "recipe.toml"), *flags(options)]
         if against is not None:
@@ -114,7 +121,7 @@ def tradeoff(
     `threads` are for lastbit's own steps, and should be as many as the callable uses. The default is torch's number if
     torch is loaded, and otherwise a BLAS's: as the environment says, or one for each core.
     """
-    guests = Guests(array=array)
+    guests = Guests.of(array, options)
     name = guests.name(kernel)
     is_set = any(f"{own}_NUM_THREADS" in os.environ for own in ("OPENBLAS", "BLIS", "MKL", "OMP"))
     if threads is None and guests.callables and not is_set:

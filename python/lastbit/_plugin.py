@@ -3,14 +3,21 @@
 import json
 import tomllib
 from collections.abc import Callable, Generator
+from fnmatch import fnmatch
 from typing import Any
 
 import pytest
 
-from ._command import Guests, Result, Target, pairs, run
+from ._command import Guests, Target, pairs, run
+from ._result import Result
 
-#: The tests that were collected, those that passed, and the entries that were checked.
+#: What the run saw, as sets of node ids, so that xdist's workers can send theirs:
+#: `collected` tests; `files` that were collected; `unread` files and folders, which were skipped or had an error;
+#: tests that are `disabled` by an unconditional skip, or `skipped` at run time; tests that `ran` without failing the
+#: run; and the lock's entries that `held`.
 SEEN = pytest.StashKey[dict[str, set[str]]]()
+#: A test's node id as it was collected. xdist adds its group to that.
+NAME = pytest.StashKey[str]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -23,7 +30,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[SEEN] = {what: set[str]() for what in ("collected", "passed", "checked")}
+    config.stash[SEEN] = {
+        what: set[str]() for what in ("collected", "files", "unread", "disabled", "skipped", "ran", "held")
+    }
 
 
 def _locked(config: pytest.Config) -> set[str]:
@@ -44,11 +53,13 @@ def ulp(request: pytest.FixtureRequest) -> Callable[..., Result]:
 
     def check(target: Target, *, name: str | None = None, array: str | None = None, **options: Any) -> Result:
         __tracebackhide__ = True
-        key, guests = request.node.nodeid + (f" # {name}" if name else ""), Guests(array=array)
+        key, guests = (
+            request.node.stash.get(NAME, request.node.nodeid) + (f" # {name}" if name else ""),
+            Guests.of(array, options),
+        )
         if key in own_names:
             pytest.fail("this test calls `ulp` more than once; give each call its own name=")
         own_names.add(key)
-        config.stash[SEEN]["checked"].add(key)
         lines = [
             f"{option} = {json.dumps(['true'] if own == ['True'] else own, ensure_ascii=False)}"
             for option, own in pairs({"name": key, "target": guests.name(target), **options})
@@ -68,35 +79,99 @@ def ulp(request: pytest.FixtureRequest) -> Callable[..., Result]:
                 .replace("lastbit lock --raise", "pytest --lastbit-raise")
                 .replace(" --reason", " --lastbit-reason")
             )
+        config.stash[SEEN]["held"].add(key)
         return results[-1]
 
     return check
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    if not report.passed or isinstance(collector, pytest.File):
+        collector.config.stash[SEEN]["files" if report.passed else "unread"].add(collector.nodeid)
+    return report
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
+    item.stash[NAME] = item.nodeid
     item.config.stash[SEEN]["collected"].add(item.nodeid)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
-    item.config.stash[SEEN]["passed"].add(item.nodeid)
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    seen, name = item.config.stash[SEEN], item.stash.get(NAME, item.nodeid)
+    if hasattr(report, "wasxfail") or (report.when == "call" and report.passed):
+        seen["ran"].add(name)
+    elif report.skipped:
+        seen["disabled" if item.get_closest_marker("skip") else "skipped"].add(name)
+    return report
 
 
-def pytest_sessionfinish(session: pytest.Session) -> None:
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    for what, names in getattr(node, "workeroutput", {}).get("lastbit", {}).items():
+        node.config.stash[SEEN][what].update(names)
+
+
+def _is_within(node: str, outer: str) -> bool:
+    return outer in (node, "", ".") or node.startswith((f"{outer}/", f"{outer}::", f"{outer}["))
+
+
+def _is_asked_for(config: pytest.Config, test: str) -> bool:
+    """Whether the run would have collected this test, if it were still there."""
+    file, here = test.partition("::")[0], config.invocation_params.dir
+    path = config.rootpath / file
+    # What the settings leave out is never run. What this command line leaves out is only not run now.
+    given = " ".join(config.invocation_params.args)
+    ignored = [here / own for own in config.getoption("ignore") or () if own in given]
+    globs = [here / own for own in config.getoption("ignore_glob") or () if own in given]
+    is_ignored = any(path.is_relative_to(own.resolve()) for own in ignored) or any(
+        fnmatch(str(own), str(glob)) for own in (path, *path.parents) for glob in globs
+    )
+    if is_ignored or config.getoption("lf", False):
+        return False
+    if config.args_source != pytest.Config.ArgsSource.ARGS and here == config.rootpath:
+        return True
+
+    def covers(argument: str) -> bool:
+        place, _, inner = argument.partition("::")
+        if inner:
+            return (here / place).resolve() == path.resolve() and _is_within(test, f"{file}::{inner}")
+        is_module = config.getoption("pyargs") and file in config.stash[SEEN]["files"]
+        return is_module or path.resolve().is_relative_to((here / place).resolve())
+
+    return any(map(covers, config.args))
+
+
+def _is_unchecked(config: pytest.Config, name: str) -> bool:
+    """Whether an entry that did not hold in this run has no test that could fail for it."""
+    seen, test = config.stash[SEEN], name.partition(" # ")[0]
+    if test in seen["collected"]:
+        return test in seen["ran"] or test in seen["disabled"]
+    if not (config.rootpath / test.partition("::")[0]).exists():
+        return True
+    return _is_asked_for(config, test) and not any(_is_within(test, own) for own in seen["unread"])
+
+
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     """Dropping a limit raises it, so a lock's entry whose test is gone, or no longer checks it, fails the run."""
     config, seen = session.config, session.config.stash[SEEN]
-    whole_files = (
-        set()
-        if any("::" in arg for arg in config.args) or config.getoption("lf", False)
-        else {own.partition("::")[0] for own in seen["collected"]}
-    )
-    for name in sorted(_locked(config) - seen["checked"]):
-        test, file = name.partition(" # ")[0], name.partition("::")[0]
-        is_gone = not (config.rootpath / file).exists() or (file in whole_files and test not in seen["collected"])
-        if not is_gone and test not in seen["passed"]:
-            continue
-        if raising := _raising(config, name):
+    if hasattr(config, "workeroutput"):
+        config.workeroutput["lastbit"] = {what: sorted(names) for what, names in seen.items()}
+        return
+    # A run that broke off may not have collected everything.
+    if exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+        return
+    for name in sorted(_locked(config) - seen["held"]):
+        test = name.partition(" # ")[0]
+        if not _is_unchecked(config, name):
+            if any(_is_within(test, own) for own in seen["skipped"] | seen["unread"]):
+                print(f"\nlastbit: the limit of {name} was not checked, since its test was skipped")
+        elif raising := _raising(config, name):
             run(["lock", f"--folder={config.rootpath}", "--pytest=", *raising], Guests())
         else:
             advice = f"restore it, or run pytest --lastbit-raise {name!r} --lastbit-reason '...'"

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ._command import Error, Guests, Result, Results, flags, run
+from ._command import Guests, flags, run
 from ._kernels import Recipe
+from ._result import Error, Result, Results
 
 Reportable = Result | Results | Recipe | str | os.PathLike[str]
 

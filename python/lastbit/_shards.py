@@ -1,6 +1,7 @@
 """Sharing a sweep among machines. The executor schedules and retries; lastbit cuts and merges."""
 
 import argparse
+import contextvars
 import json
 import os
 import subprocess
@@ -13,7 +14,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from . import _native
-from ._command import WORKER, Error, Guests, Results, flags, run
+from ._command import WORKER, Guests, flags, run
+from ._result import Error, Results
+from ._threads import LibraryState, contexts
 
 
 class Executor(Protocol):
@@ -27,8 +30,15 @@ def _threaded(args: list[str]) -> list[str]:
     return args if args[0] != "sweep" or any(arg.startswith("--threads") for arg in args) else [*args, "--threads=1"]
 
 
-def _sweep_shard(args: list[str], guests: Guests, _run: str) -> str:
-    return json.dumps(run(args, Guests(guests.callables, guests.array))[1].document)
+def _sweep_shard(args: list[str], caller: tuple[Guests, LibraryState, set[str]], token: str) -> str:
+    guests, state, libraries = caller
+
+    def sweep() -> str:
+        with state.entered(libraries):
+            own = Guests(guests.callables, guests.array, is_shard=True)
+            return json.dumps(run(args, own, waits=True)[1].document)
+
+    return contexts.get(token, contextvars.Context()).copy().run(sweep)
 
 
 def _command_shard(args: list[str], folder: str, _run: str) -> str:
@@ -49,23 +59,26 @@ def _files(
         raise Error("there must be at least one shard")
     # Dask would take a task with the same arguments for one that it has done.
     token = uuid.uuid4().hex
-    futures = [
-        executor.submit(task, [*_threaded(args), f"--shard={shard + 1}/{count}"], context, token)
-        for shard in range(count)
-    ]
+    contexts[token], futures = contextvars.copy_context(), []
     try:
+        for shard in range(count):
+            futures.append(executor.submit(task, [*_threaded(args), f"--shard={shard + 1}/{count}"], context, token))
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"shard-{shard + 1}.json") for shard in range(count)]
             for path, future in zip(paths, futures, strict=True):
                 path.write_text(future.result(), "utf-8")
             yield list(map(str, paths))
     finally:
+        del contexts[token]
         for future in futures:
             future.cancel()
 
 
 def in_shards(executor: Executor, count: int, args: list[str], guests: Guests, merging: list[str]) -> Results:
-    with _files(executor, count, _sweep_shard, args, guests) as paths:
+    from ._reach import Reach
+
+    libraries = Reach(list(guests.callables.values())).libraries | {guests.array or "numpy"}
+    with _files(executor, count, _sweep_shard, args, (guests, LibraryState.of_this_thread(), libraries)) as paths:
         return run(["merge", *paths, *merging], Guests())[1]
 
 

@@ -5,8 +5,8 @@ use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
 use lastbit_targets::{
-    Column, Instance, Kernel, KernelRequest, KernelSubject, Named, Needs, Operation, Origin, Request, Shape, Signature,
-    Subject, Target, fenv, kernel_formats,
+    ArrayNeeds, Column, Instance, Kernel, KernelRequest, KernelSubject, Named, Needs, Operation, Origin, Request,
+    Shape, Signature, Subject, Target, fenv, kernel_formats,
 };
 use pyo3::buffer::PyBuffer;
 use pyo3::ffi;
@@ -16,25 +16,32 @@ use std::sync::Mutex;
 
 pub struct Callables;
 
-/// A view of a copy that Python owns. A BLAS may sum in another order at another alignment, so that is always the same.
-fn aligned_copy<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyAny>> {
-    // SAFETY: with no source, this allocates the bytes. They are new, and those that the view shows are written first.
+/// Bytes on each side of a copy. They are NaN in every format, so that a read out of bounds shows.
+const MARGIN: usize = 4096;
+
+/// A view of a copy that Python owns, `offset` bytes past a multiple of 64.
+fn placed_copy<'py>(py: Python<'py>, bytes: &[u8], offset: usize) -> PyResult<Bound<'py, PyAny>> {
+    let size = bytes.len() + 2 * MARGIN + 128;
+    // SAFETY: with no source, this allocates `size` new bytes. Each is written here: the margins, and the copy between.
     let (room, start) = unsafe {
-        let room = Bound::from_owned_ptr_or_err(
-            py,
-            ffi::PyByteArray_FromStringAndSize(std::ptr::null(), bytes.len() as isize + 64),
-        )?;
+        let room =
+            Bound::from_owned_ptr_or_err(py, ffi::PyByteArray_FromStringAndSize(std::ptr::null(), size as isize))?;
         let data = ffi::PyByteArray_AsString(room.as_ptr()).cast::<u8>();
-        data.add(data.align_offset(64)).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        (room, data.align_offset(64) as isize)
+        let start = data.align_offset(64) + MARGIN + offset % 64;
+        data.write_bytes(0xff, start);
+        data.add(start).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        data.add(start + bytes.len()).write_bytes(0xff, size - start - bytes.len());
+        (room, start as isize)
     };
     PyMemoryView::from(&room)?.get_item(PySlice::new(py, start, start + bytes.len() as isize, 1))
 }
 
 /// Calls `adapter` on copies of `inputs`, and stores the bytes that it returns. Gives the seconds that it reports.
-fn call(adapter: &Py<PyAny>, inputs: &[&[u8]], sizes: [usize; 4], results: &mut [u8]) -> Result<f64, String> {
+///
+/// Each input comes with its copy's offset from a multiple of 64.
+fn call(adapter: &Py<PyAny>, inputs: &[(&[u8], usize)], sizes: [usize; 4], results: &mut [u8]) -> Result<f64, String> {
     let attached = |py: Python| {
-        let copies = inputs.iter().map(|bytes| aligned_copy(py, bytes)).collect::<PyResult<Vec<_>>>();
+        let copies = inputs.iter().map(|&(bytes, offset)| placed_copy(py, bytes, offset)).collect::<PyResult<Vec<_>>>();
         let stored = copies.and_then(|copies| adapter.call1(py, (copies, sizes))).and_then(|answer| {
             let (bytes, seconds): (PyBuffer<u8>, f64) = answer.extract(py)?;
             bytes.copy_to_slice(py, results).map(|()| seconds)
@@ -60,6 +67,7 @@ struct Elementwise {
     adapter: Py<PyAny>,
     needs: Needs,
     code: String,
+    constants: Vec<f64>,
     /// Held around each call, unless the callable is known to be safe in threads.
     turn: Option<Mutex<()>>,
 }
@@ -71,6 +79,10 @@ impl Target for Elementwise {
 
     fn code(&self) -> String {
         self.code.clone()
+    }
+
+    fn constants(&self, _: Format) -> Vec<f64> {
+        self.constants.clone()
     }
 
     fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
@@ -99,7 +111,9 @@ impl Drop for Calling<'_> {
 
 impl Instance for Calling<'_> {
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
-        let inputs: Vec<&[u8]> = args.iter_mut().map(|column| &*column.bytes_mut(len)).collect();
+        // A column may be unaligned on purpose.
+        let columns = args.iter_mut().map(|column| &*column.bytes_mut(len));
+        let inputs: Vec<(&[u8], usize)> = columns.map(|bytes| (bytes, bytes.as_ptr().addr() % 64)).collect();
         let _turn = self.target.turn.as_ref().map(Mutex::lock);
         call(&self.target.adapter, &inputs, [len, 0, 0, 0], results.bytes_mut(len)).map(drop)
     }
@@ -125,7 +139,8 @@ impl Kernel for Product {
     ) -> Result<f64, String> {
         let [input, output] = self.formats.map(Format::bytes);
         let inputs = [&a[..m * k * input], &b[..if self.is_sum { 0 } else { k * n * input }]];
-        call(&self.adapter, &inputs, [m, n, k, repeats as usize], &mut c[..m * n * output])
+        // A BLAS may sum in another order at another alignment, so that is always the same.
+        call(&self.adapter, &inputs.map(|bytes| (bytes, 0)), [m, n, k, repeats as usize], &mut c[..m * n * output])
             .map_err(|cause| format!("it {cause} at the shape {m}x{n}x{k}"))
     }
 }
@@ -137,8 +152,9 @@ impl Scheme for Callables {
     }
 
     fn open(&self, what: &str, request: &Request) -> Result<Subject<'static>, String> {
-        if request.call.is_some() || request.abi.is_some() || !request.cflags.trim().is_empty() {
-            return Err("a Python callable takes whole arrays; drop --call, --abi and --cflags".into());
+        let (declared, call) = ArrayNeeds::declared(request.call.as_deref().unwrap_or_default())?;
+        if !call.trim().is_empty() || request.abi.is_some() || !request.cflags.trim().is_empty() {
+            return Err("a Python callable takes whole arrays; drop --abi and --cflags, and keep only whole() and aligned() in --call".into());
         }
         Python::attach(|py| {
             let known: Option<String> = bridge(py, "recognise", (what,))?.extract().ok();
@@ -152,18 +168,25 @@ impl Scheme for Callables {
             let signature = Signature::of(&function, format, request.from);
             let kinds: Vec<&str> = signature.args.iter().copied().map(Type::name).collect();
             let adapter = bridge(py, "Elementwise", (what, kinds, format.name(), request.device.as_deref()))?;
+            let multiple = declared.multiple.max(attribute(&adapter, "multiple")?);
+            let array = ArrayNeeds { multiple, may_be_empty: false, is_slow_to_call: true, ..declared };
             let needs = Needs {
-                group: attribute(&adapter, "group")?,
+                group: array.needs().group,
+                array: Some(array),
                 block: attribute(&adapter, "block")?,
                 ..Needs::default()
             };
             let turn = (!attribute::<bool>(&adapter, "is_thread_safe")?).then(Mutex::default);
-            let (origin, code) = (origin(&adapter)?, lastbit_targets::digest(&attribute::<Vec<u8>>(&adapter, "code")?));
+            // It has no digest if some of its code could not be seen.
+            let code = Some(attribute::<Vec<u8>>(&adapter, "code")?).filter(|code| !code.is_empty());
+            let (origin, code) =
+                (origin(&adapter)?, code.map(|code| lastbit_targets::digest(&code)).unwrap_or_default());
+            let constants = attribute(&adapter, "constants")?;
             Ok(Subject {
                 name: format!("py:{what}"),
                 function,
                 signature,
-                target: Box::new(Elementwise { adapter: adapter.unbind(), needs, code, turn }),
+                target: Box::new(Elementwise { adapter: adapter.unbind(), needs, code, constants, turn }),
                 origin,
             })
         })

@@ -113,6 +113,51 @@ def test_buffers_and_dlpack_are_taken():
             )
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        np.float32,
+        np.complex64,
+        torch.tensor,
+        lambda x: torch.tensor(x).bfloat16(),
+        lambda x: torch.tensor(x).to_sparse(),
+        lambda x: {"w": torch.nn.Parameter(torch.tensor(x))},
+        lambda x: array.array("d", x * 1e-3),
+        lambda x: (x * 1e-3).tolist(),
+        jnp.asarray,
+    ],
+)
+def test_atol_shrinks_with_small_data_unless_it_is_given(wrap):
+    gradients = np.float32(np.random.default_rng(0).normal(size=200) * 1e-6)
+    near = gradients.copy()
+    gradients[0], near[0] = 2e-14, 1e-14
+    lastbit.assert_close(wrap(near), wrap(gradients))
+    lastbit.assert_close(wrap(gradients * 1e-3), wrap(gradients), rtol=0, atol=1e-5)
+    assert outcome(lastbit.assert_close, wrap(gradients * 1e-3), wrap(gradients)) is AssertionError
+
+
+def test_assert_close_and_diff_have_one_default(monkeypatch):
+    random, seen = np.random.default_rng(0), set()
+    for _ in range(200):
+        expected = np.float32(random.normal(size=3000) * random.choice([1e-20, 1e-3, 0.5, 4]))
+        actual, expected[7] = expected.copy(), 0
+        actual[7] = 1e-5 * min(1, np.sqrt(np.mean(np.float64(expected) ** 2))) * random.choice([0.03, 0.95, 1.05])
+        due = None if lastbit.diff(actual, expected) else AssertionError
+        seen.add(due)
+        assert outcome(lastbit.assert_close, actual, expected) is due
+        with monkeypatch.context() as patch:
+            patch.delitem(sys.modules, "torch")
+            assert outcome(lastbit.assert_close, actual, expected) is due
+    assert len(seen) == 2
+
+
+def test_an_array_of_the_standard_library_is_a_sequence_as_in_torch():
+    hundred, near = array.array("f", [100]), array.array("f", [100.0001])
+    others = [near, [100.0], (100.0,), array.array("d", [100]), array.array("i", [100]), np.float32([100])]
+    for other in [*others, hundred * 2, memoryview(near)]:
+        assert outcome(lastbit.assert_close, hundred, other) == outcome(torch.testing.assert_close, hundred, other)
+
+
 def test_the_command_reads_torchs_files_safely(command, tmp_path):
     state = {"layer": {"weight": torch.arange(6.0).reshape(2, 3).T.bfloat16()}, "step": 3}
     torch.save(state, tmp_path / "a.pt")
@@ -121,5 +166,8 @@ def test_the_command_reads_torchs_files_safely(command, tmp_path):
     torch.save(state, tmp_path / "b.pt")
     ran = command("diff", "a.pt", "b.pt")
     assert ran.returncode == 1 and "layer.weight" in ran.stdout
+    torch.save({**state, "status": "ok"}, tmp_path / "ok.pt")
+    torch.save({**state, "status": "diverged"}, tmp_path / "bad.pt")
+    assert (command("diff", "ok.pt", "ok.pt").returncode, command("diff", "bad.pt", "ok.pt").returncode) == (0, 2)
     torch.save({"code": outcome}, tmp_path / "c.pt")
     assert "safe loader" in command("diff", "a.pt", "c.pt").stderr

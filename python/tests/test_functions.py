@@ -50,6 +50,33 @@ def test_the_libraries_own_functions_are_recognised(target, name):
     assert result.function == name and result.max_ulp < 20 and result.special == 0
 
 
+def test_torchs_frac_is_not_modf():
+    assert lastbit.assert_ulp(torch.frac, "cr", format="f16").exhaustive
+    assert not lastbit.sweep(torch.frac, fn="modf", limit="cr", format="f16")
+
+
+def test_a_device_is_a_name_or_a_librarys_object():
+    cases = [(np.sqrt, "cpu:0"), (torch.abs, "cpu:0"), (jnp.abs, "cpu:0"), (jnp.abs, jax.devices()[0])]
+    for target, device in [*cases, (lambda x: x.abs(), torch.device("cpu", 0)), (lambda x: abs(x), jax.devices()[0])]:
+        result = lastbit.assert_ulp(
+            target, "cr", fn="sqrt" if target is np.sqrt else "fabs", range=(1, 1.001), device=device
+        )
+        assert result.origin.arrays.endswith("on cpu:0")
+    assert "jax" in result.origin.arrays and lastbit.audit(torch.matmul, (2, 2, 8), device="cpu:0")
+    with pytest.raises(lastbit.Error, match="JAX has no device cpu:99"):
+        lastbit.sweep(jnp.abs, device="cpu:99")
+
+
+def test_a_timing_waits_on_each_tensors_own_device(monkeypatch):
+    class OnSecondGpu(torch.Tensor):
+        device = torch.device("cuda", 1)
+
+    waited = []
+    monkeypatch.setattr(torch.accelerator, "synchronize", waited.append)
+    lastbit._devices.wait_for([torch.ones(1), torch.ones(1).as_subclass(OnSecondGpu)])
+    assert waited == [torch.device("cuda", 1)]
+
+
 def test_a_name_that_computes_something_else_is_not():
     for target in (np.remainder, np.max, lambda x: x):
         with pytest.raises(lastbit.Error, match="fn="):
@@ -68,6 +95,30 @@ def test_a_range_holds_the_very_floats_that_it_is_given():
     x = 0.1 + 0.2
     assert lastbit.sweep(np.exp, format="f64", range=(x, x)).inputs == 1
     assert lastbit.sweep(np.add, range={"x": [(1, 1), (2, 2)], "y": "3..3"}).inputs == 2
+
+
+def test_short_unaligned_and_unlike_arrays_are_tried():
+    def verdict(is_wrong, **options):
+        return lastbit.sweep(lambda x: -x if is_wrong(x) else x, fn="x", format="f16", limit="cr", **options).verdict
+
+    def is_ragged(x):
+        return len(x) % 4 != 0
+
+    def is_unaligned(x):
+        return x.ctypes.data % 32 != 0
+
+    assert verdict(is_ragged) == verdict(is_unaligned) == "fail"
+    assert verdict(lambda x: len(x) < 1000 and x.max() > 6e4 and 0 < abs(x).min() < 1e-4) == "fail"
+    assert verdict(lambda x: is_ragged(x) or is_unaligned(x), call="whole(4); aligned(32)") == "pass"
+    with pytest.raises(lastbit.Error, match="whole arrays"):
+        verdict(is_ragged, call="f(x)")
+
+
+def test_a_search_tries_the_callables_own_constants():
+    def target(x):
+        return np.where(x == 1.2345678912345, 0, np.sqrt(x))
+
+    assert not lastbit.sweep(target, fn="sqrt", format="f64", range=(1, 2), limit="cr", budget=50_000)
 
 
 def test_no_limit_is_no_pass():

@@ -34,3 +34,10 @@ def test_a_ladder_takes_callables():
     steps = lastbit.tradeoff(np.matmul, (32, 32, 256), candidate=wide, step="split-k-2", budget="10ms")
     assert steps[0].vs_stock.identical == 1 and steps[-1].vs_exact.rms < steps[0].vs_exact.rms
     assert "match-stock" in repr(steps)
+
+
+def test_a_read_past_the_end_meets_nan():
+    def overreading(x):
+        return x.sum() + 0 * np.lib.stride_tricks.as_strided(x, [len(x) + 1])[-1]
+
+    assert lastbit.audit(np.sum, 30) and not lastbit.audit(overreading, 30)

@@ -1,3 +1,5 @@
+import pytest
+
 TEST = """
 import numpy as np
 def test_cube(ulp):
@@ -29,3 +31,24 @@ def test_limits_are_kept_and_only_raised_on_record(pytester):
     assert "faster" in lock.read_text()
     assert status("def test_other(): pass", "--lastbit-raise=test_a.py::test_cube", "--lastbit-reason=gone") == 0
     assert "[entry." not in lock.read_text()
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2", "--dist=loadgroup")], ids=["alone", "xdist"])
+def test_a_limit_whose_test_has_gone_fails_the_run(pytester, workers):
+    def status(source, *args):
+        pytester.makepyfile(test_a="import pytest\n" + source, test_b="def test_other(): pass")
+        return pytester.runpytest("-p", "no:cacheprovider", "--assert=plain", *workers, *args).ret
+
+    test = "def test_half(ulp): ulp(lambda x: x / 2, fn='x/2', range=(1, 1.001))"
+    broken = test.replace("x / 2", "x / 3")
+    assert status(test, "--lastbit-lock") == status("@pytest.mark.xdist_group('g')\n" + test) == 0
+    assert status(test.replace("test_half", "check_half")) == 1
+    assert status("@pytest.mark.xfail\n" + broken) == 1
+    if not workers:
+        for gone in ("", "@pytest.mark.skip\n" + broken, "def test_half(ulp): pass"):
+            assert status(gone) == status(gone, ".") == status(gone, "test_a.py") == 1
+        assert status(test, "-o", "python_files=test_b.py") == 1
+        for choice in (["test_b.py"], ["--ignore=test_a.py"], ["-k", "other"], ["test_b.py::test_other"]):
+            assert status(broken, *choice) == 0
+        assert status("pytest.importorskip('absent')\n" + test) == 0
+    assert status("", "--lastbit-raise=test_a.py::test_half", "--lastbit-reason=gone") == status("") == 0
