@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 
 const C_EXTENSIONS: &[&str] = &["c", "h"];
 const CPP_EXTENSIONS: &[&str] = &["C", "H", "cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++"];
+/// The name of each library that is built.
+pub(crate) const BUILT: &str = "lastbit-shim.so";
 /// A library's calls to its own functions stay inside it, and what only its `main` needs is left out.
 const LINK_FLAGS: &[&str] = if cfg!(target_os = "macos") {
     &["-Wl,-dead_strip"]
@@ -67,7 +69,7 @@ impl<'a> Build<'a> {
         let folder =
             tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}; set TMPDIR"))?;
         let (shim, library) =
-            (folder.path().join(if self.is_cpp { "shim.cc" } else { "shim.c" }), folder.path().join("shim.so"));
+            (folder.path().join(if self.is_cpp { "shim.cc" } else { "shim.c" }), folder.path().join(BUILT));
         let (include, mut complaint) = (self.source.map(include).transpose()?.unwrap_or_default(), None);
         for text in shims {
             std::fs::write(&shim, format!("{include}{text}"))

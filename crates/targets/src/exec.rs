@@ -1,10 +1,13 @@
 //! A function that another program computes, through its standard input and output. `docs/devices.md` has the protocol.
 
-use crate::{Column, Consecutive, Instance, Needs, Request, Signature, Subject, Target};
+use crate::{ArrayNeeds, Column, Consecutive, Instance, Needs, Request, Signature, Subject, Target};
 use lastbit_float::{Args, Format};
 use lastbit_oracle::Function;
+use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 const REQUEST: &[u8; 4] = b"LBQ1";
@@ -40,9 +43,24 @@ pub(crate) fn open(target: &str, line: &str, request: &Request) -> Result<Subjec
     })
 }
 
+/// The programs and libraries that each command's processes had mapped at its first answer.
+static MAPPED: Mutex<BTreeMap<String, Vec<PathBuf>>> = Mutex::new(BTreeMap::new());
+
+/// Empty until the command has answered, and where the system does not say.
+pub(crate) fn mapped_files(line: &str) -> Vec<PathBuf> {
+    MAPPED.lock().unwrap_or_else(PoisonError::into_inner).get(line).cloned().unwrap_or_default()
+}
+
+fn mapped_by_family(process: &str) -> Vec<PathBuf> {
+    let children = std::fs::read_to_string(format!("/proc/{process}/task/{process}/children")).unwrap_or_default();
+    let own = crate::library::mapped::executable_files(process).unwrap_or_default();
+    own.into_iter().chain(children.split_whitespace().flat_map(mapped_by_family)).collect()
+}
+
 impl Target for Runner {
     fn needs(&self) -> Needs {
-        Needs { block: BLOCK, is_remote: true, ..Needs::default() }
+        let array = Some(ArrayNeeds { is_slow_to_call: true, may_be_empty: false, ..ArrayNeeds::default() });
+        Needs { block: BLOCK, is_remote: true, array, ..Needs::default() }
     }
 
     fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
@@ -111,7 +129,11 @@ impl Running<'_> {
             Ok([_, _, _, _, count @ ..]) if u32::from_le_bytes(count) as usize != len => {
                 Err(format!("answered with {} results for {len} inputs", u32::from_le_bytes(count)))
             }
-            Ok(_) => Ok(()),
+            Ok(_) => {
+                let mut mapped = MAPPED.lock().unwrap_or_else(PoisonError::into_inner);
+                mapped.entry(self.0.line.clone()).or_insert_with(|| mapped_by_family(&self.1.id().to_string()));
+                Ok(())
+            }
             Err(error) => Err(self.end().map_or(format!("stopped answering ({error})"), |status| {
                 format!("ended before its answer was whole ({status})")
             })),

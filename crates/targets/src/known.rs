@@ -1,5 +1,9 @@
 //! What a symbol's name says about it: C's conventions, the vector function ABI, and SLEEF's.
 
+mod signatures;
+
+pub(crate) use signatures::{obstacle, settle};
+
 use lastbit_float::{Format, names};
 use lastbit_oracle::Function;
 
@@ -9,6 +13,7 @@ const NOT_IN_C: &[&str] = &[
     "sub",
     "mul",
     "div",
+    "divide",
     "convert",
     "recip",
     "degrees",
@@ -51,9 +56,42 @@ pub(crate) struct Known {
     pub outputs: Vec<(&'static str, Output)>,
     /// None if the name does not say.
     pub format: Option<Format>,
+    /// The arguments' format, if it is not the result's.
+    pub from: Option<Format>,
+    /// How many arguments it takes, if the name says that much without `outputs`.
+    pub arguments: Option<usize>,
+    /// Whether its lanes would fill only part of a register, were they f32.
+    pub may_be_double: bool,
     pub lanes: usize,
     /// The CPU features that it needs.
     pub features: &'static [&'static str],
+}
+
+impl Default for Known {
+    /// A scalar function of which nothing is known.
+    fn default() -> Known {
+        Known {
+            outputs: Vec::new(),
+            format: None,
+            from: None,
+            arguments: None,
+            may_be_double: false,
+            lanes: 1,
+            features: &[],
+        }
+    }
+}
+
+impl Known {
+    /// Before AVX2, eight integers are passed in two halves, and not as the one vector that a shim would pass.
+    fn splits_integers(&self) -> bool {
+        let takes_integer = |name: &str| {
+            Function::listings().any(|listing| listing.names[0] == name && listing.arguments.contains('n'))
+        };
+        self.lanes > 4
+            && matches!(self.features, ["avx" | "fma4"])
+            && self.outputs.iter().any(|(name, _)| takes_integer(name))
+    }
 }
 
 /// Reads `symbol`. An error says why a recognised name cannot be called.
@@ -99,36 +137,38 @@ fn outputs(stem: &str, symbol: &str) -> Option<Vec<(&'static str, Output)>> {
 }
 
 fn scalar(name: &str, symbol: &str) -> Option<Known> {
-    let suffixes =
-        [("", Format::F64), ("f", Format::F32), ("f16", Format::F16), ("f32", Format::F32), ("f64", Format::F64)];
+    let mut suffixes = signatures::REAL_TYPES.into_iter().chain([("f16", Format::F16)]);
     let (name, reentrant) = name.strip_suffix("_r").map_or((name, ""), |name| (name, "_r"));
-    suffixes.into_iter().find_map(|(suffix, format)| {
+    suffixes.find_map(|(suffix, format)| {
         let outputs = outputs(&format!("{}{reentrant}", name.strip_suffix(suffix)?), symbol)?;
-        let format = (!suffix.is_empty() || !NOT_IN_C.contains(&outputs[0].0)).then_some(format);
-        Some(Known { outputs, format, lanes: 1, features: &[] })
+        let format = (!suffix.is_empty() || !NOT_IN_C.contains(&name)).then_some(format);
+        Some(Known { outputs, format, ..Known::default() })
     })
 }
 
 /// Reads what follows `_ZGV`: the instruction set, `N`, the lanes, a `v` for each parameter, `_` and a C name.
 fn vector(rest: &str) -> Option<Known> {
     let (head, name) = rest.split_once('_')?;
-    let (features, pointer_bytes): (&[&str], usize) = match head.get(..2)? {
-        "bN" => (&["sse2"], 16),
-        "cN" => (&["avx"], 16),
-        "dN" => (&["avx2"], 32),
-        "eN" => (&["avx512f"], 64),
-        "nN" => (&["neon"], 16),
+    let (features, float_bytes, pointer_bytes): (&[&str], usize, usize) = match head.get(..2)? {
+        "bN" => (&["sse2"], 16, 16),
+        "cN" => (&["avx"], 32, 16),
+        "dN" => (&["avx2"], 32, 32),
+        "eN" => (&["avx512f"], 64, 64),
+        "nN" => (&["neon"], 16, 16),
         _ => return None,
     };
-    let lanes = head[2..].trim_end_matches('v').parse().ok()?;
-    let mut known = scalar(name, name).unwrap_or(Known { outputs: Vec::new(), format: None, lanes, features });
+    let lanes: usize = head[2..].trim_end_matches('v').parse().ok()?;
+    let mut known = scalar(name, name).unwrap_or_default();
+    let has_two_outputs = known.outputs.len() == 2 && name.starts_with("sincos");
     for (index, (_, output)) in known.outputs.iter_mut().enumerate() {
         if *output != Output::Returned {
-            head.ends_with("vvv").then_some(())?;
+            (has_two_outputs && head.ends_with("vvv")).then_some(())?;
             *output = Output::Pointers(index, pointer_bytes);
         }
     }
-    Some(Known { lanes, features, ..known })
+    let arguments = known.outputs.is_empty().then(|| head.matches('v').count());
+    Some(Known { lanes, features, arguments, may_be_double: lanes < float_bytes / 4, ..known })
+        .filter(|known| !known.splits_integers())
 }
 
 /// Reads what follows `Sleef_`: a name, the type with its lanes, and `_` with a bound or an instruction set.
@@ -147,6 +187,8 @@ fn sleef(rest: &str) -> Option<Known> {
     let rest = ["cinz_", "finz_"].into_iter().find_map(|prefix| rest.strip_prefix(prefix)).unwrap_or(rest);
     let (head, tail) = rest.split_once('_').unwrap_or((rest, ""));
     let head = head.strip_prefix("fast").unwrap_or(head);
+    // SLEEF's `frfrexp` returns the fraction alone.
+    let (head, is_fraction) = if head.starts_with("frfrexp") { (&head[2..], true) } else { (head, false) };
     let typed = head.trim_end_matches(|c: char| c.is_ascii_digit());
     let as_vector = head[typed.len()..].parse::<usize>().ok().and_then(|lanes| {
         let name = typed.strip_suffix('d').or(typed.ends_with('f').then_some(typed))?;
@@ -155,10 +197,10 @@ fn sleef(rest: &str) -> Option<Known> {
     let mut known = as_vector.or_else(|| scalar(head, head))?;
     let several = known.outputs.len() > 1;
     for (index, (_, output)) in known.outputs.iter_mut().enumerate().filter(|(_, (_, out))| *out != Output::Returned) {
-        *output = several.then_some(Output::Member(index))?;
+        *output = if is_fraction { Output::Returned } else { several.then_some(Output::Member(index))? };
     }
     known.features = SETS.iter().find(|(set, _)| tail.ends_with(set)).map_or(&[], |(_, features)| features);
-    Some(known)
+    Some(known).filter(|known| !known.splits_integers())
 }
 
 /// Whether this CPU has a feature named above.

@@ -1,5 +1,7 @@
 //! Loading shared libraries and finding their symbols.
 
+pub(crate) mod mapped;
+
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::ffi::{CStr, OsStr, c_void};
 use std::mem::ManuallyDrop;
@@ -21,6 +23,7 @@ const OWN_SYMBOLS_FIRST: i32 = 0;
 impl Loaded {
     /// Opens a file, or else a library on the system's search path.
     pub fn open(name: impl AsRef<OsStr>) -> Result<Loaded, String> {
+        mapped::note_our_own();
         let name = Path::new(&name);
         let path = if name.is_file() { Path::new(".").join(name) } else { name.to_owned() };
         // SAFETY: running the library's initialisers is what the user asked for.

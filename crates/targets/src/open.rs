@@ -1,5 +1,7 @@
 //! From a target as the user wrote it to something that can be called.
 
+mod files;
+
 use crate::caller::through_shim;
 use crate::compile;
 use crate::device::{self, Backend};
@@ -87,9 +89,7 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
     }
     let (place, symbol) = split(target)?;
     let known = known::read(symbol)?;
-    let unknown = Known { outputs: Vec::new(), format: None, lanes: 1, features: &[] };
-    let known = known.unwrap_or(unknown);
-    if let Some(feature) = known.features.iter().find(|feature| !known::cpu_has(feature)) {
+    if let Some(feature) = known.iter().flat_map(|known| known.features).find(|feature| !known::cpu_has(feature)) {
         return Err(format!(
             "`{symbol}` needs {feature}, which this CPU lacks; choose a variant for another instruction set"
         ));
@@ -103,17 +103,15 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
     let linked = linked.transpose()?;
 
     // The compiler checks a source file's types, and a line of C is the user's own.
-    let name_binds = source.is_none() && request.call.is_none() && request.abi.is_none();
-    if let Some(named) = known.format.filter(|_| name_binds)
-        && let Some(given) = [request.format, request.from].into_iter().flatten().find(|&given| given != named)
-    {
-        return Err(format!(
-            "by its name `{symbol}` is {named}, not {given}; drop the format, or add --abi to overrule the name"
-        ));
-    }
+    let is_system = linked.as_ref().is_some_and(|linked| is_of_system(symbol, linked.address));
+    let name_binds = source.is_none() && request.call.is_none() && (request.abi.is_none() || is_system);
+    let known = match source {
+        Some(_) => known.unwrap_or_default(),
+        None => known::settle(symbol, known, is_system, request)?,
+    };
     let format = request.format.or(known.format).unwrap_or(Format::F32);
     let subject = |(function, output): (Function, Output)| {
-        let signature = Signature::of(&function, format, request.from);
+        let signature = Signature::of(&function, format, request.from.or(known.from));
         let form = match (&request.call, request.abi.unwrap_or(Abi::Lanes(known.lanes))) {
             (Some(line), _) if linked.is_some() && !shim::mentions(line, symbol) => {
                 return Err(format!("--call must call `{symbol}`, as in --call '{symbol}(count, out, in)'"));
@@ -180,6 +178,13 @@ pub fn named(target: &str) -> Option<Named> {
     Some(Named { functions: known.outputs.iter().map(|(name, _)| *name).collect(), format: known.format, is_standard })
 }
 
+impl Named {
+    /// Whether a library's symbol of this name is, by C's conventions, no function from floats to floats.
+    pub fn is_ruled_out(symbol: &str) -> bool {
+        known::obstacle(symbol).is_some()
+    }
+}
+
 pub(crate) fn split(target: &str) -> Result<(Option<&str>, &str), String> {
     // A C++ name has colons of its own, in pairs.
     let lone = |&(at, _): &(usize, &str)| !target[..at].ends_with(':') && !target[at + 1..].starts_with(':');
@@ -200,6 +205,11 @@ pub(crate) fn split(target: &str) -> Result<(Option<&str>, &str), String> {
 pub(crate) struct Linked {
     pub address: usize,
     pub origin: Origin,
+}
+
+/// Whether a symbol is that of the system's C library, libmvec or SLEEF, whose signatures are certain.
+fn is_of_system(symbol: &str, address: usize) -> bool {
+    Loaded::open(known::home(symbol)).is_ok_and(|home| home.address(symbol) == Some(address as *mut _))
 }
 
 pub(crate) fn link(place: Option<&str>, symbol: &str) -> Result<Linked, String> {
@@ -236,7 +246,17 @@ fn outputs(
     let mut named = named.collect::<Result<Vec<_>, String>>()?;
     let Some(text) = &request.function else {
         return match named.len() {
-            0 => Err(format!("the name `{symbol}` does not say what it computes; add --fn NAME or --fn 'FORMULA'")),
+            0 => {
+                let is_guessed = name_binds && known.format.or(request.format).is_none() && known.lanes == 1;
+                let signature = if is_guessed {
+                    ". Unless it takes and returns float, also add --format, --abi or --call"
+                } else {
+                    ""
+                };
+                Err(format!(
+                    "the name `{symbol}` does not say what it computes; add --fn NAME or --fn 'FORMULA'{signature}"
+                ))
+            }
             2.. if request.call.is_some() => {
                 Err(format!("`{symbol}` has several outputs; add --fn to say which --call gives"))
             }
@@ -245,6 +265,9 @@ fn outputs(
     };
     let function = read(text)?;
     let same = named.iter().position(|(known, _)| known.name() == function.name());
+    // A vector function's name does not tell an integer from a float.
+    let fits =
+        |count: usize| function.arguments().len() == count && (known.lanes > 1 || !function.arguments().contains('n'));
     let output = match (same, named.as_slice()) {
         (Some(index), _) => named.swap_remove(index).1,
         (None, [(only, output)]) if only.arguments() == function.arguments() => output.clone(),
@@ -255,6 +278,10 @@ fn outputs(
                 "`{symbol}` computes {}, whose arguments or outputs do not fit `{text}`",
                 all.join(" and ")
             ));
+        }
+        (None, []) if name_binds && known.arguments.is_some_and(|count| !fits(count)) => {
+            let count = known.arguments.unwrap_or_default();
+            return Err(format!("by its name `{symbol}` takes {count} float(s), which do not fit `{text}`"));
         }
         _ => Output::Returned,
     };

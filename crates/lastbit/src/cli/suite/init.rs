@@ -40,18 +40,28 @@ fn init(InitArgs { file, ranges, allow }: &InitArgs) -> Result<usize, String> {
     }
     let (file, wanted) = file.rsplit_once(':').filter(|_| !Path::new(file).exists()).unwrap_or((file, ""));
     let is_text = is_source(file) || Backend::of(&format!("{file}:f")).is_some();
-    let mut found =
+    let found =
         if is_text { source_functions(&read_text(file.as_ref(), MAX_BYTES)?) } else { library_functions(file)? };
     if !wanted.is_empty() {
         let near = names::nearest(wanted, found.iter().map(|(name, _)| name.as_str()));
         let hint = near.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
-        found.retain(|(name, _)| name == wanted);
-        found.first().ok_or(format!("{file} has no function `{wanted}` on scalar floats{hint}"))?;
+        let is_there = found.iter().any(|(name, _)| name == wanted);
+        is_there.then_some(()).ok_or(format!("{file} has no function `{wanted}` on scalar floats{hint}"))?;
     } else if found.is_empty() {
         return Err(format!("{file} has no function on scalar floats; write {SUITE} by hand, with `abi` or `call`"));
     }
     allow.iter().try_for_each(|list| Waivers::default().add(list))?;
-    let (text, recognised) = starting_suite(file, found, &[("range", ranges), ("allow", allow)]);
+    let (text, recognised) = starting_suite(
+        file,
+        found,
+        Some(wanted).filter(|name| !name.is_empty()),
+        &[("range", ranges), ("allow", allow)],
+    );
+    if !wanted.is_empty() && !text.contains("[[function]]") {
+        return Err(format!(
+            "by its name `{wanted}` is no known function from floats to floats; write {SUITE} by hand"
+        ));
+    }
     check_ranges(&text, ranges)?;
     atomic(SUITE.as_ref())?(text.as_bytes()).map(|_| recognised)
 }
