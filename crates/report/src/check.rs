@@ -33,6 +33,9 @@ enum Cause {
 #[allow(missing_docs)]
 pub struct Baseline {
     pub max_ulp: f64,
+    /// What the same search found then, if `lock` went on to look harder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub searched_max_ulp: Option<f64>,
     pub misrounded: u64,
     /// Whether it tried the same inputs, and whether it tried all of these.
     pub is_same_method: bool,
@@ -68,6 +71,9 @@ pub struct CheckReport {
     /// The largest error at a stored witness, and whether one breaks the limit.
     pub witness_max_ulp: f64,
     pub witness_fails: bool,
+    /// Whether `lock` gave up because longer searches kept finding larger errors.
+    #[serde(default)]
+    pub climbing: bool,
     #[serde(flatten)]
     pub checked: Checked,
 }
@@ -85,6 +91,7 @@ impl CheckReport {
             baseline: None,
             witness_max_ulp: 0.0,
             witness_fails: false,
+            climbing: false,
             checked,
         };
         report.classify();
@@ -103,7 +110,11 @@ impl CheckReport {
     pub fn classify(&mut self) {
         let mut moved = Status::Holds;
         if let Checked::Function(sweep) = &mut self.checked {
-            sweep.verdict = if self.witness_fails { Verdict::Fail } else { sweep.verdict };
+            sweep.verdict = match sweep.verdict {
+                _ if self.witness_fails => Verdict::Fail,
+                Verdict::Pass | Verdict::Measured if self.climbing => Verdict::Incomplete,
+                verdict => verdict,
+            };
             (self.status, self.cause) = (Status::Broken, None);
             if let Some(baseline) = &self.baseline {
                 let largest = sweep.max_ulp.max(self.witness_max_ulp);
@@ -111,6 +122,7 @@ impl CheckReport {
                 let is_worse = largest > baseline.max_ulp || sweep.verdict == Verdict::Fail;
                 let has_changed = baseline.has_changed
                     || (is_alike && sweep.misrounded != baseline.misrounded)
+                    || (is_alike && baseline.searched_max_ulp.is_some_and(|then| then != sweep.max_ulp))
                     || (is_worse
                         && largest > self.witness_max_ulp
                         && (baseline.is_same_method || baseline.covers_inputs)
@@ -121,7 +133,13 @@ impl CheckReport {
                     (largest > baseline.max_ulp).then_some(Cause::NewInput)
                 };
                 moved = match self.cause {
-                    Some(_) if is_alike && largest < baseline.max_ulp => Status::Improved,
+                    Some(_)
+                        if is_alike
+                            && largest < baseline.max_ulp
+                            && baseline.searched_max_ulp.is_none_or(|then| sweep.max_ulp < then) =>
+                    {
+                        Status::Improved
+                    }
                     Some(_) => Status::Drifted,
                     None => Status::Holds,
                 };
@@ -165,7 +183,7 @@ impl CheckReport {
                 before.unwrap_or_default(),
                 limit.unwrap_or_default()
             ));
-            if sweep.over_limit + sweep.special > 0 || self.status == Status::Incomplete {
+            if sweep.over_limit + sweep.special > 0 || (self.status == Status::Incomplete && !self.climbing) {
                 lines.extend(
                     sweep
                         .conclusion()

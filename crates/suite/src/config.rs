@@ -10,7 +10,7 @@ const VERSION: u32 = 1;
 const MAX_VARIANTS: usize = 256;
 const COMMON_KEYS: &str = "name target cc cflags device format abi call half seed timeout";
 const FUNCTION_KEYS: &str = "fn from range limit abs-limit spec math allow rounding saturate budget threads";
-const KERNEL_KEYS: &str = "recipe shape layout out-format grid block";
+const KERNEL_KEYS: &str = "recipe shape layout out-format grid block aligned zeroed-output";
 
 type Table = Spanned<BTreeMap<Spanned<String>, Value>>;
 
@@ -66,6 +66,7 @@ pub struct Entry {
 }
 
 /// All of a `lastbit.toml`.
+#[derive(Default)]
 #[allow(missing_docs)]
 pub struct Suite {
     /// The Markdown file that holds the published table.

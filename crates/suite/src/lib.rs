@@ -4,13 +4,15 @@
 
 mod config;
 mod init;
+mod limit;
 mod lock;
 mod promise;
 mod table;
 
 pub use config::{Entry, Setting, Suite, Variant};
 pub use init::{library_functions, source_functions, starting_suite};
-pub use lock::{Lock, Locked, Measurement, Raise, Stored};
+pub use limit::{HEADROOM, has_settled};
+pub use lock::{CheckSearch, Lock, Locked, Measurement, Raise, Stored};
 pub use promise::Promise;
 pub use table::with_table;
 

@@ -46,6 +46,18 @@ impl TryFrom<String> for Stored {
     }
 }
 
+/// What the search that `check` repeats found, where `lock` went on to look harder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs)]
+pub struct CheckSearch {
+    pub method: String,
+    /// A digest of the numbers in the target's code. With others, the same method tries other inputs.
+    pub constants: String,
+    pub max_ulp: f64,
+    pub misrounded: u64,
+}
+
 /// What one variant did on one platform.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,6 +75,8 @@ pub struct Measurement {
     pub results: String,
     pub witnesses: Vec<Stored>,
     pub environment: BTreeMap<String, String>,
+    #[serde(default, rename = "check", skip_serializing_if = "Option::is_none")]
+    pub check_search: Option<CheckSearch>,
 }
 
 /// One entry.

@@ -20,7 +20,7 @@ fn row(name: &str, Locked { promise, measured, .. }: &Locked) -> String {
             promise.shapes.join(", "),
             "the bits of its recipe".into(),
             String::new(),
-            String::new(),
+            promise.allow.join(", "),
         ],
         false => [
             name.into(),

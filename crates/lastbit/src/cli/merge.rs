@@ -2,6 +2,8 @@
 
 use super::Output;
 use super::files::read_result_text;
+use super::resume::without_identity;
+use super::suite::check::tally;
 use super::words::{command_line, without};
 use clap::Args;
 use lastbit_report::{CheckReport, Checked, Document, Saved, SweepReport};
@@ -99,13 +101,13 @@ pub(super) fn run(options: &MergeArgs, mut output: Output<Merged>) -> u8 {
     }) {
         match result {
             Merged::Sweep(report) => {
-                let report = report.conclude();
+                let report = without_identity(*report).conclude();
                 output.text(&format!("{}{report}", if output.document.results.is_empty() { "" } else { "\n" }));
                 output.keep(report.verdict.exit_status(), Merged::Sweep(report.into()));
             }
             Merged::Check(mut report) => {
                 if let Checked::Function(sweep) = report.checked {
-                    report.checked = Checked::Function(sweep.conclude().into());
+                    report.checked = Checked::Function(without_identity(*sweep).conclude().into());
                 }
                 report.classify();
                 output.text(&report.to_string());
@@ -113,6 +115,9 @@ pub(super) fn run(options: &MergeArgs, mut output: Output<Merged>) -> u8 {
                 output.keep(report.verdict().exit_status(), Merged::Check(report));
             }
         }
+    }
+    if let Some(tally) = tally(&checks).filter(|_| output.status == 0) {
+        output.text(&format!("\nPASS: every limit that was checked holds: {tally}.\n"));
     }
     output.junit(options.junit.as_deref(), &checks);
     output.finish()

@@ -12,6 +12,7 @@ mod kernel;
 mod list;
 mod merge;
 mod output;
+mod outputs;
 mod race;
 mod replay;
 mod report;
@@ -27,8 +28,10 @@ mod words;
 mod worker;
 
 use args::{Cli, Command};
-use clap::{CommandFactory, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use files::Sink;
 use output::{Destination, Output};
+use outputs::RunFiles;
 use std::ffi::OsString;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -82,8 +85,9 @@ impl Host {
 /// Runs the command with `args`, which leave out the program's name, and gives its exit status.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
-    let cli = match parse(&args) {
-        Ok(cli) => cli,
+    let matches = Cli::command().try_get_matches_from([OsString::from("lastbit")].iter().chain(&args));
+    let (cli, matches) = match matches.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
+        Ok(parsed) => parsed,
         Err(error) => {
             match &host.session {
                 Some(session) => session.add(false, &error.to_string()),
@@ -94,7 +98,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
     };
     lastbit_targets::fenv::standard(|| match &cli.worker {
         Some(order) => worker::serve(order, |order, board| work(&cli.command, order, board)),
-        None => start(&cli, host, &args),
+        None => start(&cli, &matches, host, &args),
     })
 }
 
@@ -116,7 +120,7 @@ fn work(command: &Command, order: &worker::Order, board: &board::Board) -> Resul
     }
 }
 
-/// Refuses an `--html` that could not be written, or would replace another sort of file, before the long work.
+/// Refuses an `--html` that has no page, or would replace another sort of file.
 fn check_page(Cli { command, html, .. }: &Cli) -> Result<(), String> {
     let Some(path) = html else { return Ok(()) };
     match command {
@@ -125,29 +129,43 @@ fn check_page(Cli { command, html, .. }: &Cli) -> Result<(), String> {
             Err("this command has no page; drop --html".into())
         }
         Command::Sweep(sweep) if sweep.show_source => Err("--show-source has no page; drop --html".into()),
-        _ if !["html", "htm"].contains(&files::extension(path).as_str()) => {
+        _ if matches!(Sink::of(path), Sink::File) && !["html", "htm"].contains(&files::extension(path).as_str()) => {
             Err(format!("{} must end in .html; `lastbit report` writes the other kinds of page", path.display()))
         }
-        _ => files::atomic(path).map(drop),
+        _ => Ok(()),
     }
 }
 
-fn start(cli @ Cli { command, json, html, .. }: &Cli, host: &Host, args: &[OsString]) -> u8 {
+fn start(cli @ Cli { command, json, html, .. }: &Cli, matches: &ArgMatches, host: &Host, args: &[OsString]) -> u8 {
     let typed = args.iter().map(|arg| arg.to_string_lossy().into_owned());
     let line = words::command_line(words::without(&["--html", "--junit", "--resume"], typed));
-    let to = &Destination { json: *json, html: html.clone(), session: host.session.clone(), command: line };
-    if let Err(message) = check_page(cli) {
+    let files = RunFiles::of(cli, matches);
+    let is_text_aside = files.takes_standard_output() && !json;
+    let to =
+        &Destination { json: *json, html: html.clone(), session: host.session.clone(), command: line, is_text_aside };
+    let refuse = |message: String| {
         let mut output = Destination { html: None, ..to.clone() }.open::<()>();
         output.failure(None, message);
-        return output.finish();
+        output.finish()
+    };
+    if let Err(message) = check_page(cli).and_then(|()| files.check(*json)) {
+        return refuse(message);
     }
     let with = |timeout, body: &dyn Fn(&Supervisor) -> u8| {
-        let settings = match command {
+        let mut settings = match command {
             Command::Tradeoff(tradeoff) => tradeoff.race.settings(),
             Command::Bench(bench) => bench.race.settings(),
             _ => Vec::new(),
         };
-        supervised(host, args, timeout, settings, body)
+        if !is_text_aside {
+            return supervised(host, args, timeout, settings, body);
+        }
+        let spooled = tempfile::NamedTempFile::new().and_then(|spool| {
+            settings.push((files::SPOOL, spool.path().display().to_string()));
+            let status = supervised(host, args, timeout, settings, body);
+            files::write_standard_output(&std::fs::read(spool.path())?).map(|()| status)
+        });
+        spooled.unwrap_or_else(|error| refuse(format!("cannot write to standard output: {error}")))
     };
     match command {
         Command::Sweep(sweep) => with(sweep.timeout, &|own| sweep::run(sweep, own, to.open())),

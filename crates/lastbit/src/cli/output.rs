@@ -6,7 +6,7 @@ use clap::builder::styling::AnsiColor;
 use lastbit_report::{Document, Failure, Page, Saved};
 use serde::Serialize;
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,6 +25,8 @@ pub(super) struct Destination {
     /// It takes both the text and the JSON.
     pub session: Option<Arc<Session>>,
     pub command: String,
+    /// Whether a file goes to standard output, and so the text to standard error.
+    pub is_text_aside: bool,
 }
 
 /// Prints results as text when they come, or as one JSON object at the end, and keeps the worst status.
@@ -64,13 +66,11 @@ impl<T: Serialize> Output<T> {
         if let Some(session) = &self.destination.session {
             return session.add(false, text);
         }
-        let mut stdout = std::io::stdout().lock();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            // A reader such as `head` has seen all that it wants.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                self.failure(None, format!("cannot write the results: {error}"))
-            }
-            _ => {}
+        if self.destination.is_text_aside {
+            return self.aside(text.strip_suffix('\n').unwrap_or(text));
+        }
+        if let Err(error) = files::write_standard_output(text.as_bytes()) {
+            self.failure(None, format!("cannot write the results: {error}"))
         }
     }
 
@@ -79,6 +79,7 @@ impl<T: Serialize> Output<T> {
         match self.destination.session {
             _ if self.json => {}
             Some(_) => self.print(text),
+            None if self.destination.is_text_aside => self.print(text),
             None => self.print(&coloured(text)),
         }
     }

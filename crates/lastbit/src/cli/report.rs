@@ -1,7 +1,7 @@
 //! `lastbit report`.
 
 use super::Output;
-use super::files::{atomic, extension, load_recipe, read_result_text};
+use super::files::{Sink, atomic, extension, load_recipe, read_result_text};
 use super::words::command_line;
 use clap::Args;
 use lastbit_report::{Document, Page, RecipeReport, Saved};
@@ -55,6 +55,7 @@ fn report(options: &ReportArgs, output: &mut Output<Written>) -> Result<(), Stri
         "html" | "htm" => page()?.html(),
         "md" | "markdown" => page()?.markdown(),
         "svg" => page()?.svg().ok_or("these results have no picture; write FILE.html or FILE.md")?,
+        _ if !matches!(Sink::of(path), Sink::File) => page()?.markdown(),
         _ => return Err(format!("{} must end in .html, .md or .svg, to say what to write", path.display())),
     };
     let written = atomic(path)?(text.as_bytes())?;

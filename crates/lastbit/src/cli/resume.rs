@@ -1,20 +1,30 @@
 //! Sweeping in parts: one shard of several, or in legs that a file keeps.
 
 use super::board::Board;
-use super::files::{atomic, read_results};
+use super::files::{atomic, read_results, resolved};
 use lastbit_report::{Document, SweepReport};
 use lastbit_sweep::{Job, fingerprint, run};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 const FIRST_LEG: Duration = Duration::from_millis(250);
 const LONGEST_LEG: Duration = Duration::from_secs(30);
 
+/// The entries in a part's origin that tell its code from other code. They are of no use once it is whole.
+pub(super) const IDENTITY: [&str; 2] = ["code", "files that the code depends on"];
+
+/// None for a file that cannot be read.
+type Digests = BTreeMap<String, Option<String>>;
+
 /// A sweep so far. One file may hold those of several targets, or of a whole suite.
 #[derive(Serialize, Deserialize)]
 struct Saved {
     key: String,
+    /// The digest of each file of code that it has used, even one that the target opened late.
+    #[serde(default)]
+    files: Digests,
     #[serde(flatten)]
     report: SweepReport,
 }
@@ -27,6 +37,36 @@ pub(super) fn shard(text: &str) -> Result<[u64; 2], String> {
     }
 }
 
+fn digest_of(path: impl AsRef<Path>) -> Option<String> {
+    std::fs::read(path).ok().map(|bytes| lastbit_targets::digest(&bytes))
+}
+
+/// Adds the files that the target has come to use. False if it may have code that neither they nor its own digest show.
+fn note_files(job: &Job, digests: &mut Digests) -> bool {
+    let files = job.subject.code_files();
+    for path in &files.paths {
+        digests.entry(path.display().to_string()).or_insert_with(|| digest_of(path));
+    }
+    !files.is_partial && digests.values().all(Option::is_some)
+}
+
+/// For a part that will be merged with no other.
+pub(super) fn without_identity(mut report: SweepReport) -> SweepReport {
+    report.origin.retain(|name, _| !IDENTITY.contains(&name.as_str()));
+    report
+}
+
+/// Refuses a file that holds anything but progress, since it would be replaced and then removed.
+pub(super) fn check_file(path: &Path) -> Result<(), String> {
+    match path.exists().then(|| read_results::<Saved>(path)) {
+        Some(Err(cause)) => Err(format!("--resume takes a new file, or one that it wrote; {cause}")),
+        Some(Ok(saved)) if saved.results.is_empty() => {
+            Err(format!("--resume takes a new file, or one that it wrote; {} holds no progress", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Runs the job's shard. With a file, it starts where that left off, and adds to it as it goes.
 pub(super) fn sweep(
     job: &mut Job,
@@ -35,49 +75,107 @@ pub(super) fn sweep(
     label: &str,
     board: &Board,
 ) -> Result<SweepReport, String> {
-    let fingerprint = fingerprint(job, board)?;
+    // The code is read before the long work, in which it may be edited, but after some calls, in which it may load more.
+    let (fingerprint, code, mut files) = (fingerprint(job, board)?, job.subject.target.code(), Digests::new());
+    let is_seen_whole = note_files(job, &mut files) && !code.is_empty();
+    // The same files may be in other places on another machine.
+    let mut contents: Vec<&str> = files.values().map(|digest| digest.as_deref().unwrap_or("unread")).collect();
+    contents.sort_unstable();
+    let identity = [(IDENTITY[0], code), (IDENTITY[1], lastbit_targets::digest(contents.concat().as_bytes()))];
     let leg = |job: &Job| {
-        run(job, board).map(|outcome| SweepReport::new(job, ranges, &outcome).into_part(job, &outcome, fingerprint))
+        let outcome = run(job, board)?;
+        let mut part = SweepReport::new(job, ranges, &outcome).into_part(job, &outcome, fingerprint);
+        part.origin.extend(identity.clone().map(|(name, digest)| (name.to_owned(), digest)));
+        Ok::<_, String>(part)
     };
-    let Some(path) = file.filter(|_| job.share.suspects.is_empty()) else { return leg(job) };
-    let stale = |cause: String| format!("{} is from another sweep: {cause}; delete it to start afresh", path.display());
-    let mut all: Vec<Saved> = if path.exists() { read_results(path)?.results } else { Vec::new() };
-    let key = format!("{label} {} {} {}", job.subject.name, job.subject.function.name(), job.subject.signature.result);
-    let mut so_far = all.iter().position(|saved| saved.key == key).map(|place| all.remove(place).report);
-    so_far.iter().for_each(|report| {
-        eprintln!("{}: going on after {} inputs, from {}", job.subject.name, report.inputs, path.display())
-    });
-    job.share.leg = Some(FIRST_LEG);
-    loop {
-        let progress = so_far.as_ref().map(|report| {
-            report.progress().filter(|(shard, _)| *shard == [job.share.shard[0] + 1, job.share.shard[1]])
-        });
-        let next = progress.map_or(Ok(Some(0)), |progress| {
-            progress.map(|(_, next)| next).ok_or_else(|| stale("it has other shards".into()))
-        })?;
-        // A leg past the last turn does nothing, but shows whether the settings are still the same.
-        job.share.done = (
-            next.unwrap_or(u64::MAX / 2),
-            Duration::from_secs_f64(so_far.as_ref().map_or(0.0, |report| report.run.seconds.clamp(0.0, 1e9))),
-        );
-        let (write, part) = (atomic(path)?, leg(job)?);
-        let report = match so_far {
-            Some(report) if next.is_none() => return report.is_like(&part).map(|()| report).map_err(stale),
-            Some(report) => report.merge(part).map_err(stale)?,
-            None => part,
-        };
-        if report.interrupted {
-            return Ok(report);
+    let name = job.subject.name.clone();
+    let report = match file.filter(|_| job.share.suspects.is_empty()) {
+        Some(path) if is_seen_whole => {
+            let key = format!("{label} {name} {} {}", job.subject.function.name(), job.subject.signature.result);
+            let mut all: Vec<Saved> = if path.exists() { read_results(path)?.results } else { Vec::new() };
+            let saved = all.iter().position(|saved| saved.key == key).map(|place| all.remove(place));
+            let is_same_code = |saved: &Saved| {
+                let is_unchanged = |(path, digest): (&String, &Option<String>)| {
+                    digest.is_some() && *digest == files.get(path).cloned().unwrap_or_else(|| digest_of(path))
+                };
+                identity.iter().all(|(name, digest)| saved.report.origin.get(*name) == Some(digest))
+                    && saved.files.iter().all(is_unchanged)
+            };
+            let so_far = match saved {
+                Some(saved) if is_same_code(&saved) => {
+                    eprintln!("{name}: going on after {} inputs, from {}", saved.report.inputs, path.display());
+                    files.extend(saved.files);
+                    Some(saved.report)
+                }
+                Some(_) => {
+                    eprintln!("{name}: its code is not what {} records, so it starts again", path.display());
+                    None
+                }
+                None => None,
+            };
+            Progress { path, key, files, others: all }.sweep(job, so_far, leg)?
         }
-        all.push(Saved { key: key.clone(), report });
-        write(Document::new(all.iter().collect()).to_string().as_bytes())?;
-        so_far = all.pop().map(|saved| saved.report);
-        job.share.leg = job.share.leg.map(|leg| (2 * leg).min(LONGEST_LEG));
+        Some(_) => {
+            eprintln!("{name}: a change to its code could go unseen, so --resume keeps none of its progress");
+            leg(job)?
+        }
+        None => leg(job)?,
+    };
+    Ok(if job.share.shard[1] == 1 { without_identity(report) } else { report })
+}
+
+/// One sweep's place in a file.
+struct Progress<'a> {
+    path: &'a Path,
+    key: String,
+    files: Digests,
+    others: Vec<Saved>,
+}
+
+impl Progress<'_> {
+    /// Runs ever longer legs, and saves each.
+    fn sweep(
+        mut self,
+        job: &mut Job,
+        mut so_far: Option<SweepReport>,
+        leg: impl Fn(&Job) -> Result<SweepReport, String>,
+    ) -> Result<SweepReport, String> {
+        let path = self.path;
+        let stale =
+            |cause: String| format!("{} is from another sweep: {cause}; delete it to start afresh", path.display());
+        job.share.leg = Some(FIRST_LEG);
+        loop {
+            let progress = so_far.as_ref().map(|report| {
+                report.progress().filter(|(shard, _)| *shard == [job.share.shard[0] + 1, job.share.shard[1]])
+            });
+            let next = progress.map_or(Ok(Some(0)), |progress| {
+                progress.map(|(_, next)| next).ok_or_else(|| stale("it has other shards".into()))
+            })?;
+            // A leg past the last turn does nothing, but shows whether the settings are still the same.
+            job.share.done = (
+                next.unwrap_or(u64::MAX / 2),
+                Duration::from_secs_f64(so_far.as_ref().map_or(0.0, |report| report.run.seconds.clamp(0.0, 1e9))),
+            );
+            let (write, part) = (atomic(path)?, leg(job)?);
+            let report = match so_far {
+                Some(report) if next.is_none() => return report.is_like(&part).map(|()| report).map_err(stale),
+                Some(report) => report.merge(part).map_err(stale)?,
+                None => part,
+            };
+            if report.interrupted {
+                return Ok(report);
+            }
+            note_files(job, &mut self.files);
+            self.others.push(Saved { key: self.key.clone(), files: self.files.clone(), report });
+            write(Document::new(self.others.iter().collect()).to_string().as_bytes())?;
+            so_far = self.others.pop().map(|saved| saved.report);
+            job.share.leg = job.share.leg.map(|leg| (2 * leg).min(LONGEST_LEG));
+        }
     }
 }
 
-/// Removes the file once its command is done. Not every change to a target can be seen, so no result is ever replayed.
+/// Removes the file once its command is done, so that no result is ever replayed.
 pub(super) fn finish(file: Option<impl AsRef<Path>>, status: u8) -> u8 {
-    file.filter(|_| status != super::COULD_NOT_RUN).map(std::fs::remove_file);
+    file.filter(|_| status != super::COULD_NOT_RUN).map(|path| std::fs::remove_file(resolved(path.as_ref())));
     status
 }

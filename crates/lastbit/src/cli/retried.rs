@@ -19,6 +19,8 @@ pub(super) struct Witness {
 pub(super) struct Retried {
     pub criteria: Criteria,
     pub fingerprint: String,
+    /// A digest of the numbers in its code, which a search tries.
+    pub constants: String,
     /// Those that are among the job's inputs.
     pub witnesses: Vec<Witness>,
 }
@@ -57,6 +59,9 @@ impl Retried {
         Ok(Retried {
             criteria: Criteria::new(judge.function, judge.signature, job.rule),
             fingerprint: format!("{:016x}", fingerprint(job, board)?),
+            constants: lastbit_targets::digest(bytemuck::cast_slice(
+                &job.subject.target.constants(job.inputs.main_axis().1),
+            )),
             witnesses,
         })
     }

@@ -1,5 +1,8 @@
 //! Mistakes and misbehaving targets: status 2, with the cause.
 
+mod outputs;
+mod signatures;
+
 use crate::{Project, has_avx2};
 
 #[test]
@@ -26,7 +29,7 @@ fn mistakes_name_their_cause() {
         ("sweep expf --range 0,5..1", &["`0,5` is not a decimal"]),
         ("sweep expf --range y=0..1", &["takes x"]),
         ("sweep expf --limit -1", &["from 0 to"]),
-        ("sweep expf --limit nan", &["`cr`"]),
+        ("sweep expf --limit one", &["`cr`"]),
         ("sweep expf --budget 10", &["10s"]),
         ("sweep nowhere.so:expf", &["cannot load", "nowhere.so"]),
         ("sweep nowhere.c:f --fn exp", &["cannot read nowhere.c"]),

@@ -1,5 +1,7 @@
 //! Publishing limits, and holding code to them.
 
+mod limits;
+
 use crate::{Project, number};
 use serde_json::Value;
 use std::process::Command;
@@ -130,7 +132,7 @@ fn a_limit_tightens_only_when_asked() {
     // Another platform's measurement stays, and holds the limit up.
     let project = project.edit("lastbit.lock", "cpu = \"", "cpu = \"another ");
     for (options, limit, platforms) in
-        [("", "0.502", 2), ("--tighten", "0.502", 2), ("--forget", "0.502", 1), ("--tighten", "0.5", 1)]
+        [("", "0.502", 2), ("--tighten", "0.502", 2), ("--forget", "0.502", 1), ("--tighten", "cr", 1)]
     {
         project.results(&format!("lock {options}"), 0);
         let lock = project.read("lastbit.lock");
@@ -143,10 +145,10 @@ fn a_limit_tightens_only_when_asked() {
 
 #[test]
 fn a_searched_limit_has_headroom_and_a_new_input_is_no_change() {
-    let project = locked("[[function]]\nname = 'cbrt'\ntarget = 'cbrt'\nbudget = 1e4\n");
+    let project = locked("[[function]]\nname = 'cbrt'\ntarget = 'cbrt'\nrange = '1..1.0000001'\nbudget = 1e4\n");
     assert!(project.read("lastbit.lock").contains("headroom = \"20%\""));
     assert_eq!(project.statuses("check", 0), ["holds"]);
-    let result = project.edit("lastbit.toml", "1e4", "3e6").run("check --json").results().remove(0);
+    let result = project.edit("lastbit.toml", "1..1.0000001", "0..1e9").run("check --json").results().remove(0);
     assert_eq!(result["cause"], "new-input");
 }
 
@@ -169,6 +171,9 @@ fn a_suite_is_shared_out_and_merged() {
     assert_eq!(statuses, ["holds"; 3]);
     assert!(project.read("out.xml").contains("&#60;dot&#62;"));
     assert_eq!(project.statuses("merge 1.json", 2)[0], "incomplete");
+    let project = project.edit("lastbit.toml", "abi =", "aligned = true\nabi =");
+    assert_eq!(project.statuses("check '<dot>'", 1), ["raised", "holds"]);
+    let project = project.edit("lastbit.toml", "aligned = true", "aligned = false");
     let project = project.edit("t.c", "s += x[i] * y[i]", "s = fmaf(x[i], y[i], s)").edit(
         "t.c",
         "return expf(x)",
@@ -257,15 +262,13 @@ fn a_base_sees_through_subtler_raises() {
     project.results("lock --raise exp --reason range", 0);
     project.results("check --base HEAD --allow-raise", 1);
 
-    // A new lock with another seed would miss the input that the old one knows.
-    let project = locked(&format!("{SUITE}budget = 1e4\nlimit = 1\n")).committed();
-    let witness = project.read("lastbit.lock").split('"').find(|word| word.contains(" -> ")).unwrap()[..10].to_owned();
-    let project = project
-        .edit("t.c", "return expf(x)", &format!("return *(unsigned *)&x == {witness} ? 9 : expf(x)"))
-        .edit("lastbit.toml", "limit", "seed = 7\nlimit");
-    std::fs::remove_file(project.0.path().join("lastbit.lock")).unwrap();
-    project.results("lock", 0);
-    assert_eq!(project.statuses("check --base HEAD", 1), ["broken"]);
+    // A new lock has forgotten an input that the old one knows.
+    let project = locked(&format!("{SUITE}budget = 1e4\nlimit = 1\n"));
+    let (lock, witness) = (project.read("lastbit.lock"), "witnesses = [\"0x3f9e0651 -> 0x405bf58e\", ");
+    let project = project.edit("lastbit.lock", "witnesses = [", witness).committed().file("lastbit.lock", lock);
+    let project = project.edit("t.c", "return expf(x)", "return x == 1.2345678f ? 9 : expf(x)");
+    assert_eq!(project.run("check --json").results()[0]["witness_fails"], false);
+    assert_eq!(project.result("check --base HEAD", 1)["witness_fails"], true);
 
     let project =
         locked(SUITE).committed().file("sub/t.c", SOURCE).file("sub/lastbit.toml", format!("{SUITE}limit = 9"));

@@ -1,5 +1,7 @@
 //! Searches, and sweeps in shards and legs.
 
+mod changed_code;
+
 use crate::{Project, has_avx2, lacks, number};
 use serde_json::Value;
 

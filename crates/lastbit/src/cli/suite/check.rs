@@ -8,9 +8,14 @@ use crate::cli::supervise::Supervisor;
 use clap::Args;
 use lastbit_report::{CheckReport, Checked, Status, Verdict};
 use lastbit_suite::{LOCK, Lock, Locked, Measurement, SUITE};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
+
+const PROVED: &str = "over every input";
+const SEARCHED: &str = "only searched";
+const PROBED: &str = "on a kernel's test data";
 
 #[derive(Args)]
 pub(in crate::cli) struct CheckArgs {
@@ -39,7 +44,7 @@ pub(in crate::cli) struct CheckArgs {
     #[arg(long = "dask", value_name = "ADDRESS", value_parser = crate::cli::args::needs_python)]
     _dask: Option<String>,
     #[command(flatten)]
-    place: Place,
+    pub place: Place,
 }
 
 fn git(arguments: &[&str]) -> Result<String, String> {
@@ -75,7 +80,8 @@ fn lock_at(revision: &str) -> Result<Lock, String> {
     Lock::parse(&git(&["show", &format!("{commit}:{path}")])?).map_err(|cause| format!("{path} at {revision}, {cause}"))
 }
 
-fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<CheckReport>) -> Result<(), String> {
+/// Gives the lock.
+fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<CheckReport>) -> Result<Lock, String> {
     let (suite, lock) = (options.place.suite()?, options.place.lock()?);
     let (entries, base) = (chosen(&suite, &options.names)?, options.base.as_deref().map(lock_at).transpose()?);
     for (name, changes, reason) in base.iter().flat_map(|base| lock.raised_since(base)) {
@@ -100,7 +106,7 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
         show(output, report);
     }
     if lock.entries.is_empty() && lock.raises.is_empty() {
-        return if output.status > 0 { Ok(()) } else { Err("nothing is published yet; run `lastbit lock`".into()) };
+        return if output.status > 0 { Ok(lock) } else { Err("nothing is published yet; run `lastbit lock`".into()) };
     }
     for (name, locked) in options.place.dropped(&suite, &lock, &[]) {
         refuse(output, name, &locked.promise.raises_to(None));
@@ -161,7 +167,12 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
                 eprintln!("{}: a stored witness breaks the limit, as this shows: {command}", trial.title());
             }
         }
-        ready.push((entry, locked, Manner { limit, budget: promise.budget, quick: options.quick, more: &[] }, loaded));
+        ready.push((
+            entry,
+            locked,
+            Manner { limit, budget: promise.budget, quick: options.quick, ..Manner::default() },
+            loaded,
+        ));
     }
     let more: Vec<(String, String)> = [("shard", &options.shard), ("resume", &options.resume)]
         .into_iter()
@@ -184,20 +195,72 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
             }
         }
     }
-    Ok(())
+    Ok(lock)
+}
+
+/// For each limit that was run, the weakest evidence among its variants.
+fn evidence(reports: &[CheckReport]) -> BTreeMap<&str, &'static str> {
+    let mut weakest = BTreeMap::new();
+    for report in reports {
+        match &report.checked {
+            Checked::Function(sweep) if sweep.exhaustive => _ = weakest.entry(report.name.as_str()).or_insert(PROVED),
+            Checked::Function(_) => _ = weakest.insert(&report.name, SEARCHED),
+            Checked::Kernel { .. } => _ = weakest.insert(&report.name, PROBED),
+            Checked::Promise { .. } | Checked::Table { .. } => {}
+        }
+    }
+    weakest
+}
+
+/// How many limits were tried in each way, unless none was.
+pub(in crate::cli) fn tally(reports: &[CheckReport]) -> Option<String> {
+    let evidence = evidence(reports);
+    let count = |way: &str| evidence.values().filter(|&&weakest| weakest == way).count();
+    let ways = [PROVED, SEARCHED, PROBED].into_iter().filter(|&way| way != PROBED || count(way) > 0);
+    (!evidence.is_empty()).then(|| ways.map(|way| format!("{} {way}", count(way))).collect::<Vec<_>>().join(", "))
+}
+
+/// What a run in which nothing failed has shown.
+fn conclusion(options: &CheckArgs, lock: &Lock, reports: &[CheckReport]) -> Result<String, String> {
+    let (ran, published) = (evidence(reports).len(), lock.entries.len());
+    let of_pytest = match lock.entries.values().filter(|locked| locked.promise.pytest).count() {
+        0 => String::new(),
+        count => format!(" Only pytest can run {count} of the lock's {published}."),
+    };
+    let Some(tally) = tally(reports) else {
+        return match &options.base {
+            Some(base) if reports.iter().any(|report| report.status == Status::Raised) => {
+                Ok(format!("PASS: each raise since {base} is recorded. No limit was run.{of_pytest}"))
+            }
+            Some(base) => Ok(format!("PASS: nothing was raised since {base}. No limit was run.{of_pytest}")),
+            None if published == 0 => Err("no limit was run, for none is published; run `lastbit lock`".into()),
+            None => Err(format!("no limit was run.{of_pytest} Run pytest, or give --base to look for raises")),
+        };
+    };
+    let which = match ran {
+        _ if ran == published => "every limit holds".into(),
+        1 => format!("1 of {published} limits was run, and holds"),
+        _ => format!("{ran} of {published} limits were run, and hold"),
+    };
+    Ok(match &options.shard {
+        Some(shard) => format!("PASS: {which} on shard {shard}.{of_pytest}"),
+        None if options.quick => {
+            format!("PASS: {which} on a sample: {tally}. Without --quick, more is tried.{of_pytest}")
+        }
+        None => format!("PASS: {which}: {tally}.{of_pytest}"),
+    })
 }
 
 pub(in crate::cli) fn run(options: &CheckArgs, supervisor: &Supervisor, mut output: Output<CheckReport>) -> u8 {
-    check(options, supervisor, &mut output).unwrap_or_else(|cause| output.failure(None, cause));
-    let extent = match &options.shard {
-        Some(shard) => format!(" on shard {shard}"),
-        None if options.quick => " on a sample; without --quick, more is tried".into(),
-        None => String::new(),
-    };
-    output.text(
-        &[format!("\nPASS: every limit holds{extent}.\n"), "\nFAIL\n".into(), String::new()]
-            [usize::from(output.status)],
-    );
+    let ending = check(options, supervisor, &mut output).and_then(|lock| match output.status {
+        0 => conclusion(options, &lock, &output.document.results).map(Some),
+        1 => Ok(Some("FAIL".into())),
+        _ => Ok(None),
+    });
+    match ending {
+        Ok(line) => line.into_iter().for_each(|line| output.text(&format!("\n{line}\n"))),
+        Err(cause) => output.failure(None, cause),
+    }
     let reports = output.document.results.clone();
     output.junit(options.junit.as_deref(), &reports);
     crate::cli::resume::finish(options.resume.as_ref(), output.finish())

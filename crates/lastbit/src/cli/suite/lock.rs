@@ -1,6 +1,7 @@
 //! `lastbit lock`.
 
 use super::promise::{load, locked_limit};
+use super::searches;
 use super::trial::{Manner, Trial};
 use super::{Place, chosen, refuse, show, table};
 use crate::cli::Output;
@@ -9,11 +10,8 @@ use crate::cli::retried::Retried;
 use crate::cli::supervise::Supervisor;
 use clap::Args;
 use lastbit_report::{CheckReport, Checked, Verdict, round_up};
-use lastbit_suite::{Entry, LOCK, Lock, Locked, Measurement, Promise, Raise, SUITE};
+use lastbit_suite::{Entry, HEADROOM, LOCK, Lock, Locked, Measurement, Promise, Raise, SUITE};
 use std::sync::atomic::Ordering::Relaxed;
-
-/// A search may miss the worst input, so a limit is this many hundredths above what it found.
-const HEADROOM: u32 = 20;
 
 #[derive(Args)]
 pub(in crate::cli) struct LockArgs {
@@ -36,17 +34,7 @@ pub(in crate::cli) struct LockArgs {
     #[arg(long, value_name = "FILE")]
     resume: Option<String>,
     #[command(flatten)]
-    place: Place,
-}
-
-/// The least limit that these measurements allow, to three digits, and whether it has headroom.
-fn least_limit(measured: &[Measurement]) -> (String, bool) {
-    let with_headroom =
-        |own: &Measurement| own.max_ulp * if own.exhaustive { 1.0 } else { 1.0 + f64::from(HEADROOM) / 100.0 };
-    (
-        round_up(measured.iter().map(with_headroom).fold(0.0, f64::max), 3).to_string(),
-        measured.iter().any(|own| !own.exhaustive),
-    )
+    pub place: Place,
 }
 
 struct Locker<'a> {
@@ -63,13 +51,16 @@ impl Locker<'_> {
         old: Option<&Locked>,
         manner: Manner,
         loaded: &[Retried],
+        publishing: (&Promise, Option<&str>),
     ) -> Result<Option<Vec<Measurement>>, String> {
         let (mut measured, mut has_failed) = (Vec::new(), false);
         for (index, trial) in Trial::all(entry, self.supervisor).enumerate() {
             let mut report = match loaded.get(index) {
                 _ if self.supervisor.interrupted.load(Relaxed) => return Err("interrupted".into()),
                 Some(retried) => {
-                    trial.sweep(manner, retried, old).map(|(report, own)| (report, measured.push(own)).0)?
+                    let (report, measurement) = searches::measure(&trial, manner, retried, old, publishing)?;
+                    measured.push(measurement);
+                    report
                 }
                 None => trial.follow(self.output)?.ok_or("it could not be run")?,
             };
@@ -104,10 +95,13 @@ impl Locker<'_> {
         let manner = Manner {
             limit: locked_limit(entry, old).filter(|_| !is_raising),
             budget: promise.budget,
-            quick: false,
             more: &more,
+            ..Manner::default()
         };
-        let Some(mut measured) = self.measure(entry, old, manner, &loaded)? else { return Ok(None) };
+        let is_stated = ["limit", "spec"].iter().any(|key| entry.get(key).is_some()) || entry.recipe.is_some();
+        let may_derive = promise.limit.is_empty() || (self.options.tighten && !is_stated);
+        let publishing = (&promise, Some(promise.limit.as_str()).filter(|_| !may_derive));
+        let Some(mut measured) = self.measure(entry, old, manner, &loaded, publishing)? else { return Ok(None) };
         let is_comparable = |old: &&Locked| {
             !self.options.forget && (&old.promise.function, &old.promise.format) == (&promise.function, &promise.format)
         };
@@ -117,10 +111,10 @@ impl Locker<'_> {
         };
         let others: Vec<Measurement> =
             old.filter(is_comparable).iter().flat_map(|old| &old.measured).filter(is_other).cloned().collect();
-        let is_stated = ["limit", "spec"].iter().any(|key| entry.get(key).is_some()) || entry.recipe.is_some();
         let mut headroom = old.and_then(|old| old.headroom.clone()).filter(|_| !is_stated);
-        let (least, has_headroom) = least_limit(&[measured.as_slice(), &others].concat());
-        if promise.limit.is_empty() || (self.options.tighten && !is_stated && promise.admits(&least)) {
+        let (least, has_headroom) =
+            promise.least_limit(&[measured.as_slice(), &others].concat(), |ulp| round_up(ulp, 3));
+        if promise.limit.is_empty() || (may_derive && promise.admits(&least)) {
             // A raise of something else leaves a limit that still holds as it was.
             let kept = old.filter(|old| is_raising && old.promise.admits(&least) && !self.options.tighten);
             (promise.limit, headroom) = kept.map_or((least, has_headroom.then(|| format!("{HEADROOM}%"))), |old| {
@@ -128,12 +122,19 @@ impl Locker<'_> {
             });
             // Which flushed inputs are excused depends on the limit.
             if promise.allow.iter().any(|waiver| waiver == "ftz") {
-                let Some(again) =
-                    self.measure(entry, None, Manner { limit: Some(&promise.limit), more: &[], ..manner }, &loaded)?
-                else {
+                let manner = Manner { limit: Some(&promise.limit), more: &[], ..manner };
+                let Some(again) = self.measure(entry, None, manner, &loaded, (&promise, manner.limit))? else {
                     return Ok(None);
                 };
                 measured = again;
+            } else if manner.budget.is_some() && manner.limit != Some(&promise.limit) {
+                let manner = Manner { limit: Some(&promise.limit), ..manner };
+                for ((trial, retried), one) in Trial::all(entry, self.supervisor).zip(&loaded).zip(&mut measured) {
+                    if let Some(failure) = searches::confirm(&trial, manner, retried, one)? {
+                        show(self.output, failure);
+                        return Ok(None);
+                    }
+                }
             }
         }
         measured.extend(others);

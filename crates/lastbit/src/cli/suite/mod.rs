@@ -4,9 +4,11 @@ pub(super) mod check;
 pub(super) mod init;
 pub(super) mod lock;
 mod promise;
+mod searches;
 mod trial;
 
 use super::Output;
+use super::outputs::RunFiles;
 use lastbit_float::names;
 use lastbit_report::{CheckReport, Checked, Status, Verdict};
 use lastbit_suite::{Entry, LOCK, Lock, Locked, MAX_BYTES, SUITE, Suite};
@@ -15,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 /// Where the suite and its lock are. Only the Python package's pytest fixture sets these.
 #[derive(clap::Args)]
-struct Place {
+pub(super) struct Place {
     #[arg(long, hide = true, default_value = ".")]
     folder: PathBuf,
     /// One test's entry, in place of the suite.
@@ -47,6 +49,24 @@ impl Place {
                 Lock::parse(&read_text(&path, MAX_BYTES)?).map_err(|cause| format!("{LOCK}, {cause}"))
             }
             _ => Ok(Lock::default()),
+        }
+    }
+
+    /// Adds all that the suite names. Only `lock` writes the lock and its table.
+    pub fn add_files(&self, run: &mut RunFiles, is_locking: bool) {
+        run.inputs.push(SUITE.into());
+        let (suite, lock) = (self.suite().unwrap_or_default(), self.lock().unwrap_or_default());
+        let table = self.table(&suite, &lock).map(|path| ("the table in", path.into()));
+        for (what, path) in [("the lock", self.folder.join(LOCK))].into_iter().chain(table) {
+            if is_locking { run.outputs.push((what, path)) } else { run.inputs.push(path) }
+        }
+        for entry in &suite.entries {
+            run.inputs.extend(entry.recipe.iter().map(PathBuf::from));
+            entry.get("spec").into_iter().for_each(|name| run.add_spec(name));
+            for variant in &entry.variants {
+                run.add_target(&entry.target, variant.cflags.as_deref().unwrap_or_default());
+                variant.cc.iter().for_each(|line| run.add_command(line));
+            }
         }
     }
 

@@ -10,6 +10,8 @@ use lastbit_sweep::Budget;
 
 /// The inputs in a search, unless its entry has a budget.
 const DEFAULT_BUDGET: u64 = 10_000_000;
+/// The keys by which a kernel asks more of its callers.
+const KERNEL_EXCUSES: [&str; 2] = ["aligned", "zeroed-output"];
 
 /// What an entry now asks to promise, given what loading each of a function's variants showed. Its limit may be empty.
 fn promise(entry: &Entry, loaded: &[Retried]) -> Result<Promise, String> {
@@ -30,6 +32,7 @@ fn promise(entry: &Entry, loaded: &[Retried]) -> Result<Promise, String> {
         return Ok(Promise {
             limit: format!("recipe {}", lastbit_targets::digest(lines.join("\n").as_bytes())),
             shapes,
+            allow: KERNEL_EXCUSES.into_iter().filter(|key| entry.get(key) == Some("true")).map(String::from).collect(),
             variants,
             ..Promise::default()
         });

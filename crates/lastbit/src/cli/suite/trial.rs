@@ -14,11 +14,16 @@ use lastbit_sweep::Budget;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+/// Keeps the seeds of `lock`'s searches from those that a user would choose.
+const SEED_STRIDE: u64 = 1_000_000;
+/// Goes up whenever a search with the same seed and budget comes to try other inputs.
+const SEARCH_VERSION: u32 = 2;
+
 /// The command for an entry, with only some of its options.
 fn arguments(entry: &Entry, options: impl IntoIterator<Item = (String, String)>) -> Vec<String> {
     let options = options.into_iter().filter_map(|(key, value)| match (key.as_str(), value.as_str()) {
-        ("saturate", "false") => None,
-        ("saturate" | "quick", "true") => Some(format!("--{key}")),
+        ("saturate" | "aligned" | "zeroed-output", "false") => None,
+        ("saturate" | "quick" | "aligned" | "zeroed-output", "true") => Some(format!("--{key}")),
         _ => Some(format!("--{key}={value}")),
     });
     let plain = |word: &String| if word.starts_with('-') { format!("./{word}") } else { word.clone() };
@@ -59,6 +64,8 @@ pub(super) struct Manner<'a> {
     /// The inputs in a search.
     pub budget: Option<u64>,
     pub quick: bool,
+    /// Which of `lock`'s searches it is. The first two are those of `check`, and each later one has a seed of its own.
+    pub search: u64,
     /// Options that do not bear on the result of the whole.
     pub more: &'a [(String, String)],
 }
@@ -79,7 +86,11 @@ impl<'a> Trial<'a> {
     }
 
     fn options(&self, manner: Manner) -> Vec<(String, String)> {
-        let is_replaced = |key: &str| key == "budget" || (key == "limit" && manner.limit.is_some());
+        let first_seed = self.entry.get("seed").and_then(|seed| seed.parse::<u64>().ok()).unwrap_or(0);
+        let seed = (manner.search > 1).then(|| first_seed.wrapping_add(manner.search * SEED_STRIDE).to_string());
+        let is_replaced = |key: &str| {
+            key == "budget" || (key == "limit" && manner.limit.is_some()) || (key == "seed" && manner.search > 1)
+        };
         let own = self
             .entry
             .settings
@@ -87,6 +98,7 @@ impl<'a> Trial<'a> {
             .filter(|own| !is_replaced(&own.key))
             .map(|own| (own.key.clone(), own.value.clone()));
         let others = [
+            ("seed", seed),
             ("cflags", self.variant.cflags.clone()),
             ("device", self.variant.device.clone()),
             ("limit", manner.limit.map(String::from)),
@@ -124,7 +136,8 @@ impl<'a> Trial<'a> {
 
     /// The one message that a sweep of one function gives.
     fn one(&self, manner: Manner, task: Task) -> Result<Message, String> {
-        let task = Task { label: self.title(), ..task };
+        let number = if manner.search > 0 { format!(", search {}", manner.search + 1) } else { String::new() };
+        let task = Task { label: self.title() + &number, ..task };
         let (mut messages, ending) = self.supervised(manner, |own| sweep::sweep(own, &task.label, &task, true))?;
         ending?;
         messages
@@ -203,14 +216,20 @@ impl<'a> Trial<'a> {
                     (&own.now.args, &own.now.vector) == (&witness.args, &witness.vector) && own.now.got != witness.got
                 })
             };
+            let has_changed =
+                old.witnesses.iter().any(has_moved) || (has_same_ranges && old.results != measured.results);
+            // The very same search is the best guide to what has moved. One from other constants proves no change.
+            let same = old.check_search.as_ref().filter(|search| {
+                search.method == measured.method && (has_changed || search.constants == retried.constants)
+            });
             Baseline {
                 max_ulp: old.max_ulp,
-                misrounded: old.misrounded,
-                is_same_method: old.method == measured.method,
+                searched_max_ulp: same.map(|search| search.max_ulp),
+                misrounded: same.map_or(old.misrounded, |search| search.misrounded),
+                is_same_method: same.is_some() || old.method == measured.method,
                 covers_inputs: old.exhaustive && was_tried,
                 is_same_platform: old.environment == measured.environment,
-                has_changed: old.witnesses.iter().any(has_moved)
-                    || (has_same_ranges && old.results != measured.results),
+                has_changed,
             }
         });
         let is_new = locked.is_some_and(|locked| locked.measured.iter().all(|old| old.variant != measured.variant));
@@ -236,7 +255,9 @@ impl<'a> Trial<'a> {
         let search = match manner.budget {
             _ if manner.quick => "; quick".into(),
             Some(budget) => {
-                format!("; a search of {budget} with seed {} by lastbit {}", sweep.run.seed, env!("CARGO_PKG_VERSION"))
+                // A search steers by its limit.
+                let limit = sweep.criteria.limit.as_deref().unwrap_or("none");
+                format!("; search {SEARCH_VERSION} of {budget} with seed {} and limit {limit}", sweep.run.seed)
             }
             None => String::new(),
         };
@@ -250,6 +271,7 @@ impl<'a> Trial<'a> {
             results: retried.fingerprint.clone(),
             witnesses,
             environment: environment(sweep.origin.clone()),
+            check_search: None,
         }
     }
 
@@ -290,6 +312,7 @@ fn stored(witness: &Witness) -> Option<Stored> {
 
 /// A library goes by its file's name, so that the lock is the same in every checkout.
 fn environment(mut origin: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    origin.retain(|name, _| !crate::cli::resume::IDENTITY.contains(&name.as_str()));
     origin.entry("library".into()).and_modify(|path| *path = path.rsplit('/').next().unwrap_or_default().into());
     origin.extend([
         ("cpu".into(), cpu()),
