@@ -11,7 +11,7 @@ CUDA_ENV := CUDA_HOME=$(NVIDIA)/nvidia/cuda_runtime LD_LIBRARY_PATH=$(NVIDIA)/nv
 
 VENV := $(CURDIR)/target/venv
 PYTHON_TOOLS := maturin mypy ruff numpy pytest
-PYTHON_TESTS := $(PYTHON_TOOLS) scipy ml_dtypes torch jax 'dask[distributed]'
+PYTHON_TESTS := $(PYTHON_TOOLS) pytest-xdist scipy ml_dtypes torch jax 'dask[distributed]'
 PIP := test -x $(VENV)/bin/pip || python3 -m venv $(VENV); $(VENV)/bin/pip install --quiet --disable-pip-version-check
 DEVELOP := PATH=$(dir $(CARGO)):$$PATH VIRTUAL_ENV=$(VENV) $(VENV)/bin/maturin develop --quiet
 

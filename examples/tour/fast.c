@@ -29,3 +29,11 @@ uint16_t to_bf16(float x) {
 void silu(size_t count, float *out, const float *in) {
     for (size_t i = 0; i < count; i++) out[i] = in[i] / (1 + expf(-in[i]));
 }
+
+/* The tail was pasted from a reciprocal root. */
+void roots(const float *x, float *y, size_t n) {
+    size_t i = 0;
+    for (; i + 4 <= n; i += 4)
+        for (int lane = 0; lane < 4; lane++) y[i + lane] = sqrtf(x[i + lane]);
+    for (; i < n; i++) y[i] = 1 / sqrtf(x[i]);
+}

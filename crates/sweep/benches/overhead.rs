@@ -1,15 +1,15 @@
 //! The CPU time that a sweep adds to each input, above a bare loop that calls the same target on the same blocks.
 //!
-//! `cargo bench --bench overhead -- [INPUTS] [NAME...]`. The sweep runs on one thread over a seeded sample of whole
+//! `cargo bench --bench overhead -- [INPUTS] [NAME...]`. The sweep runs on one thread over one shard, a sample of whole
 //! blocks, and pauses every few milliseconds while the bare loop repeats the blocks just done.
 
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Rounding, Type};
 use lastbit_oracle::Function;
-use lastbit_sweep::{Against, Budget, Inputs, Job, Rule, Unwatched, Watch, compare, run};
-use lastbit_targets::{Closure, Column, Needs, Request, Signature, Subject, open};
+use lastbit_sweep::{Against, Inputs, Job, Rule, Share, Unwatched, Watch, compare, is_ragged_call, run};
+use lastbit_targets::{Abi, Closure, Column, Needs, Request, Signature, Subject, open};
 use std::f64::consts::{LN_2, LN_10, PI};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 const BLOCKS_PER_PAIR: usize = 1024;
@@ -203,6 +203,11 @@ impl Watch for Shadow<'_> {
     }
 }
 
+/// One shard of about `count` inputs, which is a fair sample of whole blocks.
+fn shard_of(inputs: &Inputs, count: u64) -> Share {
+    Share { shard: [0, (inputs.count() as u64).div_ceil(count)], ..Share::default() }
+}
+
 /// Gives the CPU seconds, the wall-clock seconds, the inputs, and the nanoseconds that each spent in the target.
 fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Watch) -> [f64; 4] {
     let subject = &case.subject;
@@ -212,9 +217,9 @@ fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Wat
         subject,
         inputs,
         rule,
-        budget: Some(Budget::Inputs(budget)),
+        budget: None,
         quick: false,
-        share: Default::default(),
+        share: shard_of(inputs, budget),
         seed: 1,
         threads,
         screen,
@@ -251,15 +256,15 @@ fn against(budget: u64) {
     let [mine, stock] =
         [|x: f64| if x == 1.5 { 0.0 } else { x.recip() }, f64::recip].map(|plain: Plain| through_f64("recip", plain));
     let (inputs, rule) = (&Inputs::new(&mine.function, &mine.signature, &[]).unwrap(), &Rule::default());
-    let (budget, level) = (Some(Budget::Inputs(budget)), Level::chosen().unwrap());
+    let level = Level::chosen().unwrap();
     let job = Job {
         subject: &mine,
         inputs,
         rule,
-        budget,
+        budget: None,
         seed: 1,
         quick: false,
-        share: Default::default(),
+        share: shard_of(inputs, budget),
         threads: 1,
         screen: true,
         level,
@@ -269,6 +274,49 @@ fn against(budget: u64) {
     let found = compare(&job, &Against { stock: &stock, steps: Some(0), knows_function: true }, &shadow).unwrap().found;
     let (bare, added) = shadow.split(cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start, found.inputs as f64);
     println!("{:<30}{bare:>8.2}{added:>+8.2}{:>6}", "one target against another", 1);
+}
+
+/// Notes the CPU time at which the ragged and mixed calls give way to the pass over the inputs.
+struct CallsEnd(OnceLock<f64>);
+
+impl Watch for CallsEnd {
+    fn calling(&self, _: usize, number: u64, _: &Args) {
+        if !is_ragged_call(number) {
+            self.0.get_or_init(|| cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID));
+        }
+    }
+}
+
+/// The share of a whole f32 sweep that those calls take.
+fn calls() {
+    let path = format!("{}/arrays.c", env!("CARGO_TARGET_TMPDIR"));
+    let source = "#include <math.h>\n#include <stddef.h>\n#define ARRAY(f) void array_##f(const float *x, float *y, size_t n) \
+                  { for (size_t i = 0; i < n; i++) y[i] = f(x[i]); }\nARRAY(sqrtf) ARRAY(expf)";
+    std::fs::write(&path, source).unwrap();
+    let array = |name: &str| {
+        let (function, cflags) =
+            (Some(name.into()), "-O3 -march=native -ffast-math -fno-unsafe-math-optimizations".into());
+        open(
+            &format!("{path}:array_{name}f"),
+            &Request { function, abi: Some(Abi::Array), cflags, ..Request::default() },
+        )
+    };
+    let vector = |name: &str| open(name, &Request::default());
+    for subject in
+        [vector("_ZGVbN4v_expf"), vector("_ZGVdN8v_atanf"), array("sqrt"), array("exp")].into_iter().flatten()
+    {
+        let case = Case {
+            label: String::new(),
+            subject: subject.into_iter().next().unwrap(),
+            range: Vec::new(),
+            limit: None,
+            goal: 0.0,
+        };
+        let (watch, start) = (CallsEnd(OnceLock::new()), cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID));
+        let [whole, ..] = sweep(&case, 1 << 32, 1, true, &watch);
+        let (name, calls) = (case.subject.name.rsplit(':').next().unwrap(), watch.0.get().unwrap() - start);
+        println!("{name}: its calls take {:.0} ms, {:.2}% of {whole:.1} CPU s", 1e3 * calls, 100.0 * calls / whole);
+    }
 }
 
 fn threads(case: &Case, budget: u64) {
@@ -313,6 +361,9 @@ fn main() {
     cases.iter().filter(|case| wanted(&case.label)).for_each(|case| overhead(case, budget));
     if wanted("against") {
         against(budget);
+    }
+    if wanted("calls") {
+        calls();
     }
     if wanted("threads") {
         cases

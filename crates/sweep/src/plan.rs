@@ -14,7 +14,7 @@ use std::time::Duration;
 
 const MAX_QUICKLY_EXHAUSTIVE: f64 = (1u64 << 17) as f64;
 const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
-/// A thread takes about this many inputs at a time, or fewer where that would make under `CHUNKS` shares.
+/// A thread takes about this many inputs at a time, or fewer where that would give a shard under `CHUNKS` turns.
 const CHUNK_INPUTS: u64 = 1 << 22;
 const CHUNKS: u64 = 128;
 
@@ -101,7 +101,7 @@ fn scatter(index: u64, bits: u32, offset: u64) -> u64 {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(&Job { inputs, seed, .. }: &Job<'a>, needs: Needs) -> Rows<'a> {
+    pub fn new(&Job { inputs, seed, ref share, .. }: &Job<'a>, needs: Needs) -> Rows<'a> {
         let (block_len, total, axis) = (needs.block as u64, inputs.count(), inputs.main_axis().0);
         let (mut starts, mut blocks_per_row) = (Vec::new(), 0);
         for &(first, last) in &inputs.axes[axis].spans {
@@ -109,7 +109,7 @@ impl<'a> Rows<'a> {
             blocks_per_row += last / block_len - first / block_len + 1;
         }
         let blocks = blocks_per_row * (total as u64 / inputs.axes[axis].len() as u64);
-        let chunk_shift = (blocks / CHUNKS).clamp(1, CHUNK_INPUTS.div_ceil(block_len)).ilog2();
+        let chunk_shift = (blocks / share.shard[1] / CHUNKS).clamp(1, CHUNK_INPUTS.div_ceil(block_len)).ilog2();
         let turn_shift = blocks.div_ceil(1 << chunk_shift).next_power_of_two().ilog2();
         Rows {
             inputs,

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 const FILLERS: [u8; MAX_ARGS + 1] = [0x3d, 0x3e, 0x41, 0xa5];
 /// An offset is from this far into guarded memory, which leaves room for a margin.
 const LEAD: usize = 1024;
-/// Of the sampled results that differ from those in a whole block, MPFR judges one in so many inputs, and each record.
+/// Of the sampled results that differ from those in a whole block, MPFR judges one in so many, and the first of each size.
 const PACE: u32 = 128;
 /// A driver may compile its kernel again for each size of launch.
 const LAUNCH: usize = 2048;
@@ -173,11 +173,11 @@ pub(super) struct Harness<'a, 'b> {
     table: Vec<Entry>,
     pool_len: usize,
     judged: HashSet<(Args, Results)>,
-    /// In the batch: the next input that is due to be judged if it differs, the gap to the one after, and the most
-    /// steps by which one has differed.
+    /// In the batch: the next input that is due to be judged if it differs, the gap to the one after, and a bit
+    /// for each sort of difference that has been judged.
     due: u32,
     pace: u32,
-    record: u64,
+    sorts: u64,
     found: Calls,
 }
 
@@ -206,7 +206,7 @@ impl<'a, 'b> Harness<'a, 'b> {
             judged: HashSet::new(),
             due: 0,
             pace: 0,
-            record: 0,
+            sorts: 0,
             found: Calls::new(job.rule.clauses().len()),
         })
     }
@@ -232,7 +232,7 @@ impl<'a, 'b> Harness<'a, 'b> {
 
     /// The next calls go through the batch from its start.
     pub fn start_over(&mut self) {
-        (self.due, self.record) = (0, 0);
+        (self.due, self.sorts) = (0, 0);
     }
 
     #[inline]
@@ -301,11 +301,12 @@ impl<'a, 'b> Harness<'a, 'b> {
     /// Whether MPFR is to judge results of a sampled input that are not those of the whole block.
     fn is_due(&mut self, input: u32, known: Results, results: Results) -> bool {
         let format = self.job.subject.signature.result;
-        let steps =
-            known[0].zip(results[0]).and_then(|(known, got)| format.steps(known, got)).filter(|&steps| steps > 0);
-        let is_due = input >= self.due || steps.is_none_or(|steps| steps > self.record);
+        let steps = known[0].zip(results[0]).and_then(|(known, got)| format.steps(known, got));
+        // Each power of two is one sort of difference. NaNs, zeros' signs and missing results are another.
+        let sort = 1 << steps.and_then(u64::checked_ilog2).map_or(63, |bits| bits.min(62));
+        let is_due = input >= self.due || self.sorts & sort == 0;
         if is_due {
-            (self.due, self.record) = (input + self.pace, self.record.max(steps.unwrap_or(0)));
+            (self.due, self.sorts) = (input + self.pace, self.sorts | sort);
         }
         is_due
     }

@@ -37,8 +37,11 @@ const LONGEST: usize = 100_003;
 const ARRAY_WIDTH: usize = 64;
 /// The inputs in one batch of the sample.
 const BATCH: usize = 1024;
-/// About how many results each way of mixing lanes may cost, and how many calls, where a call is slow.
+/// About how many results each way of mixing lanes may cost.
 const MIXED_RESULTS: usize = 1 << 19;
+/// So many of the pool's first inputs also fill whole vectors.
+const LIKELIEST: u32 = 1024;
+/// About how many calls each step makes, where a call is slow.
 const SLOW_CALLS: usize = 600;
 
 /// What the pass needs of the sweep around it.
@@ -86,7 +89,21 @@ struct Pass<'a, 'b> {
     random: Random,
 }
 
+/// A vector of one input, but for one lane. Both are places in the harness's table.
+struct OddLane {
+    odd: u32,
+    others: u32,
+    position: usize,
+    /// Whether it is tried even where calls are slow.
+    is_main: bool,
+}
+
 impl Pass<'_, '_> {
+    /// How many inputs the target may take together.
+    fn width(&self) -> usize {
+        self.needs.array.map_or(self.needs.lanes, |array| array.multiple.max(ARRAY_WIDTH))
+    }
+
     fn is_slow(&self) -> bool {
         self.needs.array.is_some_and(|array| array.is_slow_to_call)
     }
@@ -148,26 +165,45 @@ impl Pass<'_, '_> {
 
     /// One odd lane among like ones: each class among each other in each position, then each landmark.
     fn try_unlike_lanes(&mut self) -> Result<(), Stop> {
-        let width = self.needs.array.map_or(self.needs.lanes, |array| array.multiple.max(ARRAY_WIDTH));
+        let width = self.width();
         let (classes, ordinary) = (&self.pool.classes, &self.pool.ordinary);
         let positions = (MIXED_RESULTS / (classes.len().pow(2) * width)).clamp(1, width);
-        let (mut vectors, mut planned) = (Vec::new(), Vec::new());
+        let mut planned = Vec::new();
         for (&odd, &others) in classes.iter().flat_map(|odd| classes.iter().map(move |others| (odd, others))) {
             let is_main = ordinary.contains(&odd) || ordinary.contains(&others);
             let count = if is_main { width.min(ARRAY_WIDTH) } else { positions };
             let (first, stride) = (self.random.below(width as u64) as usize, (width / count) | 1);
             let count = if self.is_slow() || odd == others { 1 } else { count };
-            planned.extend((0..count).map(|step| (odd, others, (first + step * stride) % width, is_main)));
+            planned.extend((0..count).map(|step| OddLane {
+                odd,
+                others,
+                position: (first + step * stride) % width,
+                is_main,
+            }));
         }
         for input in (0..self.pool.inputs.len() as u32).take(MIXED_RESULTS / width) {
-            let (other, position) = (self.pick(ordinary), self.random.below(width as u64) as usize);
-            planned.push((input, other, position, false));
-            planned.extend((input < 1024).then_some((self.pick(classes), input, position, false)));
+            planned.push(self.odd_lane(input, ordinary));
+            if input < LIKELIEST {
+                let class = self.pick(classes);
+                planned.extend([self.odd_lane(class, &[input]), self.odd_lane(input, &[input])]);
+            }
         }
+        self.try_odd_lanes(&planned, planned.len())
+    }
+
+    /// `odd` at some position among copies of one of `others`.
+    fn odd_lane(&mut self, odd: u32, others: &[u32]) -> OddLane {
+        let position = self.random.below(self.width() as u64) as usize;
+        OddLane { odd, others: self.pick(others), position, is_main: false }
+    }
+
+    /// `of_all` is how many such vectors are planned, these included.
+    fn try_odd_lanes(&mut self, planned: &[OddLane], of_all: usize) -> Result<(), Stop> {
+        let (width, mut vectors) = (self.width(), Vec::new());
         // Vectors share a call, since each is a call of its own to the target.
         let per_call = if self.needs.array.is_some() { width } else { 2 * BATCH };
-        for &(odd, others, position, is_main) in &planned {
-            if is_main || self.keeps(planned.len()) {
+        for &OddLane { odd, others, position, is_main } in planned {
+            if is_main || self.keeps(of_all) {
                 vectors.extend((0..width).map(|lane| if lane == position { odd } else { others }));
             }
             if vectors.len() >= per_call {
@@ -199,6 +235,12 @@ impl Pass<'_, '_> {
                         }
                     }
                 }
+            }
+            // An input may take the fast path only if all of its neighbours do.
+            if is_whole && self.width() * batches * BATCH <= 8 * MIXED_RESULTS {
+                let planned: Vec<OddLane> =
+                    own.iter().map(|&input| self.odd_lane(input, &self.pool.ordinary)).collect();
+                self.try_odd_lanes(&planned, batches * BATCH)?;
             }
             for side in (0..2).filter(|side| is_whole || batch % 2 == *side) {
                 let mut call = Vec::new();
