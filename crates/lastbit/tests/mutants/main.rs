@@ -82,13 +82,13 @@ impl Bench<'_> {
         }
         let label = Command::new(&self.labeller).args([&self.sound, &library]).output().unwrap();
         assert_ne!(label.status.code(), Some(99), "the labeller cannot load {}", mutant.change);
-        // What a quick search finds, the whole sweep finds too. That saves most of the time.
+        // A quick sweep mostly settles it, which saves most of the time. The default one decides if it does not.
+        let differs = !label.status.success();
         let quick = self.line.starts_with("sweep").then(|| lastbit(&format!("{} --quick", self.line), &library, "f"));
-        let quick = quick.filter(is_rejected);
+        let quick = quick.filter(|output| is_rejected(output) || !differs);
         let is_quick = quick.is_some();
         let output = quick.unwrap_or_else(|| lastbit(self.line, &library, "f"));
-        let (differs, is_rejected, mut score) =
-            (!label.status.success(), is_rejected(&output), self.score.lock().unwrap());
+        let (is_rejected, mut score) = (is_rejected(&output), self.score.lock().unwrap());
         score.built += 1;
         score.differing += usize::from(differs);
         score.caught += usize::from(differs && is_rejected);
