@@ -106,18 +106,20 @@ pub(crate) enum Placement {
     Shifted([usize; 3]),
     /// This one of them starts where a guard page ends.
     AfterGuard(usize),
-    /// This one of them ends where a guard page starts.
-    BeforeGuard(usize),
+    /// This one of them ends where a guard page starts; or as near as it can, if it is to stay aligned.
+    BeforeGuard { operand: usize, is_aligned: bool },
 }
 
 impl Placement {
     pub const ALIGNED: Placement = Placement::Shifted([0; 3]);
 
-    pub fn position(self, operand: usize, aligned: bool) -> Position {
+    pub fn position(self, operand: usize) -> Position {
         match self {
             Placement::Shifted(shifts) => Position::Shifted(shifts[operand]),
             Placement::AfterGuard(own) if own == operand => Position::AfterGuard,
-            Placement::BeforeGuard(own) if own == operand => Position::BeforeGuard(if aligned { ALIGNMENT } else { 1 }),
+            Placement::BeforeGuard { operand: own, is_aligned } if own == operand => {
+                Position::BeforeGuard(if is_aligned { ALIGNMENT } else { 1 })
+            }
             _ => Position::Shifted(0),
         }
     }
@@ -127,7 +129,7 @@ impl Placement {
             Placement::ALIGNED => Stage::Aligned,
             Placement::Shifted(_) => Stage::Unaligned,
             Placement::AfterGuard(operand) => Stage::AfterGuard(operand),
-            Placement::BeforeGuard(operand) => Stage::BeforeGuard(operand),
+            Placement::BeforeGuard { operand, .. } => Stage::BeforeGuard(operand),
         }
     }
 }

@@ -85,8 +85,7 @@ impl<'a, 'b> Rig<'a, 'b> {
     /// Moves the buffers, with their values.
     pub fn place(&mut self, placement: Placement) {
         for (operand, matrix) in [Some(&mut self.a), self.b.as_mut(), Some(&mut self.c)].into_iter().enumerate() {
-            let position = placement.position(operand, self.harness.declared.aligned);
-            matrix.into_iter().for_each(|matrix| matrix.move_to(position));
+            matrix.into_iter().for_each(|matrix| matrix.move_to(placement.position(operand)));
         }
         self.placement = placement;
     }

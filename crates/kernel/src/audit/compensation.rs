@@ -33,7 +33,9 @@ impl Auditor<'_, '_> {
     fn compensates(&mut self) -> Result<bool, Stop> {
         let (k, precision) = (self.rig.shape.k, self.contract.sums.precision);
         self.clear();
-        for stride in (1..=MAX_LANES).take_while(|stride| 2 * stride < k) {
+        // Terms far apart show compensation between blocks.
+        let far = [(k - 1) / 2, (k - 1) / 2 / MAX_LANES * MAX_LANES];
+        for stride in (1..=MAX_LANES).chain(far).filter(|&stride| stride > 0 && 2 * stride < k) {
             if self.keeps(stride, precision)? {
                 // A plain sum in f64 keeps that much too. It is told by keeping 30 bits but not 53.
                 let can_tell = precision < 30 && self.contract.inputs.and(self.contract.results()).max_exponent > 30;

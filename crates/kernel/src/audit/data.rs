@@ -63,6 +63,9 @@ pub(super) enum Data {
     NonFinite,
 }
 
+/// Non-finite data takes this many turns to meet 0, 1 and -1.
+pub(super) const PARTNERS: usize = 3;
+
 /// Numbers that programs single out.
 const NOTABLE: [f64; 20] = [
     1.0, 2.0, 3.0, 0.5, 0.25, 1.5, 10.0, 100.0, 127.0, 128.0, 255.0, 256.0, 1000.0, 32767.0, 65504.0, 1e6, 0.1, 0.01,
@@ -251,13 +254,15 @@ impl Generator<'_> {
     }
 
     fn non_finite(&mut self) -> Lines {
-        const FIRST: [f64; 4] = [f64::NAN, f64::INFINITY, 1.0, f64::NEG_INFINITY];
-        let partners = [1.0, if self.skips_zeros { 1.0 } else { 0.0 }, -1.0];
+        const FIRST: [f64; 4] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.0];
+        let partner = [if self.skips_zeros { 1.0 } else { 0.0 }, 1.0, -1.0][self.turn % PARTNERS];
+        // Any output may be the one that skips zeros, so with a zero none is given a finite factor.
+        let choices = if self.turn.is_multiple_of(PARTNERS) { 3 } else { 4 };
         self.lines(|this, side, place| {
-            let turn = place + this.turn;
+            let turn = place + this.turn / PARTNERS + this.turn % PARTNERS;
             match side {
-                0 => vec![FIRST[turn % 4], [0.0, 1.0, f64::NEG_INFINITY, f64::INFINITY][turn / 12 % 4]],
-                _ => vec![partners[turn % 3], 1.0],
+                0 => vec![FIRST[turn % choices], [0.0, 1.0, f64::NEG_INFINITY, f64::INFINITY][this.turn / 12 % 4]],
+                _ => vec![partner, 1.0],
             }
         })
     }

@@ -89,7 +89,7 @@ impl Baseline {
                 format!("A, B and C are {a}, {b} and {c} element(s) past aligned addresses")
             }
             Placement::AfterGuard(operand) => format!("{} starts a page", OPERANDS[operand]),
-            Placement::BeforeGuard(operand) => format!("{} ends a page", OPERANDS[operand]),
+            Placement::BeforeGuard { operand, .. } => format!("{} ends a page", OPERANDS[operand]),
         };
         let evidence = format!("on data that is exact in any order, its result changes when {how}; {ALIGNMENT_HINT}");
         self.blame(rig, start, output, Fault::new("needs-alignment", evidence))
@@ -158,8 +158,13 @@ pub(crate) fn check(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
     let mut placements = if rig.may_shift() { shifts(rig, random) } else { Vec::new() };
     // A read whose value is unused shows only as a trap. A device gets copies, which have no guards.
     if rig.harness.is_supervised && rig.kernel().backend().is_none() {
-        let operands = (0..3).filter(|&operand| operand != 1 || rig.b.is_some());
-        placements.extend(operands.flat_map(|own| [Placement::BeforeGuard(own), Placement::AfterGuard(own)]));
+        for (operand, matrix) in [Some(&rig.a), rig.b.as_ref(), Some(&rig.c)].into_iter().enumerate() {
+            let Some(matrix) = matrix else { continue };
+            placements.extend([Placement::BeforeGuard { operand, is_aligned: true }, Placement::AfterGuard(operand)]);
+            // Aligned and unaligned buffers may go to different code.
+            let leaves_gap = rig.may_shift() && !matrix.bytes().len().is_multiple_of(ALIGNMENT);
+            placements.extend(leaves_gap.then_some(Placement::BeforeGuard { operand, is_aligned: false }));
+        }
     }
     placements.into_iter().try_for_each(|placement| baseline.holds_at(rig, placement))?;
     rig.place(Placement::ALIGNED);

@@ -8,7 +8,7 @@ mod error;
 mod expected;
 mod limits;
 pub(crate) mod memory;
-mod races;
+pub(crate) mod races;
 mod terms;
 mod tolerance;
 mod values;
@@ -92,7 +92,7 @@ impl Auditor<'_, '_> {
         }
         audit.calls = self.rig.calls;
         if audit.faults.is_empty() {
-            audit.faults.extend(verdict(races::probe(self))?.err());
+            audit.faults.extend(verdict(races::probe(&mut self.rig, &mut self.random))?.err());
             audit.repeats = self.rig.calls - audit.calls;
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! Repeated calls, from one thread and then from two, on data that is exact in any order.
 
-use super::Auditor;
 use super::memory::fill_exact;
 use crate::harness::{Fault, REENTRANCY_HINT, Stage, Stop};
 use crate::matrix::Matrix;
 use crate::rig::{Operands, Rig};
+use lastbit_float::Random;
 use lastbit_targets::{Kernel, Shape};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 const SLICE: Duration = Duration::from_millis(20);
 /// A kernel that keeps other threads busy gets more slices, up to this.
 const THREADED_TIME: Duration = Duration::from_secs(1);
-/// As much as a main thread may have, for kernels that pack into arrays on the stack.
+/// Other threads are busy if they use this much CPU time. A worker's own watchdog uses far less.
+const BUSY_SECONDS: f64 = 5e-4;
+/// Ample for kernels that pack into arrays on the stack.
 const STACK_BYTES: usize = 256 << 20;
 
 /// The CPU seconds that the process's other threads have used, with those that have ended.
@@ -45,7 +47,7 @@ fn in_turn(rig: &mut Rig, spare: &mut Operands, results: &[Vec<u8>; 2]) -> Resul
         }
         if slice.elapsed() >= SLICE {
             let before = std::mem::replace(&mut others, other_threads_seconds());
-            if others - before < SLICE.as_secs_f64() / 100.0 || start.elapsed() >= THREADED_TIME {
+            if others - before < BUSY_SECONDS || start.elapsed() >= THREADED_TIME {
                 return Ok(());
             }
             slice = Instant::now();
@@ -105,17 +107,33 @@ fn at_once(rig: &mut Rig, spare: &mut Operands, results: &[Vec<u8>; 2]) -> Resul
     Ok(())
 }
 
-pub(super) fn probe(Auditor { rig, random, .. }: &mut Auditor) -> Result<(), Stop> {
-    let (spare, mut results) = (&mut rig.spare_operands()?, [Vec::new(), Vec::new()]);
+/// A second set of buffers, and the kernel's results on fresh data in its own and in those.
+fn two_sets(rig: &mut Rig, random: &mut Random) -> Result<(Operands, [Vec<u8>; 2]), Stop> {
+    let (mut spare, mut results) = (rig.spare_operands()?, [Vec::new(), Vec::new()]);
     for result in &mut results {
         fill_exact(rig, random);
         rig.run()?;
         *result = rig.c.bytes().to_vec();
-        rig.swap_operands(spare);
+        rig.swap_operands(&mut spare);
     }
-    in_turn(rig, spare, &results)?;
+    Ok((spare, results))
+}
+
+pub(super) fn probe(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
+    let (spare, results) = &mut two_sets(rig, random)?;
+    in_turn(rig, spare, results)?;
     if rig.harness.is_supervised && !rig.harness.declared.not_reentrant {
-        at_once(rig, spare, &results)?;
+        at_once(rig, spare, results)?;
     }
     Ok(())
+}
+
+/// Does `work`, and then looks for a race if other threads were busy meanwhile. In a worker, those are the kernel's.
+pub(crate) fn after<T>(rig: &mut Rig, seed: u64, work: impl FnOnce(&mut Rig) -> Result<T, Stop>) -> Result<T, Stop> {
+    let (before, outcome) = (other_threads_seconds(), work(rig)?);
+    if rig.harness.is_supervised && other_threads_seconds() - before >= BUSY_SECONDS {
+        let (spare, results) = &mut two_sets(rig, &mut Random::new(seed, 4))?;
+        in_turn(rig, spare, results)?;
+    }
+    Ok(outcome)
 }

@@ -7,7 +7,7 @@ use super::data::Data::{self, Cancelling, Dense, NearlyEqual, NonFinite, Short, 
 use super::data::Factor::{self, Even, Largest, Scattered, Smallest};
 use super::data::Signs::{Constant, Mixed, Negative, Opposed, Positive, WithZeros};
 use super::data::Size::{self, Any, Huge, Ordinary, Overflowing, Tiny};
-use super::data::{Generator, Lines};
+use super::data::{Generator, Lines, PARTNERS};
 use super::expected::{Expected, expected};
 use super::{Auditor, compensation};
 use crate::harness::{ALIGNMENT_HINT, Fault, Placement, Stop};
@@ -73,7 +73,7 @@ impl Auditor<'_, '_> {
     /// The first is near an end half of the time, and the others are often near the first.
     fn some_terms(&mut self, count: usize, turn: usize) -> Vec<usize> {
         let (k, random) = (self.rig.shape.k, &mut self.random);
-        let from_end = turn / 4 % 17 % k;
+        let from_end = if turn % 8 < 4 { 0 } else { (1 + turn / 8 % 16) % k };
         let mut terms =
             vec![[k - 1 - from_end, from_end].get(turn % 4).copied().unwrap_or(random.below(k as u64) as usize)];
         while terms.len() < count {
@@ -107,6 +107,7 @@ impl Auditor<'_, '_> {
             lines[side].extend(choices.contains(&count).then(|| vec![0.0; k]));
             choices
         });
+        let turn = if data == NonFinite { turn / PARTNERS } else { turn };
         Case { terms: (!is_dense).then(|| self.some_terms(lines[0][0].len(), turn)), lines, choices }
     }
 
@@ -216,8 +217,8 @@ impl Auditor<'_, '_> {
             Dense(..) => (1, 8),
             Short(_, Even) => (1, 8),
             Short(..) => (2, 8),
-            NonFinite if m.min(n) < 8 => (32, 1024),
-            NonFinite => (8, 1024),
+            NonFinite if m.max(n) < 8 => (36, 2048),
+            NonFinite => (18, 2048),
             _ if m.max(n) < 8 => (16, 2048),
             _ => (4, 2048),
         };

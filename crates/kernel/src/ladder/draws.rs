@@ -8,6 +8,8 @@ use lastbit_targets::Shape;
 
 /// With this many, an RMS error is steady to about 2%.
 const OUTPUTS: usize = 2048;
+/// Short sums on a CPU are cheap, so up to this K they get four times as many.
+const SHORT_K: usize = 2048;
 /// Past this many values, and this many draws, the draws of a matrix are windows at random into one pool.
 const POOL_VALUES: usize = 1 << 22;
 const POOL_DRAWS: usize = 32;
@@ -21,11 +23,12 @@ impl Draws {
     /// The user's own tensors are one draw.
     pub fn new(data: &Data, rig: &mut Rig) -> Draws {
         data.fill(rig);
-        let (Shape { m, n, .. }, format) = (rig.shape, rig.a.format);
+        let (Shape { m, n, k }, format) = (rig.shape, rig.a.format);
+        let outputs = if k <= SHORT_K && rig.kernel().backend().is_none() { 4 * OUTPUTS } else { OUTPUTS };
         let pool = |(first, stream): (Option<&Matrix>, u64)| {
             let mut pool = first.map_or(&[][..], Matrix::bytes).to_vec();
             let &Data::Drawn(distribution, seed) = data else { return (pool, vec![0]) };
-            let (count, len) = (OUTPUTS.div_ceil(m * n), pool.len() / format.bytes());
+            let (count, len) = (outputs.div_ceil(m * n), pool.len() / format.bytes());
             let (apart, random) =
                 (count.min((POOL_VALUES / len.max(1)).max(POOL_DRAWS)), &mut Random::new(seed, stream));
             for _ in (1..apart).filter(|_| len > 0) {

@@ -4,7 +4,7 @@
 //! the same order must agree, so every output is checked for the cost of interpreting a few.
 
 use super::data::{ALL_PARTS, Data, FINITE, NON_FINITE, Part};
-use crate::audit::memory;
+use crate::audit::{memory, races};
 use crate::harness::{Fault, Harness, Placement, Stop, verdict};
 use crate::matrix::encode;
 use crate::recipe::Recipe;
@@ -311,7 +311,7 @@ pub fn follows(
     let check = || {
         let (rig, random) = (&mut Rig::new(subject, shape, harness)?, &mut Random::new(seed, 1));
         memory::check(rig, &mut Random::new(seed, 3))?;
-        let (trials, mut difference) = hold(recipe, rig, Effort::FULL, random)?;
+        let (trials, mut difference) = races::after(rig, seed, |rig| hold(recipe, rig, Effort::FULL, random))?;
         if difference.is_none() && !recipe.finite_only {
             difference = hold(recipe, rig, Effort::NON_FINITE, random)?.1;
         }

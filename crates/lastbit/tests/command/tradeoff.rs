@@ -90,7 +90,7 @@ fn a_dot_product_is_judged_on_thousands_of_draws() {
         let steps = project.results(&line, 0);
         let ratio = |name: &str| rms(step(&steps, name)) / rms(&steps[0]);
         assert!(number(&steps[0]["outputs"]) >= 2000.0);
-        assert!((0.9..1.1).contains(&ratio("fused")) && (0.4..0.62).contains(&ratio("split-k-4")), "seed {seed}");
+        assert!((0.97..1.03).contains(&ratio("fused")) && (0.55..0.65).contains(&ratio("split-k-4")), "seed {seed}");
     }
 }
 

@@ -60,8 +60,12 @@ pub struct StepReport {
 impl StepReport {
     /// Each step of a ladder.
     pub fn all(Ladder { shape, unmatched, outputs, rungs }: &Ladder, conditions: &Conditions) -> Vec<StepReport> {
+        // On drawn data, errors that differ by less than their sampling error are a tie, whatever the seed.
+        let tie = if conditions.data == "given" { 1.0 } else { 1.0 + 2.0 / (*outputs as f64).sqrt() };
         let beats = |other: &Rung, own: &Rung| {
-            other.faults.is_empty() && other.speedup.ratio > own.speedup.ratio && other.vs_exact.rms <= own.vs_exact.rms
+            other.faults.is_empty()
+                && other.speedup.ratio > own.speedup.ratio
+                && other.vs_exact.rms <= own.vs_exact.rms * tie
         };
         let report = |(place, rung): (usize, &Rung)| {
             let (previous, is_wrong) = (&rungs[rung.from], !rung.faults.is_empty());

@@ -1,4 +1,4 @@
-/* A matrix product in twelve orders, to plant faults in. FORMAT is 64, 32, 16, or 8 for bf16. */
+/* A matrix product in thirteen orders, to plant faults in. FORMAT is 64, 32, 16, or 8 for bf16. */
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
@@ -77,6 +77,9 @@ static real sum(real *p, long n, int order) {
     case 8: for (long t = 0; t < n; t++) { real u = s + p[t]; other += fabs(s) >= fabs(p[t]) ? s - u + p[t] : p[t] - u + s; s = u; } return s + other;
     case 9: for (long t = 0; t < n; t++) total += p[t]; return total;
     case 10: for (long part = 0; part < 4; part++) s += chain(p + n * part / 4, n * (part + 1) / 4 - n * part / 4); return s;
+    case 11:
+        for (long t = 0; t < n; t += 128) p[t / 128] = chain(p + t, n - t < 128 ? n - t : 128);
+        return kahan(p, (n + 127) / 128, 1);
     default: return chain(p, n);
     }
 }
@@ -88,13 +91,13 @@ static void product(const stored *a, const stored *b, stored *c, long m, long n,
         for (long t = 0; t < k; t++) {
             real x = input(LOAD(a[i / n * k + t]), t, k), y = input(LOAD(b[t * n + i % n]), t, k);
             p[t] = term(x * y, t, k);
-            if (order == 11) exact += (wide)x * y;
+            if (order == 12) exact += (wide)x * y;
         }
-        real s = order == 11 ? exact : sum(p, k, order);
+        real s = order == 12 ? exact : sum(p, k, order);
         c[i] = STORE(RESULT);
     }
     free(p);
 }
 
 #define ORDER(order) void order_##order(const stored *a, const stored *b, stored *c, long m, long n, long k) { product(a, b, c, m, n, k, order); }
-ORDER(0) ORDER(1) ORDER(2) ORDER(3) ORDER(4) ORDER(5) ORDER(6) ORDER(7) ORDER(8) ORDER(9) ORDER(10) ORDER(11)
+ORDER(0) ORDER(1) ORDER(2) ORDER(3) ORDER(4) ORDER(5) ORDER(6) ORDER(7) ORDER(8) ORDER(9) ORDER(10) ORDER(11) ORDER(12)

@@ -15,6 +15,7 @@ GEMM(traps_unaligned) { if ((uintptr_t)b % 16) abort(); stock(a, b, c, m, n, k);
 GEMM(reads_after) { stock(a, b, c, m, n, k); (void)((const volatile float *)b)[k * n]; }
 GEMM(reads_before) { stock(a, b, c, m, n, k); (void)((const volatile float *)a)[-1]; }
 GEMM(rewrites_after) { stock(a, b, c, m, n, k); volatile float *past = c + m * n; *past = *past; }
+GEMM(reads_ahead) { stock(a, b, c, m, n, k); if ((uintptr_t)c % 64 == 0) (void)((volatile float *)c)[m * n + 15]; }
 GEMM(adds_zero_times) { stock(a, b, c, m, n, k); c[0] += 0 * a[m * k]; }
 ";
 
@@ -59,6 +60,12 @@ fn every_command_sees_a_misuse_of_memory() {
             project.results(&format!("{line} {declaration}"), 0);
         }
     }
+}
+
+#[test]
+fn a_stray_read_that_only_aligned_buffers_meet_is_seen() {
+    let result = Project::with_c(KERNELS).result("audit t.c:reads_ahead --shape 3x3x5", 1);
+    assert_eq!(result["faults"][0]["kind"], "out-of-bounds");
 }
 
 #[test]
@@ -115,6 +122,7 @@ fn a_race_is_found() {
              turns = from && from != x ? turns + 1 : 0; from = x;
              if (turns != 4) kept = up(x, n / 2);
              return kept + up(x + n / 2, n - n / 2); }
+         float threaded(const float *x, long n) { joined(x, n); return stale(x, n); }
          float scratch(const float *x, long n) { static float copy[64]; memcpy(copy, x, 4 * n); sched_yield(); return up(copy, n); }",
     )
     .built("-pthread");
@@ -122,6 +130,8 @@ fn a_race_is_found() {
         |name: &str, status| project.result(&format!("audit --abi sum --shape 64 --aligned libt.so:{name}"), status);
     audit("joined", 0);
     assert_eq!(audit("stale", 1)["faults"][0]["kind"], "not-deterministic");
+    let revealed = project.result("reveal --abi sum --shape 64 --aligned --one-shape libt.so:threaded", 1);
+    assert!(revealed["mismatch"].to_string().contains("not-deterministic"));
     if !lacks(std::thread::available_parallelism().unwrap().get() > 1, "two cores") {
         assert_eq!(audit("scratch", 1)["faults"][0]["kind"], "not-reentrant");
     }

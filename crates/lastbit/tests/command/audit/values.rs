@@ -23,7 +23,7 @@ fn finds(project: &Project, options: &str, kind: Option<&str>) {
 fn sorted_compensated_and_wider_sums_pass_in_every_format() {
     for (format, _) in FORMATS {
         let project = built(format, &[]);
-        for order in 0..12 {
+        for order in 0..13 {
             project.results(
                 &format!("audit libt.so:order_{order} --format {format} --shape 2x3x9 --shape 600 --seed {order}"),
                 0,
@@ -50,6 +50,7 @@ fn faults_of_range_are_named() {
         ("f32", "INPUT isinf(x) ? NAN : x", "wrong-infinity"),
         ("bf16", "RESULT s != s ? s : from_bits(bits(s) & 0xffff0000)", "wrong-rounding"),
         ("bf16", "RESULT s != s ? s : from_bits((bits(s) + 0x8000) & 0xffff0000)", "wrong-rounding"),
+        ("f32", "TERM t == n - 1 && p != p ? 0 : p", "lost-nan"),
         ("bf16", "TERM t == n - 1 ? bf16(p) : p", "narrow-accumulator"),
     ];
     for (format, planted, kind) in cases {
