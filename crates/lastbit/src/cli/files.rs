@@ -78,6 +78,9 @@ pub(super) fn atomic(path: &Path) -> Result<impl FnOnce(&[u8]) -> Result<String,
         Sink::File if path.is_dir() => {
             return Err(format!("cannot write {}: it is a folder; name a file", path.display()));
         }
+        Sink::File if real.is_symlink() => {
+            return Err(format!("cannot write {}: its links form a ring", path.display()));
+        }
         Sink::File => drop(create().map_err(failed)?),
         Sink::StandardOutput | Sink::Stream => {}
     }

@@ -2,7 +2,7 @@
 
 use super::Output;
 use super::files::read_result_text;
-use super::resume::without_identity;
+use super::resume::{IDENTITY, without_identity};
 use super::suite::check::tally;
 use super::words::{command_line, without};
 use clap::Args;
@@ -28,6 +28,14 @@ pub(super) enum Merged {
     Check(Box<CheckReport>),
 }
 
+fn joined(first: SweepReport, second: SweepReport) -> Result<SweepReport, String> {
+    let names_code = |part: &SweepReport| part.origin.contains_key(IDENTITY[0]);
+    match names_code(&first) == names_code(&second) {
+        true => first.merge(second),
+        false => Err("one is a whole sweep, or is from another release; run each with --shard I/N".into()),
+    }
+}
+
 impl Merged {
     fn of(result: Saved) -> Option<Merged> {
         match result {
@@ -39,7 +47,7 @@ impl Merged {
 
     fn merge(self, other: Merged) -> Result<Merged, String> {
         Ok(match (self, other) {
-            (Merged::Sweep(own), Merged::Sweep(other)) => Merged::Sweep(own.merge(*other)?.into()),
+            (Merged::Sweep(own), Merged::Sweep(other)) => Merged::Sweep(joined(*own, *other)?.into()),
             (Merged::Check(mut own), Merged::Check(mut other)) if own.title() == other.title() => {
                 // What a failed shard says is what is worth keeping.
                 if other.verdict().exit_status() == 1 && own.verdict().exit_status() != 1 {
@@ -47,7 +55,7 @@ impl Merged {
                 }
                 own.checked = match (own.checked, other.checked) {
                     (Checked::Function(first), Checked::Function(second)) => {
-                        Checked::Function(first.merge(*second)?.into())
+                        Checked::Function(joined(*first, *second)?.into())
                     }
                     (kept, dropped) if std::mem::discriminant(&kept) == std::mem::discriminant(&dropped) => kept,
                     _ => return Err("they are of different suites".into()),

@@ -13,7 +13,7 @@ const FIRST_LEG: Duration = Duration::from_millis(250);
 const LONGEST_LEG: Duration = Duration::from_secs(30);
 
 /// The entries in a part's origin that tell its code from other code. They are of no use once it is whole.
-pub(super) const IDENTITY: [&str; 2] = ["code", "files that the code depends on"];
+pub(super) const IDENTITY: [&str; 2] = ["code", "dependencies"];
 
 /// None for a file that cannot be read.
 type Digests = BTreeMap<String, Option<String>>;

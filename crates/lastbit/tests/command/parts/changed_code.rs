@@ -30,7 +30,7 @@ fn notices_a_change(project: Project, build: &str, target: &str, keeps_progress:
     let project = project.file("core.h", BAD);
     shell(&project, build);
     assert_eq!(project.result(&format!("{line} --resume state.json"), 1)["over_limit"], 1, "{target}");
-    shard(project, 2, "2.json").refuses("merge 1.json 2.json", &["not shards of one run", "code"]);
+    shard(project, 2, "2.json").refuses("merge 1.json 2.json", &["not shards of one run", "they differ in the"]);
 }
 
 const LIBRARY: &str = "cc -O2 -shared -fPIC -include math.h -x c core.h -o libcore.so -lm";
