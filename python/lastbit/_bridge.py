@@ -19,7 +19,7 @@ from . import _native
 from ._arrays import LIBRARIES, bits_of, dtype_of, from_bytes, library_of, load
 from ._command import Guests, current
 from ._devices import is_cpu, wait_for
-from ._reach import Reach
+from ._reach import code_and_constants
 from ._result import Error
 from ._threads import has_standard_arithmetic
 
@@ -199,8 +199,8 @@ class _Adapter:
 class Elementwise(_Adapter):
     def __init__(self, what: str, kinds: list[str], result: str, device: str | None) -> None:
         # This comes before any call, which might change the data that it reaches.
-        reach, guests = Reach(_resolve(what)), _guests()
-        self.code, self.constants = reach.digest(with_data=not (guests and guests.is_shard)), reach.constants
+        guests = _guests()
+        self.code, self.constants = code_and_constants(what, _resolve(what), guests.shared_run if guests else None)
         self.arity = len(kinds)
         super().__init__(what, kinds, result, device, [64, 0, 0, 0])
         # JAX compiles anew for each length.

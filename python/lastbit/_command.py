@@ -30,8 +30,8 @@ class Guests:
     error: BaseException | None = None
     #: Where they are called, while the engine runs on other threads.
     caller: CallerThread | None = None
-    #: Whether this is one shard of an executor's, whose callables may have run before.
-    is_shard: bool = False
+    #: Names the run, if this is one of its shards on an executor.
+    shared_run: str | None = None
 
     @staticmethod
     def of(array: str | None, options: Mapping[str, Any]) -> "Guests":

@@ -10,6 +10,7 @@ import math
 import numbers
 import struct
 import sys
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -26,6 +27,8 @@ MAX_CONSTANTS = 256
 MAX_CONSTANT_ARRAY = 64
 #: Past this many objects, the walk ends, and the code counts as unseen.
 MAX_OBJECTS = 300_000
+#: How many runs a worker remembers.
+MAX_RUNS = 100
 #: A function that uses one of these built-in functions or attributes may run code that no walk finds.
 DYNAMIC_BUILTINS = frozenset({"eval", "exec", "__import__", "open", "globals"})
 DYNAMIC_ATTRIBUTES = frozenset(
@@ -40,6 +43,10 @@ def _literal(constant: Any) -> str:
         items = [_literal(item) for item in constant]
         return repr(items if isinstance(constant, tuple) else sorted(items))
     return "code" if isinstance(constant, CodeType) else hex(constant) if type(constant) is int else repr(constant)
+
+
+def _globals_of(module: str | None) -> dict[str, Any]:
+    return getattr(sys.modules.get(module or ""), "__dict__", {})
 
 
 def _numbers(value: Any) -> Iterator[float]:
@@ -111,14 +118,17 @@ class Reach:
             if math.isfinite(number) and len(self._constants) < MAX_CONSTANTS:
                 self._constants[number] = None
 
-    def _add_home(self, module: ModuleType | None) -> None:
-        """A script is not added: a worker has another, and the walk reaches all that the callable uses of it."""
-        if module is None or module.__name__ in ("__main__", "__mp_main__"):
-            return
-        if is_library(module.__name__):
-            self._sources.libraries |= {module.__name__.partition(".")[0]} & KNOWN
-        elif path := vars(module).get("__file__"):
-            self._sources.add_file(path, module.__package__)
+    def _add_home(self, namespace: dict[str, Any]) -> None:
+        """Adds the file of the module with these globals.
+
+        A worker has its own script, and only a copy of the globals of a function that was sent whole. So neither is
+        added, and the walk reaches all that the callable uses of them.
+        """
+        name, spec = namespace.get("__name__") or "", namespace.get("__spec__")
+        if is_library(name):
+            self._sources.libraries |= {name.partition(".")[0]} & KNOWN
+        elif spec and spec.has_location and name not in ("__main__", "__mp_main__"):
+            self._sources.add_file(spec.origin, spec.parent)
 
     def _visit(self, value: Any) -> Iterator[Any]:
         """Takes in one object, and gives those that it leads to."""
@@ -126,12 +136,13 @@ class Reach:
             self._visit_array(value)
         elif isinstance(value, ModuleType):
             self._add_data(value.__name__)
-            self._add_home(value)
+            self._add_home(vars(value))
         elif isinstance(value, FunctionType):
             yield from self._visit_function(value)
         elif isinstance(value, type):
             self._add_data(value.__qualname__)
-            self._add_home(sys.modules.get(value.__module__))
+            if "<locals>" not in value.__qualname__:
+                self._add_home(_globals_of(value.__module__))
             if not is_library(value.__module__):
                 yield from value.__bases__
                 yield from (own for name, own in sorted(vars(value).items()) if callable(own) or name[:2] != "__")
@@ -154,7 +165,7 @@ class Reach:
         for cell in function.__closure__ or ():
             with suppress(ValueError):
                 cells.append(cell.cell_contents)
-        self._add_home(sys.modules.get(home or ""))
+        self._add_home(function.__globals__)
         if is_library(home):
             self._add_data(f"{home}.{function.__code__.co_qualname}")
             yield from (own for own in cells if callable(own) or isinstance(own, numbers.Number))
@@ -220,7 +231,7 @@ class Reach:
             yield from (own for own in [getattr(value, "func", None), *gc.get_referents(value)] if callable(own))
         elif inspect.isbuiltin(value):
             self._add_data(value.__qualname__)
-            self._add_home(sys.modules.get(value.__module__ or ""))
+            self._add_home(_globals_of(value.__module__))
             yield value.__self__
         elif home.partition(".")[0] in ("ctypes", "_ctypes", "cffi", "_cffi_backend"):
             # A foreign library may load others.
@@ -239,3 +250,21 @@ class Reach:
             for slot in filter(inspect.ismemberdescriptor, slots if not is_library(home) else ()):
                 with suppress(AttributeError):
                     yield slot.__get__(value)
+
+
+_turn = threading.Lock()
+_first_walks: dict[tuple[str, str], tuple[bytes, list[float]]] = {}
+
+
+def code_and_constants(name: str, target: Any, shared_run: str | None) -> tuple[bytes, list[float]]:
+    """The shards of a `shared_run` take this process's first walk, since calls may load or cache more code."""
+    if shared_run is None:
+        reach = Reach(target)
+        return reach.digest(with_data=True), reach.constants
+    with _turn:
+        if (shared_run, name) not in _first_walks:
+            reach = Reach(target)
+            _first_walks[shared_run, name] = reach.digest(with_data=False), reach.constants
+            if len(_first_walks) > MAX_RUNS:
+                del _first_walks[next(iter(_first_walks))]
+        return _first_walks[shared_run, name]

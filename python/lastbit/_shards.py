@@ -35,7 +35,7 @@ def _sweep_shard(args: list[str], caller: tuple[Guests, LibraryState, set[str]],
 
     def sweep() -> str:
         with state.entered(libraries):
-            own = Guests(guests.callables, guests.array, is_shard=True)
+            own = Guests(guests.callables, guests.array, shared_run=token)
             return json.dumps(run(args, own, waits=True)[1].document)
 
     return contexts.get(token, contextvars.Context()).copy().run(sweep)

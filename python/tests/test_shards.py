@@ -40,6 +40,17 @@ def test_workers_with_other_bits_are_not_merged():
         lastbit.sweep(lambda x: np.sqrt(x) * factor[0], fn="sqrt", range=(1, 2), executor=Uneven(), shards=2)
 
 
+def test_a_callable_that_caches_code_and_counts_its_calls_is_still_one_callable():
+    state = {"calls": 0.5}
+
+    def lazy(x):
+        state["calls"] += 1
+        return state.setdefault("root", lambda x: np.sqrt(x))(x)
+
+    with ThreadPoolExecutor(2) as executor:
+        assert lastbit.sweep(lazy, fn="sqrt", range=(1, 1.1), limit="cr", executor=executor, shards=4)
+
+
 def test_a_dask_worker_may_be_killed_midway(client, figures, tmp_path):
     fuse = tmp_path / "fuse"
 

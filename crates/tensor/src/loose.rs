@@ -118,8 +118,7 @@ impl Loose<'_> {
                 let raw_format = options.format.filter(|format| {
                     options.shape.is_some() && due.and_then(|due| due.checked_mul(format.bytes())) == Some(bytes.len())
                 });
-                let (order, keeps_integers) = (self.order.as_deref(), options.format.is_none());
-                let reading = Reading { element, count: due, order, keeps_integers, keeps_empties: false };
+                let reading = Reading { element, count: due, order: self.order.as_deref(), keeps_empties: false };
                 match (text::parse(bytes, reading), raw_format) {
                     (parsed, Some(format))
                         if !parsed.as_ref().is_ok_and(|parsed| Some(parsed.tensor.len()) == due)

@@ -5,6 +5,7 @@ use super::walk::{Pair, Sample};
 use super::{Comparison, locate, narrowing};
 use crate::tensor::Tensor;
 use lastbit_float::pow2;
+use lastbit_float::simd::{pick, smaller};
 
 /// With fewer differing elements than this, most patterns could be chance.
 pub(super) const LEAST_EVIDENCE: u64 = 4;
@@ -122,16 +123,18 @@ fn affine(case: &Case) -> Option<Cause> {
     let epsilon = case.gauge.format.map_or(0.0, |format| pow2(1 - format.precision()));
     let centre = median(pairs.iter().map(|&(_, expected)| expected).collect())?;
     let spread = pairs.iter().map(|(_, expected)| (expected - centre).abs() / pairs.len() as f64).sum::<f64>();
-    // The actual values must also follow the expected ones, with this `slope`. A constant, or faint noise, does not.
-    let fits = |change: &dyn Fn(f64) -> f64, slope: f64| {
-        let explains = |actual: f64, expected: f64| {
-            let variation = slope.abs() * (expected - centre).abs().max(spread);
-            let allowed =
-                UNEXPLAINED * change(expected.abs().max(typical)).abs().min(variation) + epsilon * actual.abs();
-            (actual - expected - change(expected)).abs() <= allowed
-                || (!expected.is_finite() && is_same(actual, expected))
+    // The actual values must also follow the expected ones. A constant, or faint noise, does not.
+    let fits = |factor: f64, offset: f64| {
+        let change = move |expected: f64| (factor - 1.0) * expected + offset;
+        let larger = |a: f64, b: f64| pick(a > b, a, b);
+        let explains = move |actual: f64, expected: f64| {
+            let variation = factor.abs() * larger((expected - centre).abs(), spread);
+            let unexplained = UNEXPLAINED * smaller(change(larger(expected.abs(), typical)).abs(), variation);
+            // No element is special, so one that is not finite is the same on both sides.
+            ((actual - expected - change(expected)).abs() <= unexplained + epsilon * actual.abs())
+                | !expected.is_finite()
         };
-        change(typical).abs() > 4.0 * epsilon * typical && case.pair.all(explains)
+        change(typical).abs() > 4.0 * epsilon * typical && case.pair.all_in_vectors(explains)
     };
     let offset = median(pairs.iter().map(|(actual, expected)| actual - expected).collect())?;
     let factor = median(
@@ -147,14 +150,14 @@ fn affine(case: &Case) -> Option<Cause> {
     let (shift, stretch) = (|_: f64| offset, |expected: f64| (factor - 1.0) * expected);
     let shown = |value: f64, digits: usize| format!("{value:.digits$e}").parse::<f64>().unwrap_or(value);
     if misfit(&shift) < misfit(&stretch) {
-        fits(&shift, 1.0).then_some(())?;
+        fits(1.0, offset).then_some(())?;
         return cause(
             "offset",
             "a constant offset",
             format!("every element of actual is about expected {:+?}", shown(offset, 4)),
         );
     }
-    fits(&stretch, factor).then_some(())?;
+    fits(factor, 0.0).then_some(())?;
     let digits = (3.0 - (factor - 1.0).abs().log10()).clamp(4.0, 16.0) as usize;
     cause(
         "factor",

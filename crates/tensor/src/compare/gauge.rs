@@ -4,8 +4,8 @@ use super::rms::shrunk;
 use super::walk::{Chunk, Pair};
 use crate::element::{Element, word};
 use crate::integers::{self, Integers};
-use lastbit_float::Format;
-use lastbit_float::simd::pick;
+use lastbit_float::simd::{Level, pick};
+use lastbit_float::{Format, vectorised};
 
 /// What counts as agreeing. NaN and the infinities only ever match their like.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -185,6 +185,15 @@ impl Gauge {
 
     pub fn has_text_integers(&self) -> bool {
         self.integers.iter().any(Option::is_some)
+    }
+
+    /// False only if a chunk has no mismatch. It is much quicker than measuring each pair.
+    pub fn may_mismatch(&self, level: Level, &Chunk { actual, expected, raw, .. }: &Chunk) -> bool {
+        let (limits, pairs) = (self.limits, actual.iter().zip(expected));
+        (!self.goes_by_bytes() || raw[0] != raw[1])
+            && (self.format.is_none()
+                || self.has_text_integers()
+                || vectorised!(level, pairs.fold(false, |any, (&a, &e)| any | limits.measure(a, e).mismatched)))
     }
 
     /// Measures one pair of a chunk, of any types.

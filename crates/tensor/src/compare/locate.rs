@@ -83,7 +83,7 @@ fn among(case: &Case, noise: Option<f64>) -> Option<Cause> {
     let (mut from_border, mut from_ends, mut seen) = (0, 0, 0);
     let mut index = vec![0; shape.len()];
     case.pair.all_chunks(|chunk| {
-        let differs = !case.gauge.goes_by_bytes() || chunk.raw[0] != chunk.raw[1];
+        let differs = case.gauge.may_mismatch(case.pair.level, chunk);
         for offset in (0..chunk.actual.len()).filter(|_| differs) {
             let (measure, size) =
                 (case.gauge.measure(chunk, offset), chunk.expected[offset].abs() + case.sample.typical);

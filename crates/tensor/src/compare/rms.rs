@@ -20,26 +20,31 @@ pub(super) struct Squares {
 }
 
 #[inline(always)]
-fn sum_of_squares(values: &[f64], square: impl Fn(f64) -> f64) -> f64 {
+fn sum_of_squares<T: Copy>(values: &[T], square: impl Fn(T) -> f64) -> f64 {
     let (mut sums, (groups, rest)) = ([0.0; 32], values.as_chunks::<32>());
-    let mut add = |group: &[f64]| sums.iter_mut().zip(group).for_each(|(sum, &value)| *sum += square(value));
+    let mut add = |group: &[T]| sums.iter_mut().zip(group).for_each(|(sum, &value)| *sum += square(value));
     groups.iter().for_each(|group| add(group));
     add(rest);
-    sums.iter().sum()
+    sums.as_chunks::<4>().0.iter().map(|[a, b, c, d]| (a + b) + (c + d)).sum()
 }
 
 impl Squares {
     pub fn add(&mut self, level: Level, values: &[f64]) {
-        let mut sum = vectorised!(level, sum_of_squares(values, |value| value * value));
+        self.add_stored(level, values, |value| value);
+    }
+
+    /// The same for elements that are not yet decoded.
+    pub fn add_stored<T: Copy>(&mut self, level: Level, values: &[T], value: impl Fn(T) -> f64 + Copy) {
+        let mut sum = vectorised!(level, sum_of_squares(values, |own| value(own) * value(own)));
         let finite_square = |value: f64| pick(value.abs() < f64::INFINITY, value * value, 0.0);
         if !sum.is_finite() {
-            self.special += vectorised!(level, values.iter().filter(|value| !value.is_finite()).count());
-            sum = vectorised!(level, sum_of_squares(values, finite_square));
+            self.special += vectorised!(level, values.iter().filter(|&&own| !value(own).is_finite()).count());
+            sum = vectorised!(level, sum_of_squares(values, |own| finite_square(value(own))));
         }
         if sum > SAFE_SUM {
             self.plain += sum;
         } else {
-            self.boosted += vectorised!(level, sum_of_squares(values, |value| finite_square(value * BOOST)));
+            self.boosted += vectorised!(level, sum_of_squares(values, |own| finite_square(value(own) * BOOST)));
         }
     }
 

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 /// The elements that a thread takes at a time.
 const SHARE: usize = 1 << 20;
 /// Shares of a sample's RMS, which are tried in turn. To prove one takes about its square's share of the elements.
-const GUESSES: [f64; 4] = [0.0625, 0.25, 0.5, 0.9];
+const GUESSES: [f64; 7] = [0.0625, 0.125, 0.2, 0.3, 0.45, 0.65, 0.9];
 
 /// Whether each element is within `atol + rtol * |expected|`, with so much to spare that the test would hold in either
 /// tensor's own arithmetic too. Integers must be identical. False says nothing.
@@ -73,7 +73,7 @@ pub fn surely_close(
                 } else {
                     vectorised!(level, pairs.fold(true, |all, (a, e)| all & is_close(value(a), value(e))))
                 };
-                squares.into_iter().for_each(|squares| squares.add(level, second.chunk(start, count).0));
+                squares.into_iter().for_each(|squares| squares.add_stored(level, e.as_chunks().0, |own| value(&own)));
                 return holds;
             }
             let values = second.chunk(start, count).0;

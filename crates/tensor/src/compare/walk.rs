@@ -1,8 +1,8 @@
 //! Going through two tensors side by side, a cache-sized chunk at a time.
 
 use crate::tensor::Tensor;
-use lastbit_float::Random;
 use lastbit_float::simd::Level;
+use lastbit_float::{Random, vectorised};
 
 pub(super) const CHUNK: usize = 1024;
 /// A scan gives back what it has read after this many elements.
@@ -77,6 +77,13 @@ impl Pair<'_> {
     pub fn all(&self, mut test: impl FnMut(f64, f64) -> bool) -> bool {
         self.all_chunks(|chunk| {
             chunk.actual.iter().zip(chunk.expected).all(|(&actual, &expected)| test(actual, expected))
+        })
+    }
+
+    /// The same in vectors, for a test with no branches.
+    pub fn all_in_vectors(&self, test: impl Fn(f64, f64) -> bool + Copy) -> bool {
+        self.all_chunks(|&Chunk { actual, expected, .. }| {
+            vectorised!(self.level, actual.iter().zip(expected).fold(true, |all, (&a, &e)| all & test(a, e)))
         })
     }
 

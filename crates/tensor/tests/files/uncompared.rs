@@ -73,6 +73,7 @@ fn texts_that_differ_anywhere_never_agree() {
         assert_eq!([agree(first, first), agree(second, second)], [Ok(true), Ok(true)], "{first}");
         assert!(agree(first, second) != Ok(true) && agree(second, first) != Ok(true), "{first}\n{second}");
     }
+    assert!(agree(b"1.5,\xb5m", b"1.5,\xb5m") == Ok(true) && agree(b"1.5,\xb5m", b"1.5,\xb0m").is_err());
     let message = agree("v,status\n1.5,ok\n3.5,ok\n", "v,status\n1.5,ok\n3.5,overflow\n").unwrap_err();
     assert!(message.contains("`ok` on line 3") && message.contains("`overflow` on line 3"), "{message}");
 }

@@ -40,8 +40,6 @@ pub(crate) struct Reading<'a> {
     pub count: Option<usize>,
     /// The order in which to read the named columns.
     pub order: Option<&'a [usize]>,
-    /// Whether integers are kept exactly, as they are unless the user gave a format.
-    pub keeps_integers: bool,
     /// Whether empty margins, and blank lines in a single column, are NaN too.
     pub keeps_empties: bool,
 }
@@ -117,7 +115,9 @@ pub(crate) fn parse(bytes: &[u8], reading: Reading) -> Result<Parsed, String> {
     // Where the other side has that many more, the empty places were cells.
     let may_lack = reading.count.is_some_and(|count| count > parsed.tensor.len()) && parsed.uncompared.has_empties();
     let fuller = may_lack.then(|| parse_decoded(text, Reading { keeps_empties: true, ..reading }).ok()).flatten();
-    Ok(fuller.filter(|fuller| Some(fuller.tensor.len()) == reading.count).unwrap_or(parsed))
+    let mut parsed = fuller.filter(|fuller| Some(fuller.tensor.len()) == reading.count).unwrap_or(parsed);
+    parsed.uncompared.keep_undecoded(bytes);
+    Ok(parsed)
 }
 
 fn parse_decoded(text: &str, reading: Reading) -> Result<Parsed, String> {
@@ -129,7 +129,7 @@ fn parse_decoded(text: &str, reading: Reading) -> Result<Parsed, String> {
         digits: 0,
         misfit: false,
         uncompared: Recorder::default(),
-        integers: (reading.keeps_integers && element == f64).then(IntegerRecorder::default),
+        integers: (element == f64).then(IntegerRecorder::default),
     };
     let shape = if nested::is_nested(text) {
         nested::parse(text, &mut sink)?

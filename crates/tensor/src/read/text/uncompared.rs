@@ -3,6 +3,7 @@
 use super::quoted;
 use super::title::{self, Title};
 use crate::storage::{Spool, Storage, cannot_spool};
+use std::hash::{DefaultHasher, Hasher};
 use std::io::Write;
 
 /// Any more lines above the numbers are kept as cells are, on disk.
@@ -29,6 +30,8 @@ pub(crate) struct Uncompared {
     quantity: Option<(usize, String)>,
     /// Whether an index counts the rows from 0 or from 1. Any other row number is a cell.
     index_start: Option<usize>,
+    /// A digest of the bytes that are not UTF-8, if a cell has any. Decoding makes them all alike.
+    undecoded: Option<u64>,
     /// The empty columns at the left and the right; and the blank lines above and below a single column.
     pub(super) margins: [[usize; 2]; 2],
     /// Whether a character separates the cells, so that a line with one for each column is surely no sentence.
@@ -99,6 +102,16 @@ impl Uncompared {
         })
     }
 
+    /// `bytes` are the whole text's.
+    pub(super) fn keep_undecoded(&mut self, bytes: &[u8]) {
+        let titles = self.titles.iter().map(|title| title.text.as_str()).filter(|text| title::has_number(text));
+        if titles.chain(self.cells().map(|(_, _, text)| text)).any(|text| text.contains(char::REPLACEMENT_CHARACTER)) {
+            let mut digest = DefaultHasher::new();
+            bytes.utf8_chunks().for_each(|chunk| digest.write(chunk.invalid()));
+            self.undecoded = Some(digest.finish());
+        }
+    }
+
     /// Whether it has empty cells or lines that were not read as NaN.
     pub(super) fn has_empties(&self) -> bool {
         self.margins != [[0; 2]; 2] || self.cells().any(|(_, _, text)| text.is_empty())
@@ -148,6 +161,8 @@ impl Uncompared {
         let [first, second] = places;
         if self.margins.into_iter().zip(other.margins).any(is_moved) {
             Err(format!("{first} and {second} have empty cells at opposite edges; write nan in them, or remove them"))
+        } else if self.undecoded != other.undecoded {
+            Err(format!("{first} and {second} differ in bytes that are not UTF-8; save both as UTF-8"))
         } else if self.index_start.zip(other.index_start).is_some_and(|(own, other)| own != other) {
             Err(format!("{first} and {second} number their rows differently; make them agree, or remove the index"))
         } else {
