@@ -18,7 +18,7 @@ def test_the_libraries_kernels_are_revealed_and_replayed(kernel):
 
 def test_a_users_kernel_is_audited_and_told_from_another():
     def chain(a, b):
-        return sum(a[:, k, None] * b[k] for k in range(len(b)))
+        return np.cumsum(a[:, :, None] * b, axis=1)[:, -1] + 0
 
     assert lastbit.audit(chain, (4, 5, 30)).verdict == "pass"
     assert lastbit.audit(lambda a, b: a[:, 1:] @ b[1:], (4, 5, 30)).faults
