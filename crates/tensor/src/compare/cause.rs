@@ -5,7 +5,7 @@ use super::walk::{Pair, Sample};
 use super::{Comparison, locate, narrowing};
 use crate::tensor::Tensor;
 use lastbit_float::pow2;
-use lastbit_float::simd::{pick, smaller};
+use lastbit_float::simd::{larger, smaller};
 
 /// With fewer differing elements than this, most patterns could be chance.
 pub(super) const LEAST_EVIDENCE: u64 = 4;
@@ -126,7 +126,6 @@ fn affine(case: &Case) -> Option<Cause> {
     // The actual values must also follow the expected ones. A constant, or faint noise, does not.
     let fits = |factor: f64, offset: f64| {
         let change = move |expected: f64| (factor - 1.0) * expected + offset;
-        let larger = |a: f64, b: f64| pick(a > b, a, b);
         let explains = move |actual: f64, expected: f64| {
             let variation = factor.abs() * larger((expected - centre).abs(), spread);
             let unexplained = UNEXPLAINED * smaller(change(larger(expected.abs(), typical)).abs(), variation);
