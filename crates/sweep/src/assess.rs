@@ -27,8 +27,8 @@ pub(crate) struct Scale {
     /// What overflow and an exact infinity become: positive, then negative.
     overflow: [f64; 2],
     infinity: [f64; 2],
-    /// The largest magnitude that rounding up or down can give: infinity, unless the rule saturates.
-    largest_neighbour: f64,
+    /// Whether rounding up or down stops at the largest finite value, so that infinity is no value's neighbour.
+    saturates: bool,
     has_nan: bool,
     is_nearest: bool,
     away: [bool; 2],
@@ -118,7 +118,7 @@ impl Scale {
             zero: if format.has_negative_zero() { -0.0 } else { 0.0 },
             overflow: [false, true].map(|negative| format.value(format.overflow(negative, rule.mode))),
             infinity: [f64::INFINITY, f64::NEG_INFINITY].map(infinity),
-            largest_neighbour: if rule.mode.saturate { format.max_finite() } else { f64::INFINITY },
+            saturates: rule.mode.saturate,
             has_nan: format.nan().is_some(),
             is_nearest: rule.mode.rounding == Rounding::Nearest,
             away: [false, true].map(|negative| rule.mode.rounding.is_away(negative)),
@@ -136,6 +136,19 @@ impl Scale {
         }
     }
 
+    /// Whether it has none of the terms that few rules need.
+    pub fn is_common(&self) -> bool {
+        let Allowance { faithful, either_zero, value, .. } = self.allowance;
+        !(self.overflows_early || (self.saturates && faithful) || either_zero) && value.is_nan()
+    }
+
+    /// The same scale, if it is common, but with those terms as constants, so that a loop does not pay for them.
+    #[inline(always)]
+    pub fn common(mut self) -> Scale {
+        (self.allowance.either_zero, self.allowance.value) = (false, f64::NAN);
+        Scale { saturates: false, overflows_early: false, ..self }
+    }
+
     /// Whether rounding is to nearest, and nothing is excused.
     pub fn is_plain(&self, context: &Context) -> bool {
         self.is_nearest
@@ -145,25 +158,22 @@ impl Scale {
                 || self.allow_zero_sign
                 || context.signalling
                 || context.flushable)
-            && !(self.allow_non_finite
-                || self.overflows_early
-                || self.allowance.has_others
-                || self.allowance.is_undefined)
+            && self.is_common()
+            && !(self.allow_non_finite || self.allowance.has_others || self.allowance.is_undefined)
     }
 
     /// The same scale, if it is plain, but with those facts as constants, so that a loop sheds the code for the rest.
     #[inline(always)]
     pub fn plain(mut self) -> Scale {
-        (self.allowance.has_others, self.allowance.is_undefined, self.allowance.either_zero) = (false, false, false);
+        (self.allowance.has_others, self.allowance.is_undefined) = (false, false);
         Scale {
             allow_non_finite: false,
-            overflows_early: false,
             is_nearest: true,
             has_nan: true,
             has_abs_limit: false,
             allow_ftz: false,
             allow_zero_sign: false,
-            ..self
+            ..self.common()
         }
     }
 
@@ -304,7 +314,7 @@ impl Scale {
                 passes |= high <= allowance.of(measure)[0];
                 over &= low > allowance.of(measure)[1];
             }
-            let is_beside = allowance.faithful & (steps == 1.0) & (got.abs() <= self.largest_neighbour);
+            let is_beside = allowance.faithful & (steps == 1.0) & (got_is_finite | !self.saturates);
             passes |= is_beside & pick(got > want, low > want, high < want);
             over &= !(is_beside & pick(got > want, high > want, low < want)) & !allowance.inherits;
             passes |= allowance.infinity & (correct | !signs_differ(got, low)) & (got.abs() == f64::INFINITY);

@@ -310,6 +310,8 @@ impl Checker {
         let ([ulp, absolute, relative], into) = (errors.each_mut().map(|errors| &mut **errors), &mut *facts);
         if scale.is_plain(&context) {
             vectorised!(level, assess_all(scale.plain(), context.plain(), bounds, got, into, ulp, absolute, relative));
+        } else if scale.is_common() {
+            vectorised!(level, assess_all(scale.common(), context, bounds, got, into, ulp, absolute, relative));
         } else {
             vectorised!(level, assess_all(scale, context, bounds, got, into, ulp, absolute, relative));
         }

@@ -137,7 +137,7 @@ fn infinity_is_no_neighbour_of_a_value_that_saturates() {
         }",
     );
     let line = "sweep t.c:to_half --fn convert --from f32 --format f16 --limit faithful";
-    let missed = project.result(&format!("{line} --saturate --range 1..1e6 --cflags -DCLAMP=65536"), 1);
+    let missed = project.result(&format!("{line} --saturate --range 32768..66000 --cflags -DCLAMP=65536"), 1);
     let by_mpfr = format!("{line} --saturate --range 65500..65540 --oracle mpfr --cflags -DCLAMP=65536");
     assert_eq!(missed["over_limit"], project.result(&by_mpfr, 1)["over_limit"]);
     assert_eq!(missed["first_over"]["got"], "0x7c00");

@@ -87,7 +87,8 @@ fn operation(function: &Function, rule: &Rule, format: Format, operands: &[Reach
     let reach = of_numbers.up_to_its_infinities(format).union(of_others);
     let is_every_number = reach.numbers == Some([-format.max_finite(), format.max_finite()]);
     // Where infinity and NaN are taken never to occur, one within the formula leaves its result open.
-    (!is_every_number && !(rule.allow.non_finite && reach.has_non_finite())).then_some(reach)
+    let is_open = rule.allow.non_finite && reach.has_non_finite();
+    (!is_every_number && !is_open).then_some(reach)
 }
 
 /// The values so many steps below and above `value`, which the format holds. Past the largest is infinity.

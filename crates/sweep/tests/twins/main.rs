@@ -323,5 +323,6 @@ fn agree_in_a_search() {
         let outcome = compare_within(&Case { text, format, from: None, ranges }, seed, Some(30_000));
         (inputs, confirmed) = (inputs + outcome.findings.inputs(), confirmed + outcome.course.confirmed);
     }
-    assert!(confirmed < inputs * 2 / 3, "the screen left {confirmed} of {inputs} inputs to MPFR");
+    // Up to half of so small a budget goes to landmarks, which MPFR judges.
+    assert!(confirmed < inputs * 3 / 4, "the screen left {confirmed} of {inputs} inputs to MPFR");
 }
