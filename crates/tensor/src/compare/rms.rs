@@ -21,11 +21,10 @@ pub(super) struct Squares {
 
 #[inline(always)]
 fn sum_of_squares<T: Copy>(values: &[T], square: impl Fn(T) -> f64) -> f64 {
-    let (mut sums, (groups, rest)) = ([0.0; 32], values.as_chunks::<32>());
-    let mut add = |group: &[T]| sums.iter_mut().zip(group).for_each(|(sum, &value)| *sum += square(value));
-    groups.iter().for_each(|group| add(group));
-    add(rest);
-    sums.as_chunks::<4>().0.iter().map(|[a, b, c, d]| (a + b) + (c + d)).sum()
+    let (groups, rest) = values.as_chunks::<16>();
+    let sums =
+        groups.iter().fold([0.0; 16], |sums, group| std::array::from_fn(|lane| sums[lane] + square(group[lane])));
+    sums.iter().sum::<f64>() + rest.iter().map(|&value| square(value)).sum::<f64>()
 }
 
 impl Squares {
