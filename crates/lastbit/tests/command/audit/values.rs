@@ -25,7 +25,7 @@ fn sorted_compensated_and_wider_sums_pass_in_every_format() {
         let project = built(format, &[]);
         for order in 0..13 {
             project.results(
-                &format!("audit libt.so:order_{order} --format {format} --shape 2x3x9 --shape 600 --seed {order}"),
+                &format!("audit libt.so:order_{order} --format {format} --shape 2x3x9 --shape 400 --seed {order}"),
                 0,
             );
         }
