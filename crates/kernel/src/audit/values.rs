@@ -60,6 +60,9 @@ pub(super) const FINITE: &[Probe] = &[
 ];
 pub(super) const NON_FINITE: &[Probe] = &[(NonFinite, "non-finite", "wrong-infinity")];
 
+/// An output's row and column, its result, and what was due.
+type WrongOutput = ((usize, usize), f64, Expected);
+
 /// One call's data.
 struct Case {
     lines: Lines,
@@ -156,8 +159,8 @@ impl Auditor<'_, '_> {
         }
     }
 
-    /// The first output of the case that is wrong, its result, and what was due.
-    fn first_wrong(&mut self, case: &Case) -> Result<Option<((usize, usize), f64, Expected)>, Stop> {
+    /// Runs the case.
+    fn first_wrong(&mut self, case: &Case) -> Result<Option<WrongOutput>, Stop> {
         self.run_case(case)?;
         let (Case { lines: [a, b], choices: [rows, columns], .. }, contract) = (case, self.contract);
         let table: Vec<Vec<_>> = a.iter().map(|a| b.iter().map(|b| expected(&contract, a, b)).collect()).collect();
