@@ -124,3 +124,14 @@ fn an_input_that_crashes_any_call_is_still_named() {
     let project = array_sqrt(&format!("{TAIL} for (i = 0; i < n; i++) if (x[i] == 1.5f) abort();"));
     project.refuses(SWEEP, &["aborted at x = 1.5"]);
 }
+
+#[test]
+fn a_lock_covers_the_tail() {
+    let suite = "[[function]]\nname = 'f'\ntarget = 't.c:f'\nfn = 'sqrt'\nabi = 'array'\nrange = ['1..1.1']";
+    let rough = array_sqrt("for (; i < n; i++) y[i] = x[i] * (1 / sqrtf(x[i]));").file("lastbit.toml", suite);
+    assert!(number(&rough.result("lock", 0)["max_ulp"]) > 1.0);
+    assert_eq!(rough.result("check", 0)["status"], "holds");
+    let sound = array_sqrt(TAIL).file("lastbit.toml", suite);
+    sound.result("lock", 0);
+    assert_eq!(sound.file("t.c", rough.read("t.c")).result("check", 1)["status"], "broken");
+}

@@ -198,6 +198,7 @@ impl<'a> Trial<'a> {
         let worst = sweep
             .worst
             .as_ref()
+            .filter(|worst| worst.call.is_none())
             .map(|worst| std::array::from_fn(|place| worst.args.get(place).map_or(0, |bits| bits.get())));
         let was_tried =
             locked.and_then(|locked| Some(locked.promise.inputs().ok()?.contains(&worst?))).unwrap_or(false);
@@ -264,7 +265,8 @@ impl<'a> Trial<'a> {
         Measurement {
             variant: self.variant.label(),
             max_ulp: kept.map_or(sweep.max_ulp, |own| own.ulp),
-            exhaustive: sweep.exhaustive,
+            // Where results depend on the call, only one way of calling has met every input.
+            exhaustive: sweep.exhaustive && sweep.calls.as_ref().is_none_or(|calls| !calls.varies),
             inputs: sweep.inputs,
             misrounded: sweep.misrounded,
             method: if sweep.ranges.is_empty() { "all".into() } else { sweep.ranges.join(", ") } + &search,
@@ -301,11 +303,12 @@ impl<'a> Trial<'a> {
     }
 }
 
+/// A ragged or mixed call cannot be tried again from its inputs alone; every sweep makes those calls anyway.
 fn stored(witness: &Witness) -> Option<Stored> {
     let words = |bits: &Vec<lastbit_report::Bits>| bits.iter().map(ToString::to_string).collect();
     Some(Stored {
         args: words(&witness.args),
-        got: witness.got?.to_string(),
+        got: witness.got.filter(|_| witness.call.is_none())?.to_string(),
         vector: witness.vector.iter().map(words).collect(),
     })
 }
