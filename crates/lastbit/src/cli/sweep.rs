@@ -4,7 +4,7 @@ use super::Output;
 use super::args::SweepArgs;
 use super::supervise::{Ending, Supervisor};
 use super::sweeper::request;
-use super::worker::{Message, Task};
+use super::worker::{FatalCall, Message, Task};
 use crate::sweep::all_cores;
 use lastbit_report::{AgainstReport, Criteria, SweepReport, describe_input, survey_header};
 use lastbit_sweep::is_ragged_call;
@@ -120,14 +120,14 @@ pub(super) fn sweep(
     }
 }
 
-/// Takes a worker's results. If a ragged or mixed call killed it, gives the output, that call's number, and how.
+/// Takes a worker's results. If a ragged or mixed call killed it, gives that call.
 fn diagnose(
     supervisor: &Supervisor,
     target: &str,
     task: &Task,
     mut ending: Ending,
     results: &mut Vec<Message>,
-) -> Result<Option<(usize, (u64, String))>, String> {
+) -> Result<Option<FatalCall>, String> {
     let mut begun: Vec<Criteria> = Vec::new();
     for message in std::mem::take(&mut ending.messages) {
         match message {
@@ -148,10 +148,10 @@ fn diagnose(
         .then(|| supervisor.run(target, Task { probe: Some((output, blocks)), ..task.clone() }, false));
     Err(match probe.and_then(Result::ok).and_then(|probe| Some((*probe.calls.first()?, probe.fate, probe.thread))) {
         Some(((number, _), fate, which))
-            if is_ragged_call(number) && task.fatal_calls.iter().all(|(own, _)| *own != output) =>
+            if is_ragged_call(number) && task.fatal_calls.iter().all(|call| call.output != output) =>
         {
             let fate = if which == Some(0) { fate } else { format!("has a stock target that {fate}") };
-            return Ok(Some((output, (number, fate))));
+            return Ok(Some(FatalCall { output, number, fate }));
         }
         Some(((_, args), fate, which)) => format!(
             "{} {fate} at {}",

@@ -86,8 +86,8 @@ pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<
             screen: options.screen,
             level,
         };
-        job.share.fatal_call =
-            order.task.fatal_calls.iter().find(|(own, _)| *own == output).map(|(_, call)| call.clone());
+        let fatal = order.task.fatal_calls.iter().find(|call| call.output == output);
+        job.share.fatal_call = fatal.map(|call| (call.number, call.fate.clone()));
         match &order.task.probe {
             Some((probed, blocks)) if *probed == output => job.share.suspects = blocks.clone(),
             Some(_) => continue,

@@ -29,10 +29,19 @@ pub(super) struct Task {
     pub retry: Option<Vec<lastbit_suite::Stored>>,
     /// In place of sweeping: which of its outputs, and the blocks whose inputs to try one by one.
     pub probe: Option<(usize, Vec<u64>)>,
-    /// For each output whose ragged or mixed call killed an earlier worker: that call's number, and how.
-    pub fatal_calls: Vec<(usize, (u64, String))>,
+    /// The ragged or mixed calls that killed earlier workers, one at most for each output.
+    pub fatal_calls: Vec<FatalCall>,
     /// What killed earlier workers, and is to be left out.
     pub fatal: Vec<lastbit_kernel::Venture>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct FatalCall {
+    /// Which of the target's outputs was being swept.
+    pub output: usize,
+    pub number: u64,
+    /// What happened, in words that follow "it".
+    pub fate: String,
 }
 
 #[derive(Serialize, Deserialize)]

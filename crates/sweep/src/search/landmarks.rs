@@ -16,8 +16,9 @@ const PAIRED_CONSTANTS: usize = 24;
 const COMBINED_CONSTANTS: usize = 8;
 /// How many ordinary values of the other arguments go with each of the likeliest landmarks.
 const PARTNERS: usize = 4;
-/// How many constructed hard cases are tried with the landmarks.
-const HARD_CASES: usize = 4096;
+/// How many constructed ties are tried with the landmarks, and how many values with arguments that are related to them.
+const TIES: usize = 4096;
+const RELATED: usize = 256;
 
 /// The round numbers that are tried in every pair.
 const COMMONEST: [f64; 28] = [
@@ -163,62 +164,85 @@ impl Landmarks {
         tier[random.below(tier.len() as u64) as usize]
     }
 
-    /// The first `count` inputs to try, likeliest first: landmarks alone, hard cases, equal arguments, and pairs.
+    /// The first `count` inputs to try, likeliest first: landmarks alone, ties, related arguments, and pairs.
     pub fn inputs(&self, job: &Job, sampler: &Sampler, count: usize) -> Vec<Args> {
-        let (places, random) = (0..self.axes.len(), &mut Random::new(job.seed, u64::MAX));
+        let (places, random) = (0..self.axes.len(), Random::new(job.seed, u64::MAX));
         let pairs: Vec<[usize; 2]> = places.clone().flat_map(|b| (0..b).map(move |a| [a, b])).collect();
-        let mut all = Vec::new();
-        // Arguments that are not given are ordinary ones, at random.
-        let mut add = |given: &[(usize, u64)], random: &mut Random| {
-            if all.len() < 2 * count {
-                let mut args = if given.len() == places.len() { Args::default() } else { sampler.moderate(random) };
-                given.iter().for_each(|&(place, bits)| args[place] = bits);
-                all.extend(job.inputs.contains(&args).then_some(args));
-            }
-        };
+        let mut list = InputList { job, sampler, random, inputs: Vec::new(), seen: HashSet::new(), count };
         for place in (0..if pairs.is_empty() { 1 } else { PARTNERS }).flat_map(|_| places.clone()) {
             let Values { paired, likeliest, .. } = &self.axes[place];
-            paired.iter().chain(likeliest).for_each(|&bits| add(&[(place, bits)], random));
+            paired.iter().chain(likeliest).for_each(|&bits| list.add(&[(place, bits)]));
         }
-        let add_rest = |add: &mut dyn FnMut(&[(usize, u64)], &mut Random), random: &mut Random| {
-            for index in 0..self.axes.iter().map(|values| values.rest.len()).max().unwrap_or(0) {
-                let each = self.axes.iter().enumerate().filter_map(|(place, own)| Some((place, *own.rest.get(index)?)));
-                each.for_each(|given| add(&[given], random));
-            }
-        };
         if pairs.is_empty() {
-            add_rest(&mut add, random);
+            list.add_rest(&self.axes);
         }
-        for _ in 0..HARD_CASES {
-            let Some(args) = sampler.tie(job, random) else { continue };
-            add(&places.clone().map(|place| (place, args[place])).collect::<Vec<_>>(), random);
+        for _ in 0..TIES {
+            sampler.tie(job, &mut list.random).into_iter().for_each(|args| list.push(args));
         }
-        for &[a, b] in &pairs {
-            if let [Type::Float(first), Type::Float(second)] = [a, b].map(|place| job.inputs.axes[place].kind) {
-                for draw in 0..256 {
-                    let bits = if draw % 2 == 0 { sampler.draw(random)[a] } else { sampler.moderate(random)[a] };
-                    let x = first.value(bits);
-                    let related = [x, -x, 2.0 * x, x / 2.0, 1.0 / x].map(|y| second.encode(y, Default::default()));
-                    related.into_iter().flatten().for_each(|other| add(&[(a, bits), (b, other)], random));
-                }
-            }
-        }
-        let add_pairs = |add: &mut dyn FnMut(&[(usize, u64)], &mut Random), random: &mut Random, exact: usize| {
+        pairs.iter().for_each(|&pair| list.add_related(pair));
+        // Each side of a pair is a landmark itself, and then its neighbours too.
+        for (round, with_neighbours) in [[false, false], [true, false], [false, true], [true, true]].iter().enumerate()
+        {
             for &[a, b] in &pairs {
-                let tier = |place: usize, is_exact: bool| match is_exact {
-                    true => &self.axes[place].paired,
-                    false => &self.axes[place].likeliest,
-                };
-                for &first in tier(a, exact & 1 != 0) {
-                    tier(b, exact & 2 != 0).iter().for_each(|&second| add(&[(a, first), (b, second)], random));
-                }
+                let [first, second] = [(a, with_neighbours[0]), (b, with_neighbours[1])].map(|(place, is_wide)| {
+                    if is_wide { &self.axes[place].likeliest } else { &self.axes[place].paired }
+                });
+                first.iter().for_each(|&x| second.iter().for_each(|&y| list.add(&[(a, x), (b, y)])));
             }
-        };
-        add_pairs(&mut add, random, 3);
-        for exact in [2, 1, 0].into_iter().filter(|_| !pairs.is_empty()) {
-            add_rest(&mut add, random);
-            add_pairs(&mut add, random, exact);
+            if round < 3 && !pairs.is_empty() {
+                list.add_rest(&self.axes);
+            }
         }
-        distinct(all).take(count).collect()
+        list.inputs
+    }
+}
+
+/// Up to `count` different inputs within the job's ranges.
+struct InputList<'a> {
+    job: &'a Job<'a>,
+    sampler: &'a Sampler<'a>,
+    random: Random,
+    inputs: Vec<Args>,
+    seen: HashSet<Args>,
+    count: usize,
+}
+
+impl InputList<'_> {
+    fn push(&mut self, args: Args) {
+        if self.inputs.len() < self.count && self.job.inputs.contains(&args) && self.seen.insert(args) {
+            self.inputs.push(args);
+        }
+    }
+
+    /// Takes bits for some arguments, by their places. The others are ordinary, at random.
+    fn add(&mut self, given: &[(usize, u64)]) {
+        if self.inputs.len() < self.count {
+            let is_whole = given.len() == self.job.inputs.axes.len();
+            let mut args = if is_whole { Args::default() } else { self.sampler.moderate(&mut self.random) };
+            given.iter().for_each(|&(place, bits)| args[place] = bits);
+            self.push(args);
+        }
+    }
+
+    /// The less likely landmarks, each alone, with the arguments taking turns.
+    fn add_rest(&mut self, axes: &[Values]) {
+        for index in 0..axes.iter().map(|values| values.rest.len()).max().unwrap_or(0) {
+            for (place, values) in axes.iter().enumerate() {
+                values.rest.get(index).into_iter().for_each(|&bits| self.add(&[(place, bits)]));
+            }
+        }
+    }
+
+    /// Two arguments that are equal, opposite, a factor of two apart, or reciprocals.
+    fn add_related(&mut self, [a, b]: [usize; 2]) {
+        let axes = &self.job.inputs.axes;
+        for draw in 0..RELATED {
+            let random = &mut self.random;
+            let bits = if draw % 2 == 0 { self.sampler.draw(random)[a] } else { self.sampler.moderate(random)[a] };
+            let x = axes[a].kind.value(bits);
+            for other in [x, -x, 2.0 * x, x / 2.0, 1.0 / x].into_iter().filter_map(|y| axes[b].encode(y)) {
+                self.add(&[(a, bits), (b, other)]);
+            }
+        }
     }
 }
