@@ -15,13 +15,15 @@ pub struct ArrayNeeds {
     pub may_be_empty: bool,
     /// Each array starts at a multiple of this many bytes, and of its element's size.
     pub alignment: usize,
+    /// Whether it may use its inputs as room to work in.
+    pub may_change_inputs: bool,
     /// Whether even a short call takes microseconds, so that fewer are made.
     pub is_slow_to_call: bool,
 }
 
 impl Default for ArrayNeeds {
     fn default() -> ArrayNeeds {
-        ArrayNeeds { multiple: 1, may_be_empty: true, alignment: 1, is_slow_to_call: false }
+        ArrayNeeds { multiple: 1, may_be_empty: true, alignment: 1, may_change_inputs: false, is_slow_to_call: false }
     }
 }
 

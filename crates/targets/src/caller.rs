@@ -41,6 +41,9 @@ pub(crate) fn through_shim(
     if declared != ArrayNeeds::default() && !form.takes_buffers() {
         return Err("whole() and aligned() describe buffers, but this --call does not name `out`".into());
     }
+    // A line that names an input twice may work on it in place, and then pass it on.
+    let is_reused = |line: &str| ["in", "in2", "in3"].iter().any(|name| shim::times_named(line, name) > 1);
+    let declared = ArrayNeeds { may_change_inputs: matches!(form, Form::Call(line) if is_reused(line)), ..declared };
     let lanes = if let Form::Values(lanes, _) = form { *lanes } else { 1 };
     if !lanes.is_power_of_two() {
         return Err(format!("`{symbol}` has {lanes} lanes, which is not a power of two"));

@@ -26,8 +26,12 @@ impl Form {
     }
 }
 
+pub(crate) fn times_named(line: &str, name: &str) -> usize {
+    line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| *word == name).count()
+}
+
 pub(crate) fn mentions(line: &str, name: &str) -> bool {
-    line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+    times_named(line, name) > 0
 }
 
 /// The C type that holds a value. Where C has no such float, an integer holds its bits.

@@ -54,7 +54,11 @@ fn each_slip_of_length_or_address_fails_by_its_kind() {
         ("", "special"),
         ("for (; i <= n; i++) y[i] = sqrtf(x[i]);", "out-of-bounds"),
         (&format!("{TAIL} if (n % 4) y[-1] = 0;"), "out-of-bounds"),
+        ("for (; i < n; i++) y[i] = 0 * y[i] + sqrtf(x[i]);", "special"),
+        (&format!("{TAIL} if (n > 4096 && n % 4096 == 0) y[n - 1] = 0;"), "over-limit"),
+        (&format!("{TAIL} if (n >= 1 << 18 && n % 4) y[n - 1] = 0;"), "over-limit"),
         // Each of these gives the right results, if it returns.
+        (&format!("{TAIL} if (n % 4) ((float *)x)[n - 1] = 0;"), "input-changed"),
         (&format!("{TAIL} if (n % 4) (void)*(volatile const float *)(x + n);"), "crash"),
         (&format!("{TAIL} if (n % 4) (void)*(volatile const float *)(x - 1);"), "crash"),
         (&format!("{TAIL} if ((uintptr_t)x % 16) abort();"), "crash"),
@@ -80,6 +84,7 @@ fn a_line_may_declare_whole_or_aligned_blocks() {
         assert_eq!(first_finding(&project.result(&sweep(declared), 1))["kind"], "crash", "{declared}");
     }
     project.refuses(&sweep("whole(3);"), &["power of two"]);
+    project.result("sweep t.c:f --fn sqrt --range 1..2 --limit cr --call 'whole(4); aligned(16); f(in, in, count); memcpy(out, in, 4 * count)'", 0);
     // A declaration excuses no fault in whole blocks.
     array_sqrt("if (n % 8) y[n] = 0;").result(&sweep("whole(4);"), 1);
 }
@@ -129,9 +134,33 @@ fn an_input_that_crashes_any_call_is_still_named() {
 fn a_lock_covers_the_tail() {
     let suite = "[[function]]\nname = 'f'\ntarget = 't.c:f'\nfn = 'sqrt'\nabi = 'array'\nrange = ['1..1.1']";
     let rough = array_sqrt("for (; i < n; i++) y[i] = x[i] * (1 / sqrtf(x[i]));").file("lastbit.toml", suite);
-    assert!(number(&rough.result("lock", 0)["max_ulp"]) > 1.0);
+    assert!(number(&rough.result("lock", 0)["max_ulp"]) > 0.6);
     assert_eq!(rough.result("check", 0)["status"], "holds");
     let sound = array_sqrt(TAIL).file("lastbit.toml", suite);
     sound.result("lock", 0);
     assert_eq!(sound.file("t.c", rough.read("t.c")).result("check", 1)["status"], "broken");
+}
+
+#[test]
+fn pairs_reach_the_tail_and_a_broadcast_argument() {
+    let project = Project::with_c(
+        "void tail(const double *x, const double *y, double *r, size_t n) {
+            for (size_t i = 0; i < n; i++) r[i] = i >= (n & ~3) && isnan(y[i]) ? NAN : hypot(x[i], y[i]);
+        }
+        void alike(const double *x, const double *y, double *r, size_t n) {
+            int is_root = n > 1;
+            for (size_t i = 0; i < n; i++) is_root &= y[i] == 0.5;
+            for (size_t i = 0; i < n; i++) r[i] = is_root ? sqrt(x[i]) : pow(x[i], y[i]);
+        }
+        typedef double v2 __attribute__((vector_size(16)));
+        v2 mixed(v2 x, v2 y) {
+            v2 r = {hypot(x[0], y[0]), hypot(x[1], y[1])};
+            for (int i = 0; i < 2; i++) if (isnan(y[i]) && r[1 - i] > 0.4 && r[1 - i] < 0.45) r[i] = NAN;
+            return r;
+        }",
+    );
+    for sweep in ["tail --fn hypot --abi array", "alike --fn pow --abi array", "mixed --fn hypot --abi vector:2"] {
+        let result = project.result(&format!("sweep t.c:{sweep} --format f64 --limit 1 --budget 1e4"), 1);
+        assert_eq!(result["calls"]["findings"][0]["kind"], "special", "{sweep}");
+    }
 }

@@ -7,11 +7,13 @@ fn faults_at_round_numbers_fail() {
     let project = Project::with_c(
         "float my_pow(float x, float y) { return y == 5 ? x * x * x * x : powf(x, y); }
          double my_tanh(double x) { double a = fabs(x); return a < 0.625 || a > 0.625 ? tanh(x) : x; }
+         double my_sqrt(double x) { double r = sqrt(x); return r > 1e6 && fmod(r, 2) == 1 && fma(r, r, -x) == 0 ? r + 1 : r; }
          double my_floor(double x) { if (x == 0 || !(fabs(x) <= 0x1p31)) return floor(x); double r = (int)x; return r > x ? r - 1 : r; }",
     );
     let sweeps = [
         "my_pow --fn pow --range x=0.001..1000 --range y=-10..10 --limit 2",
         "my_tanh --fn tanh --format f64 --limit 3",
+        "my_sqrt --fn sqrt --format f64 --limit cr",
         "my_floor --fn floor --format f64 --limit cr",
     ];
     for sweep in sweeps {
@@ -102,4 +104,11 @@ fn thousands_of_ranges_are_swept() {
         let ran = project.run(&format!("{line}{ranges}"));
         assert!(ran.status == 0 && ran.stdout.contains("1,988 more ranges"), "{line}: {}", ran.stderr);
     }
+}
+
+#[test]
+fn an_error_a_hair_under_half_an_ulp_is_correctly_rounded() {
+    // Among these subnormal results is one whose error's upper bound is exactly one half.
+    let ranges = "--range x=-0x1.ap+296..-0x1.9fffffffp+296 --range n=-1368..-1368";
+    Project::new().result(&format!("sweep ldexp {ranges} --limit cr --quick --budget 2e5"), 0);
 }

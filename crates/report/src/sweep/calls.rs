@@ -27,7 +27,7 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallFinding {
-    /// `over-limit`, `special`, `out-of-bounds` or `crash`; or else `misrounded`, `differing` or `undecided`.
+    /// `over-limit`, `special`, `input-changed`, `out-of-bounds` or `crash`; or else `misrounded`, `differing` or `undecided`.
     pub kind: String,
     /// An input counts once for each different result that it gave.
     pub count: u64,
@@ -64,6 +64,7 @@ fn words(kind: CallKind) -> (&'static str, &'static str) {
         CallKind::Undecided => ("undecided", "undecided"),
         CallKind::OverLimit => ("over-limit", "over the limit"),
         CallKind::Special => ("special", "special"),
+        CallKind::InputChanged => ("input-changed", ""),
         CallKind::OutOfBounds => ("out-of-bounds", ""),
         CallKind::Crash => ("crash", ""),
     }
@@ -112,7 +113,7 @@ impl CallFinding {
     }
 
     fn is_of_whole_call(&self) -> bool {
-        self.is(&[CallKind::OutOfBounds, CallKind::Crash])
+        self.is(&CallKind::OF_WHOLE_CALLS)
     }
 
     fn headline(&self) -> String {

@@ -198,7 +198,10 @@ impl SweepReport {
             }
             Verdict::Pass if self.exhaustive => format!("PASS: every result meets {limit}{excused}.{caveat}"),
             Verdict::Pass => format!("PASS on this sample: every result that was tried meets {limit}{excused}."),
-            Verdict::Fail if let Some(failure) = in_calls.filter(|_| !self.is_wrong_in_plain_calls() || self.criteria.limit.is_none()) => {
+            Verdict::Fail
+                if let Some(failure) =
+                    in_calls.filter(|_| !self.is_wrong_in_plain_calls() || self.criteria.limit.is_none()) =>
+            {
                 format!("FAIL: {failure}.")
             }
             Verdict::Fail => {
@@ -233,7 +236,8 @@ impl SweepReport {
                 "INCOMPLETE: the budget ran out before the ragged and mixed calls were all made; raise it.".into()
             }
             Verdict::Incomplete => {
-                "INCOMPLETE: the budget does not cover every input, and a search found no failure; raise it, or add --quick to let a search pass.".into()
+                "INCOMPLETE: the budget does not cover every input, and a search found no failure; raise it or drop it."
+                    .into()
             }
         })
     }

@@ -22,10 +22,17 @@ pub enum CallKind {
     OverLimit,
     /// A result is a special mismatch, or was not written.
     Special,
+    /// The target wrote to an input.
+    InputChanged,
     /// The target wrote outside a buffer.
     OutOfBounds,
     /// The target trapped, hung, panicked or raised an error.
     Crash,
+}
+
+impl CallKind {
+    /// Those that are faults of a call, and not of one result. They fail a sweep even if it has no limit.
+    pub const OF_WHOLE_CALLS: [CallKind; 3] = [CallKind::InputChanged, CallKind::OutOfBounds, CallKind::Crash];
 }
 
 /// One call in full.
@@ -92,9 +99,9 @@ impl Calls {
         self.findings.iter().filter(|own| kinds.contains(&own.kind)).map(|own| own.count).sum()
     }
 
-    /// Adds its own to a sweep's `failures`, which are None if it has no limit. A call that is unsafe fails even then.
+    /// Adds its own to a sweep's `failures`, which are None if it has no limit.
     pub(crate) fn add_failures(&self, failures: Option<u64>) -> Option<u64> {
-        match self.total(&[CallKind::OutOfBounds, CallKind::Crash]) {
+        match self.total(&CallKind::OF_WHOLE_CALLS) {
             0 => failures.map(|failures| failures + self.total(&[CallKind::OverLimit, CallKind::Special])),
             faults => Some(faults),
         }

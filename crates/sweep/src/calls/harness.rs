@@ -36,11 +36,14 @@ pub struct Layout {
     pub guard: Option<Guard>,
     #[serde(skip)]
     watches_margins: bool,
+    /// Whether the results hold NaN beforehand, which shows even a read that is multiplied by zero.
+    #[serde(skip)]
+    starts_as_nan: bool,
 }
 
 impl Layout {
     pub(super) fn offset(offsets: [usize; MAX_ARGS + 1]) -> Layout {
-        Layout { offsets, guard: None, watches_margins: true }
+        Layout { offsets, guard: None, watches_margins: true, starts_as_nan: false }
     }
 
     pub(super) fn aligned() -> Layout {
@@ -49,6 +52,10 @@ impl Layout {
 
     pub(super) fn against(guard: Guard) -> Layout {
         Layout { guard: Some(guard), ..Layout::aligned() }
+    }
+
+    pub(super) fn over_nan(self) -> Layout {
+        Layout { starts_as_nan: true, ..self }
     }
 
     /// For the many short calls that are about values alone: their margins would cost more than they do.
@@ -132,13 +139,13 @@ impl Buffers {
         call: &[u32],
         layout: &mut Layout,
     ) -> Result<(), String> {
-        self.call(caller, table, call, layout, POISONS[0])?;
+        self.call(caller, table, call, layout, if layout.starts_as_nan { u64::MAX } else { POISONS[0] })?;
         let poisons = POISONS.map(|poison| poison & u64::MAX >> (64 - 8 * self.results.kind().bytes()));
         self.got.clear();
         with_word!(self.results, Word => {
             self.got.extend(self.results.values::<Word>()[..call.len()].iter().map(|&word| Some(u64::from(word))))
         });
-        if self.needs.may_skip && self.got.contains(&Some(poisons[0])) {
+        if self.needs.may_skip && !layout.starts_as_nan && self.got.contains(&Some(poisons[0])) {
             self.call(caller, table, call, layout, POISONS[1])?;
             for (slot, got) in self.got.iter_mut().enumerate() {
                 got.take_if(|bits| [*bits, self.results.get(slot)] == poisons);
@@ -147,13 +154,19 @@ impl Buffers {
         Ok(())
     }
 
-    /// Where it wrote outside its buffers, in words that follow "it".
-    fn stray_write(&self) -> Option<String> {
+    /// Where its last call wrote but should not have, in words that follow "it".
+    fn stray_write(&self, table: &[Entry], call: &[u32]) -> Option<(CallKind, String)> {
         let names = ["the first argument's", "the second argument's", "the third argument's", "the results'"];
+        let words = |buffer: usize, index: isize| format!("wrote at index {index} of {} array", names[buffer]);
         let mut columns = self.args.iter().enumerate().chain([(MAX_ARGS, &self.results)]);
-        columns.find_map(|(buffer, column)| {
-            Some(format!("wrote at index {} of {} array", column.stray_write(FILLERS[buffer])?, names[buffer]))
-        })
+        let outside = columns.find_map(|(buffer, column)| Some(words(buffer, column.stray_write(FILLERS[buffer])?)));
+        let mut kept =
+            self.args.iter().enumerate().filter(|_| self.needs.array.is_some_and(|own| !own.may_change_inputs));
+        let changed = kept.find_map(|(buffer, column)| {
+            let is_changed = |(slot, &input): (usize, &u32)| column.get(slot) != table[input as usize].args[buffer];
+            Some(words(buffer, call.iter().enumerate().position(is_changed)? as isize))
+        });
+        outside.map(|cause| (CallKind::OutOfBounds, cause)).or(changed.map(|cause| (CallKind::InputChanged, cause)))
     }
 }
 
@@ -169,9 +182,11 @@ pub(super) struct Harness<'a, 'b> {
     host: &'a dyn Host,
     /// The target's, and the stock's if there is one.
     buffers: Vec<Buffers>,
-    /// The pool, and after it the batch of the sample that is in hand.
+    /// The pool, and after it the batch in hand.
     table: Vec<Entry>,
     pool_len: usize,
+    /// From here on the table's inputs are sampled: MPFR judges only some of their results.
+    sampled_from: usize,
     judged: HashSet<(Args, Results)>,
     /// In the batch: the next input that is due to be judged if it differs, the gap to the one after, and a bit
     /// for each sort of difference that has been judged.
@@ -203,6 +218,7 @@ impl<'a, 'b> Harness<'a, 'b> {
             host,
             table: pool.iter().map(|&args| Entry { args, known: None }).collect(),
             pool_len: pool.len(),
+            sampled_from: usize::MAX,
             judged: HashSet::new(),
             due: 0,
             pace: 0,
@@ -215,11 +231,18 @@ impl<'a, 'b> Harness<'a, 'b> {
         self.found
     }
 
-    /// Takes a new batch of the sample, with its results in one whole block. Gives its places in the table.
-    pub fn sample(&mut self, inputs: &[Args], judges_all: bool) -> Result<Vec<u32>, Stop> {
+    /// Takes a new batch of inputs, whose every result MPFR is to judge. Gives its places in the table.
+    pub fn batch(&mut self, inputs: impl IntoIterator<Item = Args>) -> Vec<u32> {
         self.table.truncate(self.pool_len);
-        self.table.extend(inputs.iter().map(|&args| Entry { args, known: None }));
-        let mut call: Vec<u32> = (self.pool_len as u32..self.table.len() as u32).collect();
+        self.table.extend(inputs.into_iter().map(|args| Entry { args, known: None }));
+        self.sampled_from = usize::MAX;
+        (self.pool_len as u32..self.table.len() as u32).collect()
+    }
+
+    /// The same for a batch of the sample, whose results in one whole block are taken as right.
+    pub fn sample(&mut self, inputs: &[Args], judges_all: bool) -> Result<Vec<u32>, Stop> {
+        let mut call = self.batch(inputs.iter().copied());
+        self.sampled_from = self.pool_len;
         call.resize(inputs.len().next_multiple_of(self.buffers[0].needs.group), self.table.len() as u32 - 1);
         self.compute(&call, Layout::aligned())?;
         for slot in 0..inputs.len() {
@@ -270,14 +293,13 @@ impl<'a, 'b> Harness<'a, 'b> {
             }),
         };
         self.host.returned();
-        let stray = || self.buffers[0].stray_write().filter(|_| layout.watches_margins);
         let (kind, cause) = match computed {
             Err(cause) => (CallKind::Crash, cause),
             Ok(())
                 if layout.watches_margins
-                    && let Some(cause) = stray() =>
+                    && let Some(fault) = self.buffers[0].stray_write(&self.table, call) =>
             {
-                (CallKind::OutOfBounds, cause)
+                fault
             }
             Ok(()) => return Ok(layout),
         };
@@ -327,11 +349,11 @@ impl<'a, 'b> Harness<'a, 'b> {
                     continue;
                 }
                 self.found.varies |= !is_same(0);
-                if input as usize >= self.pool_len && !self.is_due(input, known, results) {
+                if input as usize >= self.sampled_from && !self.is_due(input, known, results) {
                     continue;
                 }
             }
-            if (input as usize) < self.pool_len {
+            if (input as usize) < self.sampled_from {
                 self.table[input as usize].known = Some(results);
             }
             if self.judged.insert((args, results)) {

@@ -15,7 +15,7 @@ pub use harness::{Guard, Layout};
 use crate::caller::Caller;
 use crate::engine::Job;
 use crate::search::draw::Sampler;
-use crate::search::landmarks::target_constants;
+use crate::search::landmarks::{Landmarks, target_constants};
 use harness::{Harness, Stop};
 use lastbit_float::{Args, Random};
 use lastbit_targets::{ArrayNeeds, Needs};
@@ -32,7 +32,9 @@ pub fn is_ragged_call(number: u64) -> bool {
 /// Every length up to this is tried. It is past four vectors of 64 lanes.
 const SHORT: usize = 260;
 const SHORT_IF_SLOW: usize = 70;
-const LONGEST: usize = 100_003;
+/// Long ones, whole and ragged. The code's own whole numbers add others, up to `LONGEST`.
+const LONG: [usize; 7] = [1000, 8192, 8192 + 37, 3 << 12, 32768 + 5, 1 << 16, 100_003];
+const LONGEST: usize = (1 << 22) + 64;
 /// The values that an array function may take together: four vectors of 16 lanes.
 const ARRAY_WIDTH: usize = 64;
 /// The inputs in one batch of the sample.
@@ -64,7 +66,8 @@ pub(crate) fn applies_to(needs: Needs) -> bool {
 pub(crate) fn run(job: &Job, callers: &mut [Caller], host: &dyn Host, sample: usize) -> Result<Calls, String> {
     let (needs, sampler, constants) = (job.subject.target.needs(), Sampler::new(job.inputs), target_constants(job));
     let mut random = Random::new(job.seed, FIRST_CALL);
-    let pool = Pool::new(job, &sampler, &constants, &mut random);
+    let landmarks = Landmarks::new(job, &sampler, &constants);
+    let pool = Pool::new(job, &sampler, &landmarks, &mut random);
     let longest = if needs.is_remote { LONGEST.min(needs.block) } else { LONGEST };
     let harness = Harness::new(job, callers, host, &pool.inputs, longest)?;
     let mut pass = Pass { job, needs, sampler: &sampler, pool: &pool, harness, random };
@@ -74,6 +77,7 @@ pub(crate) fn run(job: &Job, callers: &mut [Caller], host: &dyn Host, sample: us
             pass.try_pool_in_tails(array)?;
         }
         pass.try_unlike_lanes()?;
+        pass.try_pairs(&landmarks)?;
         pass.try_sample(sample)
     };
     let is_unfinished = each() == Err(Stop::Unfinished);
@@ -120,10 +124,18 @@ impl Pass<'_, '_> {
     /// Each length at each guard and at several offsets. The shortest go first, so that a witness is short.
     fn try_lengths(&mut self, array: ArrayNeeds, constants: &[f64], longest: usize) -> Result<(), Stop> {
         let short = if self.is_slow() { SHORT_IF_SLOW } else { SHORT };
-        // The code's own whole numbers may be the sizes of its blocks.
-        let own = constants.iter().filter(|value| value.fract() == 0.0 && (short as f64..16384.0).contains(*value));
-        let edges = own.take(8).map(|&value| value as usize).chain((7..=12).map(|bits| 1 << bits));
-        let long = edges.flat_map(|edge| [edge - 1, edge, edge + 1]).chain([1000, 8192 + 37, 32768 + 5, longest]);
+        // The code's own whole numbers may be the sizes of its blocks, or the lengths from which it takes another path.
+        let own = |sizes: std::ops::Range<usize>| {
+            constants
+                .iter()
+                .filter(|value| value.fract() == 0.0)
+                .map(|&value| value as usize)
+                .filter(move |len| sizes.contains(len))
+        };
+        let edges = own(short..16384).take(8).chain((7..=12).map(|bits| 1 << bits));
+        let past =
+            own(LONG[LONG.len() - 1]..LONGEST).take(if self.is_slow() { 0 } else { 2 }).map(|len| (len + 38) | 1);
+        let long = edges.flat_map(|edge| [edge - 1, edge, edge + 1]).chain(LONG).chain(past);
         let mut lengths: Vec<usize> =
             (1..=short).map(|blocks| blocks * array.multiple).take_while(|&len| len <= 4 * SHORT).collect();
         lengths.extend(long.map(|len| len.next_multiple_of(array.multiple)).filter(|&len| len <= longest));
@@ -132,10 +144,13 @@ impl Pass<'_, '_> {
         lengths.extend(array.may_be_empty.then_some(0));
         for len in lengths {
             let mut layouts = vec![Layout::aligned(), Layout::against(Guard::After)];
-            if self.is_slow() || len > 2 * BATCH {
+            if len > LONG[LONG.len() - 1] {
+                layouts.truncate(1);
+            } else if self.is_slow() || len > 2 * BATCH {
                 layouts[0] = Layout::offset([1, 2, 3, 5].map(|offset| offset + len));
             } else {
-                layouts.extend([Layout::against(Guard::After), Layout::against(Guard::Before)]);
+                layouts.extend([Layout::against(Guard::After).over_nan(), Layout::against(Guard::Before)]);
+                layouts.push(Layout::aligned().over_nan());
                 layouts.extend((0..3).map(|_| Layout::offset([0; 4].map(|_| self.random.below(64) as usize))));
                 // A loop that first steps to an aligned address depends on the offset and the length together.
                 layouts.extend((1..if len <= 40 { 32 } else { 0 }).map(|offset| Layout::offset([offset; 4])));
@@ -197,6 +212,12 @@ impl Pass<'_, '_> {
         OddLane { odd, others: self.pick(others), position, is_main: false }
     }
 
+    /// Each of these inputs alone among ordinary lanes.
+    fn try_among_ordinary(&mut self, inputs: &[u32], of_all: usize) -> Result<(), Stop> {
+        let planned: Vec<OddLane> = inputs.iter().map(|&input| self.odd_lane(input, &self.pool.ordinary)).collect();
+        self.try_odd_lanes(&planned, of_all)
+    }
+
     /// `of_all` is how many such vectors are planned, these included.
     fn try_odd_lanes(&mut self, planned: &[OddLane], of_all: usize) -> Result<(), Stop> {
         let (width, mut vectors) = (self.width(), Vec::new());
@@ -214,44 +235,82 @@ impl Pass<'_, '_> {
         if vectors.is_empty() { Ok(()) } else { self.harness.call(&vectors, Layout::aligned()) }
     }
 
-    /// Inputs from all over the ranges, or every one if they are few: in short calls, and beside each class.
+    /// Gives a tail each of these inputs, in calls of so many blocks that start at this offset.
+    /// `of_all` is about how many inputs get such calls in this step.
+    fn try_in_tails(&mut self, inputs: &[u32], (blocks, offset): (usize, usize), of_all: usize) -> Result<(), Stop> {
+        let Some(array) = self.needs.array else { return Ok(()) };
+        self.harness.start_over();
+        for call in inputs.chunks(blocks * array.multiple) {
+            if self.keeps(of_all / blocks) {
+                self.harness.call(call, Layout::unwatched(offset))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each of these inputs in every other lane, on this side of a value of some class.
+    fn try_beside_classes(&mut self, inputs: &[u32], side: usize) -> Result<(), Stop> {
+        let mut call = Vec::new();
+        for some in inputs.chunks(self.width() / 2) {
+            let other = self.pick(&self.pool.classes);
+            call.extend(some.iter().flat_map(|&input| if side == 0 { [input, other] } else { [other, input] }));
+        }
+        self.harness.start_over();
+        self.harness.call(&call, Layout::aligned())
+    }
+
+    /// For several arguments: special values together in a tail or among ordinary lanes, and one argument alike throughout a call, as when
+    /// it is broadcast, while another runs through its landmarks.
+    fn try_pairs(&mut self, landmarks: &Landmarks) -> Result<(), Stop> {
+        let (places, sampler) = (0..self.job.inputs.axes.len(), self.sampler);
+        if places.len() == 1 {
+            return Ok(());
+        }
+        let count = sampler.special_count();
+        let specials = self.harness.batch((0..count).step_by((count >> 15) as usize | 1).map(|at| sampler.special(at)));
+        self.try_in_tails(&specials, (1, 0), specials.len() / 2)?;
+        self.try_among_ordinary(&specials, specials.len())?;
+        for (alike, varied) in places.clone().flat_map(|a| places.clone().map(move |b| (a, b))).filter(|(a, b)| a != b)
+        {
+            let (fixed, others) = (landmarks.paired(alike), landmarks.paired(varied));
+            for &bits in fixed {
+                let mut args = sampler.moderate(&mut self.random);
+                args[alike] = bits;
+                let with =
+                    |&other: &u64| std::array::from_fn(|place| if place == varied { other } else { args[place] });
+                let row = self.harness.batch(others.iter().map(with));
+                self.harness.call(&row, Layout::aligned())?;
+                self.try_in_tails(&row, (3, 0), 2 * fixed.len() * others.len())?;
+                self.try_beside_classes(&row, usize::from(alike < varied))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The further landmarks, and inputs from all over the ranges, or every one if they are few.
     fn try_sample(&mut self, sample: usize) -> Result<(), Stop> {
-        let is_whole = self.job.inputs.count() <= sample as f64;
-        let batches = (self.job.inputs.count().min(sample as f64) as usize).div_ceil(BATCH);
-        let width = self.needs.array.map_or(self.needs.lanes, |_| ARRAY_WIDTH);
-        for batch in 0..batches {
-            let inputs = match is_whole {
-                true => pool::consecutive(self.job.inputs, batch * BATCH, BATCH),
-                false => pool::spread(self.job.inputs, self.sampler, [batch, batches], BATCH, &mut self.random),
-            };
-            let own = self.harness.sample(&inputs, is_whole)?;
-            if let Some(array) = self.needs.array {
-                let ways = [(3, 0), ([7, 15, 31, 63][batch % 4], 1), (1, 0), (2, 0), (7, 0), (15, 0), (3, 1)];
-                for (blocks, offset) in ways.into_iter().take(if is_whole { ways.len() } else { 2 }) {
-                    self.harness.start_over();
-                    for call in own.chunks_exact(blocks * array.multiple) {
-                        if self.keeps(3 * batches * BATCH / blocks) {
-                            self.harness.call(call, Layout::unwatched(offset))?;
-                        }
-                    }
+        let (inputs, is_whole) = (self.job.inputs, self.job.inputs.count() <= sample as f64);
+        let batches = (inputs.count().min(sample as f64) as usize).div_ceil(BATCH);
+        let further = self.pool.further.chunks(BATCH).filter(|_| !is_whole);
+        for (batch, landmarks) in further.map(Some).chain(std::iter::repeat_n(None, batches)).rev().enumerate() {
+            let own = match landmarks {
+                Some(landmarks) => self.harness.sample(landmarks, true)?,
+                None if is_whole => self.harness.sample(&pool::consecutive(inputs, batch * BATCH, BATCH), true)?,
+                None => {
+                    let spread = pool::spread(inputs, self.sampler, [batch, batches], BATCH, &mut self.random);
+                    self.harness.sample(&spread, false)?
                 }
+            };
+            let ways = [(3, 0), ([7, 15, 31, 63][batch % 4], 1), (1, 0), (2, 0), (7, 0), (15, 0), (3, 1)];
+            for way in ways.into_iter().take(if is_whole { ways.len() } else { 2 }) {
+                self.try_in_tails(&own, way, 3 * batches * BATCH)?;
             }
             // An input may take the fast path only if all of its neighbours do.
             if is_whole && self.width() * batches * BATCH <= 8 * MIXED_RESULTS {
-                let planned: Vec<OddLane> =
-                    own.iter().map(|&input| self.odd_lane(input, &self.pool.ordinary)).collect();
-                self.try_odd_lanes(&planned, batches * BATCH)?;
+                self.try_among_ordinary(&own, batches * BATCH)?;
             }
-            for side in (0..2).filter(|side| is_whole || batch % 2 == *side) {
-                let mut call = Vec::new();
-                for inputs in own.chunks(width / 2) {
-                    let other = self.pick(&self.pool.classes);
-                    call.extend(
-                        inputs.iter().flat_map(|&input| if side == 0 { [input, other] } else { [other, input] }),
-                    );
-                }
-                self.harness.start_over();
-                self.harness.call(&call, Layout::aligned())?;
+            for side in (0..2).filter(|side| is_whole || batch / 2 % 2 == *side) {
+                self.try_beside_classes(&own, side)?;
             }
         }
         Ok(())

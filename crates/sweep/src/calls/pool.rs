@@ -6,7 +6,8 @@ use crate::search::draw::Sampler;
 use crate::search::landmarks::Landmarks;
 use lastbit_float::{Args, Random, Type, pow2};
 
-const LANDMARKS: usize = 4096;
+/// How many landmarks are in the pool, and how many more join the sample.
+const LANDMARKS: [usize; 2] = [4096, 44 << 10];
 const PALETTE: usize = 61;
 /// Most functions take their fast path at one of these.
 const ORDINARY: [f64; 2] = [0.3, 2.7];
@@ -20,6 +21,8 @@ pub(super) struct Pool {
     pub ordinary: Vec<u32>,
     /// Sets to fill a call from: near each ordinary input, of moderate sizes, and of all sorts.
     pub palettes: Vec<Vec<u32>>,
+    /// The less likely landmarks, which are not in `inputs`.
+    pub further: Vec<Args>,
 }
 
 /// A value of each class that the axis holds, and a few more that are evenly spaced, in case its range is narrow.
@@ -38,7 +41,7 @@ fn classes(axis: &Axis) -> Vec<u64> {
 }
 
 impl Pool {
-    pub fn new(job: &Job, sampler: &Sampler, constants: &[f64], random: &mut Random) -> Pool {
+    pub fn new(job: &Job, sampler: &Sampler, landmarks: &Landmarks, random: &mut Random) -> Pool {
         let (axes, mut inputs) = (&job.inputs.axes, Vec::<Args>::new());
         let near = |value: f64, random: &mut Random| {
             let mut args = sampler.moderate(random);
@@ -72,9 +75,10 @@ impl Pool {
                 None => sampler.moderate(random),
             }));
         }
-        inputs.extend(Landmarks::new(job, sampler, constants).inputs(job, sampler, LANDMARKS));
+        let mut further = landmarks.inputs(job, sampler, LANDMARKS.iter().sum());
+        inputs.extend(further.drain(..further.len().min(LANDMARKS[0])));
         palettes.push((0..inputs.len() as u32).collect());
-        Pool { inputs, classes, ordinary: vec![0, 1], palettes }
+        Pool { inputs, classes, ordinary: vec![0, 1], palettes, further }
     }
 }
 

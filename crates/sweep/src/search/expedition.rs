@@ -11,6 +11,8 @@ use std::time::Instant;
 const BEAM: usize = 256;
 /// The inputs in a step that MPFR judges.
 const FEW: usize = 16;
+/// How many steps are as small as that, after a whole batch that the screen mostly left to MPFR.
+const WARY_STEPS: u32 = 256;
 /// The most boundaries that one scan of every binade bisects.
 const MAX_BOUNDARIES: usize = 48;
 /// Breeding keeps so many of the best, for so long at most.
@@ -45,6 +47,8 @@ pub(super) struct Expedition<'a> {
     /// What is left to spend.
     inputs: u64,
     effort: u64,
+    /// How many more steps are to be small.
+    wary: u32,
     /// The best first.
     beam: Vec<Site>,
     /// Boundaries and hard cases, to explore around.
@@ -69,7 +73,22 @@ impl<'a> Expedition<'a> {
             .filter(|(place, axis)| axis.len() > 2 || *place == job.inputs.main_axis().0);
         let axes = floats.filter_map(|(place, axis)| Some((place, axis.kind.format()?))).collect();
         let (random, beam, leads) = (Random::new(job.seed, turn), Vec::new(), Vec::new());
-        Expedition { search, job, sampler, field, turn, random, batch, group, inputs, effort, beam, leads, axes }
+        Expedition {
+            search,
+            job,
+            sampler,
+            field,
+            turn,
+            random,
+            batch,
+            group,
+            inputs,
+            effort,
+            wary: 0,
+            beam,
+            leads,
+            axes,
+        }
     }
 
     pub fn run(mut self) -> Result<(), String> {
@@ -108,7 +127,7 @@ impl<'a> Expedition<'a> {
                     let most = 1 << if step > 2000 { depth().min(depth()) } else { depth() };
                     let parent = self.beam[self.random.below(most.min(self.beam.len() as u64)) as usize];
                     let (args, scale) = self.mutated(parent.args, axis);
-                    if choice >= 208 && axis.1.precision() > 24 {
+                    if choice >= 208 && axis.1.precision() > 24 && self.wary == 0 {
                         self.breed(if choice % 4 == 0 { parent.args } else { args }, axis)?
                     } else {
                         self.try_around(args, axis, scale)?
@@ -135,7 +154,7 @@ impl<'a> Expedition<'a> {
         let mut args = self.sampler.draw(&mut self.random);
         for place in (0..self.job.inputs.axes.len()).filter(|&place| Some(place) != kept) {
             if self.random.below(4) != 0 {
-                args[place] = self.search.landmarks.draw(place, &mut self.random);
+                args[place] = self.search.landmarks.draw(place, &self.job.inputs.axes[place], &mut self.random);
             }
         }
         args
@@ -150,6 +169,8 @@ impl<'a> Expedition<'a> {
         self.effort = self.effort.saturating_sub(CALL + (block.len + self.group) as u64 + DEAR * dear);
         match block.source {
             Source::Along { .. } => {
+                let is_dear = marks.len() > 4 * FEW && 2 * dear > marks.len() as u64;
+                self.wary = if is_dear { WARY_STEPS } else { self.wary.saturating_sub(1) };
                 let best = (0..marks.len())
                     .reduce(|best, slot| if marks[slot].scores[aim] > marks[best].scores[aim] { slot } else { best });
                 best.into_iter().for_each(|slot| self.keep(block.args(slot), marks[slot].scores[aim]));
@@ -266,7 +287,7 @@ impl<'a> Expedition<'a> {
     /// Codes spread evenly within 2^`scale` of an input's, as many as are quick to judge.
     fn spread(&mut self, args: Args, (axis, format): (usize, Format), scale: u32) -> Vec<u64> {
         let (code, quick) = (format.code(args[axis]), self.field.surroundings(&args, axis));
-        let count = if quick.is_some() { self.batch } else { FEW } as u64;
+        let count = if quick.is_some() && self.wary == 0 { self.batch } else { FEW } as u64;
         let ([from, to], [least, most], reach) =
             (self.job.inputs.axes[axis].stretch(code), quick.unwrap_or([0, u64::MAX]), (1 << scale).max(count / 2));
         let (first, last) =

@@ -217,7 +217,10 @@ impl Gauge {
             is_flat(recorder),
             epsilon / 8.0 + pow2(-51),
         );
-        let magnitude = allowance.of(Measure::Magnitude)[0];
+        // Any one limit passes a result, and the ceilings are those of only one.
+        let [absolute, relative, magnitude] =
+            [Measure::Absolute, Measure::Relative, Measure::Magnitude].map(|measure| allowance.of(measure)[0]);
+        let absolute = scaled(absolute, shrink) / SLACK;
         let (facts, marks) = (&mut self.facts[..len], &mut self.marks[..len]);
         vectorised!(self.level, {
             let binade = |size: f64| f64::from_bits(larger(size, least_normal).to_bits() & f64::INFINITY.to_bits());
@@ -242,8 +245,10 @@ impl Gauge {
                 let is_under = (high < ceilings.ulp)
                     & (high * unit < absolute_ceiling)
                     & (high * unit * SLACK < ceilings.relative * larger(size * (1.0 - margin), least_normal));
-                let passes =
-                    (allowance.correct & correct) | (has_ceilings & is_under) | (units[slot].abs() <= magnitude);
+                let is_within_another = (high * unit < absolute)
+                    | (high * unit * SLACK < relative * larger(size * (1.0 - margin), least_normal))
+                    | (units[slot].abs() <= magnitude);
+                let passes = (allowance.correct & correct) | (has_ceilings & is_under) | is_within_another;
                 let over = !passes & can_fail & (low > limit);
                 let is_plain = (spread < MAX_DOUBT)
                     & (size > floor)
@@ -252,6 +257,8 @@ impl Gauge {
                     & (bin(low) == bin(high));
                 let is_clear =
                     pick(is_nearest, !is_at_edge | (high < 0.24), !is_at_edge & (low > 0.0)) & (correct | !is_delicate);
+                // An upper bound that is exactly the bound of correct rounding is in the lower bin, and settles nothing.
+                let is_clear = is_clear & (high != pick(is_nearest, 0.5, 1.0));
                 let known = Facts(u16::from(!correct) | u16::from(over) << 4 | (bin(high) as u16) << Facts::BIN_SHIFT);
                 facts[slot] = pick(is_plain & is_clear & (passes | (over & !is_delicate)), known, Facts::UNDECIDED);
                 (errors[slot], units[slot], lows[slot]) = (high, unit, ulp);

@@ -63,6 +63,8 @@ fn round_numbers(kind: Type) -> Vec<f64> {
     let Some(format) = kind.format() else { return all.into_iter().chain(multiples(2200, 1)).collect() };
     all.extend(multiples(64, 8).chain(multiples(128, 2)).chain(multiples(128, 64)));
     all.extend([FRAC_PI_4, 3.0 * FRAC_PI_4, 1.5 * PI, TAU, LN_2, LN_2 / 2.0, LN_10, LOG2_E, SQRT_2, FRAC_1_SQRT_2]);
+    // Where the usual argument reductions round one way or the other.
+    all.extend(multiples(300, 2).map(|k| k * LN_2).chain(multiples(64, 4).map(|k| k * PI)));
     let narrower = [Format::F16, Format::BF16, Format::F32];
     all.extend(narrower.iter().flat_map(|own| [own.max_finite(), own.min_normal(), own.min_positive()]));
     let powers_of_ten = (-45..=38).flat_map(|exponent| [1, 2, 5].map(|digit| format!("{digit}e{exponent}")));
@@ -73,6 +75,7 @@ fn round_numbers(kind: Type) -> Vec<f64> {
     let mut exponents: Vec<i32> = (least..=format.max_exponent()).collect();
     exponents.sort_by_key(|exponent| exponent.abs());
     all.extend(exponents.into_iter().map(pow2));
+    all.extend(multiples(1100, 1));
     // Code for doubles often has `0.1f` in it.
     all.extend(decimals.iter().map(|&decimal| f64::from(decimal as f32)));
     all
@@ -156,8 +159,17 @@ impl Landmarks {
         Landmarks { axes: each.map(|(axis, specials)| Values::new(axis, specials, constants)).collect() }
     }
 
-    /// A landmark of one argument, at random.
-    pub fn draw(&self, place: usize, random: &mut Random) -> u64 {
+    /// One argument's special values, commonest round numbers and first constants.
+    pub fn paired(&self, place: usize) -> &[u64] {
+        &self.axes[place].paired
+    }
+
+    /// A landmark of one argument, or another whole number, at random.
+    pub fn draw(&self, place: usize, axis: &Axis, random: &mut Random) -> u64 {
+        let whole = (random.below(2048) as f64 - 1023.0) * pow2(-(random.below(3) as i32));
+        if let Some(bits) = axis.encode(whole.round()).filter(|_| random.below(3) == 0) {
+            return bits;
+        }
         let Values { paired, likeliest, rest } = &self.axes[place];
         let tier = [paired, likeliest, rest][random.below(3) as usize];
         let tier = if tier.is_empty() { paired } else { tier };

@@ -16,6 +16,8 @@ pub(super) fn case(function: Option<&str>, [from, to]: [Format; 2], random: &mut
         "ldexp" => maker.scaling(),
         "pow" | "powr" | "pown" => maker.power(),
         "hypot" => maker.legs(),
+        "sqrt" | "rsqrt" => return Some(maker.exact_root(2)),
+        "cbrt" => maker.exact_root(3),
         _ => return None,
     };
     Some([x * maker.sign(), y, z])
@@ -118,6 +120,13 @@ impl TieMaker<'_> {
     fn power(&mut self) -> [f64; MAX_ARGS] {
         let ((bits, exponent), power) = (self.tie(), self.between(2, 7));
         [scaled(self.odd((bits + power - 1) / power) as f64, exponent.div_euclid(power)), f64::from(power), 0.0]
+    }
+
+    /// No root is a tie. Its hard case is an exact one, which code that corrects an estimate may step past.
+    fn exact_root(&mut self, degree: i32) -> [f64; MAX_ARGS] {
+        let (length, reach) = (self.between(1, self.from.precision() / degree), self.from.max_exponent() / degree);
+        let shift = if self.random.below(2) == 0 { 0 } else { self.between(-reach, reach) - length };
+        [scaled(self.odd(length).pow(degree as u32) as f64, degree * shift), 0.0, 0.0]
     }
 
     /// With legs of s and s^2 or one less, the hypotenuse is within 1 / s^2 of a whole number and a half.
