@@ -6,7 +6,7 @@ use lastbit_report::{Document, SweepReport};
 use lastbit_sweep::{Job, fingerprint, run};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const FIRST_LEG: Duration = Duration::from_millis(250);
@@ -91,6 +91,11 @@ pub(super) fn sweep(
     let name = job.subject.name.clone();
     let report = match file.filter(|_| job.share.suspects.is_empty()) {
         Some(path) if is_seen_whole => {
+            let is_table = |table: &PathBuf| {
+                table.metadata().is_ok_and(|file| file.len() > 0) && resolved(table) != resolved(path)
+            };
+            let tables = job.subject.data_files().into_iter().filter(is_table);
+            files.extend(tables.filter_map(|table| Some((table.display().to_string(), Some(digest_of(&table)?)))));
             let key = format!("{label} {name} {} {}", job.subject.function.name(), job.subject.signature.result);
             let mut all: Vec<Saved> = if path.exists() { read_results(path)?.results } else { Vec::new() };
             let saved = all.iter().position(|saved| saved.key == key).map(|place| all.remove(place));

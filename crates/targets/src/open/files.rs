@@ -133,7 +133,28 @@ impl Request {
     }
 }
 
+/// The files whose names a source file or a library holds.
+fn named_within(path: &Path) -> Vec<PathBuf> {
+    let is_small = path.metadata().is_ok_and(|file| file.len() <= MAX_TEXT_BYTES);
+    let bytes = is_small.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+    let words: BTreeSet<&[u8]> = bytes.split(|byte| byte.is_ascii_control() || *byte == b'"').collect();
+    let names = words.into_iter().filter_map(|word| str::from_utf8(word).ok()).map(PathBuf::from);
+    names.filter(|name| name.is_file() && !name.starts_with("/proc") && !name.starts_with("/sys")).collect()
+}
+
 impl Subject<'_> {
+    /// The files that its own source or libraries name, such as a table that it reads as it loads.
+    pub fn data_files(&self) -> BTreeSet<PathBuf> {
+        let is_own = |path: &PathBuf| !["/usr", "/lib", "/lib64"].iter().any(|system| path.starts_with(system));
+        let linked = self.code_files().paths.into_iter().filter(is_own);
+        Request::default()
+            .named_files(&self.name)
+            .into_iter()
+            .chain(linked)
+            .flat_map(|path| named_within(&path))
+            .collect()
+    }
+
     /// The files of code that it has used so far, beside those in [`crate::Target::code`].
     pub fn code_files(&self) -> CodeFiles {
         if let Some(line) = self.name.strip_prefix("exec:") {

@@ -110,3 +110,21 @@ fn a_runner_s_work_is_done_again_and_its_files_are_compared() {
     let whole = "cc -O2 -include math.h t.c -x c core.h -o runner -lm";
     notices_a_change(runner().file("start.sh", "./runner\n"), whole, "'exec:sh start.sh'", false);
 }
+
+#[test]
+fn a_change_to_a_table_that_is_read_from_a_file_is_noticed() {
+    if lacks(cfg!(target_os = "linux"), "/proc") {
+        return;
+    }
+    let source = "#include <stdio.h>
+        static float error;
+        __attribute__((constructor)) static void load(void) { fscanf(fopen(\"table\", \"r\"), \"%f\", &error); }
+        float f(float x) { return sqrtf(x) + (x == 1.2345678f ? error : 0); }";
+    for target in ["t.c:f", "libt.so:f"] {
+        let project = Project::with_c(source).built("-w").file("table", "0");
+        let unfinished = format!("sweep {target} nowhere.so:f {OPTIONS} --resume state.json");
+        project.results(&unfinished, 2);
+        assert!(project.run(&unfinished).stderr.contains("going on after"));
+        project.file("table", "1").result(&format!("sweep {target} {OPTIONS} --resume state.json"), 1);
+    }
+}
