@@ -124,8 +124,18 @@ struct Recognised {
     is_everyday: bool,
 }
 
-/// The function that a name such as `my_expf`, `__pow_fast` or `fastLog2` speaks of.
+/// The function that a name such as `my_expf`, `__pow_fast` or `fastLog2` speaks of. One that speaks of two, such as
+/// `log1p_exp`, may be neither.
 fn recognise(name: &str, letters: Option<&str>) -> Option<Recognised> {
+    let found = first_function(name, letters)?;
+    let parts = parts_of(name);
+    let each: Vec<&str> = parts.iter().filter_map(|part| Some(first_function(part, None)?.function)).collect();
+    // Two words may be one function's name, as in `gelu_tanh`.
+    let is_compound = each.contains(&found.function) && each.iter().any(|&other| other != found.function);
+    (!is_compound).then_some(found)
+}
+
+fn first_function(name: &str, letters: Option<&str>) -> Option<Recognised> {
     let parts = parts_of(name);
     let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
     let pairs =

@@ -272,8 +272,14 @@ fn outputs(
         (Some(index), _) => named.swap_remove(index).1,
         (None, [(only, output)]) if only.arguments() == function.arguments() => output.clone(),
         (None, [_, ..]) if name_binds => {
-            let all: Vec<String> =
-                named.iter().map(|(known, _)| format!("{}({})", known.name(), known.arguments())).collect();
+            let call = |known: &Function| {
+                format!(
+                    "{}({})",
+                    known.name(),
+                    known.arguments().chars().map(String::from).collect::<Vec<_>>().join(", ")
+                )
+            };
+            let all: Vec<String> = named.iter().map(|(known, _)| call(known)).collect();
             return Err(format!(
                 "`{symbol}` computes {}, whose arguments or outputs do not fit `{text}`",
                 all.join(" and ")

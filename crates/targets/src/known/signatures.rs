@@ -61,6 +61,9 @@ const RARE: [(&str, Option<&str>, usize); 14] = [
 const NARROWING: [&str; 6] = ["add", "sub", "mul", "div", "fma", "sqrt"];
 /// C gives these a 64-bit integer. Where OpenCL's `int` is meant, it is the low half of the same register.
 const WIDE_INTEGER: [&str; 4] = ["scalbln", "pown", "rootn", "compoundn"];
+/// Scaling has long since overflowed or underflowed at the ends of `int`, so those of `long` are due the same results.
+/// They show an exponent that is cut to 32 bits.
+const WIDEST_EXPONENT: &str = "n == __INT_MAX__ ? __LONG_MAX__ : n == -__INT_MAX__ - 1 ? -__LONG_MAX__ - 1 : (long)n";
 
 const WRAP_IT: &str = "call it from a C function on float or double, and sweep that as FILE.c:FUNCTION";
 
@@ -192,7 +195,8 @@ pub(crate) fn settle(symbol: &str, known: Option<Known>, is_system: bool, reques
     }
     check_request(symbol, &known, is_system, request)?;
     if known.lanes == 1 && WIDE_INTEGER.iter().any(|stem| symbol.starts_with(stem)) {
-        known.outputs.iter_mut().for_each(|(_, output)| *output = Output::Line(format!("{symbol}(x, (long long)n)")));
+        let n = if symbol.starts_with("scalbln") { WIDEST_EXPONENT } else { "(long long)n" };
+        known.outputs.iter_mut().for_each(|(_, output)| *output = Output::Line(format!("{symbol}(x, {n})")));
     }
     Ok(known)
 }

@@ -144,3 +144,19 @@ fn init_leaves_out_other_types_and_everyday_names() {
     std::fs::remove_file(project.0.path().join("lastbit.toml")).unwrap();
     project.refuses("init libt.so:abs", &["no known function"]);
 }
+
+#[test]
+fn an_exponent_that_is_cut_to_32_bits_fails() {
+    let line = "sweep libt.so:scalblnf --range x=1..2 --budget 1e4 --quick --limit cr";
+    for (exponent, status) in [("n > 999 ? 999 : n < -999 ? -999 : n", 0), ("(int)n", 1)] {
+        let source = format!("float scalblnf(float x, long n) {{ return ldexpf(x, {exponent}); }}");
+        Project::with_c(&source).built("").result(line, status);
+    }
+}
+
+#[test]
+fn init_does_not_guess_between_two_functions_in_a_name() {
+    let define = |name| format!("float {name}(float x) {{ return x; }}\n");
+    let source = ["log1p_exp", "log_sigmoid", "gelu_tanh", "inv_sqrt", "fast_expf"].map(define).concat();
+    assert_eq!(taken(&Project::new().file("t.c", source), "t.c"), ["fast_expf", "gelu_tanh", "inv_sqrt"]);
+}
