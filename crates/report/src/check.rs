@@ -183,6 +183,9 @@ impl CheckReport {
                 before.unwrap_or_default(),
                 limit.unwrap_or_default()
             ));
+            if sweep.verdict == Verdict::Measured && sweep.criteria.limit.is_some() {
+                lines.push("That sets no bound on any of these inputs.".into());
+            }
             if sweep.over_limit + sweep.special > 0 || (self.status == Status::Incomplete && !self.climbing) {
                 lines.extend(
                     sweep

@@ -143,12 +143,7 @@ impl Criteria {
             ulp_definition: rule.ulp.name().into(),
             limit: rule.limit.as_ref().map(ToString::to_string),
             abs_limit: rule.abs_limit.as_ref().map(ToString::to_string),
-            allow: rule
-                .allow
-                .names()
-                .chain((rule.citation.is_some() && !rule.exact_specials).then_some("inexact-specials"))
-                .map(String::from)
-                .collect(),
+            allow: rule.excuses().map(String::from).collect(),
             spec: rule.citation.as_ref().map(|citation| citation.spec.clone()),
             inherits: rule.inherited().into_iter().collect(),
             source: rule.citation.as_ref().map(|citation| citation.source.clone()),

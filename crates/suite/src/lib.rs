@@ -3,6 +3,7 @@
 //! Internal to `lastbit`: nothing here is a stable interface.
 
 mod config;
+mod corrected;
 mod init;
 mod limit;
 mod lock;

@@ -163,15 +163,17 @@ impl Lock {
         let recent = self.raises.strip_prefix(base.raises.as_slice());
         let raised = base.entries.iter().filter_map(|(name, old)| {
             let now = self.entries.get(name).map(|entry| &entry.promise);
-            let changes = old.promise.raises_to(now);
+            let changes = old.raises_to(now);
             // Each record but a drop must start from what the one before left, and the last must leave what there is.
             let (mut promised, mut reason) = (Some(&old.promise), None);
             for raise in recent.unwrap_or_default().iter().filter(|raise| raise.name == *name) {
-                if promised.is_some_and(|own| raise.to.is_none() || own.raises_to(Some(&raise.from)).is_empty()) {
+                if promised
+                    .is_some_and(|own| raise.to.is_none() || old.raises_between(own, Some(&raise.from)).is_empty())
+                {
                     (promised, reason) = (raise.to.as_ref(), Some(raise.reason.clone()));
                 }
             }
-            let is_covered = promised.map_or(now.is_none(), |own| own.raises_to(now).is_empty());
+            let is_covered = promised.map_or(now.is_none(), |own| old.raises_between(own, now).is_empty());
             (!changes.is_empty()).then(|| (name.clone(), changes, reason.filter(|_| is_covered)))
         });
         let erased = recent

@@ -67,7 +67,7 @@ impl Promise {
     }
 
     /// How `new` promises less, in words. Whatever cannot be shown to be as strict counts.
-    pub fn raises_to(&self, new: Option<&Promise>) -> Vec<String> {
+    pub(crate) fn raises_to(&self, new: Option<&Promise>) -> Vec<String> {
         let Some(new) = new else { return vec!["the entry is dropped".into()] };
         let list = |items: &[String], or: &str| if items.is_empty() { or.into() } else { items.join(", ") };
         let lacks = |some: &[String], others: &[String]| others.iter().any(|item| !some.contains(item));
@@ -80,6 +80,7 @@ impl Promise {
                 ),
                 ("limit", own.limit.clone()),
                 ("list of inherited limits", list(&own.inherits, "none")),
+                ("specification", own.spec.clone().unwrap_or("none".into())),
                 ("absolute limit", own.abs_limit.clone().unwrap_or("none".into())),
                 ("function", own.function.clone()),
                 ("format", own.from.iter().chain([&own.format]).cloned().collect::<Vec<_>>().join(" to ")),
@@ -94,11 +95,19 @@ impl Promise {
         let absolute = |own: &Promise| own.abs_limit.as_ref().map(|limit| limit.parse::<Decimal>().ok());
         let is_narrower = new.range != self.range
             && new.inputs().ok().zip(self.inputs().ok()).is_none_or(|(new, old)| !new.covers(&old));
+        let excuses = |name: &str| self.allow.iter().any(|excuse| excuse == name);
+        // Only a specification demands exact special results, and it lets more be flushed.
+        let has_looser_reading = match (&self.spec, &new.spec) {
+            (Some(_), None) => !excuses("inexact-specials") && new.limit != "cr",
+            (None, Some(_)) => new.allow.iter().any(|excuse| excuse == "ftz"),
+            _ => false,
+        };
         let is_looser = [
             // Other code under the same name would leave the first unchecked.
             (&new.target, &new.call, new.pytest) != (&self.target, &self.call, self.pytest),
             !self.admits(&new.limit),
             lacks(&self.inherits, &new.inherits),
+            has_looser_reading,
             !(absolute(new) <= absolute(self)) || absolute(new) == Some(None),
             new.function != self.function,
             (&new.format, &new.from) != (&self.format, &self.from),

@@ -40,5 +40,5 @@ pub use inputs::Inputs;
 pub use judge::Judge;
 pub use plan::Budget;
 pub use retry::{fingerprint, retry};
-pub use rule::{Case, Clause, Clauses, Decimal, Limit, Measure, Rule, Spec, Verdict, Waivers};
+pub use rule::{Case, Clause, Clauses, Correction, Decimal, Limit, Measure, Rule, Spec, Verdict, Waivers};
 pub use value::{Read, read_value};

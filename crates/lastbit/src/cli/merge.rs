@@ -3,7 +3,7 @@
 use super::Output;
 use super::files::read_result_text;
 use super::resume::{IDENTITY, without_identity};
-use super::suite::check::tally;
+use super::suite::check::{has_unbounded, tally};
 use super::words::{command_line, without};
 use clap::Args;
 use lastbit_report::{CheckReport, Checked, Document, Saved, SweepReport};
@@ -125,7 +125,12 @@ pub(super) fn run(options: &MergeArgs, mut output: Output<Merged>) -> u8 {
         }
     }
     if let Some(tally) = tally(&checks).filter(|_| output.status == 0) {
-        output.text(&format!("\nPASS: every limit that was checked holds: {tally}.\n"));
+        let claim = if has_unbounded(&checks) { "nothing failed" } else { "every limit that was checked holds" };
+        output.text(&format!("\nPASS: {claim}: {tally}.\n"));
+    }
+    // A file with no test cases would read as a pass.
+    if options.junit.is_some() && checks.is_empty() && !output.document.results.is_empty() {
+        output.failure(None, "--junit is for the shards of a check, and these are a sweep's; drop it".into());
     }
     output.junit(options.junit.as_deref(), &checks);
     output.finish()

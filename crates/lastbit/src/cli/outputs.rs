@@ -42,6 +42,13 @@ impl Identity {
     }
 }
 
+/// Whether a file is absent, empty, or starts as XML does.
+fn may_be_junit(path: &Path) -> bool {
+    let mut start = [b'<'];
+    _ = std::fs::File::open(path).and_then(|mut file| file.read(&mut start));
+    start == *b"<"
+}
+
 /// The files that one run reads and writes.
 #[derive(Default)]
 pub(super) struct RunFiles {
@@ -50,6 +57,8 @@ pub(super) struct RunFiles {
     pub outputs: Vec<(&'static str, PathBuf)>,
     /// Whether Python may import any module.
     runs_python: bool,
+    /// Whether it joins shards, which were made from files that it does not know.
+    merges: bool,
 }
 
 impl RunFiles {
@@ -104,6 +113,7 @@ impl RunFiles {
         match &cli.command {
             Command::Lock(lock) => lock.place.add_files(&mut run, true),
             Command::Check(check) => check.place.add_files(&mut run, false),
+            Command::Merge(_) => run.merges = true,
             _ => {}
         }
         run
@@ -167,6 +177,8 @@ impl RunFiles {
                     return shares("standard output");
                 } else if let Some(what) = self.loadable(path).filter(|_| matches!(sink, Sink::File)) {
                     return Err(format!("{output} would overwrite {what}; choose another file"));
+                } else if self.merges && *option == "--junit" && matches!(sink, Sink::File) && !may_be_junit(path) {
+                    return Err(format!("{output} would overwrite a file that is not XML; choose another file"));
                 }
                 taken.push((output, identity));
             }

@@ -1,6 +1,7 @@
 //! Publishing limits, and holding code to them.
 
 mod limits;
+mod specs;
 
 use crate::{Project, number};
 use serde_json::Value;

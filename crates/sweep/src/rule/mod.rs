@@ -8,7 +8,7 @@ mod spec;
 
 pub(crate) use domain::Variables;
 pub use limit::{Clause, Clauses, Decimal, Limit, Measure};
-pub use spec::{Case, Spec};
+pub use spec::{Case, Correction, Spec};
 
 use crate::engine::Course;
 use lastbit_float::{Mode, Ulp, names};
@@ -104,6 +104,17 @@ impl Rule {
     /// The first whose domain holds an input judges it. The last holds every input.
     pub fn clauses(&self) -> &[Clause] {
         self.limit.as_ref().map_or(&MEASURED, |clauses| &clauses.0)
+    }
+
+    /// The names of all that it excuses.
+    pub fn excuses(&self) -> impl Iterator<Item = &'static str> {
+        let of_specs = [
+            ("inexact-specials", self.citation.is_some() && !self.exact_specials),
+            ("inexact-at-zero", self.inexact_at_zero && self.exact_specials),
+            ("zero-argument-sign", self.ignores_zero_argument_sign),
+            ("early-overflow", self.overflows_early),
+        ];
+        self.allow.names().chain(of_specs.into_iter().filter(|(_, holds)| *holds).map(|(name, _)| name))
     }
 
     /// What its `from` limits rest on: each operation's own limit, as `rsqrt: 2`.

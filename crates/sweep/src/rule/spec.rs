@@ -1,12 +1,16 @@
 //! Specifications as data: which limit and which excuses hold for a function, a format and a build.
 
+mod corrections;
+
+pub use corrections::Correction;
+
 use super::{Citation, Clauses, Limit, Rule, Waivers};
 use lastbit_float::{Format, Mode, Rounding, Ulp, names};
 use lastbit_oracle::Function;
 use lastbit_targets::device::Claims;
 use lastbit_targets::{Math, Mistake, from_toml, locate};
 use serde::Deserialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use toml::Spanned;
 
 const VERSION: u32 = 1;
@@ -55,6 +59,8 @@ struct Row {
     except: Vec<&'static str>,
     symbols: Vec<String>,
     flags: Vec<String>,
+    /// Flags with any of which it does not hold.
+    unless: Vec<String>,
     formats: Vec<Format>,
     /// Whether it is for unsafe math alone, or for precise math alone.
     is_unsafe: Option<bool>,
@@ -77,6 +83,8 @@ pub struct Spec {
     pub title: String,
     /// The mode that it is about.
     pub math: Option<Math>,
+    /// The built-in ones that it is or extends.
+    built_ins: Vec<&'static str>,
     ulp: Ulp,
     is_symmetric: bool,
     /// Any one of its flags or symbols means unsafe math.
@@ -135,6 +143,23 @@ fn matches(pattern: &str, text: &str) -> bool {
     rest == Some("")
 }
 
+impl Case<'_> {
+    /// Whether a flag in force fits one of these. A switch may be written `-ftz true`, and its last setting counts.
+    fn has_flag(&self, patterns: &[String]) -> bool {
+        let is_setting = |word: &&str| ["true", "false"].contains(word);
+        let (mut words, mut switches) = (self.flags.split_whitespace().rev(), HashSet::new());
+        let flags = std::iter::from_fn(|| match words.next()? {
+            setting if is_setting(&setting) => Some(format!("{}={setting}", words.next()?)),
+            flag => Some(flag.to_owned()),
+        });
+        let mut in_force = flags.filter(|flag| match flag.rsplit_once('=').filter(|(_, value)| is_setting(value)) {
+            Some((switch, _)) => switches.insert(switch.trim_start_matches('-').to_owned()),
+            None => true,
+        });
+        in_force.any(|flag| patterns.iter().any(|pattern| matches(pattern, &flag)))
+    }
+}
+
 impl Row {
     fn keys(table: &Spanned<BTreeMap<Text, Text>>, is_rule: bool) -> Result<Row, Mistake> {
         let mut row = Row::default();
@@ -178,6 +203,7 @@ impl Row {
             "excused" if is_rule => words.iter().try_for_each(|word| self.excused.add(word))?,
             "symbols" => self.symbols = words,
             "flags" => self.flags = words,
+            "unless" => self.unless = words,
             "formats" => self.formats = words.iter().map(|word| word.parse()).collect::<Result<_, _>>()?,
             "source" => self.source = Some(value.into()),
             "allow" if !is_rule => {
@@ -192,6 +218,7 @@ impl Row {
                     "except",
                     "symbols",
                     "flags",
+                    "unless",
                     "math",
                     "formats",
                     "source",
@@ -210,13 +237,14 @@ impl Row {
         (self.functions.is_empty() || case.function.catalogued().is_some_and(|name| self.functions.contains(&name)))
             && !case.function.catalogued().is_some_and(|name| self.except.contains(&name))
             && (self.formats.is_empty() || self.formats.contains(&case.format))
-            && (self.flags.is_empty() || self.has_flag(case))
+            && (self.flags.is_empty() || case.has_flag(&self.flags))
+            && !case.has_flag(&self.unless)
             && (self.symbols.is_empty() || self.has_symbol(case))
             && self.is_unsafe.is_none_or(|is_unsafe| is_unsafe == case.is_unsafe)
     }
 
-    fn has_flag(&self, case: &Case) -> bool {
-        case.flags.split_whitespace().any(|flag| self.flags.iter().any(|own| matches(own, flag)))
+    fn is_excused(&self, excused: Waivers) -> bool {
+        self.excused.names().all(|name| excused.names().any(|held| held == name))
     }
 
     fn has_symbol(&self, case: &Case) -> bool {
@@ -253,7 +281,10 @@ impl Spec {
             false => Err(format!("files extend each other more than {MAX_DEPTH} deep")),
         };
 
-        Spec::read(name, &text, base).map_err(|(at, cause)| format!("{name}, line {}: {cause}", locate(&text, at)))
+        let mut spec = Spec::read(name, &text, base)
+            .map_err(|(at, cause)| format!("{name}, line {}: {cause}", locate(&text, at)))?;
+        spec.built_ins.extend(BUILT_IN.iter().find(|(_, own)| *own == text).map(|(name, _)| name));
+        Ok(spec)
     }
 
     fn read(name: &str, text: &str, base: impl Fn(&str) -> Result<Spec, String>) -> Result<Spec, Mistake> {
@@ -282,6 +313,7 @@ impl Spec {
         roundings.extend(base.roundings);
         Ok(Spec {
             name: name.into(),
+            built_ins: base.built_ins,
             roundings,
             math: maybe(&file.math, str::parse)?.or(base.math),
             ulp: maybe(&file.ulp, |name| names::choose("definition of ulp", name, &definitions))?.unwrap_or(base.ulp),
@@ -306,7 +338,7 @@ impl Spec {
 
     /// `given` with this specification's limit and excuses. It has no limit if no rule is about this case.
     pub fn rule(&self, case: &Case, given: &Rule) -> Result<Rule, String> {
-        let is_unsafe = case.is_unsafe || self.relaxing.has_flag(case) || self.relaxing.has_symbol(case);
+        let is_unsafe = case.is_unsafe || case.has_flag(&self.relaxing.flags) || self.relaxing.has_symbol(case);
         // The mode stands for its flag.
         let implied = self.relaxing.flags.first().filter(|_| case.is_unsafe).cloned().unwrap_or_default();
         let rounding = self.rounding(case.symbol).unwrap_or(given.mode.rounding);
@@ -325,8 +357,7 @@ impl Spec {
         }
         rule.allow.non_finite |= case.claims.is_some_and(|claims| !claims.infinity_and_nan);
         let mut deferred = None;
-        let is_excused = |row: &Row| row.excused.names().all(|name| rule.allow.names().any(|held| held == name));
-        let found = self.rules.iter().filter(|row| row.holds(case) && is_excused(row)).find_map(|row| {
+        let found = self.rules.iter().filter(|row| row.holds(case) && row.is_excused(rule.allow)).find_map(|row| {
             let fits = |(format, _): &&(Option<Format>, _)| format.is_none_or(|format| format == case.format);
             let (_, limit) = row.limits.iter().find(fits).filter(|_| deferred != Some(row.depth))?;
             deferred = Some(row.depth);

@@ -1,7 +1,7 @@
 //! `lastbit check`.
 
 use super::promise::{load, locked_limit};
-use super::trial::{Manner, Trial};
+use super::trial::{Manner, Trial, is_proof};
 use super::{Place, chosen, refuse, show, table};
 use crate::cli::Output;
 use crate::cli::supervise::Supervisor;
@@ -13,9 +13,21 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 
-const PROVED: &str = "over every input";
-const SEARCHED: &str = "only searched";
-const PROBED: &str = "on a kernel's test data";
+/// How much a run has shown of a limit, from most to least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    Proved,
+    Searched,
+    Probed,
+    Unbounded,
+}
+
+const EVIDENCE: [(Evidence, &str); 4] = [
+    (Evidence::Proved, "over every input"),
+    (Evidence::Searched, "only searched"),
+    (Evidence::Probed, "on a kernel's test data"),
+    (Evidence::Unbounded, "with no bound on any input that was tried"),
+];
 
 #[derive(Args)]
 pub(in crate::cli) struct CheckArgs {
@@ -109,7 +121,7 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
         return if output.status > 0 { Ok(lock) } else { Err("nothing is published yet; run `lastbit lock`".into()) };
     }
     for (name, locked) in options.place.dropped(&suite, &lock, &[]) {
-        refuse(output, name, &locked.promise.raises_to(None));
+        refuse(output, name, &locked.raises_to(None));
     }
     if let Some(path) = options.place.table(&suite, &lock) {
         let [text, fresh] = table(path, &lock)?;
@@ -138,7 +150,7 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
         else {
             continue;
         };
-        let changes = locked.promise.raises_to(Some(&promise));
+        let changes = locked.raises_to(Some(&promise));
         if !changes.is_empty() {
             refuse(output, &entry.name, &changes);
         }
@@ -199,15 +211,17 @@ fn check(options: &CheckArgs, supervisor: &Supervisor, output: &mut Output<Check
 }
 
 /// For each limit that was run, the weakest evidence among its variants.
-fn evidence(reports: &[CheckReport]) -> BTreeMap<&str, &'static str> {
+fn evidence(reports: &[CheckReport]) -> BTreeMap<&str, Evidence> {
     let mut weakest = BTreeMap::new();
     for report in reports {
-        match &report.checked {
-            Checked::Function(sweep) if sweep.exhaustive => _ = weakest.entry(report.name.as_str()).or_insert(PROVED),
-            Checked::Function(_) => _ = weakest.insert(&report.name, SEARCHED),
-            Checked::Kernel { .. } => _ = weakest.insert(&report.name, PROBED),
-            Checked::Promise { .. } | Checked::Table { .. } => {}
-        }
+        let own = match &report.checked {
+            Checked::Function(sweep) if sweep.verdict == Verdict::Measured => Evidence::Unbounded,
+            Checked::Function(sweep) if is_proof(sweep) => Evidence::Proved,
+            Checked::Function(_) => Evidence::Searched,
+            Checked::Kernel { .. } => Evidence::Probed,
+            Checked::Promise { .. } | Checked::Table { .. } => continue,
+        };
+        weakest.entry(report.name.as_str()).and_modify(|so_far| *so_far = own.max(*so_far)).or_insert(own);
     }
     weakest
 }
@@ -215,9 +229,16 @@ fn evidence(reports: &[CheckReport]) -> BTreeMap<&str, &'static str> {
 /// How many limits were tried in each way, unless none was.
 pub(in crate::cli) fn tally(reports: &[CheckReport]) -> Option<String> {
     let evidence = evidence(reports);
-    let count = |way: &str| evidence.values().filter(|&&weakest| weakest == way).count();
-    let ways = [PROVED, SEARCHED, PROBED].into_iter().filter(|&way| way != PROBED || count(way) > 0);
-    (!evidence.is_empty()).then(|| ways.map(|way| format!("{} {way}", count(way))).collect::<Vec<_>>().join(", "))
+    let ways = EVIDENCE.into_iter().filter_map(|(way, words)| {
+        let count = evidence.values().filter(|&&weakest| weakest == way).count();
+        (way <= Evidence::Searched || count > 0).then(|| format!("{count} {words}"))
+    });
+    (!evidence.is_empty()).then(|| ways.collect::<Vec<_>>().join(", "))
+}
+
+/// Whether some limit that was run said nothing of any result's error.
+pub(in crate::cli) fn has_unbounded(reports: &[CheckReport]) -> bool {
+    evidence(reports).values().any(|&weakest| weakest == Evidence::Unbounded)
 }
 
 /// What a run in which nothing failed has shown.
@@ -238,6 +259,7 @@ fn conclusion(options: &CheckArgs, lock: &Lock, reports: &[CheckReport]) -> Resu
         };
     };
     let which = match ran {
+        _ if has_unbounded(reports) => format!("nothing failed in {ran} of {published} limits"),
         _ if ran == published => "every limit holds".into(),
         1 => format!("1 of {published} limits was run, and holds"),
         _ => format!("{ran} of {published} limits were run, and hold"),

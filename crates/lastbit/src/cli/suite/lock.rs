@@ -161,7 +161,7 @@ impl Locker<'_> {
         for (name, dropped) in options.place.dropped(&suite, &old, &options.raise) {
             new.entries.remove(name);
             if !options.raise.contains(name) {
-                refuse(self.output, name, &dropped.promise.raises_to(None));
+                refuse(self.output, name, &dropped.raises_to(None));
             }
         }
         for entry in chosen(&suite, &options.names)? {
@@ -170,7 +170,7 @@ impl Locker<'_> {
                 .map_err(|cause| format!("{}: {cause}", entry.name))?;
             match locked
                 .filter(|_| !is_raising)
-                .map(|locked| locked.promise.raises_to(Some(&loaded.0)))
+                .map(|locked| locked.raises_to(Some(&loaded.0)))
                 .filter(|changes| !changes.is_empty())
             {
                 Some(changes) => refuse(self.output, &entry.name, &changes),

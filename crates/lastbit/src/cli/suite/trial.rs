@@ -265,8 +265,7 @@ impl<'a> Trial<'a> {
         Measurement {
             variant: self.variant.label(),
             max_ulp: kept.map_or(sweep.max_ulp, |own| own.ulp),
-            // Where results depend on the call, only one way of calling has met every input.
-            exhaustive: sweep.exhaustive && sweep.calls.as_ref().is_none_or(|calls| !calls.varies),
+            exhaustive: is_proof(sweep),
             inputs: sweep.inputs,
             misrounded: sweep.misrounded,
             method: if sweep.ranges.is_empty() { "all".into() } else { sweep.ranges.join(", ") } + &search,
@@ -301,6 +300,11 @@ impl<'a> Trial<'a> {
         report.reproduce = Some(self.command(self.options(Manner::default())));
         Ok((output.document.errors.len() == errors).then_some(report))
     }
+}
+
+/// Whether it leaves nothing untried. Where results depend on the call, only one way of calling has met every input.
+pub(super) fn is_proof(sweep: &SweepReport) -> bool {
+    sweep.exhaustive && sweep.calls.as_ref().is_none_or(|calls| !calls.varies)
 }
 
 /// A ragged or mixed call cannot be tried again from its inputs alone; every sweep makes those calls anyway.

@@ -134,3 +134,23 @@ fn streams_are_written_through() {
     project.results(&format!("{REVEAL} -o link.toml"), 0);
     assert!(path("link.toml").is_symlink() && project.read("later.toml") == recipe);
 }
+
+#[test]
+fn merge_replaces_no_file_of_the_suite() {
+    let project = Project::with_c("float f(float x) { return x; }")
+        .file("lastbit.toml", "[[function]]\nname = 'f'\ntarget = 't.c:f'\nfn = 'x'\nrange = '1..1.001'");
+    project.results("lock", 0);
+    let [check, sweep] =
+        ["check", "sweep sqrtf --range 1..1"].map(|line| project.run(&format!("{line} --json")).stdout);
+    let project = project.file("check.json", check).file("sweep.json", sweep);
+    let before = contents(&project);
+    for file in ["lastbit.lock", "lastbit.toml", "t.c"] {
+        project.refuses(&format!("merge check.json --junit {file}"), &["would overwrite"]);
+    }
+    assert!(contents(&project) == before);
+    for _ in 0..2 {
+        project.results("merge check.json --junit out.xml", 0);
+    }
+    assert_eq!(project.run("merge sweep.json --junit out.xml").status, 2);
+    assert!(project.read("out.xml").contains("errors=\"1\""));
+}

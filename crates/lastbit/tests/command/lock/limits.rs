@@ -121,3 +121,27 @@ fn a_released_lock_still_checks() {
     project.results("lock --tighten", 0);
     assert_eq!(limit_of(&project), "cr");
 }
+
+#[test]
+fn a_limit_with_no_bound_on_its_range_is_not_said_to_hold() {
+    let project = with_entry("float f(float x) { return 7; }", "fn = 'sin'\nrange = '10..10.001'\nspec = 'vulkan'");
+    project.results("lock", 0);
+    let shard = project.run("check --json").stdout;
+    let project = project.file("1.json", shard);
+    for line in ["check", "merge 1.json"] {
+        let text = project.run(line).stdout;
+        let last = text.lines().last().unwrap();
+        assert!(last.ends_with("0 over every input, 0 only searched, 1 with no bound on any input that was tried."));
+        assert!(!last.contains("hold"), "{last}");
+    }
+}
+
+#[test]
+fn a_proof_needs_results_that_do_not_depend_on_the_call() {
+    let source = "void f(const float *x, float *r, size_t n) {
+        for (size_t i = 0; i < n; i++) r[i] = i < n / 8 * 8 ? x[i] / 3 : x[i] * (1 / 3.f);
+    }";
+    let project = with_entry(source, "fn = 'x/3'\nabi = 'array'\nrange = '1..1.001'\nlimit = 2");
+    project.results("lock", 0);
+    assert!(project.run("check").stdout.ends_with("0 over every input, 1 only searched.\n"));
+}

@@ -261,3 +261,21 @@ fn a_users_file_may_name_results_roundings_and_excuses() {
         Project::new().file("bad.toml", format!("version = 1\n{rest}")).refuses("sweep expf --spec bad.toml", &phrases);
     }
 }
+
+#[test]
+fn cuda_switches_count_as_its_compiler_reads_them() {
+    judge(
+        "cuda",
+        &[
+            ("exp2 --cflags '--ftz true' -140", "0 0x1p-140", "1e-38"),
+            ("exp2 --cflags '-ftz=false --ftz true' -140", "0", "1e-38"),
+            ("exp2 --cflags '-ftz=true --ftz=false' -140", "0x1p-140", "0"),
+            ("exp2 --cflags '--ftz=false --use_fast_math' -140", "0x1p-140", "0"),
+            ("div --cflags '--prec-div false' 1 3", "0.3333333", "0.333333"),
+            ("div --cflags '--use_fast_math --prec-div=true' 1 3", "0.33333334", "0.3333333"),
+            ("div --symbol __fdividef --cflags --prec-div=true 1 3", "0.3333333", "0.333333"),
+            ("recip --cflags '--use_fast_math --prec-div=true' 3", "0.33333334", "0.3333333"),
+            ("sqrt --cflags '--use_fast_math --prec-sqrt=true' 4", "2", "2.0000002"),
+        ],
+    );
+}
