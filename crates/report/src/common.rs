@@ -118,7 +118,7 @@ pub struct Criteria {
     pub limit: Option<String>,
     /// The absolute error that excuses a result, as it was written.
     pub abs_limit: Option<String>,
-    /// What else is excused: `ftz`, `zero-sign`, `non-finite`, and a specification's `inexact-specials`.
+    /// What else is excused: `ftz`, `zero-sign`, `non-finite`, and a specification's own, such as `inexact-specials`.
     pub allow: Vec<String>,
     /// The specification that the limit is from.
     pub spec: Option<String>,
