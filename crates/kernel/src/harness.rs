@@ -8,7 +8,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub(crate) const OPERANDS: [&str; 3] = ["A", "B", "the output"];
 pub(crate) const ALIGNMENT_HINT: &str = "if yours are always aligned to 64 bytes, add --aligned";
-pub(crate) const REENTRANCY_HINT: &str = "if only one thread ever calls it, add --not-reentrant";
 
 /// Departures that the user means, and so are accepted.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,8 +24,6 @@ pub struct Declared {
     pub flushes: bool,
     /// Its buffers must be aligned to 64 bytes.
     pub aligned: bool,
-    /// Two threads may not call it at once.
-    pub not_reentrant: bool,
 }
 
 /// One thing that is wrong.
@@ -141,17 +138,15 @@ pub(crate) enum Stage {
     Unjudged,
     Aligned,
     Unaligned,
-    Concurrent,
     AfterGuard(usize),
     BeforeGuard(usize),
 }
 
 impl Stage {
-    const ALL: [Stage; 10] = [
+    const ALL: [Stage; 9] = [
         Stage::Unjudged,
         Stage::Aligned,
         Stage::Unaligned,
-        Stage::Concurrent,
         Stage::AfterGuard(0),
         Stage::AfterGuard(1),
         Stage::AfterGuard(2),
@@ -169,9 +164,6 @@ impl Stage {
             Stage::Unjudged | Stage::Aligned => Fault::new("crash", format!("it {fate}, after other calls returned")),
             Stage::Unaligned => {
                 Fault::new("needs-alignment", format!("it {fate} on buffers that were not aligned; {ALIGNMENT_HINT}"))
-            }
-            Stage::Concurrent => {
-                Fault::new("not-reentrant", format!("it {fate} when two threads called it; {REENTRANCY_HINT}"))
             }
             Stage::AfterGuard(operand) => Fault::new("out-of-bounds", stray("before the start", operand)),
             Stage::BeforeGuard(operand) => Fault::new("out-of-bounds", stray("past the end", operand)),

@@ -154,7 +154,7 @@ impl<'a, 'b> Rig<'a, 'b> {
         scale: [f64; 2],
         repeats: u32,
     ) -> Result<f64, String> {
-        self.begin(stage)?;
+        (self.harness.watch)(Some(self.call.at(stage)))?;
         let kernel: &mut dyn Kernel = match other {
             Some(other) => other,
             None => &mut *self.subject.kernel,
@@ -163,11 +163,6 @@ impl<'a, 'b> Rig<'a, 'b> {
         let matrices = [self.a.room(), self.b.as_mut().map(Matrix::room).unwrap_or_default(), self.c.room()];
         let outcome = kernel.timed(self.shape, matrices, scale, repeats);
         (self.harness.watch)(None).and(outcome)
-    }
-
-    /// Tells the watcher that a call begins.
-    pub fn begin(&self, stage: Stage) -> Result<(), String> {
-        (self.harness.watch)(Some(self.call.at(stage)))
     }
 
     /// A recipe as a kernel that runs where this one does.

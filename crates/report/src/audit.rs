@@ -52,9 +52,6 @@ pub struct AuditReport {
     /// Whether its buffers were declared to be aligned.
     #[serde(default)]
     pub aligned: bool,
-    /// Whether it was declared to take one caller at a time.
-    #[serde(default)]
-    pub not_reentrant: bool,
     /// The outcome.
     pub verdict: Verdict,
     /// Empty if it passes.
@@ -106,7 +103,6 @@ impl AuditReport {
             skips_zeros: declared.skips_zeros,
             flushes: declared.flushes,
             aligned: declared.aligned,
-            not_reentrant: declared.not_reentrant,
             verdict: if audit.faults.is_empty() { Verdict::Pass } else { Verdict::Fail },
             faults: audit.faults.into_iter().map(fault).collect(),
             error_share: audit.error_share,
@@ -142,7 +138,6 @@ impl Display for AuditReport {
             self.skips_zeros.then(|| "products with zero skipped".to_owned()),
             self.flushes.then(|| "subnormals flushed to zero".to_owned()),
             self.aligned.then(|| "buffers aligned to 64 bytes".to_owned()),
-            self.not_reentrant.then(|| "one caller at a time".to_owned()),
         ];
         let mut rows: Vec<_> = declared.into_iter().flatten().map(|words| row("declared", words)).collect();
         for fault in &self.faults {

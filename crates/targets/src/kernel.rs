@@ -115,11 +115,6 @@ pub trait Kernel {
         Err("it runs on no device".into())
     }
 
-    /// The same code, for another thread to call while this is called. None if its calls can only take turns.
-    fn for_another_thread(&self) -> Option<Box<dyn Kernel + Send>> {
-        None
-    }
-
     /// Whether it heeds alpha and beta. If not, they are always 1 and 0.
     fn takes_scale(&self) -> bool {
         false
@@ -155,7 +150,6 @@ pub struct KernelRequest {
     pub block: Option<Geometry>,
 }
 
-#[derive(Clone, Copy)]
 struct Native {
     run: extern "C" fn(usize, *mut c_void, *mut c_void, *mut c_void, i64, i64, i64, f64, f64),
     symbol: usize,
@@ -173,10 +167,6 @@ impl Kernel for Native {
         let [a, b, c] = matrices.map(|buffer| buffer.as_mut_ptr().cast());
         self.environment.around(|| (self.run)(self.symbol, a, b, c, m as i64, n as i64, k as i64, alpha, beta));
         Ok(())
-    }
-
-    fn for_another_thread(&self) -> Option<Box<dyn Kernel + Send>> {
-        Some(Box::new(*self))
     }
 
     fn takes_scale(&self) -> bool {

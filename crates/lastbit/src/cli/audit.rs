@@ -40,9 +40,6 @@ pub(super) struct DeclaredArgs {
     /// Accept subnormal inputs, products and sums that are flushed to zero
     #[arg(long = "allow", value_name = "ftz", value_parser = crate::kernel::allows_flushing)]
     flushes: Option<bool>,
-    /// Accept a kernel that two threads cannot call at once
-    #[arg(long)]
-    not_reentrant: bool,
     /// Accept a NaN that is lost in a product with zero
     #[arg(long)]
     skips_zeros: bool,
@@ -50,8 +47,8 @@ pub(super) struct DeclaredArgs {
 
 impl DeclaredArgs {
     pub fn declared(&self, kernel: &KernelArgs) -> Declared {
-        let &DeclaredArgs { narrowed_inputs: inputs, accumulator, flushes, not_reentrant, skips_zeros } = self;
-        Declared { inputs, accumulator, flushes: flushes.is_some(), not_reentrant, skips_zeros, ..kernel.declared() }
+        let &DeclaredArgs { narrowed_inputs: inputs, accumulator, flushes, skips_zeros } = self;
+        Declared { inputs, accumulator, flushes: flushes.is_some(), skips_zeros, ..kernel.declared() }
     }
 }
 
