@@ -182,9 +182,18 @@ pub struct Call {
 
 impl Call {
     pub(crate) fn new(kernel: &str, Shape { m, n, k }: Shape) -> Call {
+        Call { tag: Call::tag_of(kernel), sizes: [m, n, k].map(|size| size as u64) }
+    }
+
+    fn tag_of(kernel: &str) -> u64 {
         let mut hasher = DefaultHasher::new();
         kernel.hash(&mut hasher);
-        Call { tag: hasher.finish() << 8, sizes: [m, n, k].map(|size| size as u64) }
+        hasher.finish() << 8
+    }
+
+    /// Whether it is a call of the kernel with this name.
+    pub fn is_of(self, kernel: &str) -> bool {
+        self.at(Stage::Unjudged).tag == Call::tag_of(kernel)
     }
 
     pub(crate) fn at(self, stage: Stage) -> Call {

@@ -15,7 +15,7 @@ mod rig;
 mod shape;
 mod timing;
 
-pub use audit::{Audit, Tolerance, audit, audit_memory};
+pub use audit::{Audit, Tolerance, audit, audit_memory, exercise};
 pub use compile::Language;
 pub use exact::exact_product;
 pub use harness::{Call, Crash, Declared, Fault, Harness, Stop};

@@ -30,6 +30,8 @@ pub(crate) struct Rig<'a, 'b> {
     pub b: Option<Matrix>,
     pub c: Matrix,
     pub calls: u64,
+    /// The seconds of its quickest call.
+    quickest: f64,
 }
 
 fn physical_memory() -> u128 {
@@ -63,7 +65,7 @@ impl<'a, 'b> Rig<'a, 'b> {
             return Err(fault.into());
         }
         let (a, b, c) = operands(subject, shape)?;
-        Ok(Rig { a, b, c, subject, harness, call, placement: Placement::ALIGNED, shape, calls: 0 })
+        Ok(Rig { a, b, c, subject, harness, call, placement: Placement::ALIGNED, shape, calls: 0, quickest: f64::MAX })
     }
 
     /// Another set of buffers like its own.
@@ -109,6 +111,11 @@ impl<'a, 'b> Rig<'a, 'b> {
         work(self.shape)
     }
 
+    /// The time in the kernel so far, had every call been as quick as the quickest. A busy machine adds little to it.
+    pub fn seconds(&self) -> f64 {
+        self.quickest * self.calls as f64
+    }
+
     pub fn takes_scale(&self) -> bool {
         self.subject.kernel.takes_scale()
     }
@@ -132,7 +139,8 @@ impl<'a, 'b> Rig<'a, 'b> {
     /// Calls the kernel on the output as it is, and then looks at the margins.
     pub fn run_scaled(&mut self, alpha: f64, beta: f64) -> Result<(), Stop> {
         let stage = if self.calls == 0 { Stage::Unjudged } else { self.placement.stage() };
-        self.call(None, stage, [alpha, beta], 1)?;
+        let seconds = self.call(None, stage, [alpha, beta], 1)?;
+        self.quickest = self.quickest.min(seconds);
         for (name, matrix) in OPERANDS.into_iter().zip([Some(&self.a), self.b.as_ref(), Some(&self.c)]) {
             if let Some(place) = matrix.and_then(Matrix::stray_write) {
                 return Err(Fault::new("out-of-bounds", format!("it writes {place} of {name}")).into());

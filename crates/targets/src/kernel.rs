@@ -115,9 +115,14 @@ pub trait Kernel {
         Err("it runs on no device".into())
     }
 
-    /// Whether it heeds alpha and beta. If not, they are always 1 and 0.
+    /// Whether it is given alpha, and whether beta. One that it is not given is always 1 or 0.
+    fn scalars(&self) -> [bool; 2] {
+        [false; 2]
+    }
+
+    /// Whether it is given both.
     fn takes_scale(&self) -> bool {
-        false
+        self.scalars() == [true; 2]
     }
 }
 
@@ -153,7 +158,7 @@ pub struct KernelRequest {
 struct Native {
     run: extern "C" fn(usize, *mut c_void, *mut c_void, *mut c_void, i64, i64, i64, f64, f64),
     symbol: usize,
-    takes_scale: bool,
+    scalars: [bool; 2],
     environment: Environment,
 }
 
@@ -169,8 +174,8 @@ impl Kernel for Native {
         Ok(())
     }
 
-    fn takes_scale(&self) -> bool {
-        self.takes_scale
+    fn scalars(&self) -> [bool; 2] {
+        self.scalars
     }
 }
 
@@ -262,8 +267,8 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
     let (symbol, origin) =
         linked.map_or_else(|| (0, build.origin().to_vec()), |linked| (linked.address, linked.origin));
-    let takes_scale = shim::mentions(&line, "alpha") && shim::mentions(&line, "beta");
+    let scalars = ["alpha", "beta"].map(|name| shim::mentions(&line, name));
     // SAFETY: the shim defines it with this signature.
-    let kernel = Box::new(Native { run: unsafe { std::mem::transmute_copy(&run) }, symbol, takes_scale, environment });
+    let kernel = Box::new(Native { run: unsafe { std::mem::transmute_copy(&run) }, symbol, scalars, environment });
     Ok(KernelSubject { name: target.into(), operation, layout: request.layout, input, output, kernel, origin })
 }

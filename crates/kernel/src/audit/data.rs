@@ -59,8 +59,23 @@ pub(super) enum Data {
     Short(Size, Factor),
     /// One product of wide or notable factors.
     Single(Size, Factor),
+    /// One product that the accumulator holds, anywhere under the least number that the output does.
+    Vanishing,
+    /// Two wide terms from the output's top binade, whose sum is in the first binade past it.
+    BarelyOverflowing,
     /// NaN and infinities, times 1, -1 and 0.
     NonFinite,
+    /// Small integers in every term, but for whole rows, columns or matrices of zeros.
+    ZeroLines,
+    /// The same, where those zeros meet a NaN or an infinity.
+    ZeroLinesByNonFinite,
+}
+
+impl Data {
+    /// Whether its lines have all K terms.
+    pub fn is_dense(self) -> bool {
+        matches!(self, Data::Dense(..) | Data::ZeroLines | Data::ZeroLinesByNonFinite)
+    }
 }
 
 /// Non-finite data takes this many turns to meet 0, 1 and -1.
@@ -267,6 +282,42 @@ impl Generator<'_> {
         })
     }
 
+    fn vanishing(&mut self) -> Lines {
+        let Contract { inputs, sums, .. } = self.contract;
+        let lowest = sums.least.max(inputs.least * if self.has_b { 2 } else { 1 });
+        let total = self.between(lowest, self.contract.results().least - 2);
+        let exponents = if self.has_b { [total / 2, total - total / 2] } else { [total, 0] };
+        self.lines(|this, side, _| {
+            let width = this.between(1, inputs.precision.min(sums.precision / 2));
+            vec![this.sign() * scaled(this.whole(width), exponents[side])]
+        })
+    }
+
+    fn barely_overflowing(&mut self) -> Lines {
+        let width = self.contract.inputs.precision.min(self.contract.sums.precision - 1);
+        let exponents = self.split(self.contract.results().max_exponent + 1 - width, [width, 1], Factor::Even);
+        self.lines(|this, side, _| {
+            let (sign, width) = (this.sign(), if side == 0 { width } else { 1 });
+            (0..2).map(|_| sign * scaled(this.whole(width), exponents[side])).collect()
+        })
+    }
+
+    /// The even lines of one side are zero, then all of them, then the odd ones.
+    fn zero_lines(&mut self, meets_non_finite: bool) -> Lines {
+        let (mut lines, turn) = (self.dense(Signs::Mixed, Size::Ordinary, Factor::Even), self.turn);
+        for (place, line) in lines[usize::from(self.has_b)].iter_mut().enumerate() {
+            if turn % 3 == 1 || place % 2 == turn % 3 / 2 {
+                line.fill(0.0);
+            }
+        }
+        if meets_non_finite && self.has_b && !self.skips_zeros {
+            for (place, line) in lines[0].iter_mut().enumerate() {
+                line[self.random.below(self.k as u64) as usize] = [f64::NAN, f64::INFINITY][(place + turn) % 2];
+            }
+        }
+        lines
+    }
+
     /// Each value is one that the inputs may be narrowed to without loss.
     pub fn draw(&mut self, data: Data) -> Lines {
         let mut lines = match data {
@@ -276,7 +327,11 @@ impl Generator<'_> {
             Data::Ties(size) => self.ties(size),
             Data::Short(size, factor) => self.short(size, factor),
             Data::Single(size, factor) => self.single(size, factor),
+            Data::Vanishing => self.vanishing(),
+            Data::BarelyOverflowing => self.barely_overflowing(),
             Data::NonFinite => self.non_finite(),
+            Data::ZeroLines => self.zero_lines(false),
+            Data::ZeroLinesByNonFinite => self.zero_lines(true),
         };
         for (side, lines) in lines.iter_mut().enumerate() {
             for line in lines {

@@ -4,6 +4,7 @@
 
 use super::data::chosen_terms;
 use super::limits::Contract;
+use super::scratch;
 use crate::harness::{ALIGNMENT_HINT, Fault, OPERANDS, Placement, Stop};
 use crate::matrix::{ALIGNMENT, Matrix};
 use crate::rig::{DIRT, Rig};
@@ -13,15 +14,20 @@ use lastbit_targets::Shape;
 const LINES: usize = 7;
 /// The multiply-adds that further alignments may cost.
 const SHIFT_BUDGET: u64 = 1 << 26;
+const RACE: &str = "its result changes from call to call, on data that is exact in any order";
 
 /// Fills the inputs with whole numbers from -3 to 3, few enough that no partial sum is rounded.
 pub(super) fn fill_exact(rig: &mut Rig, random: &mut Random) {
-    let Shape { m, n, k } = rig.shape;
     let sums = Contract::new([rig.a.format, rig.c.format], rig.harness.declared, false).sums;
-    let chosen = chosen_terms(k, (1 << sums.precision.min(24)) / 9, random);
+    let chosen = chosen_terms(rig.shape.k, (1 << sums.precision.min(24)) / 9, random);
+    fill_wholes(rig, &chosen, &[-3.0, -2.0, -1.0, 1.0, 2.0, 3.0], random);
+}
+
+/// Fills the inputs with some of `wholes`. A is zero in the terms that are not chosen.
+pub(super) fn fill_wholes(rig: &mut Rig, chosen: &[bool], wholes: &[f64], random: &mut Random) {
+    let Shape { m, n, .. } = rig.shape;
     for (is_a, count, matrix) in [(true, m, Some(&mut rig.a)), (false, n, rig.b.as_mut())] {
-        let mut value =
-            |is_on: bool| if is_on { [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][random.below(6) as usize] } else { 0.0 };
+        let mut value = |is_on: bool| if is_on { wholes[random.below(wholes.len() as u64) as usize] } else { 0.0 };
         let lines: Vec<Vec<f64>> =
             (0..count.min(LINES)).map(|_| chosen.iter().map(|&is_on| value(is_on || !is_a)).collect()).collect();
         let choices: Vec<usize> = (0..count).map(|place| place % LINES).collect();
@@ -76,8 +82,7 @@ impl Baseline {
         for _ in 0..REPEATS {
             is_steady &= self.change(rig, 0.0)?.is_none();
         }
-        let race = "its result changes from call to call, on data that is exact in any order";
-        Err(if is_steady { fault } else { Fault::new("not-deterministic", race.into()) }.at(output, None).into())
+        Err(if is_steady { fault } else { Fault::new("not-deterministic", RACE.into()) }.at(output, None).into())
     }
 
     fn holds_at(&self, rig: &mut Rig, placement: Placement) -> Result<(), Stop> {
@@ -138,6 +143,38 @@ fn margins(rig: &mut Rig, baseline: &Baseline) -> Result<(), Stop> {
     Ok(())
 }
 
+/// A packed tile whose padding is never cleared is harmless only while that memory happens to hold finite numbers.
+fn fresh_scratch(rig: &mut Rig) -> Result<(), Stop> {
+    let baseline = scratch::filled(0, || Baseline::take(rig))?;
+    let Some(output) = scratch::filled(scratch::NAN_BYTE, || baseline.change(rig, 0.0))? else { return Ok(()) };
+    let fault = match rig.c.get(output.0, output.1).is_nan() {
+        true => Fault::new(
+            "uninitialised-memory",
+            "it uses scratch memory that it has not set: it gives NaN when the stack and new heap memory hold NaN"
+                .into(),
+        ),
+        false => Fault::new("not-deterministic", RACE.into()),
+    };
+    Err(fault.at(output, None).into())
+}
+
+/// A kernel that leaves early where there is nothing to add must still write its outputs.
+fn zero_inputs(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
+    for operand in 0..1 + usize::from(rig.b.is_some()) {
+        fill_exact(rig, random);
+        [Some(&mut rig.a), rig.b.as_mut()][operand].iter_mut().for_each(|input| input.fill(0.0));
+        rig.run_from(DIRT[0])?;
+        if let Some(flat) = rig.c.values().into_iter().position(|value| value == DIRT[0]) {
+            let evidence = format!(
+                "it leaves an output as it was when {} is all zeros; if that must start at zero, add --zeroed-output",
+                OPERANDS[operand]
+            );
+            return Err(Fault::new("not-written", evidence).at((flat / rig.shape.n, flat % rig.shape.n), None).into());
+        }
+    }
+    Ok(())
+}
+
 /// All the buffers together and each alone, then every other shift of all together, then shifts at random.
 fn shifts(rig: &Rig, random: &mut Random) -> Vec<Placement> {
     let line = ALIGNMENT / rig.a.format.bytes();
@@ -147,7 +184,8 @@ fn shifts(rig: &Rig, random: &mut Random) -> Vec<Placement> {
     listed.chain(std::iter::repeat_with(|| rig.random_shifts(random))).take(count).collect()
 }
 
-/// Stops at a fault if the kernel reads its output, strays from its buffers, or needs them aligned.
+/// Stops at a fault if the kernel reads its output or memory that it has not set, strays from its buffers, or needs
+/// them aligned.
 pub(crate) fn check(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
     fill_exact(rig, random);
     let baseline = &Baseline::take(rig)?;
@@ -168,5 +206,8 @@ pub(crate) fn check(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
     }
     placements.into_iter().try_for_each(|placement| baseline.holds_at(rig, placement))?;
     rig.place(Placement::ALIGNED);
-    Ok(())
+    if rig.harness.is_supervised && rig.kernel().backend().is_none() {
+        fresh_scratch(rig)?;
+    }
+    if rig.harness.declared.zeroed_output { Ok(()) } else { zero_inputs(rig, random) }
 }

@@ -9,6 +9,8 @@ mod expected;
 mod limits;
 pub(crate) mod memory;
 pub(crate) mod races;
+pub(crate) mod scalars;
+mod scratch;
 mod terms;
 mod tolerance;
 mod values;
@@ -73,7 +75,9 @@ impl Auditor<'_, '_> {
         memory::check(&mut self.rig, &mut self.random)?;
         terms::counted(self)?;
         width::full(self)?;
+        width::factors(self)?;
         values::probe(self, values::FINITE)?;
+        scalars::check(&mut self.rig, &mut self.random)?;
         let (share, too_large) = error::on_random_data(self)?;
         audit.error_share = Some(share);
         too_large.map_or(Ok(()), |fault| Err(fault.into()))
@@ -129,4 +133,21 @@ pub fn audit_memory(
 ) -> Result<Option<Fault>, String> {
     let check = || memory::check(&mut Rig::new(subject, shape, harness)?, &mut Random::new(seed, 3));
     Ok(verdict(fenv::standard(check))?.err())
+}
+
+/// Calls a kernel once at the smallest of several shapes and once at the largest, and judges nothing.
+///
+/// Whatever order the shapes are then tried in, it meets scratch memory that was sized by a smaller call, and padding
+/// that a larger one left.
+pub fn exercise(subject: &mut KernelSubject, shapes: &[Shape], harness: Harness) {
+    let size = |shape: &&Shape| (shape.k, shape.n, shape.m);
+    let ends = [shapes.iter().min_by_key(size), shapes.iter().max_by_key(size)];
+    for &shape in ends.into_iter().flatten().filter(|_| ends[0] != ends[1]) {
+        // Anything that goes wrong here is met again, and reported, at that shape's own turn.
+        _ = fenv::standard(|| {
+            let rig = &mut Rig::new(subject, shape, harness)?;
+            memory::fill_wholes(rig, &vec![true; shape.k], &[1.0, 2.0], &mut Random::new(0, 0));
+            rig.run()
+        });
+    }
 }

@@ -3,7 +3,10 @@
 //! The rows of A are drawn from a few lines, and so are the columns of B, so every output is judged for the cost of a
 //! few sums.
 
-use super::data::Data::{self, Cancelling, Dense, NearlyEqual, NonFinite, Short, Single, Ties};
+use super::data::Data::{
+    self, BarelyOverflowing, Cancelling, Dense, NearlyEqual, NonFinite, Short, Single, Ties, Vanishing, ZeroLines,
+    ZeroLinesByNonFinite,
+};
 use super::data::Factor::{self, Even, Largest, Scattered, Smallest};
 use super::data::Signs::{Constant, Mixed, Negative, Opposed, Positive, WithZeros};
 use super::data::Size::{self, Any, Huge, Ordinary, Overflowing, Tiny};
@@ -39,6 +42,7 @@ pub(super) const FINITE: &[Probe] = &[
     (Dense(Opposed, Ordinary, Even), "oppositely signed", "wrong-result"),
     (Dense(Negative, Ordinary, Even), "negative", "wrong-result"),
     (Dense(WithZeros, Ordinary, Even), "partly zero", "wrong-result"),
+    (ZeroLines, "all-zero", "wrong-result"),
     (Dense(Mixed, Tiny, Even), "tiny", "narrow-range"),
     (Dense(Mixed, Huge, Even), "huge", "narrow-range"),
     (Dense(Positive, Huge, Largest), "huge positive", "narrow-range"),
@@ -51,14 +55,17 @@ pub(super) const FINITE: &[Probe] = &[
     (Dense(Positive, Overflowing, Even), "overflowing", "wrong-overflow"),
     (Dense(Opposed, Overflowing, Even), "overflowing", "wrong-overflow"),
     (Single(Overflowing, Even), "overflowing", "wrong-overflow"),
+    (BarelyOverflowing, "overflowing", "wrong-overflow"),
     (Ties(Any), "nearly tied", "wrong-rounding"),
     (Dense(Positive, Ordinary, Factor::Subnormal), "subnormal", "subnormal"),
     (Dense(Opposed, Size::Subnormal, Even), "underflowing", "subnormal"),
     (Single(Ordinary, Factor::Subnormal), "subnormal", "subnormal"),
     (Single(Size::Subnormal, Even), "underflowing", "subnormal"),
     (Ties(Size::Subnormal), "underflowing", "subnormal"),
+    (Vanishing, "underflowing", "subnormal"),
 ];
-pub(super) const NON_FINITE: &[Probe] = &[(NonFinite, "non-finite", "wrong-infinity")];
+pub(super) const NON_FINITE: &[Probe] =
+    &[(NonFinite, "non-finite", "wrong-infinity"), (ZeroLinesByNonFinite, "all-zero and non-finite", "wrong-infinity")];
 
 /// An output's row and column, its result, and what was due.
 type WrongOutput = ((usize, usize), f64, Expected);
@@ -89,7 +96,7 @@ impl Auditor<'_, '_> {
     }
 
     fn case(&mut self, data: Data, round: usize) -> Case {
-        let (Shape { m, n, k }, has_b, is_dense) = (self.rig.shape, self.rig.b.is_some(), matches!(data, Dense(..)));
+        let (Shape { m, n, k }, has_b, is_dense) = (self.rig.shape, self.rig.b.is_some(), data.is_dense());
         let (is_swapped, turn) = if has_b { (round % 2 == 1, round / 2) } else { (false, round) };
         let (sides, most) = (if is_swapped { [n, m] } else { [m, n] }, if is_dense { [4, 4] } else { [48, 6] });
         let (contract, skips_zeros) = (self.contract, self.rig.harness.declared.skips_zeros);
@@ -207,7 +214,11 @@ impl Auditor<'_, '_> {
             let shown = terms.iter().enumerate().filter(|&(place, _)| place == 0 || a[place] * b[place] != 0.0);
             format!(", the sum of {}", shown.map(product).collect::<Vec<_>>().join(" and "))
         });
-        let sum = sum.unwrap_or_else(|| format!(", a sum that starts with {}", product((0, &0))));
+        let sum =
+            sum.unwrap_or_else(|| match a.iter().zip(b).position(|(a, b)| !(a * b).is_finite() && due.is_nan()) {
+                Some(term) => format!(", a sum that has {}", product((term, &term))),
+                None => format!(", a sum that starts with {}", product((0, &0))),
+            });
         let evidence = format!("on {name} data it gives {} for {}{sum}{hint}", result(got), result(due));
         Fault::new(kind, evidence).at(output, case.terms.as_ref().map(|terms| terms[0]))
     }
@@ -219,14 +230,16 @@ impl Auditor<'_, '_> {
             Dense(_, Any, _) => (2, 64),
             Dense(..) => (1, 8),
             Short(_, Even) => (1, 8),
-            Short(..) => (2, 8),
+            Short(..) | BarelyOverflowing => (2, 8),
+            Vanishing => (2, 128),
+            ZeroLines | ZeroLinesByNonFinite => (4, 12),
             NonFinite if m.max(n) < 8 => (36, 2048),
             NonFinite => (18, 2048),
             _ if m.max(n) < 8 => (16, 2048),
             _ => (4, 2048),
         };
         // Drawing and judging a term of dense data costs about as much as 256 of the kernel's.
-        let drawing = if matches!(data, Dense(..)) { 256 * (m + n).min(8) * self.rig.shape.k } else { 1 << 13 };
+        let drawing = if data.is_dense() { 256 * (m + n).min(8) * self.rig.shape.k } else { 1 << 13 };
         let launch = if self.rig.kernel().backend().is_some() { LAUNCH_WORK } else { 0 };
         ((BUDGET / (self.rig.work() + launch + drawing as u64)) as usize).clamp(least, most)
     }

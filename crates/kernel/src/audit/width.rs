@@ -1,11 +1,14 @@
 //! One full-width term for each output shows inputs or sums that are narrower than they should be.
 
 use super::Auditor;
+use super::limits::bit_span;
 use crate::harness::{Fault, Stop};
 use lastbit_float::{Format, pow2};
 use lastbit_targets::Shape;
 
 const TRIES: usize = 64;
+/// Inputs that are rounded to nearest show in only a few products of a hundred.
+const FACTOR_TRIES: usize = 1024;
 
 impl Auditor<'_, '_> {
     /// From 1 to 2 in magnitude, with exactly so many significant bits.
@@ -90,6 +93,39 @@ pub(super) fn full(auditor: &mut Auditor) -> Result<(), Stop> {
             };
             if let Some(output) = rig.outputs().find(is_wrong) {
                 return Err(auditor.diagnose_width(output, terms[output.0], widths)?.into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A narrow accumulator hides narrowed inputs from `full`. But it rounds a product once, to one of its two neighbours,
+/// whereas a product of two narrowed factors often lies further off.
+pub(super) fn factors(auditor: &mut Auditor) -> Result<(), Stop> {
+    let (Shape { m, n, .. }, contract) = (auditor.rig.shape, auditor.contract);
+    // Products of this width are exact in f64.
+    let (width, kept) = (contract.inputs.precision.min(26), contract.results().precision);
+    if auditor.rig.harness.declared.accumulator.is_none() || auditor.rig.b.is_none() || width <= kept {
+        return Ok(());
+    }
+    auditor.clear();
+    for round in 0..Auditor::rounds(FACTOR_TRIES, m * n) {
+        let term = auditor.term_for(round);
+        let [a, b] = [m, n].map(|count| Vec::from_iter((0..count).map(|_| auditor.of_width(width))));
+        let rig = &mut auditor.rig;
+        (0..m).for_each(|row| rig.a.set(row, term, a[row]));
+        rig.b.iter_mut().for_each(|matrix| (0..n).for_each(|column| matrix.set(term, column, b[column])));
+        rig.run()?;
+        (0..m).for_each(|row| rig.a.set(row, term, 0.0));
+        for (row, column) in rig.outputs() {
+            let (got, product) = (rig.c.get(row, column), a[row] * b[column]);
+            if (got - product).abs() > pow2(bit_span(product).1 + 1 - kept) {
+                let evidence = format!(
+                    "it gives {got} for {} * {}, further off than rounding that product to {kept} bits could take it; \
+                     if it narrows its inputs too, declare that with --narrowed-inputs",
+                    a[row], b[column]
+                );
+                return Err(Fault::new("narrowed-inputs", evidence).at((row, column), Some(term)).into());
             }
         }
     }

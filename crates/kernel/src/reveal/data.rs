@@ -24,7 +24,7 @@ pub(super) enum Data {
     Rescued,
     /// Partial sums that may overflow.
     Huge,
-    /// Infinities and NaN, among zeros.
+    /// Infinities and NaN, among zeros, and times whole lines of them.
     NonFinite,
 }
 
@@ -94,6 +94,9 @@ impl Data {
                 (Data::NonFinite, _) if (value.abs() < 0.5) != is_varied => 0.0,
                 _ => value,
             };
+        }
+        if self == Data::NonFinite && place % 8 == if is_a { 3 } else { 6 } {
+            return vec![0.0; k];
         }
         let any = random.below(k as u64) as usize;
         if self == Data::Cancelling && is_a && is_varied && 2 * any + 1 != k {

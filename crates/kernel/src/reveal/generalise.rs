@@ -28,6 +28,8 @@ const FARTHER: [usize; 9] = [10_001, 12_000, 16_385, 20_001, 32_769, 50_001, 65_
 /// The most work in one call at a larger K than the first, and in one round of the K that are tried.
 const CALL_WORK: u64 = 5 << 29;
 const ROUND_WORK: u64 = 3 << 32;
+/// The time in the kernel after which a round tries no more K at random, and a finished rule no larger K.
+const ROUND_SECONDS: f64 = 1.0;
 /// A kernel of one size is often a plain loop, and its work grows as the cube.
 const SQUARE_THRIFT: u64 = 16;
 
@@ -50,6 +52,8 @@ pub(super) struct Learner<'a, 'b> {
     sightings: Vec<Sighting>,
     /// Results that an earlier guess did not give.
     failures: Vec<Trials>,
+    /// The time that the kernel has taken at other K.
+    seconds: f64,
 }
 
 /// `orders` in the patches of `classes`, added to a recipe.
@@ -89,7 +93,17 @@ impl<'a, 'b> Learner<'a, 'b> {
         first: Sighting,
     ) -> Self {
         let (shape, is_square) = (first.trials.shape, subject.operation == Operation::Square);
-        Learner { subject, harness, random, shape, is_square, arithmetic, sightings: vec![first], failures: Vec::new() }
+        Learner {
+            subject,
+            harness,
+            random,
+            shape,
+            is_square,
+            arithmetic,
+            sightings: vec![first],
+            failures: Vec::new(),
+            seconds: 0.0,
+        }
     }
 
     /// A rule for outputs that were in one class of each sighting.
@@ -164,7 +178,8 @@ impl<'a, 'b> Learner<'a, 'b> {
     /// The results at `k`, if they are not the recipe's.
     fn refutation(&mut self, recipe: &Recipe, k: usize) -> Result<Option<Trials>, Stop> {
         let rig = &mut Rig::new(self.subject, resized(self.shape, self.is_square, k), self.harness)?;
-        let (trials, difference) = hold(recipe, rig, Effort::BRIEF, &mut self.random)?;
+        let (trials, difference) = hold(recipe, rig, Effort::OTHER_K, &mut self.random)?;
+        self.seconds += rig.seconds();
         Ok(difference.map(|_| trials))
     }
 
@@ -206,8 +221,8 @@ impl<'a, 'b> Learner<'a, 'b> {
         work(resized(self.shape, self.is_square, k)).saturating_mul(if self.is_square { SQUARE_THRIFT } else { 1 })
     }
 
-    /// The K to try a recipe at: the most telling first, as many as are cheap.
-    fn trials_for(&self, recipe: &Recipe, seed: u64) -> Vec<usize> {
+    /// The K to try a recipe at: the most telling first, as many as are cheap. Each says whether it was drawn at random.
+    fn trials_for(&self, recipe: &Recipe, seed: u64) -> Vec<(usize, bool)> {
         let (first, random) = (self.shape.k, &mut Random::new(seed, 0));
         let work = |k: usize| self.work(k);
         let far = (first..=FAR.max(2 * first)).take_while(|&k| work(k) <= CALL_WORK).last().unwrap_or(first);
@@ -232,10 +247,11 @@ impl<'a, 'b> Learner<'a, 'b> {
         let scattered: Vec<usize> =
             (0..160).map(|turn| 1 + random.below((far >> (turn % 4)) as u64) as usize).collect();
         let (mut spent, mut chosen) = (0u64, Vec::new());
-        for k in telling.chain(scattered).filter(|&k| (1..=far).contains(&k) && k != first) {
-            if !chosen.contains(&k) && spent + work(k) <= ROUND_WORK {
+        let all = telling.map(|k| (k, false)).chain(scattered.into_iter().map(|k| (k, true)));
+        for (k, is_random) in all.filter(|&(k, _)| (1..=far).contains(&k) && k != first) {
+            if !chosen.iter().any(|&(own, _)| own == k) && spent + work(k) <= ROUND_WORK {
                 spent += work(k);
-                chosen.push(k);
+                chosen.push((k, is_random));
             }
         }
         chosen
@@ -266,16 +282,21 @@ impl<'a, 'b> Learner<'a, 'b> {
         'guess: while let Some(own) = regimes.take().filter(|_| self.failures.len() < MAX_FAILURES) {
             let recipe = self.guess(&own).ok_or(last)?;
             let mut wanted = self.trials_for(&recipe, seed);
-            wanted.sort_by_key(|k| tried.contains(k));
-            for &k in &wanted {
+            wanted.sort_by_key(|(k, _)| tried.contains(k));
+            let (mut verified, deadline) = (Vec::new(), self.seconds + ROUND_SECONDS);
+            for (k, is_random) in wanted {
+                if is_random && self.seconds > deadline {
+                    continue;
+                }
                 tried.insert(k);
                 if let Some(failure) = self.refutation(&recipe, k).map_err(|_| k)? {
                     (regimes, last) = (self.learn(failure, own.len()), k);
                     continue 'guess;
                 }
+                verified.push(k);
             }
-            wanted.sort_unstable();
-            return Ok(Recipe { verified: wanted, ..recipe });
+            verified.sort_unstable();
+            return Ok(Recipe { verified, ..recipe });
         }
         Err(last)
     }
@@ -286,9 +307,11 @@ impl<'a, 'b> Learner<'a, 'b> {
         let mut held = recipe.verified.last().map_or(self.shape.k, |&last| last.max(self.shape.k));
         let wanted: Vec<usize> = FARTHER.into_iter().filter(|&k| k > held && self.work(k) <= CALL_WORK).collect();
         let (mut wanted, mut failed) = (wanted.into_iter(), None::<usize>);
-        while let Some(k) =
-            failed.map_or_else(|| wanted.next(), |failed| Some(held.midpoint(failed)).filter(|&k| k > held))
-        {
+        let deadline = self.seconds + ROUND_SECONDS;
+        while let Some(k) = failed.map_or_else(
+            || wanted.next().filter(|_| self.seconds <= deadline),
+            |failed| Some(held.midpoint(failed)).filter(|&k| k > held),
+        ) {
             if let Ok(None) = self.refutation(recipe, k) {
                 recipe.verified.push(k);
                 held = k;

@@ -11,7 +11,7 @@ mod verify;
 
 pub use verify::{Checked, Difference, follows};
 
-use crate::audit::{memory, races};
+use crate::audit::{memory, races, scalars};
 use crate::harness::{ALIGNMENT_HINT, Crash, Harness, Stop};
 use crate::recipe::{ALIGNMENT_KEY, MAX_TERMS, Recipe};
 use crate::rig::Rig;
@@ -97,6 +97,7 @@ pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, harne
         memory::check(&mut rig, &mut Random::new(inquiry.seed, 3))?;
         let first = races::after(&mut rig, inquiry.seed, |rig| Sighting::take(rig, Effort::FULL, &mut random))?;
         let (arithmetic, verified) = (first.arithmetic(inputs, output)?, first.trials.results);
+        scalars::check(&mut rig, &mut Random::new(inquiry.seed, 5))?;
         let mut orders = first.orders(&arithmetic, rig.takes_scale()).unwrap_or_default();
         let (classes, mut recipe) = (first.classes.clone(), Recipe::new(arithmetic, Vec::new(), Vec::new()));
         if !inquiry.aligned {

@@ -4,7 +4,7 @@
 //! the same order must agree, so every output is checked for the cost of interpreting a few.
 
 use super::data::{ALL_PARTS, Data, FINITE, NON_FINITE, Part};
-use crate::audit::{memory, races};
+use crate::audit::{memory, races, scalars};
 use crate::harness::{Fault, Harness, Placement, Stop, verdict};
 use crate::matrix::encode;
 use crate::recipe::Recipe;
@@ -24,12 +24,17 @@ pub(super) struct Effort {
     calls: usize,
     /// Beyond those calls, the most work.
     work: u64,
+    /// And the most time in the kernel.
+    seconds: f64,
     data: &'static [(Data, &'static str)],
 }
 
 impl Effort {
-    pub const FULL: Effort = Effort { results: 400, calls: FINITE.len(), work: 1 << 33, data: FINITE };
-    pub const BRIEF: Effort = Effort { results: 96, calls: 2, work: 1 << 27, data: FINITE };
+    pub const FULL: Effort =
+        Effort { results: 400, calls: FINITE.len(), work: 1 << 33, seconds: f64::INFINITY, data: FINITE };
+    pub const BRIEF: Effort = Effort { results: 96, calls: 2, work: 1 << 27, ..Effort::FULL };
+    /// At each of hundreds of K. An interpreted loop takes far longer than its work suggests.
+    pub const OTHER_K: Effort = Effort { seconds: 0.01, ..Effort::BRIEF };
     pub const NON_FINITE: Effort = Effort { data: NON_FINITE, ..Effort::BRIEF };
 }
 
@@ -134,6 +139,9 @@ impl Trials {
         let mut trials = Trials { shape, calls: Vec::new(), results: 0 };
         let mut scalings = random.below(4);
         for (index, &(data, name)) in effort.data.iter().cycle().take(calls).enumerate() {
+            if index >= effort.calls && rig.seconds() > effort.seconds {
+                break;
+            }
             let turn = index / effort.data.len();
             let ((mut a, mut rows), (b, columns)) =
                 (deal(rig, data, true, turn, random), deal(rig, data, false, turn, random));
@@ -317,6 +325,9 @@ pub fn follows(
         }
         if difference.is_none() && !recipe.is_for_aligned_buffers() {
             difference = hold_unaligned(recipe, rig, random)?;
+        }
+        if difference.is_none() {
+            scalars::check(rig, random)?;
         }
         Ok(Checked { compared: trials.results, difference, ..Checked::default() })
     };

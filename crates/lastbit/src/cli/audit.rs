@@ -2,7 +2,7 @@
 
 use super::Output;
 use super::board::Board;
-use super::kernel::{KernelArgs, shapes_left, supervise, with_harness};
+use super::kernel::{KernelArgs, carry_state, shapes_left, supervise, with_harness};
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
@@ -64,7 +64,9 @@ pub(super) fn run(options: &AuditArgs, supervisor: &Supervisor, output: Output<A
 pub(super) fn work(options: &AuditArgs, order: &Order, board: &Board) -> Result<(), String> {
     let (declared, seed) = (options.declared.declared(&options.kernel), options.seed);
     let mut subject = options.kernel.open(&options.target, None, board)?;
-    for (_, shape) in shapes_left(Grid::all(&options.grids, subject.operation)?, order) {
+    let shapes = Grid::all(&options.grids, subject.operation)?;
+    carry_state(&mut subject, &shapes, declared, order, board);
+    for (_, shape) in shapes_left(shapes, order) {
         let found = with_harness(order, board, declared, |harness| audit(&mut subject, shape, seed, harness))?;
         send(&order.folder, &Message::Audit(AuditReport::new(&subject, shape, declared, seed, found).into()))?;
     }

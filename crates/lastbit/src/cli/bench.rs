@@ -3,7 +3,7 @@
 use super::Output;
 use super::audit::DeclaredArgs;
 use super::board::Board;
-use super::kernel::{KernelArgs, shapes_left, supervised_run, with_harness};
+use super::kernel::{KernelArgs, shapes_left, supervised_race, with_harness};
 use super::race::{RaceArgs, candidate, operation};
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
@@ -102,7 +102,7 @@ fn commands(options: &BenchArgs, supervisor: &Supervisor) -> Result<BenchReport,
 
 pub(super) fn run(options: &BenchArgs, supervisor: &Supervisor, mut output: Output<BenchReport>) -> u8 {
     if options.race.has_shapes() {
-        supervised_run(&options.a, supervisor, &mut output, |message, output| {
+        supervised_race(&options.a, std::slice::from_ref(&options.b), supervisor, &mut output, |message, output| {
             if let Message::Bench(report) = message {
                 output.result(report.exit_status(), *report);
             }

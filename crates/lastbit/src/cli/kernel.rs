@@ -6,7 +6,7 @@ use super::supervise::{Ending, Supervisor};
 use super::worker::{Message, Order, Task, send};
 use clap::Args;
 use lastbit_float::Format;
-use lastbit_kernel::{Call, Crash, Declared, Harness, Venture};
+use lastbit_kernel::{Call, Crash, Declared, Harness, Venture, exercise};
 use lastbit_sweep::Watch;
 use lastbit_targets::device::Geometry;
 use lastbit_targets::{Half, KernelRequest, KernelSubject, Layout, Operation, Shape, open_kernel};
@@ -134,6 +134,21 @@ pub(super) fn shapes_left(shapes: Vec<Shape>, order: &Order) -> impl Iterator<It
     shapes.into_iter().enumerate().skip(order.task.target)
 }
 
+/// Leaves in a kernel whatever it keeps from calls at its other shapes, unless that has killed a worker.
+pub(super) fn carry_state(
+    subject: &mut KernelSubject,
+    shapes: &[Shape],
+    declared: Declared,
+    order: &Order,
+    board: &Board,
+) {
+    if shapes.len() > 1 && !order.task.fatal.contains(&Venture::OtherK) {
+        venturing(order)(Some(Venture::OtherK));
+        with_harness(order, board, declared, |harness| exercise(subject, shapes, harness));
+        venturing(order)(None);
+    }
+}
+
 /// Tells the supervisor of each venture, so that it can try again without one that kills the worker.
 pub(super) fn venturing(order: &Order) -> impl Fn(Option<Venture>) {
     |venture| _ = send(&order.folder, &Message::Venturing(venture))
@@ -164,6 +179,17 @@ pub(super) fn supervised_run<T: serde::Serialize>(
     target: &str,
     supervisor: &Supervisor,
     output: &mut Output<T>,
+    take: impl FnMut(Message, &mut Output<T>),
+) {
+    supervised_race(target, &[], supervisor, output, take);
+}
+
+/// The same, where the worker also calls `rivals`.
+pub(super) fn supervised_race<T: serde::Serialize>(
+    target: &str,
+    rivals: &[String],
+    supervisor: &Supervisor,
+    output: &mut Output<T>,
     mut take: impl FnMut(Message, &mut Output<T>),
 ) {
     let mut task = Task::default();
@@ -176,8 +202,12 @@ pub(super) fn supervised_run<T: serde::Serialize>(
         let fatal = fatal_venture(&ending).filter(|venture| !is_interrupted && !task.fatal.contains(venture));
         let mut outcome = Err(match ending.calls.first() {
             _ if is_interrupted => "interrupted".into(),
-            Some((_, [m, n, k])) => format!(
-                "it {} at the shape {m}x{n}x{k}; if it works elsewhere, check --abi, --call and --format",
+            Some(&(tag, sizes @ [m, n, k])) => format!(
+                "{} {} at the shape {m}x{n}x{k}; if it works elsewhere, check --abi, --call and --format",
+                rivals
+                    .iter()
+                    .find(|name| Call { tag, sizes }.is_of(name))
+                    .map_or("it".into(), |name| format!("its rival {name}")),
                 ending.fate
             ),
             None => format!(

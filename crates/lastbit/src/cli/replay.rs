@@ -3,7 +3,7 @@
 use super::Output;
 use super::board::Board;
 use super::files::{atomic, load_recipe, read_tensor};
-use super::kernel::{KernelArgs, shapes_left, supervise, with_harness};
+use super::kernel::{KernelArgs, carry_state, shapes_left, supervise, with_harness};
 use super::reveal::show;
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
@@ -69,6 +69,7 @@ pub(super) fn work(options: &ReplayArgs, order: &Order, board: &Board) -> Result
     let own = recipe.shape.and_then(|shape| shape.to_string().parse().ok()).filter(|_| options.grids.is_empty());
     let shapes = Grid::all(options.grids.iter().chain(&own), subject.operation)?;
     shapes.first().ok_or("the recipe holds for any shape; add --shape")?;
+    carry_state(&mut subject, &shapes, options.kernel.declared(), order, board);
     for (index, shape) in shapes_left(shapes, order) {
         let checked = with_harness(order, board, options.kernel.declared(), |harness| {
             follows(&recipe, &mut subject, shape, options.seed, harness)

@@ -4,7 +4,7 @@ use super::Output;
 use super::audit::DeclaredArgs;
 use super::board::Board;
 use super::files::atomic;
-use super::kernel::{KernelArgs, shapes_left, supervised_run, with_harness};
+use super::kernel::{KernelArgs, shapes_left, supervised_race, with_harness};
 use super::race::{RaceArgs, candidate, operation};
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
@@ -53,7 +53,7 @@ fn saving(text: &str) -> Result<(String, PathBuf), String> {
 
 pub(super) fn run(options: &TradeoffArgs, supervisor: &Supervisor, mut output: Output<StepReport>) -> u8 {
     let mut shapes = 0;
-    supervised_run(&options.target, supervisor, &mut output, |message, output| match message {
+    supervised_race(&options.target, &options.candidates, supervisor, &mut output, |message, output| match message {
         Message::Ladder(steps) => {
             output
                 .text(&format!("{}\n", LadderText { steps: &steps.iter().collect::<Vec<_>>(), is_full: options.full }));

@@ -2,6 +2,7 @@
 
 mod blas_names;
 mod memory;
+mod scalars;
 mod values;
 
 use crate::Project;

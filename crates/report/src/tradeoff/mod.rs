@@ -64,7 +64,7 @@ impl StepReport {
         let tie = if conditions.data == "given" { 1.0 } else { 1.0 + 2.0 / (*outputs as f64).sqrt() };
         let beats = |other: &Rung, own: &Rung| {
             other.faults.is_empty()
-                && other.speedup.ratio > own.speedup.ratio
+                && other.speedup.over(own.speedup).outcome().is_gt()
                 && other.vs_exact.rms <= own.vs_exact.rms * tie
         };
         let report = |(place, rung): (usize, &Rung)| {

@@ -7,7 +7,7 @@ use lastbit_kernel::Profile;
 use std::fmt::{self, Display, Formatter};
 
 /// How to read the tables.
-pub const LADDER_KEY: &str = "* Nothing is both faster and as accurate. ~ A tie with the stock kernel.
+pub const LADDER_KEY: &str = "* Nothing is both surely faster and as accurate. ~ A tie with the stock kernel.
 Errors are in scaled ULP: the ulp of the exact value, or of the root of the sum of its squared products if that is larger.
 ";
 

@@ -115,8 +115,10 @@ impl Kernel for OnDevice {
         });
         let mut matrices = matrices.map(Some);
         let arg = |parameter: &Parameter| match *parameter {
-            Parameter::Matrix(2) => Arg::InOut(matrices[2].take().unwrap_or_default()),
-            Parameter::Matrix(place) => Arg::In(matrices[place].take().unwrap_or_default()),
+            // The inputs come back too, so that a write to them or past them shows.
+            Parameter::Matrix(place) => {
+                matrices[place].take().filter(|bytes| !bytes.is_empty()).map_or(Arg::In(&[]), Arg::InOut)
+            }
             Parameter::Size(place, bytes) => Arg::Value(&sizes[place][..bytes]),
             Parameter::Scale(place) => Arg::Value(&scales[place]),
             Parameter::Layout => Arg::Value(&layout),
@@ -130,8 +132,8 @@ impl Kernel for OnDevice {
         crate::fenv::standard(|| self.queue.run(launch)).map_err(|cause| format!("it {cause}"))
     }
 
-    fn takes_scale(&self) -> bool {
-        (0..2).all(|place| self.parameters.contains(&Parameter::Scale(place)))
+    fn scalars(&self) -> [bool; 2] {
+        [0, 1].map(|place| self.parameters.contains(&Parameter::Scale(place)))
     }
 
     fn backend(&self) -> Option<Backend> {

@@ -6,8 +6,9 @@ use crate::Project;
 const RENAMED: &str = "
 #define GEMM(name, size) void name(int order, int ta, int tb, size m, size n, size k, float alpha, const float *a, size lda, \\
         const float *b, size ldb, float beta, float *c, size ldc) { \\
-    if (order != 101 || ta != 111 || tb != 111 || lda != k || ldb != n || ldc != n || alpha != 1 || beta != 0) abort(); \\
-    sgemm(a, b, c, m, n, k); }
+    if (order != 101 || ta != 111 || tb != 111 || lda != k || ldb != n || ldc != n) abort(); \\
+    float sums[m * n]; sgemm(a, b, sums, m, n, k); \\
+    for (long i = 0; i < m * n; i++) c[i] = alpha * sums[i] + (beta ? beta * c[i] : 0); }
 void sgemm(const float *a, const float *b, float *c, long m, long n, long k) {
     for (long i = 0; i < m * n; i++) { c[i] = 0; for (long t = 0; t < k; t++) c[i] += a[i / n * k + t] * b[t * n + i % n]; } }
 GEMM(scipy_cblas_sgemm, int) GEMM(scipy_cblas_sgemm64_, long) GEMM(cblas_sgemm_64, long) GEMM(cblas_sgemm, long)

@@ -17,6 +17,15 @@ GEMM(reads_before) { stock(a, b, c, m, n, k); (void)((const volatile float *)a)[
 GEMM(rewrites_after) { stock(a, b, c, m, n, k); volatile float *past = c + m * n; *past = *past; }
 GEMM(reads_ahead) { stock(a, b, c, m, n, k); if ((uintptr_t)c % 64 == 0) (void)((volatile float *)c)[m * n + 15]; }
 GEMM(adds_zero_times) { stock(a, b, c, m, n, k); c[0] += 0 * a[m * k]; }
+GEMM(leaves_early) { for (long t = 0; t < k * n; t++) if (b[t] != 0) return stock(a, b, c, m, n, k); }
+GEMM(skips_rows) {
+    for (long i = 0; i < m; i++) for (long p = 0; p < k; p++) if (a[i * k + p] != 0) { stock(a + i * k, b, c + i * n, 1, n, k); break; } }
+GEMM(pads_on_heap) { float *volatile tile = malloc(8192); stock(a, b, c, m, n, k); c[0] += 0 * tile[1500]; free(tile); }
+GEMM(pads_on_stack) { volatile float tile[8192]; stock(a, b, c, m, n, k); c[0] += 0 * tile[4000]; }
+GEMM(keeps_padding) {
+    static float row[64]; memcpy(row, a, 4 * k); stock(a, b, c, m, n, k); for (long p = k; p % 8; p++) c[0] += row[p]; }
+GEMM(sized_once) { static long first; first = first ? first : k; stock(a, b, c, m, n, k); if (k > first) c[0] = 0; }
+GEMM(crashes) { abort(); }
 ";
 
 #[test]
@@ -32,6 +41,8 @@ fn every_command_sees_a_misuse_of_memory() {
         ("reads_before", "out-of-bounds: it reads or writes before the start of A", ""),
         ("rewrites_after", "out-of-bounds: it reads or writes past the end of the output", ""),
         ("adds_zero_times", "out-of-bounds: it reads outside its inputs", ""),
+        ("leaves_early", "not-written: it leaves an output as it was when B is all zeros", ""),
+        ("pads_on_stack", "uninitialised-memory", ""),
     ];
     let commands = [
         "replay g.toml --against KERNEL",
@@ -66,6 +77,52 @@ fn every_command_sees_a_misuse_of_memory() {
 fn a_stray_read_that_only_aligned_buffers_meet_is_seen() {
     let result = Project::with_c(KERNELS).result("audit t.c:reads_ahead --shape 3x3x5", 1);
     assert_eq!(result["faults"][0]["kind"], "out-of-bounds");
+}
+
+#[test]
+fn outputs_are_written_where_a_row_is_all_zeros() {
+    let project = Project::with_c(KERNELS).built("");
+    assert_eq!(project.result("audit libt.so:skips_rows --shape 5x7x21", 1)["faults"][0]["kind"], "not-written");
+    project.result("audit libt.so:leaves_early --shape 5x7x21 --zeroed-output --skips-zeros", 0);
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn new_heap_memory_is_not_taken_to_be_zero() {
+    let result = Project::with_c(KERNELS).built("").result("audit libt.so:pads_on_heap --shape 3x3x5", 1);
+    assert_eq!(result["faults"][0]["kind"], "uninitialised-memory");
+}
+
+#[test]
+fn state_from_another_shape_shows_in_any_order() {
+    let project = Project::with_c(KERNELS).built("");
+    project.result("reveal libt.so:stock --shape 2x2x24 -o g.toml", 0);
+    for command in ["audit ", "replay g.toml --against "] {
+        for sizes in ["21,24", "24,21"] {
+            for (name, status) in [("stock", 0), ("keeps_padding", 1), ("sized_once", 1)] {
+                project.results(&format!("{command}libt.so:{name} --shape 2x2x{sizes}"), status);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_crash_is_laid_to_the_kernel_that_crashed() {
+    let project = Project::with_c(KERNELS).built("");
+    project.refuses("bench libt.so:stock libt.so:crashes --shape 2x2x8", &["its rival libt.so:crashes"]);
+    project.refuses("bench libt.so:crashes libt.so:stock --shape 2x2x8", &["libt.so:crashes: it "]);
+}
+
+#[test]
+fn a_kernel_on_a_device_may_not_write_to_its_inputs() {
+    let source = "kernel void f(global float *x, global float *sum, long k) {
+        if (get_global_id(0) || get_global_id(1)) return;
+        float s = 0; for (long t = 0; t < k; t++) s += x[t]; *sum = s; x[PLACE] = 0; }";
+    let project = Project::new().file("f.cl", source);
+    for (place, kind) in [("0", "input-changed"), ("k", "out-of-bounds")] {
+        let result = project.result(&format!("audit f.cl:f --abi sum --shape 9 --cflags -DPLACE={place}"), 1);
+        assert_eq!(result["faults"][0]["kind"], kind);
+    }
 }
 
 #[test]

@@ -52,6 +52,7 @@ fn faults_of_range_are_named() {
         ("bf16", "RESULT s != s ? s : from_bits((bits(s) + 0x8000) & 0xffff0000)", "wrong-rounding"),
         ("f32", "TERM t == n - 1 && p != p ? 0 : p", "lost-nan"),
         ("bf16", "TERM t == n - 1 ? bf16(p) : p", "narrow-accumulator"),
+        ("f16", "RESULT s != 0 && fabs(s) < 0x1p-40 ? 0x1p-15 : s", "wrong-subnormal"),
     ];
     for (format, planted, kind) in cases {
         let result = built(format, &[planted])
@@ -63,6 +64,51 @@ fn faults_of_range_are_named() {
                 kinds.first().is_some_and(|&own| own == kind || kind == "wrong-infinity" && own == "lost-nan"),
                 "{planted}: {result}"
             );
+        }
+    }
+}
+
+#[test]
+fn a_sum_just_past_the_largest_half_is_infinite() {
+    let source = "_Float16 f(const _Float16 *x, long n) {
+        float s = 0; for (long i = 0; i < n; i++) s += x[i]; return fabsf(s) > 65600 && fabsf(s) < 131000 ? NAN : s; }";
+    let result = Project::with_c(source).result("audit t.c:f --abi sum --format f16 --half float --shape 101", 1);
+    assert_eq!(result["faults"][0]["kind"], "wrong-overflow");
+}
+
+#[test]
+fn whole_lines_of_zeros_are_tried() {
+    let project = Project::with_c(
+        "static float plain(const float *x, const float *y, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i] * y[i]; return s; }
+         static int is_zero(const float *x, long n) { while (n--) if (x[n] != 0) return 0; return 1; }
+         float right(const float *x, const float *y, long n) { return plain(x, y, n); }
+         float skips_x(const float *x, const float *y, long n) { return is_zero(x, n) ? 0 : plain(x, y, n); }
+         float skips_y(const float *x, const float *y, long n) { return is_zero(y, n) ? 0 : plain(x, y, n); }
+         float divides(const float *x, const float *y, long n) { return is_zero(y, n) ? NAN : plain(x, y, n); }",
+    )
+    .built("");
+    project.result("reveal libt.so:right --abi dot --shape 101 --one-shape -o g.toml", 0);
+    for (name, kind) in [("skips_x", "lost-nan"), ("skips_y", "lost-nan"), ("divides", "wrong-result")] {
+        let kernel = format!("libt.so:{name} --abi dot --shape 101");
+        assert_eq!(project.result(&format!("audit {kernel}"), 1)["faults"][0]["kind"], kind);
+        project.result(&format!("audit {kernel} --skips-zeros"), i32::from(name == "divides"));
+        project.result(&format!("replay g.toml --against {kernel}"), 1);
+    }
+}
+
+#[test]
+fn a_declared_accumulator_does_not_excuse_narrowed_inputs() {
+    for (format, input) in [
+        ("f32", "bf16(x)"),
+        ("f32", "x != x ? x : from_bits(bits(x) & (volatile uint32_t){0xffff0000})"),
+        ("f16", "bf16(x)"),
+    ] {
+        let options = format!("--format {format} --shape 1,3x1,2x70 --accumulator bf16");
+        finds(&built(format, &["TERM bf16(p)", "STEP bf16(s)"]), &options, None);
+        let project = built(format, &[&format!("INPUT {input}"), "STEP bf16(s)"]);
+        finds(&project, &options, Some("narrowed-inputs"));
+        if format == "f32" {
+            finds(&project, &format!("{options} --narrowed-inputs bf16"), None);
         }
     }
 }

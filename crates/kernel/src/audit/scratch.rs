@@ -1,0 +1,31 @@
+//! Chosen bytes in the memory that a kernel is about to get, where it would usually find zeros or its own old values.
+
+/// More than the tiles that kernels pack on the stack, and far less than any thread has.
+const STACK_BYTES: usize = 256 << 10;
+/// A run of these is NaN in every format.
+pub(super) const NAN_BYTE: u8 = 0xff;
+
+#[inline(never)]
+fn fill_stack(byte: u8) {
+    std::hint::black_box(&mut [byte; STACK_BYTES]);
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn fill_heap(byte: Option<u8>) {
+    // Any value but 0 turns it on, and new memory gets the complement of its lowest byte.
+    // SAFETY: it sets one parameter of the allocator, under the allocator's lock.
+    unsafe { libc::mallopt(libc::M_PERTURB, byte.map_or(0, |byte| 0x100 | i32::from(!byte))) };
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn fill_heap(_: Option<u8>) {}
+
+/// Runs `call` with `byte` all over the stack, and in new heap memory where the C library offers that. That setting is
+/// the whole process's, so this is only for a worker.
+pub(super) fn filled<T>(byte: u8, call: impl FnOnce() -> T) -> T {
+    fill_heap(Some(byte));
+    fill_stack(byte);
+    let outcome = call();
+    fill_heap(None);
+    outcome
+}
