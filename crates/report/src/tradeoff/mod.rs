@@ -110,3 +110,34 @@ impl StepReport {
         u8::from(self.verdict == Race::Wrong)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use lastbit_kernel::Speedup;
+    use lastbit_targets::Shape;
+
+    #[test]
+    fn only_a_step_that_is_surely_faster_beats_another() {
+        let error = Profile { identical: 0.0, median: 1.0, p99: 1.0, max: 1.0, rms: 1.0 };
+        let rung = |ratio: f64| Rung {
+            name: ratio.to_string(),
+            from: 0,
+            words: String::new(),
+            is_remedy: false,
+            recipe: None,
+            speedup: Speedup { ratio, interval: [ratio / 1.1, ratio * 1.1], seconds: [ratio, 1.0], pairs: 6 },
+            vs_previous: error,
+            vs_stock: error,
+            vs_baseline: error,
+            vs_exact: error,
+            spread: None,
+            faults: Vec::new(),
+        };
+        let (shape, rungs) = (Shape { m: 1, n: 1, k: 8 }, [1.0, 2.0, 2.1].map(rung).into());
+        let conditions =
+            Conditions { target: "f".into(), data: "uniform".into(), seed: 0, threads: 1, origin: BTreeMap::new() };
+        let steps = StepReport::all(&Ladder { shape, unmatched: None, outputs: 2048, rungs }, &conditions);
+        assert_eq!(Vec::from_iter(steps.iter().map(|step| step.unbeaten)), [false, true, true]);
+    }
+}
