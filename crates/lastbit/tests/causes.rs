@@ -147,6 +147,17 @@ fn plain_noise_has_no_cause_but_reordering_and_that_only_in_the_last_bits() {
 }
 
 #[test]
+fn scattered_mismatches_that_miss_half_of_the_residues_are_no_stride() {
+    let expected = data(1, 4096);
+    for seed in 0..200 {
+        let (mut actual, mut random) = (expected.clone(), Random::new(seed, 1));
+        (0..20 + seed % 25).for_each(|_| actual[random.below(4096) as usize] += 1e-3);
+        let report = Diff::new().shape([64, 64]).run(&actual, &expected).unwrap();
+        assert!(report.causes.is_empty(), "seed {seed}\n{report}");
+    }
+}
+
+#[test]
 fn a_cause_is_not_named_for_its_look_alike() {
     let (expected, noise) = (data(1, 8000), data(2, 8000));
     let causes = |actual: &dyn Fn(usize, f32) -> f32, expected: &[f32]| {

@@ -14,7 +14,8 @@ pub fn read_one(path: &Path, format: Format) -> Result<Tensor<'static>, String> 
     let (place, options) = (read::label(path), Options { format: Some(format), ..Options::default() });
     match read::open(path, false)? {
         Source::One(content) => {
-            Ok(Loose { content, place: &place, keeps_integers: false, order: None }.settle(&options, None)?.tensor)
+            let side = Loose { content, place: &place, keeps_integers: false, order: None }.settle(&options, None)?;
+            side.empty_rows().map_or(Ok(side.tensor), |rows| Err(format!("{place}: it has {rows}")))
         }
         Source::Many(..) => Err(format!("{place}: it is an archive or a folder; save the tensor alone, as .npy")),
     }
@@ -64,9 +65,10 @@ impl Loose<'_> {
             if let Some(shape) = options.shape.as_ref().filter(|shape| *shape != side.tensor.shape()) {
                 let is_free = side.tensor.shape().len() == 1 || matches!(self.content, Content::Text(_));
                 let own = format!(
-                    "it holds {} elements in the shape {:?}, which --shape {shape:?} does not fit",
+                    "it holds {} elements in the shape {:?}, which --shape {shape:?} does not fit{}",
                     side.tensor.len(),
-                    side.tensor.shape()
+                    side.tensor.shape(),
+                    side.empty_rows().map(|rows| format!("; it has {rows}")).unwrap_or_default()
                 );
                 side.tensor = side.tensor.reshaped(shape).filter(|_| is_free).ok_or(own)?;
             }

@@ -48,12 +48,18 @@ impl<'a> Side<'a> {
         written.map_or_else(|| self.tensor.element.decimal(self.tensor.bits(flat)), |integer| integer.to_string())
     }
 
+    /// Says so if it is a text with rows such as `,,`, which may be why it has too many elements.
+    pub(crate) fn empty_rows(&self) -> Option<String> {
+        let rows = self.uncompared.as_ref()?.empty_rows()?;
+        Some(format!("{rows}; delete any that only leave a gap, and write nan in the others"))
+    }
+
     /// Refuses two sides that differ in what will not be compared.
     fn check_uncompared(&self, other: &Side) -> Result<(), String> {
         match (&self.uncompared, &other.uncompared) {
             (Some(own), Some(others)) => own.check(others, [&self.place, &other.place], self.tensor.shape()),
-            (Some(own), None) => own.check_beside_binary([&self.place, &other.place]),
-            (None, Some(others)) => others.check_beside_binary([&other.place, &self.place]),
+            (Some(own), None) => own.check_beside_binary([&self.place, &other.place], self.tensor.shape()),
+            (None, Some(others)) => others.check_beside_binary([&other.place, &self.place], self.tensor.shape()),
             (None, None) => Ok(()),
         }
     }
@@ -79,22 +85,27 @@ pub struct Files {
     pub is_many: bool,
     /// Whether the names are in the order in which both sides saved them.
     pub is_in_saved_order: bool,
-    /// By name, the error for each archive whose metadata differs in a number.
+    /// By name, the error for each archive whose metadata differs.
     other_metadata: HashMap<String, String>,
     /// Actual, expected and truth.
     entries: Vec<HashMap<String, Entry>>,
     options: Options,
 }
 
-/// The name and the error for each archive on both sides whose metadata differs in a number.
+/// The name and the error for each archive whose metadata differs. Beside a kind of file that has none, as beside a
+/// text with no title, only plain words may stand.
 fn other_metadata([actual, expected]: [&[(String, Vec<String>)]; 2], paths: [&Path; 2]) -> Vec<(String, String)> {
-    let (others, [first, second]) = (expected.iter().cloned().collect::<HashMap<_, _>>(), paths.map(read::label));
-    let differing = actual.iter().filter_map(|(name, own)| {
-        let other = others.get(name)?;
-        let item = own
-            .iter()
-            .chain(other)
-            .find(|item| own.binary_search(item).is_ok() != other.binary_search(item).is_ok())?;
+    let sides = [actual, expected].map(|side| side.iter().cloned().collect::<HashMap<_, _>>());
+    let [first, second] = paths.map(read::label);
+    let all = actual.iter().chain(expected.iter().filter(|(name, _)| !sides[0].contains_key(name)));
+    let differing = all.filter_map(|(name, items)| {
+        let item = match sides.each_ref().map(|side| side.get(name)) {
+            [Some(own), Some(other)] => own
+                .iter()
+                .chain(other)
+                .find(|item| own.binary_search(item).is_ok() != other.binary_search(item).is_ok()),
+            _ => items.iter().find(|item| read::text::has_data(item)),
+        }?;
         let message = format!(
             "only one of {first} and {second} has {} in its {name}; what is not compared must not differ, so make \
              them agree, or choose the tensors with --name",

@@ -118,6 +118,8 @@ pub(super) struct Gauge {
     elements: [Element; 2],
     /// The default `atol` and its format, until the RMS that it shrinks with is known.
     unsettled: Option<(f64, Format)>,
+    /// Each column's own `atol`, if they differ. None is above the one in `limits`.
+    column_atols: Vec<f64>,
     integers: [Option<Integers>; 2],
     /// Whether integers in text must be equal, as they must unless a tolerance is given.
     has_exact_integers: bool,
@@ -155,7 +157,17 @@ impl Gauge {
             ladder: Ladder::new(format.unwrap_or(Format::F64)),
         };
         let has_exact_integers = matches!(given, None | Some(Tolerance::Exact));
-        Gauge { tolerance, source, format, limits, elements, unsettled, integers, has_exact_integers }
+        Gauge {
+            tolerance,
+            source,
+            format,
+            limits,
+            elements,
+            unsettled,
+            column_atols: Vec::new(),
+            integers,
+            has_exact_integers,
+        }
     }
 
     pub fn is_settled(&self) -> bool {
@@ -178,12 +190,27 @@ impl Gauge {
         }
     }
 
+    /// Settles each column's default `atol` by its own RMS.
+    pub fn shrink_by_column(&mut self, columns: &[f64]) {
+        if let Some((atol, format)) = self.unsettled.filter(|_| columns.iter().any(|&rms| rms < 1.0)) {
+            self.column_atols = columns.iter().map(|&rms| shrunk(atol, rms, format)).collect();
+            self.shrink(columns.iter().copied().fold(0.0, f64::max));
+            self.unsettled = None;
+            self.source = self.source.take().map(|source| source + ", with atol scaled to each expected column's RMS");
+        }
+    }
+
+    /// Whether `limits` alone judge every pair of floats.
+    pub fn is_uniform(&self) -> bool {
+        self.column_atols.is_empty() && !self.has_text_integers()
+    }
+
     /// Whether equal bytes are always identical elements.
     pub fn goes_by_bytes(&self) -> bool {
         self.elements[0] == self.elements[1] && !self.has_text_integers()
     }
 
-    pub fn has_text_integers(&self) -> bool {
+    fn has_text_integers(&self) -> bool {
         self.integers.iter().any(Option::is_some)
     }
 
@@ -192,13 +219,16 @@ impl Gauge {
         let (limits, pairs) = (self.limits, actual.iter().zip(expected));
         (!self.goes_by_bytes() || raw[0] != raw[1])
             && (self.format.is_none()
-                || self.has_text_integers()
+                || !self.is_uniform()
                 || vectorised!(level, pairs.fold(false, |any, (&a, &e)| any | limits.measure(a, e).mismatched)))
     }
 
     /// Measures one pair of a chunk, of any types.
     pub fn measure(&self, chunk: &Chunk, index: usize) -> Measure {
-        let as_floats = self.limits.measure(chunk.actual[index], chunk.expected[index]);
+        let column = (chunk.start + index).checked_rem(self.column_atols.len());
+        let limits =
+            Limits { atol: column.map_or(self.limits.atol, |column| self.column_atols[column]), ..self.limits };
+        let as_floats = limits.measure(chunk.actual[index], chunk.expected[index]);
         if self.format.is_some() {
             let values @ [_, expected] = [chunk.actual[index], chunk.expected[index]];
             let gap = self.has_text_integers().then(|| integers::gap(&self.integers, chunk.start + index, values));

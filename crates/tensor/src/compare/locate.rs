@@ -46,9 +46,10 @@ impl Extent {
         let powers = (1..=PERIOD.ilog2()).map(|power| (1 << power, places(1 << power)));
         let single = (self.stride > 1).then(|| (self.stride, vec![self.first % self.stride]));
         let share = |(period, places): &(usize, Vec<usize>)| places.len() as f64 / *period as f64;
-        // The places and the period were both read off the mismatches, so as many of those prove nothing.
+        // The places and the period were both read off the mismatches, so any other choice of as many would do.
         let is_telling = |found: &(usize, Vec<usize>)| {
-            let chance = share(found).powi(self.distinct - found.1.len() as i32 - 1);
+            let choices: f64 = (0..found.1.len()).map(|taken| (found.0 - taken) as f64 / (taken + 1) as f64).product();
+            let chance = choices * share(found).powi(self.distinct - 1);
             share(found) <= 0.5 && (self.high - self.low) / 3 >= found.0 && chance < CHANCE
         };
         single.into_iter().chain(powers).filter(is_telling).min_by(|a, b| share(a).total_cmp(&share(b)))

@@ -72,8 +72,11 @@ pub struct Comparison {
 
 fn same_shape(a: &Side, b: &Side) -> Result<(), String> {
     let (own, other) = (a.tensor.shape(), b.tensor.shape());
-    let hint = match () {
+    let longer = if a.tensor.len() > b.tensor.len() { a } else { b };
+    let empty_rows = longer.empty_rows().map(|rows| format!("{} has {rows}", longer.place));
+    let hint = match &empty_rows {
         _ if own == other => return Ok(()),
+        Some(rows) if a.tensor.len() != b.tensor.len() => rows,
         _ if own.iter().eq(other.iter().rev()) => "one may be transposed",
         _ if a.tensor.len() == b.tensor.len() => {
             "they hold as many elements, so reshape one; --shape does that for text and flat arrays"
@@ -96,6 +99,11 @@ pub fn compare(
     let pair = Pair { actual: &actual.tensor, expected: &expected.tensor, level };
     let integers = [actual, expected].map(|side| side.integers.clone());
     let (mut gauge, sample) = (Gauge::new(&pair, tolerance, integers), pair.sample());
+    // Each named column of a table is a quantity of its own, which a column of large values must not excuse.
+    let width = [expected, actual].iter().find_map(|side| side.uncompared.as_ref()?.named_columns());
+    if let Some(width) = width.filter(|_| !gauge.is_settled()) {
+        gauge.shrink_by_column(&rms::of_columns(&expected.tensor, width, level));
+    }
     // The scan finds the RMS as it goes. It starts from a low guess, and only a far too high one costs another scan.
     gauge.shrink(0.75 * rms::estimate(&sample.pairs));
     let (guess, mut comparison) = (gauge.limits.atol, scan::scan(&pair, &mut gauge, sample.typical));

@@ -76,6 +76,23 @@ impl Squares {
     }
 }
 
+/// The RMS of the finite values in each of `width` columns, up to 1.
+pub(super) fn of_columns(tensor: &Tensor, width: usize, level: Level) -> Vec<f64> {
+    let (mut reader, total) = (Reader::new(tensor, level), tensor.len());
+    let mut columns = vec![Squares::default(); width];
+    for start in (0..total).step_by(CHUNK) {
+        for (flat, &value) in (start..).zip(reader.chunk(start, CHUNK.min(total - start)).0) {
+            let column = &mut columns[flat % width];
+            match value * value {
+                _ if !value.is_finite() => column.special += 1,
+                square if square > SAFE_SUM => column.plain += square,
+                _ => column.boosted += (value * BOOST) * (value * BOOST),
+            }
+        }
+    }
+    columns.iter().map(|column| column.rms(total / width)).collect()
+}
+
 /// The RMS of a sample. It is not limited to 1.
 pub(super) fn estimate(pairs: &[(f64, f64)]) -> f64 {
     let root = (pairs.len() as f64).sqrt();

@@ -208,7 +208,7 @@ pub(super) fn scan(pair: &Pair, gauge: &mut Gauge, typical: f64) -> Comparison {
                     )
                 };
             }
-            let counts = match gauge.format.filter(|_| !gauge.has_text_integers()) {
+            let counts = match gauge.format.filter(|_| gauge.is_uniform()) {
                 Some(_) if same_type => fill_floats!(limits.for_one_format()),
                 Some(_) => fill_floats!(limits),
                 None => fill(into, chunk, records, |index, _, _| gauge.measure(chunk, index)),

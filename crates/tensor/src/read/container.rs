@@ -20,6 +20,12 @@ const CONTAINERS: &[Container] = &[
     ("a FITS file", &["fits"], 0, &[b"SIMPLE  ="]),
     ("an SQLite database", &[], 0, &[b"SQLite format 3\0"]),
     ("a PNG image", &[], 0, &[b"\x89PNG\r\n\x1a\n"]),
+    ("a JPEG image", &["jpeg"], 0, &[b"\xff\xd8\xff\xe0", b"\xff\xd8\xff\xe1"]),
+    ("a TIFF image", &["tif", "tiff"], 0, &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]),
+    ("an OpenEXR image", &["exr"], 0, &[b"v/1\x01"]),
+    ("a NIfTI image", &["nii"], 344, &[b"n+1\0"]),
+    ("a DICOM image", &["dcm"], 128, &[b"DICM"]),
+    ("an audio or video file", &["wav", "flac", "ogg", "mp3", "mp4"], 0, &[b"RIFF", b"fLaC", b"OggS"]),
     ("a tar archive", &["tar"], 257, &[b"ustar"]),
     ("compressed", &["gz", "xz", "zst", "bz2"], 0, &[b"\x1f\x8b\x08", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd", b"BZh91AY"]),
 ];

@@ -66,7 +66,7 @@ pub(crate) struct Collection {
     pub entries: Vec<Entry>,
     /// Whether they are in the order in which they were saved, and not sorted by name.
     pub is_in_saved_order: bool,
-    /// For each safetensors file, a name for its metadata, and the items there that hold numbers.
+    /// For each safetensors file, a name for its metadata, and the items there, in order.
     pub metadata: Vec<(String, Vec<String>)>,
 }
 

@@ -63,6 +63,14 @@ pub(super) fn check(head: &[u8], len: usize) -> Result<(), String> {
     describe(head, Storage::Borrowed(&[]), 0..len.max(head.len())).map(drop)
 }
 
+/// Whether the start of a file says that it holds strings.
+pub(super) fn holds_strings(head: &[u8]) -> bool {
+    let text = head.splitn(2, |&byte| byte == b'{').nth(1).and_then(|rest| rest.split(|&byte| byte == b'\n').next());
+    let text = format!("{{{}", String::from_utf8_lossy(text.unwrap_or_default()));
+    head.starts_with(MAGIC)
+        && parse_header(&text).is_some_and(|own| matches!(own.descr.as_bytes(), [_, b'U' | b'S', ..]))
+}
+
 /// Reads the file that lies in `range`.
 pub(super) fn read(storage: Storage<'static>, range: Range<usize>) -> Result<Content, String> {
     describe(&storage[range.clone()], storage.clone(), range)

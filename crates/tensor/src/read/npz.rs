@@ -31,9 +31,19 @@ pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Vec<Entry>,
         }
         let (archive, storage) = (archive.clone(), storage.clone());
         let place = format!("{label}: {name}");
-        entries.push(Entry::tensor(name, place, move || member(archive.clone(), index, &storage)));
+        let own = archive.clone();
+        let entry = Entry::tensor(name, place, move || member(archive.clone(), index, &storage));
+        entries.push(Entry { bytes: Some(Box::new(move || strings(own.clone(), index))), ..entry });
     }
     Ok(entries)
+}
+
+/// The bytes of a member that holds strings, which cannot be compared as numbers.
+fn strings(mut archive: Archive, index: usize) -> Result<Storage<'static>, String> {
+    let (mut file, mut head) = (archive.by_index(index).map_err(damaged)?, Vec::new());
+    file.by_ref().take(npy::MAX_PREAMBLE).read_to_end(&mut head).map_err(damaged)?;
+    npy::holds_strings(&head).then_some(()).ok_or("it holds no strings")?;
+    Storage::spool(head.as_slice().chain(file))
 }
 
 fn member(mut archive: Archive, index: usize, storage: &Storage<'static>) -> Result<Content, String> {

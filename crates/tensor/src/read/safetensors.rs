@@ -1,6 +1,5 @@
 //! `.safetensors` archives.
 
-use super::text::has_number;
 use super::{COMPLEX, Collection, Content, Entry, check_count, sort_naturally};
 use crate::element::{Element, word};
 use crate::storage::Storage;
@@ -101,8 +100,9 @@ pub(super) fn read(storage: Storage<'static>, label: &str) -> Result<Collection,
     };
     let mut entries: Vec<Entry> = tensors.into_iter().map(entry).collect();
     sort_naturally(&mut entries);
-    let items = metadata.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}"));
-    let mut numbers: Vec<String> = items.filter(|item| has_number(item)).collect();
-    numbers.sort();
-    Ok(Collection { entries, is_in_saved_order: false, metadata: vec![("__metadata__".into(), numbers)] })
+    // `format` only names the library that saved the file.
+    let items = metadata.as_object().into_iter().flatten().filter(|(key, _)| *key != "format");
+    let mut items: Vec<String> = items.map(|(key, value)| format!("{key}: {value}")).collect();
+    items.sort();
+    Ok(Collection { entries, is_in_saved_order: false, metadata: vec![("__metadata__".into(), items)] })
 }

@@ -101,6 +101,8 @@ fn a_known_container_is_never_raw_numbers() {
         ("a.mat", padded(b""), "MAT"),
         ("a.bin", b"\x08\x09\x12\x02me\x3a\x04\x12\x02gg\x42\x02\x10\x12".to_vec(), "ONNX"),
         ("a.onnx", padded(b""), "ONNX"),
+        ("a.bin", padded(b"RIFF\0\0\0\0WAVE"), "audio"),
+        ("a", padded(b"II*\0"), "TIFF"),
         ("a.bin", padded(b"\x1f\x8b\x08"), "compressed"),
     ];
     for (name, bytes, kind) in cases {

@@ -119,6 +119,7 @@ fn what_is_damaged_or_ambiguous_is_refused() {
         ("[[1, 2], [3, 4]", "truncated"),
         ("a = [1, 2]\nb = [3, 4]", "one tensor in each file"),
         ("-[0.5, 1.0]", "operator"),
+        ("-np.array([0.5, 1.0])", "operator"),
         ("[-- 1.0]\n[3.0 4.0]", "`--` is not"),
         ("[1.+2.j]", "`1.+2.j` is not"),
         ("******* 1.0\n2.0 3.0", "line 1"),

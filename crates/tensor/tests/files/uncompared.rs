@@ -1,9 +1,9 @@
 //! What is not compared must not differ.
 
-use crate::{floats, npy, safetensors};
-use lastbit_float::Random;
+use crate::{floats, npy, safetensors, zipped};
 use lastbit_float::simd::Level;
-use lastbit_tensor::{Files, Options, Paired, Tolerance, compare};
+use lastbit_float::{Format, Random};
+use lastbit_tensor::{Files, Options, Paired, Tolerance, compare, read_one};
 
 /// Whether two files agree, or why they are refused.
 fn agree_within(files: [&[u8]; 2], tolerance: Option<Tolerance>) -> Result<bool, String> {
@@ -68,6 +68,21 @@ fn texts_that_differ_anywhere_never_agree() {
         ("1.5,2\n,\n3,4\n", "1.5,2\n3,4\n"),
         (",1.5,2\n,3,4\n", "1.5,2,\n3,4,\n"),
         ("1.5\n--\n2.5\n", "1.5\n2.5\n--\n"),
+        ("status: ok\n1\n2\n", "status: FAILED\n1\n2\n"),
+        ("status: FAILED\n1 2\n", "1 2\n"),
+        ("state = warm\n1 2\n", "state = cold\n1 2\n"),
+        ("# sha: deadbeef\n1\n", "# sha: cafebabe\n1\n"),
+        ("WARNING: solver did not converge\n1\n2\n", "1\n2\n"),
+        ("solver diverged\n1 2\n", "1 2\n"),
+        ("error: no such device\n1\n", "Reference\n1\n"),
+        ("PASS\n[1, 2]", "FAIL\n[1, 2]"),
+        ("foo,timeout\nbar,1\nbaz,2\n", "foo,crashed\nbar,1\nbaz,2\n"),
+        ("x y\n1 2\n3 4\n", "z x\n1 2\n3 4\n"),
+        ("time_ms,n\n1,2\n", "time_s,n\n1,2\n"),
+        ("P/mW\n1\n", "P/MW\n1\n"),
+        ("# lengths in mm\n1 2\n", "# lengths in inches\n1 2\n"),
+        ("T,sigma\n300.5,0\n310.5,0\n", "T,sigma\n300.5,1.2e-19\n310.5,3.4e-19\n"),
+        ("step lr\n1000 1e-8\n", "step lr\n1000 5e-8\n"),
     ];
     for (first, second) in cases {
         assert_eq!([agree(first, first), agree(second, second)], [Ok(true), Ok(true)], "{first}");
@@ -83,6 +98,13 @@ fn plain_titles_may_differ_and_headers_are_matched_by_name() {
     let cases = [
         ("The fast kernel\n1.5 2\n", "Reference\n1.5 2\n"),
         ("a,b\n1.5,2\n", "x,y\n1.5,2\n"),
+        ("Forward pass, absolute error:\n1.5 2\n", "Output: logits\n1.5 2\n"),
+        ("Matrix A\n1.5\n", "Matrix B\n1.5\n"),
+        ("status: ok\nfast\n1.5\n", "status = ok\nplain\n1.5\n"),
+        ("step,converged\n1.5,2\n", "1.5,2\n"),
+        ("t_ms,t_s\n1.5,2\n", "t_s,t_ms\n2,1.5\n"),
+        ("n,x,y\na,300.5,1e-9\nb,310.5,1e-30\n", "n,x,y\na,300.50001,1.00000001e-9\nb,310.5,0\n"),
+        ("n,x\na,300.5\nb,1e-30\n", "n,x\na,300.5\nb,0\n"),
         ("x1,x2\n1.5,2\n", "1.5 2\n"),
         ("fast\nRun 3\n1.5\n", "plain\nRun 3\n1.5\n"),
         ("lat,lon\n1.5,2.5\n3.5,4.5\n", "lon;lat\n2,5;1,5\n4,5;3,5\n"),
@@ -148,20 +170,62 @@ fn integers_in_text_are_exact_unless_a_tolerance_is_given() {
 }
 
 #[test]
-fn a_binary_file_has_no_labels_but_could_hold_a_quantity() {
+fn beside_a_binary_file_a_text_may_only_name_its_rows_and_columns() {
     let binary = npy("<f4", false, "(2,)", &floats(&[1.0, 2.0]));
-    assert_eq!(agree("Run 3\nday,k\n2024-01-02,1.0\n2024-01-03,2.0\n", &binary), Ok(true));
-    for text in ["k,mass\n1.0,12.5 kg\n2.0,13.5 kg\n", "f,z\n1.0,(1-2j)\n2.0,(3+4j)\n"] {
+    assert_eq!(agree("A run\nday,k\n2024-01-02,1.0\n2024-01-03,2.0\n", &binary), Ok(true));
+    assert_eq!(agree("float c[2] = {1, 2};", &binary), Ok(true));
+    assert_eq!(agree("1\n# next slice\n2\n", &binary), Ok(true));
+    for text in [
+        "k,mass\n1.0,12.5 kg\n2.0,13.5 kg\n",
+        "f,z\n1.0,(1-2j)\n2.0,(3+4j)\n",
+        "a,1,good\nb,2,poor\n",
+        "ok,1\nFAILED,2\n",
+        "loss: nan\n1\n2\n",
+        "status: FAILED\n1\n2\n",
+        "1\n2\n# 3 errors\n",
+    ] {
         assert!(agree(text, &binary).unwrap_err().contains("not a plain number") && agree(&binary, text).is_err());
     }
 }
 
 #[test]
-fn a_number_in_safetensors_metadata_must_not_differ() {
+fn safetensors_metadata_must_not_differ() {
     let file = |metadata: &str| {
         let tensor = r#""w":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}"#;
         safetensors(&format!(r#"{{"__metadata__":{{{metadata}}},{tensor}}}"#), &[0; 4])
     };
     assert_eq!(agree(file(r#""format":"pt","step":"3""#), file(r#""step":"3","format":"np""#)), Ok(true));
     assert!(agree(file(r#""loss":"nan""#), file(r#""loss":"0.25""#)).unwrap_err().contains("loss"));
+    assert!(agree(file(r#""state":"warm""#), file(r#""state":"cold""#)).unwrap_err().contains("state"));
+    let archive = zipped(&[("w.npy", npy("<f4", false, "(1,)", &[0; 4]))], zip::CompressionMethod::Stored);
+    assert_eq!(agree(file(r#""author":"me""#), &archive), Ok(true));
+    assert!(agree(&archive, file(r#""loss":"nan""#)).unwrap_err().contains("loss"));
+}
+
+#[test]
+fn a_row_of_bare_separators_changes_nothing_or_is_named() {
+    let tables: [&[&str]; 4] =
+        [&["a,b,c", "1,2,3", "4,5,6"], &["1;2,5;3", "4;5;6"], &["n,b,c", "x,2,3", "y,5,6"], &["1\t2\t3", "4\t5\t6"]];
+    for (rows, gap) in tables.into_iter().zip([",,", ";;", ",,", "\t\t"]) {
+        for place in 0..=rows.len() {
+            let spaced = [&rows[..place], &[gap], &rows[place..]].concat().join("\n") + "\n";
+            let cause = format!("bare separators on line {}", place + 1);
+            for outcome in [agree(&spaced, rows.join("\n")), agree(rows.join("\n"), &spaced)] {
+                assert!(outcome.clone().unwrap_or_else(|message| message.contains(&cause)), "{spaced}: {outcome:?}");
+            }
+        }
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "1,2,3\n,,\n4,5,6\n").unwrap();
+    assert!(read_one(file.path(), Format::F32).is_err_and(|message| message.contains("separators on line 2")));
+}
+
+#[test]
+fn strings_in_an_npz_file_must_not_differ() {
+    let file = |text: &[u8]| {
+        let members = [("w.npy", npy("<f4", false, "(1,)", &[0; 4])), ("s.npy", npy("|S2", false, "()", text))];
+        zipped(&members, zip::CompressionMethod::Deflated)
+    };
+    assert_eq!(agree(file(b"ok"), file(b"ok")), Ok(true));
+    assert!(agree(file(b"ok"), file(b"no")).is_err_and(|message| message.contains("must not differ")));
 }

@@ -7,8 +7,9 @@ mod number;
 mod table;
 mod title;
 mod uncompared;
+mod vocabulary;
 
-pub(crate) use title::has_number;
+pub(crate) use title::has_data;
 pub(crate) use uncompared::Uncompared;
 
 use crate::element::Element;

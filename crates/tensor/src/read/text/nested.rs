@@ -58,9 +58,10 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
     if let Some((number, _)) = lines(&text[..start]).find(is_bare_number) {
         return Err(format!("line {number}: there are numbers before the array; keep one tensor in each file"));
     }
-    if text[..start].trim_end_matches([' ', '(']).ends_with(['-', '*', '/'])
-        && !text[..start].trim_end_matches(' ').ends_with("*/")
-    {
+    let before = text[..start].trim_end_matches(' ');
+    let callee = |call: &'_ str| call.trim_end_matches(|c: char| c.is_alphanumeric() || c == '.' || c == '_').len();
+    let before_call = before.strip_suffix('(').map_or(before, |call| &call[..callee(call)]);
+    if before_call.trim_end_matches([' ', '(']).ends_with(['-', '*', '/']) && !before_call.trim_end().ends_with("*/") {
         return Err(at_line(&text[start..], "there is an operator before the array; write out its values".into()));
     }
     // In a JSON object, the members before the array's own are data.

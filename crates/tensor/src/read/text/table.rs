@@ -152,7 +152,7 @@ impl Layout {
         (line, row): (usize, usize),
         sink: &mut Sink,
     ) -> Result<(), String> {
-        let mut words = 0;
+        let (mut words, start) = (0, sink.count);
         for (place, cell) in cells {
             match self.column(place) {
                 Column::Index => sink.uncompared.index(line, row, cell)?,
@@ -166,7 +166,10 @@ impl Layout {
                     words += usize::from(self.column(place) == Column::Words)
                 }
                 Column::Margin | Column::Words => {
-                    sink.uncompared.cell(line, Spot::Cell { row, column: words }, cell)?;
+                    match words == 0 && sink.count == start {
+                        true => sink.uncompared.label(line, row, cell)?,
+                        false => sink.uncompared.cell(line, Spot::Cell { row, column: words }, cell)?,
+                    }
                     words += 1;
                 }
                 _ if cell.is_empty() => sink.push(Number::NAN)?,
@@ -248,10 +251,13 @@ pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Ve
             Some(name) => {
                 let first = first_name.take().map(|(number, name)| (number, 0, name));
                 for (number, row, name) in first.into_iter().chain([(number, height, name)]) {
-                    sink.uncompared.cell(number, Spot::Cell { row, column: 0 }, name.trim())?;
+                    sink.uncompared.label(number, row, name.trim())?;
                 }
             }
             None => {}
+        }
+        if is_empty_row(line) && !line.contains('"') {
+            sink.uncompared.found.empty_rows.get_or_insert((number, 0)).1 += 1;
         }
         let before = sink.count;
         if let Some(places) = &reordered {
@@ -280,13 +286,16 @@ pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Ve
                 || line.trim_end().ends_with(',')
                 || last_title == 0 && reading.count == Some(sink.count));
         if let Some((number, length)) = short_row.or((length != width && !is_wrapped).then_some((number, length))) {
-            return Err(format!("line {number}: it has {length} values, but the rows above have {width}"));
+            let rows =
+                sink.uncompared.found.empty_rows().map(|rows| format!("; the text has {rows}")).unwrap_or_default();
+            return Err(format!("line {number}: it has {length} values, but the rows above have {width}{rows}"));
         }
         short_row = is_wrapped.then_some((number, length));
     }
     first_name.map(|(number, name)| sink.uncompared.title(number, name, Vec::new())).transpose()?;
     let lacking = reading.count.filter(|_| reading.keeps_empties).map_or(0, |count| count.saturating_sub(sink.count));
     (0..blanks.min(lacking)).try_for_each(|_| sink.push(Number::NAN))?;
+    sink.uncompared.found.width = short_row.is_none().then_some(width);
     sink.uncompared.found.margins = [sides, [top, blanks]];
     match lines(text).find_map(|(_, line)| Line::of(line, separator).cells()) {
         Some(first) if sink.count == 0 || !layout.has_rows => {

@@ -1,7 +1,9 @@
-//! The lines above a text's numbers. Plain words may differ there; numbers, units and the columns' order may not.
+//! The lines above a text's numbers. Plain words may differ there; numbers, outcomes, values, units and the columns'
+//! order may not.
 
 use super::number::Number;
 use super::uncompared::Difference;
+use super::vocabulary::{has_outcome, have_other_units};
 
 pub(super) struct Title {
     pub line: usize,
@@ -24,7 +26,7 @@ fn digits(word: &str) -> Option<&str> {
 }
 
 /// Whether a line holds a number or a NaN. Among `name: value` pairs, so does any word with a digit, and `none`.
-pub(crate) fn has_number(text: &str) -> bool {
+pub(super) fn has_number(text: &str) -> bool {
     let has_values = text.contains([':', '=']);
     words(text).any(|word| {
         let word = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '∞').to_lowercase();
@@ -33,6 +35,11 @@ pub(crate) fn has_number(text: &str) -> bool {
             _ => digits(&word).is_some_and(|digits| has_values || digits == word) || Number::read(&word, '.').is_some(),
         }
     })
+}
+
+/// Whether a line says something of the result, so that it must not be on one side only.
+pub(crate) fn has_data(text: &str) -> bool {
+    has_number(text) || has_outcome(text)
 }
 
 fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
@@ -56,6 +63,17 @@ impl Title {
 
     fn lowercase_names(&self) -> impl Iterator<Item = String> {
         self.names.iter().map(|name| name.to_lowercase())
+    }
+
+    /// The name and the value in a line such as `status: ok` or `units = mm`.
+    fn setting(&self) -> Option<(String, Vec<&str>)> {
+        let (name, value) = self.text.split_once([':', '='])?;
+        Some((name.trim().to_lowercase(), words(value).collect::<Vec<_>>())).filter(|(_, value)| !value.is_empty())
+    }
+
+    /// Whether it has a word such as `failed`. A header's `converged` only names a column, unless it has a rival.
+    fn tells_outcome(&self, may_be_header: bool) -> bool {
+        has_outcome(&self.text) && !(may_be_header && self.names.len() > 1 && self.is_header())
     }
 
     /// Whether its numbers only repeat the shape, as in `float c[2][3] =` or `2 x 3 matrix`.
@@ -92,17 +110,17 @@ pub(super) fn column_order(own: &[Title], other: &[Title]) -> Option<Vec<usize>>
 }
 
 /// Whether two headers put one name over different columns, or give one column different units.
-fn contradict([own, other]: [&Title; 2], is_delimited: bool) -> bool {
+fn contradict([own, other]: [&Title; 2]) -> bool {
     fn stem(name: &str) -> String {
         name.split(['[', '(']).next().unwrap_or(name).trim().to_lowercase()
     }
     let others: std::collections::HashSet<String> = other.names.iter().map(|name| stem(name)).collect();
     let pairs = || own.names.iter().zip(&other.names);
     let is_moved =
-        |(own, other): &(&String, &String)| !own.is_empty() && stem(own) != stem(other) && others.contains(&stem(own));
+        |(own, other): (&String, &String)| !own.is_empty() && stem(own) != stem(other) && others.contains(&stem(own));
     let unit = |name: &str| name.split_once(['[', '(']).map(|(_, unit)| unit.trim_end_matches([']', ')']).to_owned());
-    // Two sentences may share a word by chance.
-    pairs().filter(is_moved).count() > usize::from(!is_delimited)
+    pairs().any(is_moved)
+        || pairs().any(|(own, other)| have_other_units(own, other))
         || pairs()
             .any(|(own, other)| stem(own) == stem(other) && unit(own).zip(unit(other)).is_some_and(|(a, b)| a != b))
 }
@@ -115,11 +133,14 @@ fn first_unlike<'a, K: PartialEq>(titles: [Vec<&'a Title>; 2], key: impl Fn(&'a 
 }
 
 /// Where two texts' titles differ in more than plain words. Their columns are already in one order, if they can be.
-pub(super) fn difference<'a>(titles: [&'a [Title]; 2], is_delimited: bool, shape: &[usize]) -> Option<Difference<'a>> {
+pub(super) fn difference<'a>(
+    titles: [&'a [Title]; 2],
+    is_delimited: [bool; 2],
+    shape: &[usize],
+) -> Option<Difference<'a>> {
     let headers = common_headers(titles[0], titles[1]);
-    let is_unlike = |[own, other]: &&[&Title; 2]| {
-        !own.lowercase_names().eq(other.lowercase_names()) || contradict([own, other], is_delimited)
-    };
+    let is_unlike =
+        |[own, other]: &&[&Title; 2]| !own.lowercase_names().eq(other.lowercase_names()) || contradict([own, other]);
     if let Some(pair) = headers.iter().find(is_unlike) {
         return Some(pair.map(Title::shown));
     }
@@ -130,13 +151,30 @@ pub(super) fn difference<'a>(titles: [&'a [Title]; 2], is_delimited: bool, shape
 
     // Under a header, a full row is cells: units, or results that are words.
     let is_cells = |side: usize, title: &Title| {
-        is_delimited && !title.names.is_empty() && headers.first().is_some_and(|pair| title.line > pair[side].line)
+        is_delimited == [true; 2]
+            && !title.names.is_empty()
+            && headers.first().is_some_and(|pair| title.line > pair[side].line)
     };
     let cells = first_unlike(kept(&is_cells), |title| &title.names);
 
-    let holds_number =
-        |side: usize, title: &Title| !is_common(side, title) && has_number(&title.text) && !title.states(shape);
-    let numbers = || first_unlike(kept(&holds_number), |title| words(&title.text).collect::<Vec<_>>());
+    let holds_data = |side: usize, title: &Title| {
+        let may_be_header = is_delimited[side] && !titles[1 - side].iter().any(Title::is_header);
+        !is_common(side, title)
+            && (has_number(&title.text) && !title.states(shape) || title.tells_outcome(may_be_header))
+    };
+    let data = || first_unlike(kept(&holds_data), |title| words(&title.text).collect::<Vec<_>>());
+
+    let settings = || {
+        let [own, other] =
+            kept(&|side, title| !is_common(side, title) && !(has_number(&title.text) && title.states(shape))).map(
+                |titles| titles.into_iter().filter_map(|title| Some((title, title.setting()?))).collect::<Vec<_>>(),
+            );
+        let named = |all: &[(&'a Title, (String, Vec<&str>))], name: &str| {
+            all.iter().filter(|(_, (own, _))| own == name).map(|(title, _)| *title).collect::<Vec<_>>()
+        };
+        let both = own.iter().map(|(_, (name, _))| [named(&own, name), named(&other, name)]);
+        both.filter(|[_, others]| !others.is_empty()).find_map(|both| first_unlike(both, Title::setting))
+    };
 
     // A name such as `x1` may be on one side only, but `run3` must not be `run4` on the other.
     let numbered = |title: &'a Title| words(&title.text).filter_map(digits).collect::<Vec<_>>();
@@ -152,12 +190,10 @@ pub(super) fn difference<'a>(titles: [&'a [Title]; 2], is_delimited: bool, shape
         let mut pairs = own.iter().flat_map(|own| other.iter().map(move |other| (own, other)));
         let found = pairs.find(|((own, own_words), (other, other_words))| {
             (own_words == other_words && !words(&own.text).eq(words(&other.text)))
-                || (headers.is_empty()
-                    && own.is_header()
-                    && other.is_header()
-                    && contradict([own, other], is_delimited))
+                || (headers.is_empty() && own.is_header() && other.is_header() && contradict([own, other]))
+                || (own_words != other_words && have_other_units(&own.text, &other.text))
         });
         found.map(|((own, _), (other, _))| [own.shown(), other.shown()])
     };
-    cells.or_else(numbers).or_else(names).or_else(misplaced)
+    cells.or_else(data).or_else(settings).or_else(names).or_else(misplaced)
 }

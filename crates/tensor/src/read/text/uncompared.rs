@@ -2,6 +2,7 @@
 
 use super::quoted;
 use super::title::{self, Title};
+use super::vocabulary::has_outcome;
 use crate::storage::{Spool, Storage, cannot_spool};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::Write;
@@ -26,8 +27,12 @@ pub(crate) struct Uncompared {
     titles: Vec<Title>,
     /// A line for each: its line number, its spot and its text, with tabs between.
     cells: Option<Storage<'static>>,
-    /// The first cell that is a number in all but its spelling, such as `12.5 kg`, with its line.
-    quantity: Option<(usize, String)>,
+    /// The first words that are more than a row's name or a plain comment, such as `12.5 kg` or a status, with their line.
+    first_data: Option<(usize, String)>,
+    /// The first line of bare separators, whose cells were read as NaN, and how many there are.
+    pub(super) empty_rows: Option<(usize, usize)>,
+    /// How many columns of numbers it has, if they are whole.
+    pub(super) width: Option<usize>,
     /// Whether an index counts the rows from 0 or from 1. Any other row number is a cell.
     index_start: Option<usize>,
     /// A digest of the bytes that are not UTF-8, if a cell has any. Decoding makes them all alike.
@@ -68,10 +73,19 @@ impl Recorder {
     }
 
     pub fn cell(&mut self, line: usize, spot: Spot, text: &str) -> Result<(), String> {
-        if self.found.quantity.is_none() && matches!(spot, Spot::Cell { .. }) && is_quantity(text) {
-            self.found.quantity = Some((line, text.into()));
+        if self.found.first_data.is_none() && (matches!(spot, Spot::Cell { .. }) || title::has_data(text)) {
+            self.found.first_data = Some((line, text.into()));
         }
         self.write(line, format_args!("{spot:?}"), text)
+    }
+
+    /// The first cell of a row, which names it.
+    pub fn label(&mut self, line: usize, row: usize, text: &str) -> Result<(), String> {
+        let spot = Spot::Cell { row, column: 0 };
+        match self.found.first_data.is_none() && (is_quantity(text) || has_outcome(text)) {
+            true => self.cell(line, spot, text),
+            false => self.write(line, format_args!("{spot:?}"), text),
+        }
     }
 
     pub fn index(&mut self, line: usize, row: usize, text: &str) -> Result<(), String> {
@@ -125,7 +139,20 @@ impl Uncompared {
             .map(|title| format!("Skipped {count} line{plural} above the numbers, from {}.", quoted(&title.text)));
         let cells = self.cells().find(|(_, _, text)| !text.is_empty());
         let cells = cells.map(|(_, _, text)| format!("Skipped the words beside the numbers, from {}.", quoted(text)));
-        titles.into_iter().chain(cells).collect()
+        titles.into_iter().chain(cells).chain(self.empty_rows().map(|rows| format!("It has {rows}."))).collect()
+    }
+
+    /// Says where it has rows such as `,,`. A data frame saves NaN so, but a spreadsheet may mean nothing by them.
+    pub fn empty_rows(&self) -> Option<String> {
+        self.empty_rows.map(|(line, count)| match count {
+            1 => format!("a row of bare separators on line {line}, which is read as NaN"),
+            _ => format!("{count} rows of bare separators from line {line}, which are read as NaN"),
+        })
+    }
+
+    /// How many columns of numbers it has, if there are several and a header names them.
+    pub fn named_columns(&self) -> Option<usize> {
+        self.width.filter(|&width| width > 1 && self.titles.iter().any(|title| title.names.len() > 1))
     }
 
     /// The order in which to read its columns, if its headers are the other's in another order.
@@ -144,7 +171,7 @@ impl Uncompared {
     /// Refuses two texts that differ in anything but their numbers and their titles of plain words.
     pub fn check(&self, other: &Uncompared, places: [&str; 2], shape: &[usize]) -> Result<(), String> {
         let titles =
-            || title::difference([&self.titles, &other.titles], self.is_delimited && other.is_delimited, shape);
+            || title::difference([&self.titles, &other.titles], [self.is_delimited, other.is_delimited], shape);
         if let Some(difference) = self.first_other_cell(other).or_else(titles) {
             let [first, second] = [0, 1].map(|side| match difference[side] {
                 Some((line, "")) => format!("{} has a blank line {line}, which may be an empty cell,", places[side]),
@@ -170,12 +197,14 @@ impl Uncompared {
         }
     }
 
-    /// A binary file has no place for titles and labels, so those cannot differ. It does have one for quantities.
-    pub fn check_beside_binary(&self, [own, other]: [&str; 2]) -> Result<(), String> {
-        self.quantity.as_ref().map_or(Ok(()), |(line, text)| {
+    /// A binary file has no names for its rows and columns, so those cannot differ. Anything else is on one side only.
+    pub fn check_beside_binary(&self, [own, other]: [&str; 2], shape: &[usize]) -> Result<(), String> {
+        let title = || title::difference([&self.titles, &[]], [self.is_delimited, false], shape)?[0];
+        let found = self.first_data.as_ref().map(|(line, text)| (*line, text.as_str())).or_else(title);
+        found.map_or(Ok(()), |(line, text)| {
             Err(format!(
-                "{own} has {} on line {line}, which is not a plain number, so {other} cannot be compared with it; \
-                 write it as one, or remove that column",
+                "{own} has {} on line {line}, which is not a plain number, where {other} has nothing like it; what is \
+                 not compared must not differ, so remove that",
                 quoted(text)
             ))
         })
