@@ -38,8 +38,15 @@ RENAMED: dict[str, str | None] = {
     **dict.fromkeys(["remainder", "max", "min", "modf", "frexp", "jn", "convert"]),
 }
 
+#: What a library's kernel computes, where that is no product of matrices.
+OPERATIONS = {"sum": "sum", "nansum": "sum", "mv": "gemv", "matvec": "gemv"}
+OPERATIONS |= dict.fromkeys(["vdot", "inner", "vecdot", "torch.dot"], "dot")
+
 #: What NumPy does of floating-point errors, unless the caller said otherwise. A sweep meets them all, so it is quiet.
 NUMPY_DEFAULT_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
+
+#: JAX compiles anew for each length, so it gets multiples of `JAX_GROUP`, and of all other lengths only these.
+JAX_GROUP, JAX_LENGTHS = 2048, (4097, 1000, 64, 63, 31, 15, 7, 3, 1)
 
 
 def _guests() -> Guests | None:
@@ -203,12 +210,25 @@ class Elementwise(_Adapter):
         self.code, self.constants = code_and_constants(what, _resolve(what), guests.shared_run if guests else None)
         self.arity = len(kinds)
         super().__init__(what, kinds, result, device, [64, 0, 0, 0])
-        # JAX compiles anew for each length.
-        self.multiple = 2048 if self.library == "jax" else 1
+        self.group = JAX_GROUP if self.library == "jax" else 1
+        #: What the user declared each length to be a multiple of. The engine sets it.
+        self.multiple = 1
         self.block = 1 << (18 if is_cpu(self.device) else 22)
 
     def shapes(self, sizes: list[int]) -> list[tuple[int, ...]]:
         return [(sizes[0],)] * (self.arity + 1)
+
+    def _compute(self, inputs: Sequence[Any], sizes: list[int]) -> tuple[NDArray[np.uint8], float]:
+        if sizes[0] % self.group == 0:
+            return super()._compute(inputs, sizes)
+        parts, start = [], 0
+        for length in (-(-own // self.multiple) * self.multiple for own in JAX_LENGTHS):
+            while start + length <= sizes[0]:
+                each = zip(inputs, (dtype.itemsize for dtype in self.dtypes), strict=True)
+                pieces = [data[start * size : (start + length) * size] for data, size in each]
+                parts.append(super()._compute(pieces, [length, *sizes[1:]]))
+                start += length
+        return np.concatenate([result for result, _ in parts]), sum(seconds for _, seconds in parts)
 
 
 class Product(_Adapter):
@@ -221,9 +241,8 @@ class Product(_Adapter):
     @staticmethod
     def _guess(target: Callable[..., Any]) -> str:
         for home, name in _published(target):
-            return {"sum": "sum", "vdot": "dot", "inner": "dot", "vecdot": "dot", "mv": "gemv", "matvec": "gemv"}.get(
-                name, "dot" if (home, name) == ("torch", "dot") else "mnk"
-            )
+            if abi := OPERATIONS.get(f"{home}.{name}", OPERATIONS.get(name)):
+                return abi
         try:
             inspect.signature(target).bind(None)
         except (TypeError, ValueError):

@@ -28,6 +28,27 @@ def _buffer(value: Any) -> tuple[Any, str]:
     return bits if bits.ndim else bits.reshape(1), kind
 
 
+def _check_whole(actual: Any, expected: Any) -> None:
+    """Refuses what would be lost when two operands become plain arrays."""
+    import numpy as np
+
+    if _have_other_masks(actual, expected):
+        raise Error("their masks differ; to compare the values, give both as `.filled(np.nan)`")
+    for side in (actual, expected):
+        if isinstance(side, list | tuple) and (floats := np.asarray(side)).dtype.kind == "f":
+            # Under 2^20, integers are exact in f64, and further apart than its default tolerance.
+            large = np.asarray(side, object)[abs(floats) >= 2**20]
+            if any(isinstance(own, int | np.integer) for own in large):
+                raise Error("a list mixes floats with large integers, which would not be exact; give each as an array")
+
+
+def _have_other_masks(actual: Any, expected: Any) -> bool:
+    import numpy as np
+
+    masks = [np.ma.getmask(own) for own in (actual, expected)]
+    return any(mask.any() for mask in masks) and not np.array_equal(*masks)
+
+
 def diff(
     actual: Any,
     expected: Any,
@@ -43,6 +64,7 @@ def diff(
     if (within is not None) + (steps is not None) + exact > 1 or not all(0 <= part < math.inf for part in within or ()):
         raise Error("give one kind of tolerance: atol and rtol, which are finite and not negative, or steps, or exact")
     try:
+        _check_whole(actual, expected)
         precise = None if truth is None else _buffer(truth)
         text, printed = _native.diff(_buffer(actual), _buffer(expected), precise, within, steps, exact)
     except ValueError as error:
@@ -263,6 +285,8 @@ def assert_close(
     shrunk: dict[str, tuple[Any, float]] = {}
 
     def compare(first: Any, second: Any, data: Any) -> None:
+        if _have_other_masks(first, second):
+            raise AssertionError("The masks differ.")
         dtypes = [own.dtype if hasattr(own, "dtype") else np.dtype(type(own)) for own in (first, second)]
         if all(isinstance(own, np.floating) for own in (first, second)):
             dtypes = [np.dtype(float)]

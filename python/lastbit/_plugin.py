@@ -1,9 +1,11 @@
 """The pytest fixture `ulp`, which keeps each test's limits in `lastbit.lock`."""
 
+import ast
 import json
 import tomllib
 from collections.abc import Callable, Generator
 from fnmatch import fnmatch
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,9 +14,9 @@ from ._command import Guests, Target, pairs, run
 from ._result import Result
 
 #: What the run saw, as sets of node ids, so that xdist's workers can send theirs:
-#: `collected` tests; `files` that were collected; `unread` files and folders, which were skipped or had an error;
-#: tests that are `disabled` by an unconditional skip, or `skipped` at run time; tests that `ran` without failing the
-#: run; and the lock's entries that `held`.
+#: `collected` tests; `files` that were collected; `unread` files and folders, which had an error or a conditional skip;
+#: tests that are `disabled` by an unconditional skip; tests that were `skipped` at run time, or `started`, or `ran`
+#: without failing the run; and the lock's entries that `held`.
 SEEN = pytest.StashKey[dict[str, set[str]]]()
 #: A test's node id as it was collected. xdist adds its group to that.
 NAME = pytest.StashKey[str]()
@@ -31,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[SEEN] = {
-        what: set[str]() for what in ("collected", "files", "unread", "disabled", "skipped", "ran", "held")
+        what: set[str]() for what in ("collected", "files", "unread", "disabled", "skipped", "started", "ran", "held")
     }
 
 
@@ -85,11 +87,34 @@ def ulp(request: pytest.FixtureRequest) -> Callable[..., Result]:
     return check
 
 
+def _always_skips(report: pytest.CollectReport | pytest.TestReport) -> bool:
+    """Whether it was skipped by a `pytest.skip()` that stands in its module's or its test's own body, under no `if`."""
+    if not report.skipped or not isinstance(report.longrepr, tuple):
+        return False
+    path, line, _ = report.longrepr
+    try:
+        module = ast.parse(Path(path).read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return False
+    name = report.nodeid.partition("[")[0].rpartition("::")[2]
+    tests = [own for own in ast.walk(module) if isinstance(own, ast.FunctionDef) and own.name == name]
+    return any(
+        isinstance(step, ast.Expr)
+        and isinstance(step.value, ast.Call)
+        and step.lineno == line
+        and ast.unparse(step.value.func) in ("pytest.skip", "skip")
+        for body in (module.body, *(test.body for test in tests))
+        for step in body
+    )
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     report = yield
+    if _always_skips(report):
+        return report
     if not report.passed or isinstance(collector, pytest.File):
         collector.config.stash[SEEN]["files" if report.passed else "unread"].add(collector.nodeid)
     return report
@@ -104,10 +129,11 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     seen, name = item.config.stash[SEEN], item.stash.get(NAME, item.nodeid)
+    seen["started"].add(name)
     if hasattr(report, "wasxfail") or (report.when == "call" and report.passed):
         seen["ran"].add(name)
     elif report.skipped:
-        seen["disabled" if item.get_closest_marker("skip") else "skipped"].add(name)
+        seen["disabled" if item.get_closest_marker("skip") or _always_skips(report) else "skipped"].add(name)
     return report
 
 
@@ -151,10 +177,18 @@ def _is_unchecked(config: pytest.Config, name: str) -> bool:
     """Whether an entry that did not hold in this run has no test that could fail for it."""
     seen, test = config.stash[SEEN], name.partition(" # ")[0]
     if test in seen["collected"]:
-        return test in seen["ran"] or test in seen["disabled"]
+        given = " ".join(config.invocation_params.args)
+        is_deselected = test.startswith(tuple(own for own in config.getoption("deselect") or () if own not in given))
+        return test in seen["ran"] or test in seen["disabled"] or is_deselected
     if not (config.rootpath / test.partition("::")[0]).exists():
         return True
     return _is_asked_for(config, test) and not any(_is_within(test, own) for own in seen["unread"])
+
+
+def _chooses_tests(config: pytest.Config) -> bool:
+    """Whether this command line, and not the settings or a hook, may be why a collected test did not start."""
+    choices = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--sw", "--stepwise")
+    return config.getoption("collectonly") or any(own.startswith(choices) for own in config.invocation_params.args)
 
 
 def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
@@ -166,11 +200,14 @@ def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     # A run that broke off may not have collected everything.
     if exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
         return
+    left_out = set() if session.testsfailed or _chooses_tests(config) else seen["collected"] - seen["started"]
     for name in sorted(_locked(config) - seen["held"]):
         test = name.partition(" # ")[0]
         if not _is_unchecked(config, name):
             if any(_is_within(test, own) for own in seen["skipped"] | seen["unread"]):
                 print(f"\nlastbit: the limit of {name} was not checked, since its test was skipped")
+            elif test in left_out:
+                print(f"\nlastbit: the limit of {name} was not checked, since the settings or a hook deselect its test")
         elif raising := _raising(config, name):
             run(["lock", f"--folder={config.rootpath}", "--pytest=", *raising], Guests())
         else:

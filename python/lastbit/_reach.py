@@ -33,8 +33,12 @@ MAX_RUNS = 100
 DYNAMIC_BUILTINS = frozenset({"eval", "exec", "__import__", "open", "globals"})
 DYNAMIC_ATTRIBUTES = frozenset(
     {"import_module", "resolve_name", "run_path", "run_module", "exec_module", "modules", "environ", "getenv"}
-    | {"CDLL", "LoadLibrary", "load_library", "dlopen", "load", "loadtxt", "fromfile", "subprocess", "ops"}
+    | {"CDLL", "LoadLibrary", "load_library", "dlopen", "subprocess", "ops", "popen", "system", "argv", "stdin"}
+    | {"open", "safe_open", "fromfile", "from_file", "genfromtxt", "memmap", "open_memmap", "mmap", "File", "connect"}
+    | {"listdir", "scandir", "iterdir", "glob", "rglob", "getline"}
 )
+#: So may one whose name starts with these, as `read_text` and `loadmat` do.
+READING = ("read", "load")
 
 
 def _literal(constant: Any) -> str:
@@ -43,6 +47,10 @@ def _literal(constant: Any) -> str:
         items = [_literal(item) for item in constant]
         return repr(items if isinstance(constant, tuple) else sorted(items))
     return "code" if isinstance(constant, CodeType) else hex(constant) if type(constant) is int else repr(constant)
+
+
+def _may_load(name: str) -> bool:
+    return name in DYNAMIC_ATTRIBUTES or name.startswith(READING)
 
 
 def _globals_of(module: str | None) -> dict[str, Any]:
@@ -167,6 +175,8 @@ class Reach:
                 cells.append(cell.cell_contents)
         self._add_home(function.__globals__)
         if is_library(home):
+            # It may have been reached under another name.
+            self._is_complete &= not _may_load(function.__name__)
             self._add_data(f"{home}.{function.__code__.co_qualname}")
             yield from (own for own in cells if callable(own) or isinstance(own, numbers.Number))
             yield vars(function).get("__wrapped__")
@@ -179,7 +189,7 @@ class Reach:
             self._add_constants(number for constant in code.co_consts for number in _numbers(constant))
             names |= dict.fromkeys(code.co_names)
             loaded = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
-            self._is_complete &= DYNAMIC_BUILTINS.isdisjoint(loaded) and DYNAMIC_ATTRIBUTES.isdisjoint(code.co_names)
+            self._is_complete &= DYNAMIC_BUILTINS.isdisjoint(loaded) and not any(map(_may_load, code.co_names))
         reached = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values(), *cells]
         reached += [function.__globals__[name] for name in names if name in function.__globals__]
         yield from reached

@@ -1,4 +1,4 @@
-//! Python callables as targets. A callable only ever sees copies, so what it does to them cannot harm a run.
+//! Python callables as targets. A callable only ever sees copies, so it may keep them.
 
 use crate::{bridge, words};
 use lastbit_float::{Format, Type};
@@ -38,12 +38,23 @@ fn placed_copy<'py>(py: Python<'py>, bytes: &[u8], offset: usize) -> PyResult<Bo
 
 /// Calls `adapter` on copies of `inputs`, and stores the bytes that it returns. Gives the seconds that it reports.
 ///
-/// Each input comes with its copy's offset from a multiple of 64.
-fn call(adapter: &Py<PyAny>, inputs: &[(&[u8], usize)], sizes: [usize; 4], results: &mut [u8]) -> Result<f64, String> {
+/// Each input comes with its copy's offset from a multiple of 64. If `shows_writes`, it takes what is left in its copy.
+fn call(
+    adapter: &Py<PyAny>,
+    inputs: &mut [(&mut [u8], usize)],
+    shows_writes: bool,
+    sizes: [usize; 4],
+    results: &mut [u8],
+) -> Result<f64, String> {
     let attached = |py: Python| {
-        let copies = inputs.iter().map(|&(bytes, offset)| placed_copy(py, bytes, offset)).collect::<PyResult<Vec<_>>>();
-        let stored = copies.and_then(|copies| adapter.call1(py, (copies, sizes))).and_then(|answer| {
-            let (bytes, seconds): (PyBuffer<u8>, f64) = answer.extract(py)?;
+        let copies = inputs.iter().map(|(bytes, offset)| placed_copy(py, bytes, *offset)).collect::<PyResult<Vec<_>>>();
+        let stored = copies.and_then(|copies| {
+            let (bytes, seconds): (PyBuffer<u8>, f64) = adapter.call1(py, (&copies, sizes))?.extract(py)?;
+            for (copy, (input, _)) in
+                copies.iter().zip(inputs).filter(|(_, (input, _))| shows_writes && !input.is_empty())
+            {
+                PyBuffer::<u8>::get(copy)?.copy_to_slice(py, input)?;
+            }
             bytes.copy_to_slice(py, results).map(|()| seconds)
         });
         stored.map_err(|error| words(py, &error))
@@ -112,10 +123,11 @@ impl Drop for Calling<'_> {
 impl Instance for Calling<'_> {
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
         // A column may be unaligned on purpose.
-        let columns = args.iter_mut().map(|column| &*column.bytes_mut(len));
-        let inputs: Vec<(&[u8], usize)> = columns.map(|bytes| (bytes, bytes.as_ptr().addr() % 64)).collect();
+        let columns = args.iter_mut().map(|column| column.bytes_mut(len));
+        let placed = columns.map(|bytes| (bytes.as_ptr().addr() % 64, bytes));
+        let mut inputs: Vec<_> = placed.map(|(offset, bytes)| (bytes, offset)).collect();
         let _turn = self.target.turn.as_ref().map(Mutex::lock);
-        call(&self.target.adapter, &inputs, [len, 0, 0, 0], results.bytes_mut(len)).map(drop)
+        call(&self.target.adapter, &mut inputs, false, [len, 0, 0, 0], results.bytes_mut(len)).map(drop)
     }
 }
 
@@ -138,10 +150,16 @@ impl Kernel for Product {
         repeats: u32,
     ) -> Result<f64, String> {
         let [input, output] = self.formats.map(Format::bytes);
-        let inputs = [&a[..m * k * input], &b[..if self.is_sum { 0 } else { k * n * input }]];
+        let inputs = [&mut a[..m * k * input], &mut b[..if self.is_sum { 0 } else { k * n * input }]];
         // A BLAS may sum in another order at another alignment, so that is always the same.
-        call(&self.adapter, &inputs.map(|bytes| (bytes, 0)), [m, n, k, repeats as usize], &mut c[..m * n * output])
-            .map_err(|cause| format!("it {cause} at the shape {m}x{n}x{k}"))
+        call(
+            &self.adapter,
+            &mut inputs.map(|bytes| (bytes, 0)),
+            true,
+            [m, n, k, repeats as usize],
+            &mut c[..m * n * output],
+        )
+        .map_err(|cause| format!("it {cause} at the shape {m}x{n}x{k}"))
     }
 }
 
@@ -168,10 +186,10 @@ impl Scheme for Callables {
             let signature = Signature::of(&function, format, request.from);
             let kinds: Vec<&str> = signature.args.iter().copied().map(Type::name).collect();
             let adapter = bridge(py, "Elementwise", (what, kinds, format.name(), request.device.as_deref()))?;
-            let multiple = declared.multiple.max(attribute(&adapter, "multiple")?);
-            let array = ArrayNeeds { multiple, may_be_empty: false, is_slow_to_call: true, ..declared };
+            adapter.setattr("multiple", declared.multiple).map_err(|error| words(py, &error))?;
+            let array = ArrayNeeds { may_be_empty: false, is_slow_to_call: true, ..declared };
             let needs = Needs {
-                group: array.needs().group,
+                group: array.needs().group.max(attribute(&adapter, "group")?),
                 array: Some(array),
                 block: attribute(&adapter, "block")?,
                 ..Needs::default()

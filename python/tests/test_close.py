@@ -171,3 +171,12 @@ def test_the_command_reads_torchs_files_safely(command, tmp_path):
     assert (command("diff", "ok.pt", "ok.pt").returncode, command("diff", "bad.pt", "ok.pt").returncode) == (0, 2)
     torch.save({"code": outcome}, tmp_path / "c.pt")
     assert "safe loader" in command("diff", "a.pt", "c.pt").stderr
+
+
+def test_what_a_plain_array_would_lose_is_not_passed():
+    masked, plain = np.ma.array([1.0, 2.0], mask=[0, 1]), np.ma.array([1.0, 2.0])
+    assert outcome(lastbit.assert_close, masked, plain) is AssertionError
+    assert lastbit.diff(masked, masked.copy()) and lastbit.diff(plain, [1, 2.0])
+    for pair in ((masked, plain), ([2**60, 1.5], [2**60 + 1, 1.5]), ([2**63, -1], [2**63 + 1, -1])):
+        with pytest.raises(lastbit.Error):
+            lastbit.diff(*pair)

@@ -114,6 +114,22 @@ def test_short_unaligned_and_unlike_arrays_are_tried():
         verdict(is_ragged, call="f(x)")
 
 
+def test_jax_gets_a_few_ragged_lengths():
+    lengths = set()
+
+    def verdict(wrong_from, **options):
+        @jax.jit
+        def target(x):
+            lengths.add(len(x))
+            return x.at[wrong_from(len(x)) :].multiply(-1)
+
+        return lastbit.sweep(target, fn="x", range=(1, 1.01), limit="cr", **options).verdict
+
+    assert verdict(lambda n: n) == "pass" and len(lengths) < 20
+    assert verdict(lambda n: n // 8 * 8) == verdict(lambda n: n // 1024 * 1024 or n) == "fail"
+    assert verdict(lambda n: n // 8 * 8, call="whole(8)") == "pass"
+
+
 def test_a_search_tries_the_callables_own_constants():
     def target(x):
         return np.where(x == 1.2345678912345, 0, np.sqrt(x))

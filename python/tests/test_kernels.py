@@ -41,3 +41,12 @@ def test_a_read_past_the_end_meets_nan():
         return x.sum() + 0 * np.lib.stride_tricks.as_strided(x, [len(x) + 1])[-1]
 
     assert lastbit.audit(np.sum, 30) and not lastbit.audit(overreading, 30)
+
+
+def test_a_kernel_that_changes_its_input_fails():
+    result = lastbit.audit(lambda a, b: (a @ b, a.__imul__(2))[0], (5, 7, 101))
+    assert not result and "input-changed" in str(result.to_dict())
+
+
+def test_a_librarys_other_sums_are_sums():
+    assert lastbit.reveal(np.nansum, 101)

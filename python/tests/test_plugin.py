@@ -47,8 +47,24 @@ def test_a_limit_whose_test_has_gone_fails_the_run(pytester, workers):
     if not workers:
         for gone in ("", "@pytest.mark.skip\n" + broken, "def test_half(ulp): pass"):
             assert status(gone) == status(gone, ".") == status(gone, "test_a.py") == 1
+        assert status("pytest.skip('later', allow_module_level=True)\n" + test) == 1
+        assert status("def test_half(ulp):\n    pytest.skip('later')") == 1
+        assert status("def test_half(ulp):\n    if ulp:\n        pytest.skip('no GPU')") == 0
         assert status(test, "-o", "python_files=test_b.py") == 1
         for choice in (["test_b.py"], ["--ignore=test_a.py"], ["-k", "other"], ["test_b.py::test_other"]):
             assert status(broken, *choice) == 0
         assert status("pytest.importorskip('absent')\n" + test) == 0
     assert status("", "--lastbit-raise=test_a.py::test_half", "--lastbit-reason=gone") == status("") == 0
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")], ids=["alone", "xdist"])
+def test_a_limit_that_the_settings_deselect_is_not_passed_over_in_silence(pytester, workers):
+    def run(addopts, *args):
+        pytester.makeini(f"[pytest]\naddopts = {addopts}")
+        result = pytester.runpytest("-p", "no:cacheprovider", "--assert=plain", *workers, *args)
+        return result.ret, "test_cube was not checked" in result.stdout.str()
+
+    pytester.makepyfile(test_a=TEST.replace("(1, 2)", "(1, 1.001)"))
+    assert run("", "--lastbit-lock") == run("", "--deselect=test_a.py::test_cube") == (0, False)
+    assert run("-k other") == (0, True)
+    assert run("--deselect test_a.py::test_cube") == (1, False)

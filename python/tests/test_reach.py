@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -82,7 +83,9 @@ def test_what_a_library_wraps_is_reached(make):
 
 
 def test_code_that_cannot_be_seen_has_no_digest():
-    assert Reach(lambda x: eval("x")).digest(with_data=True) == b""
+    aliased = np.genfromtxt
+    for target in (lambda x: eval("x"), lambda x: x * float(Path("k").read_text()), lambda x: x * aliased("k")):
+        assert Reach(target).digest(with_data=True) == b""
 
 
 def test_resume_does_the_work_again_after_a_helper_changed(command, tmp_path, monkeypatch):
