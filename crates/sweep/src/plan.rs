@@ -64,8 +64,10 @@ impl Job<'_> {
         !self.inputs.are_few() || (self.quick && self.inputs.count() > MAX_QUICKLY_EXHAUSTIVE)
     }
 
+    /// Inputs that fit in one call cost no more than fewer would, so any count covers them.
     fn is_short_of_inputs(&self) -> bool {
-        matches!(self.budget, Some(Budget::Inputs(count)) if (count as f64) < self.inputs.count())
+        let block = self.subject.target.needs().block as u64;
+        matches!(self.budget, Some(Budget::Inputs(count)) if (count.max(block) as f64) < self.inputs.count())
     }
 
     /// How long it may take.

@@ -187,7 +187,8 @@ fn what_is_no_result_is_named_and_nothing_is_lost() {
     project.refuses("report one.json notes.txt -o kept.html", &["notes.txt", "--json"]);
     project.refuses("report odd.json", &["odd.json", "no measurement"]);
     project.refuses("report one.json -o one.svg", &["no picture"]);
-    project.refuses("report one.json -o one.json", &[".html"]);
+    project.refuses("report one.json -o one.json", &["overwrite"]);
+    project.refuses("report one.json -o two.json", &[".html"]);
     project.refuses("merge --html one.json one.json", &[".html"]);
     project.refuses("sweep expf --html nowhere/a.html", &["cannot write"]);
     project.refuses("list --html a.html", &["no page"]);
