@@ -38,6 +38,10 @@ pub(super) fn request(options: &SweepArgs, judging: &Judging, target: &str) -> R
 
 pub(super) fn work(options: &SweepArgs, order: &Order, board: &Board) -> Result<(), String> {
     let (mut target, level) = (&options.targets[order.task.target], Level::chosen()?);
+    let takes_device = |target: &String| Backend::of(target).is_some() || target.starts_with("py:");
+    if options.device.is_some() && !options.targets.iter().chain(&options.against).any(takes_device) {
+        return Err("it runs on no device; drop --device, or name a device's function, as in cuda:exp".into());
+    }
     let survey = surveyed(target);
     let own_spec = survey.map(|backend| backend.specification(options.device.as_deref())).transpose()?;
     let mut judging = options.rule.judging(own_spec)?;

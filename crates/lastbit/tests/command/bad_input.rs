@@ -30,6 +30,7 @@ fn mistakes_name_their_cause() {
         ("sweep expf --range y=0..1", &["takes x"]),
         ("sweep expf --limit -1", &["from 0 to"]),
         ("sweep expf --limit one", &["`cr`"]),
+        ("sweep expf --device cuda", &["no device"]),
         ("sweep expf --budget 10", &["10s"]),
         ("sweep nowhere.so:expf", &["cannot load", "nowhere.so"]),
         ("sweep nowhere.c:f --fn exp", &["cannot read nowhere.c"]),
