@@ -48,25 +48,38 @@ impl Target for Native {
     }
 }
 
+/// Stores each slot's result. A loop around one call is a tenth slower whenever it happens to span two cache lines,
+/// so this one makes four.
+#[inline(always)]
+fn store_each<T>(results: &mut [T], result: impl Fn(usize) -> T) {
+    let (fours, rest) = results.as_chunks_mut::<4>();
+    for (first, four) in (0..).step_by(4).zip(fours.iter_mut()) {
+        four[0] = result(first);
+        four[1] = result(first + 1);
+        four[2] = result(first + 2);
+        four[3] = result(first + 3);
+    }
+    (4 * fours.len()..).zip(rest).for_each(|(slot, own)| *own = result(slot));
+}
+
 /// # Safety
 /// `address` is a C function from `args.len()` values of `T` to one.
 unsafe fn call_each<T: Pod>(address: usize, args: &[Column], results: &mut [T]) {
-    let arg = |place: usize| args[place.min(args.len() - 1)].values::<T>().iter().copied();
+    let [x, y, z] = [0, 1, 2].map(|place| &args[place.min(args.len() - 1)].values::<T>()[..results.len()]);
     // SAFETY: the caller vouches for the signature.
     unsafe {
         match args.len() {
             1 => {
                 let function: extern "C" fn(T) -> T = transmute_copy(&address);
-                results.iter_mut().zip(arg(0)).for_each(|(result, x)| *result = function(x));
+                store_each(results, |slot| function(x[slot]));
             }
             2 => {
                 let function: extern "C" fn(T, T) -> T = transmute_copy(&address);
-                results.iter_mut().zip(arg(0).zip(arg(1))).for_each(|(result, (x, y))| *result = function(x, y));
+                store_each(results, |slot| function(x[slot], y[slot]));
             }
             _ => {
                 let function: extern "C" fn(T, T, T) -> T = transmute_copy(&address);
-                let tuples = arg(0).zip(arg(1)).zip(arg(2));
-                results.iter_mut().zip(tuples).for_each(|(result, ((x, y), z))| *result = function(x, y, z));
+                store_each(results, |slot| function(x[slot], y[slot], z[slot]));
             }
         }
     }

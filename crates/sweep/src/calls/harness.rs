@@ -155,6 +155,7 @@ impl Buffers {
     }
 
     /// Where its last call wrote but should not have, in words that follow "it".
+    #[allow(clippy::unnecessary_cast)]
     fn stray_write(&self, table: &[Entry], call: &[u32]) -> Option<(CallKind, String)> {
         let names = ["the first argument's", "the second argument's", "the third argument's", "the results'"];
         let words = |buffer: usize, index: isize| format!("wrote at index {index} of {} array", names[buffer]);
@@ -163,8 +164,11 @@ impl Buffers {
         let mut kept =
             self.args.iter().enumerate().filter(|_| self.needs.array.is_some_and(|own| !own.may_change_inputs));
         let changed = kept.find_map(|(buffer, column)| {
-            let is_changed = |(slot, &input): (usize, &u32)| column.get(slot) != table[input as usize].args[buffer];
-            Some(words(buffer, call.iter().enumerate().position(is_changed)? as isize))
+            let changed = with_word!(column, Word => {
+                let is_changed = |(&word, &input): (&Word, &u32)| word != table[input as usize].args[buffer] as Word;
+                column.values::<Word>().iter().zip(call).position(is_changed)
+            });
+            Some(words(buffer, changed? as isize))
         });
         outside.map(|cause| (CallKind::OutOfBounds, cause)).or(changed.map(|cause| (CallKind::InputChanged, cause)))
     }

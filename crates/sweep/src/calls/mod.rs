@@ -183,6 +183,8 @@ impl Pass<'_, '_> {
         let width = self.width();
         let (classes, ordinary) = (&self.pool.classes, &self.pool.ordinary);
         let positions = (MIXED_RESULTS / (classes.len().pow(2) * width)).clamp(1, width);
+        // An array's lanes are too many for every position anyway.
+        let positions = if self.needs.array.is_some() { positions.min(2) } else { positions };
         let mut planned = Vec::new();
         for (&odd, &others) in classes.iter().flat_map(|odd| classes.iter().map(move |others| (odd, others))) {
             let is_main = ordinary.contains(&odd) || ordinary.contains(&others);

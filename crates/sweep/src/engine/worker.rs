@@ -18,7 +18,7 @@ const BATCH: usize = 2048;
 /// How long past a time budget the ragged and mixed calls may go on. They take a few milliseconds for most targets.
 const CALLS_GRACE: Duration = Duration::from_secs(1);
 /// The fewest and the most inputs that those calls sample. Between them it is a sixteenth of the sweep's.
-const SAMPLED_IN_CALLS: [u64; 2] = [1 << 16, 1 << 19];
+const SAMPLED_IN_CALLS: [u64; 2] = [1 << 16, 1 << 18];
 
 struct Worker<'a, R> {
     shared: &'a Shared<'a>,

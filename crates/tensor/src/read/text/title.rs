@@ -165,10 +165,9 @@ pub(super) fn difference<'a>(
     let data = || first_unlike(kept(&holds_data), |title| words(&title.text).collect::<Vec<_>>());
 
     let settings = || {
-        let [own, other] =
-            kept(&|side, title| !is_common(side, title) && !(has_number(&title.text) && title.states(shape))).map(
-                |titles| titles.into_iter().filter_map(|title| Some((title, title.setting()?))).collect::<Vec<_>>(),
-            );
+        let states_shape = |title: &Title| has_number(&title.text) && title.states(shape);
+        let [own, other] = kept(&|side, title| !is_common(side, title) && !states_shape(title))
+            .map(|titles| titles.into_iter().filter_map(|title| Some((title, title.setting()?))).collect::<Vec<_>>());
         let named = |all: &[(&'a Title, (String, Vec<&str>))], name: &str| {
             all.iter().filter(|(_, (own, _))| own == name).map(|(title, _)| *title).collect::<Vec<_>>()
         };
