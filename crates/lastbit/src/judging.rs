@@ -30,6 +30,7 @@ impl Judging {
     }
 
     /// The direction that a symbol rounds in: as the specification says of its name, or else as was given.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub fn rounding(&self, symbol: Option<&str>) -> Rounding {
         self.spec.as_ref().and_then(|spec| spec.rounding(symbol)).unwrap_or(self.given.mode.rounding)
     }
