@@ -28,7 +28,9 @@ const SUBJECTS: [(&str, &str, &str); 12] = [
 ];
 
 /// These give what C leaves undefined one meaning, so that the labeller and lastbit see the same function.
-const FLAGS: [&str; 5] = ["-O2", "-w", "-fwrapv", "-fno-strict-aliasing", "-ftrivial-auto-var-init=pattern"];
+/// A constant index past a local array has no such meaning, and does not compile.
+const FLAGS: [&str; 5] =
+    ["-O2", "-Werror=array-bounds", "-fwrapv", "-fno-strict-aliasing", "-ftrivial-auto-var-init=pattern"];
 const LIBRARY: [&str; 3] = ["-shared", "-fPIC", "-Wl,--build-id=none,--strip-all"];
 
 fn beside(name: &str) -> PathBuf {
