@@ -1,7 +1,7 @@
 # Rust 1.95 or later comes from rustup; the rest is installed here, on Debian and its kin.
 
 BUILD_PACKAGES := build-essential m4
-TEST_PACKAGES := $(BUILD_PACKAGES) libsleef-dev libopenblas-dev libblis-dev clang python3-pip python3-venv git chromium \
+TEST_PACKAGES := $(BUILD_PACKAGES) libsleef-dev libopenblas-dev libblis-dev musl clang python3-pip python3-venv git chromium \
 	pocl-opencl-icd ocl-icd-libopencl1 mesa-vulkan-drivers libvulkan1 qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 CARGO := $(shell command -v cargo || echo $(HOME)/.cargo/bin/cargo)
 
