@@ -1,6 +1,7 @@
 //! Python callables as targets. A callable only ever sees copies, so it may keep them.
 
 use crate::{bridge, words};
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
@@ -45,7 +46,7 @@ fn call(
     shows_writes: bool,
     sizes: [usize; 4],
     results: &mut [u8],
-) -> Result<f64, String> {
+) -> Result<f64> {
     let attached = |py: Python| {
         let copies = inputs.iter().map(|(bytes, offset)| placed_copy(py, bytes, *offset)).collect::<PyResult<Vec<_>>>();
         let stored = copies.and_then(|copies| {
@@ -62,15 +63,15 @@ fn call(
     fenv::standard(|| Python::attach(attached))
 }
 
-fn attribute<T: for<'a, 'py> FromPyObject<'a, 'py>>(adapter: &Bound<PyAny>, name: &str) -> Result<T, String> {
+fn attribute<T: for<'a, 'py> FromPyObject<'a, 'py>>(adapter: &Bound<PyAny>, name: &str) -> Result<T> {
     adapter
         .getattr(name)
         .ok()
         .and_then(|value| value.extract().ok())
-        .ok_or(format!("internal error: its adapter has no {name}"))
+        .ok_or_else(|| Error::usage(format!("internal error: its adapter has no {name}")))
 }
 
-fn origin(adapter: &Bound<PyAny>) -> Result<Origin, String> {
+fn origin(adapter: &Bound<PyAny>) -> Result<Origin> {
     Ok(vec![("arrays", attribute(adapter, "origin")?)])
 }
 
@@ -96,7 +97,7 @@ impl Target for Elementwise {
         self.constants.clone()
     }
 
-    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+    fn instance(&self) -> Result<Box<dyn Instance + '_>> {
         // SAFETY: the interpreter is running. The state is left detached, and only this thread's `drop` takes it up again.
         let (state, thread) = unsafe { (ffi::PyGILState_Ensure(), ffi::PyEval_SaveThread()) };
         Ok(Box::new(Calling { target: self, state, thread }))
@@ -121,7 +122,7 @@ impl Drop for Calling<'_> {
 }
 
 impl Instance for Calling<'_> {
-    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()> {
         // A column may be unaligned on purpose.
         let columns = args.iter_mut().map(|column| column.bytes_mut(len));
         let placed = columns.map(|bytes| (bytes.as_ptr().addr() % 64, bytes));
@@ -138,17 +139,11 @@ struct Product {
 }
 
 impl Kernel for Product {
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<(), String> {
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<()> {
         self.timed(shape, matrices, scale, 1).map(drop)
     }
 
-    fn timed(
-        &mut self,
-        Shape { m, n, k }: Shape,
-        [a, b, c]: [&mut [u8]; 3],
-        _: [f64; 2],
-        repeats: u32,
-    ) -> Result<f64, String> {
+    fn timed(&mut self, Shape { m, n, k }: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2], repeats: u32) -> Result<f64> {
         let [input, output] = self.formats.map(Format::bytes);
         let inputs = [&mut a[..m * k * input], &mut b[..if self.is_sum { 0 } else { k * n * input }]];
         // A BLAS may sum in another order at another alignment, so that is always the same.
@@ -159,7 +154,7 @@ impl Kernel for Product {
             [m, n, k, repeats as usize],
             &mut c[..m * n * output],
         )
-        .map_err(|cause| format!("it {cause} at the shape {m}x{n}x{k}"))
+        .map_err(|cause| Error::usage(format!("it {cause} at the shape {m}x{n}x{k}")))
     }
 }
 
@@ -169,18 +164,19 @@ impl Scheme for Callables {
         Some(Named { functions: vec![crate::catalogued(&name)?.0], format: None, is_standard: false })
     }
 
-    fn open(&self, what: &str, request: &Request) -> Result<Subject<'static>, String> {
+    fn open(&self, what: &str, request: &Request) -> Result<Subject<'static>> {
         let (declared, call) = ArrayNeeds::declared(request.call.as_deref().unwrap_or_default())?;
         if !call.trim().is_empty() || request.abi.is_some() || !request.cflags.trim().is_empty() {
-            return Err("a Python callable takes whole arrays; drop --abi and --cflags, and keep only whole() and aligned() in --call".into());
+            return Err(Error::usage(
+                "a Python callable takes whole arrays; drop --abi and --cflags, and keep only whole() and aligned() in --call",
+            ));
         }
         Python::attach(|py| {
             let known: Option<String> = bridge(py, "recognise", (what,))?.extract().ok();
-            let text = request
-                .function
-                .clone()
-                .or(known)
-                .ok_or("its name does not say what it computes; add --fn, or fn= in Python")?;
+            let text =
+                request.function.clone().or(known).ok_or_else(|| {
+                    Error::usage("its name does not say what it computes; add --fn, or fn= in Python")
+                })?;
             let format = request.format.unwrap_or(Format::F32);
             let function = Function::new(&text, format, request.rounding)?;
             let signature = Signature::of(&function, format, request.from);
@@ -198,7 +194,7 @@ impl Scheme for Callables {
             // It has no digest if some of its code could not be seen.
             let code = Some(attribute::<Vec<u8>>(&adapter, "code")?).filter(|code| !code.is_empty());
             let (origin, code) =
-                (origin(&adapter)?, code.map(|code| lastbit_targets::digest(&code)).unwrap_or_default());
+                (origin(&adapter)?, code.map(|code| lastbit_system::digest(&code)).unwrap_or_default());
             let constants = attribute(&adapter, "constants")?;
             Ok(Subject {
                 name: format!("py:{what}"),
@@ -210,7 +206,7 @@ impl Scheme for Callables {
         })
     }
 
-    fn open_kernel(&self, what: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
+    fn open_kernel(&self, what: &str, request: &KernelRequest) -> Result<KernelSubject<'static>> {
         let input = request.format.unwrap_or(Format::F32);
         let formats @ [input, output] = kernel_formats([input, request.out_format.unwrap_or(input)])?;
         Python::attach(|py| {

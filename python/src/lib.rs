@@ -4,6 +4,7 @@ mod callable;
 mod tensors;
 
 use lastbit::cli::{Host, Session};
+use lastbit_error::{Error, Result};
 use pyo3::prelude::*;
 use std::ffi::OsString;
 use std::sync::Arc;
@@ -67,11 +68,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
 }
 
 /// Calls a function of the package's `_bridge` module. An error is the exception's text.
-fn bridge<'py>(
-    py: Python<'py>,
-    name: &str,
-    args: impl pyo3::call::PyCallArgs<'py>,
-) -> Result<Bound<'py, PyAny>, String> {
+fn bridge<'py>(py: Python<'py>, name: &str, args: impl pyo3::call::PyCallArgs<'py>) -> Result<Bound<'py, PyAny>> {
     py.import("lastbit._bridge").and_then(|module| module.call_method1(name, args)).map_err(|error| words(py, &error))
 }
 

@@ -1,7 +1,8 @@
 //! Arrays as tensors, without a copy, and torch's files.
 
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
-use lastbit_report::DiffReport;
+use lastbit_schema::DiffReport;
 use lastbit_targets::fenv;
 use lastbit_tensor::{Element, Side, Tensor, Tolerance, TorchValue, compare};
 use pyo3::buffer::PyUntypedBuffer;
@@ -12,7 +13,7 @@ use std::path::Path;
 /// A buffer, and the name of its elements' type.
 type Given<'py> = (Bound<'py, PyAny>, String);
 
-fn element(name: &str) -> Result<Element, String> {
+fn element(name: &str) -> Result<Element> {
     let bits = name.strip_prefix(['i', 'u']).and_then(|bits| bits.parse::<usize>().ok());
     bits.map_or_else(
         || name.parse().map(Element::Float),
@@ -20,7 +21,7 @@ fn element(name: &str) -> Result<Element, String> {
     )
 }
 
-fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>, String> {
+fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>> {
     let (element, size, shape) = (element(name)?, buffer.item_size() as isize, buffer.shape());
     if buffer.item_count() == 0 || buffer.is_c_contiguous() {
         let start = if buffer.len_bytes() == 0 { std::ptr::dangling() } else { buffer.buf_ptr().cast_const().cast() };
@@ -35,7 +36,7 @@ fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>, Str
         || buffer.suboffsets().is_some()
         || buffer.strides().iter().any(|stride| stride % size != 0)
     {
-        return Err("its strides are not whole elements".into());
+        return Err(Error::usage("its strides are not whole elements"));
     }
     let reaches = || shape.iter().zip(buffer.strides()).map(|(&len, &stride)| (len as isize - 1) * stride);
     let (back, forth) =
@@ -50,7 +51,7 @@ fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>, Str
 fn with_tensors<'py, T: Send>(
     py: Python,
     given: impl IntoIterator<Item = Given<'py>>,
-    body: impl FnOnce(Vec<Tensor>, Level) -> Result<T, String> + Send,
+    body: impl FnOnce(Vec<Tensor>, Level) -> Result<T> + Send,
 ) -> PyResult<T> {
     let buffers =
         given.into_iter().map(|(own, name)| Ok((PyUntypedBuffer::get(&own)?, name))).collect::<PyResult<Vec<_>>>()?;
@@ -102,14 +103,16 @@ pub fn diff<'py>(
             tensors.into_iter().zip(["actual", "expected", "truth"]).map(|(own, name)| Side::of(own, name)).collect();
         let report =
             DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], sides.get(2), tolerance, level)?);
-        Ok((report.to_string(), lastbit_report::Document::new(vec![report]).to_string()))
+        Ok((report.to_string(), lastbit_schema::Document::new(vec![report]).to_string()))
     })
 }
 
-pub fn read_torch(path: &Path) -> Result<Vec<(String, TorchValue)>, String> {
+pub fn read_torch(path: &Path) -> Result<Vec<(String, TorchValue)>> {
     Python::attach(|py| {
         let found: Vec<(String, String, Vec<usize>, Bound<pyo3::types::PyBytes>)> =
-            crate::bridge(py, "read_torch", (path,))?.extract().map_err(|error: PyErr| error.to_string())?;
+            crate::bridge(py, "read_torch", (path,))?
+                .extract()
+                .map_err(|error: PyErr| Error::usage(error.to_string()))?;
         found
             .into_iter()
             .map(|(name, kind, shape, bytes)| {

@@ -1,6 +1,7 @@
 //! The table of formats, and what follows from a row of it.
 
 use crate::{hex_float, names, pow2};
+use lastbit_error::{Error, Result};
 use std::{fmt, str::FromStr};
 
 /// Which bit patterns are not ordinary numbers.
@@ -287,9 +288,9 @@ impl fmt::Debug for Format {
 }
 
 impl FromStr for Format {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self> {
         // `torch.float16` and `np.float16` name the same thing as `float16`.
         let name = text.trim().rsplit('.').next().unwrap_or(text).to_lowercase();
         let found = Format::ALL.iter().find(|format| format.0.names.contains(&name.as_str()));
@@ -358,9 +359,9 @@ impl Type {
 }
 
 impl FromStr for Type {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self> {
         if text == Type::Int.name() { Ok(Type::Int) } else { text.parse().map(Type::Float) }
     }
 }

@@ -1,5 +1,7 @@
 //! Names that a user typed: looking them up, and showing them.
 
+use lastbit_error::{Error, Result};
+
 /// The candidate nearest to `typed`, if any is near enough to be a likely slip.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
@@ -15,22 +17,25 @@ fn common_prefix(a: &str, b: &str) -> usize {
     a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
 }
 
-/// The message for an unknown function or format, with the nearest known name.
-pub fn unknown<'a>(what: &str, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    match nearest(typed, candidates) {
+/// The error for an unknown function or format, with the nearest known name.
+pub fn unknown<'a>(what: &str, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Error {
+    Error::usage(match nearest(typed, candidates) {
         Some(name) => format!("unknown {what} `{typed}`; did you mean `{name}`?"),
         None => format!("unknown {what} `{typed}`; `lastbit list` shows them all"),
-    }
+    })
 }
 
 /// Finds `typed` among a few named choices, in any letter case.
-pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result<T, String> {
+pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result<T> {
     let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim()));
-    found.map(|&(_, choice)| choice).ok_or_else(|| {
-        let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
-        let hint = nearest(typed, names.iter().copied()).map(|name| format!("did you mean `{name}`? "));
-        format!("unknown {what} `{typed}`; {}choose from {}", hint.unwrap_or_default(), names.join(", "))
-    })
+    let names = || choices.iter().map(|&(name, _)| name).collect::<Vec<_>>();
+    found.map(|&(_, choice)| choice).ok_or_else(|| unknown_choice(what, typed, &names()))
+}
+
+/// The error for a name that is none of a few, which lists them.
+pub fn unknown_choice(what: &str, typed: &str, names: &[&str]) -> Error {
+    let hint = nearest(typed, names.iter().copied()).map(|name| format!("did you mean `{name}`? "));
+    Error::usage(format!("unknown {what} `{typed}`; {}choose from {}", hint.unwrap_or_default(), names.join(", ")))
 }
 
 /// A user's text, so that it stays one line of text in Markdown, even in a table.

@@ -2,6 +2,7 @@
 
 use crate::format::{Format, Specials};
 use crate::names;
+use lastbit_error::{Error, Result};
 use std::str::FromStr;
 
 /// The four rounding directions of IEEE 754.
@@ -35,9 +36,9 @@ impl Rounding {
 }
 
 impl FromStr for Rounding {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self> {
         names::choose("rounding mode", text, &Self::ALL)
     }
 }

@@ -1,6 +1,7 @@
 //! Running one branch-free loop with the widest vectors that this CPU has, chosen at run time.
 
 use crate::names;
+use lastbit_error::{Error, Result};
 
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +50,7 @@ impl Level {
     }
 
     /// The widest level, or the one that the environment variable `LASTBIT_SIMD` names.
-    pub fn chosen() -> Result<Level, String> {
+    pub fn chosen() -> Result<Level> {
         let levels = Level::available();
         match std::env::var("LASTBIT_SIMD") {
             Ok(name) if !name.is_empty() => names::choose("LASTBIT_SIMD level for this CPU", &name, &levels),

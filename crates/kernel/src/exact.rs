@@ -8,6 +8,7 @@ use crate::recipe::arithmetic::{Arithmetic, Seed};
 use crate::recipe::rule::{Rule, Split};
 use crate::recipe::{Order, Recipe, Way};
 use crate::replay::{Replay, share};
+use lastbit_error::Result;
 use lastbit_float::simd::Level;
 use lastbit_float::{ExactSum, Format, Rounding, odd_sum, pow2, two_sum, vectorised};
 use lastbit_targets::{Kernel, Layout, Shape, fenv};
@@ -33,7 +34,7 @@ pub(crate) fn in_double(
     [a, b]: [&[f64]; 2],
     threads: usize,
     level: Level,
-) -> Result<Vec<f64>, String> {
+) -> Result<Vec<f64>> {
     let rule = Rule { splits: vec![Split::Blocks(BLOCK)], ..Rule::chain(true, Format::F64) };
     let order = Order { way: Way::Rule(rule), seed: Seed::Output, epilogue: None };
     let recipe = Recipe::uniform(Arithmetic::plain(inputs, Format::F64, Format::F64), order);
@@ -101,7 +102,7 @@ pub fn exact_product(
     [a, b]: [&[f64]; 2],
     threads: usize,
     level: Level,
-) -> Result<Exact, String> {
+) -> Result<Exact> {
     let Shape { m, n, k } = shape;
     fenv::standard(|| {
         // NaN marks what is in doubt.

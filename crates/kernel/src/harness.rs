@@ -1,6 +1,7 @@
 //! How a kernel is called: what its user declares, who watches each call, and which calls have crashed before.
 
 use crate::matrix::{ALIGNMENT, Position};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_targets::Shape;
 use serde::{Deserialize, Serialize};
@@ -63,12 +64,22 @@ pub enum Stop {
     /// It does something that no recipe describes.
     Refused(String),
     /// It could not be run.
-    Failed(String),
+    Failed(Error),
 }
 
-impl From<String> for Stop {
-    fn from(cause: String) -> Stop {
+impl From<Error> for Stop {
+    fn from(cause: Error) -> Stop {
         Stop::Failed(cause)
+    }
+}
+
+impl From<Stop> for Error {
+    fn from(stop: Stop) -> Error {
+        match stop {
+            Stop::Faulty(fault) => Error::target(fault.to_string()),
+            Stop::Refused(reason) => Error::unmatched(reason),
+            Stop::Failed(error) => error,
+        }
     }
 }
 
@@ -82,17 +93,18 @@ impl std::fmt::Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Stop::Faulty(fault) => fault.fmt(f),
-            Stop::Refused(words) | Stop::Failed(words) => f.write_str(words),
+            Stop::Refused(words) => f.write_str(words),
+            Stop::Failed(error) => error.fmt(f),
         }
     }
 }
 
 /// Tells a fault, which is a verdict, from a failure to run.
-pub(crate) fn verdict<T>(outcome: Result<T, Stop>) -> Result<Result<T, Fault>, String> {
+pub(crate) fn verdict<T>(outcome: Result<T, Stop>) -> Result<Result<T, Fault>> {
     match outcome {
         Ok(value) => Ok(Ok(value)),
         Err(Stop::Faulty(fault)) => Ok(Err(fault)),
-        Err(stop) => Err(stop.to_string()),
+        Err(stop) => Err(stop.into()),
     }
 }
 
@@ -226,7 +238,7 @@ pub struct Crash {
 pub struct Harness<'a> {
     pub declared: Declared,
     /// Told of each call before it, and None after it. It may stop the work with an error.
-    pub watch: &'a dyn Fn(Option<Call>) -> Result<(), String>,
+    pub watch: &'a dyn Fn(Option<Call>) -> Result<()>,
     /// Whether a supervisor survives a crash. If not, nothing is tried whose only sign would be one.
     pub is_supervised: bool,
     /// Each is reported in place of calling that kernel at that shape again.

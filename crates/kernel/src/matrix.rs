@@ -1,5 +1,6 @@
 //! A matrix in a format and a layout, with margins that show a read or a write out of bounds.
 
+use lastbit_error::Result;
 use lastbit_float::{Format, Mode, Type};
 use lastbit_targets::{Column, Guarded, with_word};
 use std::ops::Range;
@@ -66,7 +67,7 @@ pub(crate) struct Matrix {
 
 impl Matrix {
     /// For a kernel under test: aligned, between margins of NaN, in guarded memory.
-    pub fn guarded(format: Format, rows: usize, columns: usize, transposed: bool) -> Result<Matrix, String> {
+    pub fn guarded(format: Format, rows: usize, columns: usize, transposed: bool) -> Result<Matrix> {
         let bytes = rows * columns * format.bytes();
         let store = Store::Guarded(Guarded::new(bytes + 2 * (bytes.min(MAX_SLACK) + 16 * MARGIN))?);
         let start = Matrix::middle(&store, bytes);

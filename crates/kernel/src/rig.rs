@@ -5,6 +5,7 @@
 use crate::harness::{Call, Fault, Harness, OPERANDS, Placement, Stage, Stop};
 use crate::matrix::{ALIGNMENT, Matrix};
 use crate::recipe::Recipe;
+use lastbit_error::{Error, Result};
 use lastbit_float::Random;
 use lastbit_targets::{Kernel, KernelSubject, Operation, Shape};
 
@@ -43,7 +44,7 @@ fn physical_memory() -> u128 {
 /// A, B and C.
 pub(crate) type Operands = (Matrix, Option<Matrix>, Matrix);
 
-fn operands(subject: &KernelSubject, Shape { m, n, k }: Shape) -> Result<Operands, String> {
+fn operands(subject: &KernelSubject, Shape { m, n, k }: Shape) -> Result<Operands> {
     let &KernelSubject { input, output, layout, operation, .. } = subject;
     let b = (operation != Operation::Sum).then(|| Matrix::guarded(input, k, n, layout.0[1])).transpose()?;
     Ok((Matrix::guarded(input, m, k, layout.0[0])?, b, Matrix::guarded(output, m, n, false)?))
@@ -56,11 +57,11 @@ impl<'a, 'b> Rig<'a, 'b> {
         let needed = [m * k, k * n, m * n].into_iter().map(|count| count as u128).sum::<u128>()
             * (subject.input.bytes() + OVERHEAD) as u128;
         if needed > physical_memory() {
-            return Err(Stop::Failed(format!(
+            return Err(Stop::Failed(Error::usage(format!(
                 "the shape {shape} needs {} GiB, and this machine has {}; choose a smaller one",
                 needed >> 30,
                 physical_memory() >> 30
-            )));
+            ))));
         } else if let Some(fault) = harness.known_fault(call) {
             return Err(fault.into());
         }
@@ -69,7 +70,7 @@ impl<'a, 'b> Rig<'a, 'b> {
     }
 
     /// Another set of buffers like its own.
-    pub fn spare_operands(&self) -> Result<Operands, String> {
+    pub fn spare_operands(&self) -> Result<Operands> {
         operands(self.subject, self.shape)
     }
 
@@ -151,17 +152,11 @@ impl<'a, 'b> Rig<'a, 'b> {
 
     /// Calls the kernel, or another of the same formats and layout, `repeats` times with no checks.
     /// Gives the seconds of each.
-    pub fn time(&mut self, other: Option<&mut dyn Kernel>, repeats: u32) -> Result<f64, String> {
+    pub fn time(&mut self, other: Option<&mut dyn Kernel>, repeats: u32) -> Result<f64> {
         self.call(other, Stage::Unjudged, [1.0, 0.0], repeats)
     }
 
-    fn call(
-        &mut self,
-        other: Option<&mut dyn Kernel>,
-        stage: Stage,
-        scale: [f64; 2],
-        repeats: u32,
-    ) -> Result<f64, String> {
+    fn call(&mut self, other: Option<&mut dyn Kernel>, stage: Stage, scale: [f64; 2], repeats: u32) -> Result<f64> {
         (self.harness.watch)(Some(self.call.at(stage)))?;
         let kernel: &mut dyn Kernel = match other {
             Some(other) => other,
@@ -174,7 +169,7 @@ impl<'a, 'b> Rig<'a, 'b> {
     }
 
     /// A recipe as a kernel that runs where this one does.
-    pub fn replay(&self, recipe: &Recipe, threads: usize) -> Result<Box<dyn Kernel>, String> {
+    pub fn replay(&self, recipe: &Recipe, threads: usize) -> Result<Box<dyn Kernel>> {
         recipe.beside(self.subject, threads)
     }
 

@@ -6,6 +6,7 @@
 use crate::harness::Harness;
 use crate::ladder::Data;
 use crate::rig::Rig;
+use lastbit_error::{Error, Result};
 use lastbit_float::Random;
 use lastbit_targets::{Kernel, KernelSubject, Shape};
 use std::cmp::Ordering;
@@ -92,7 +93,7 @@ impl Speedup {
 }
 
 /// `run` is told which of the two to run, and gives its seconds.
-pub fn paired(pace: Pace, mut run: impl FnMut(usize) -> Result<f64, String>) -> Result<Speedup, String> {
+pub fn paired(pace: Pace, mut run: impl FnMut(usize) -> Result<f64>) -> Result<Speedup> {
     (0..2 * pace.warmups).try_for_each(|turn| run(turn % 2).map(drop))?;
     let (mut pairs, mut spent): (Vec<[f64; 2]>, f64) = (Vec::new(), 0.0);
     while pairs.len() < pace.least_pairs
@@ -109,14 +110,9 @@ pub fn paired(pace: Pace, mut run: impl FnMut(usize) -> Result<f64, String>) -> 
 }
 
 /// The rig's own kernel against another, on the same buffers. `seconds` are those of a call of each, if known.
-pub(crate) fn race(
-    rig: &mut Rig,
-    other: &mut dyn Kernel,
-    pace: Pace,
-    seconds: Option<[f64; 2]>,
-) -> Result<Speedup, String> {
+pub(crate) fn race(rig: &mut Rig, other: &mut dyn Kernel, pace: Pace, seconds: Option<[f64; 2]>) -> Result<Speedup> {
     let mut call = |side: usize, repeats: u32| rig.time(if side == 1 { Some(&mut *other) } else { None }, repeats);
-    let mut each = seconds.map_or_else(|| Ok::<_, String>([call(0, 1)?, call(1, 1)?]), Ok)?;
+    let mut each = seconds.map_or_else(|| Ok::<_, Error>([call(0, 1)?, call(1, 1)?]), Ok)?;
     // A first call is slow, and a clock is coarse.
     for side in (0..2).filter(|&side| seconds.is_none_or(|seconds| seconds[side] < 20.0 * LEAST_SAMPLE)) {
         each[side] = call(side, 1)?.min(call(side, 1)?);
@@ -138,9 +134,9 @@ pub fn time_kernels(
     data: &Data,
     pace: Pace,
     harness: Harness,
-) -> Result<Speedup, String> {
+) -> Result<Speedup> {
     // A kernel that trapped on a guard page can still be timed far from one.
-    let rig = &mut Rig::new(first, shape, Harness { crashes: &[], ..harness }).map_err(|stop| stop.to_string())?;
+    let rig = &mut Rig::new(first, shape, Harness { crashes: &[], ..harness })?;
     data.fill(rig);
     race(rig, second, pace, None)
 }

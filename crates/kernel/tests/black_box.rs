@@ -1,5 +1,6 @@
 //! Random orders, run as black boxes in plain Rust, must be revealed to the bit; what has no recipe must be refused.
 
+use lastbit_error::Result;
 use lastbit_float::{Format, Random};
 use lastbit_kernel::{Harness, Inquiry, Reach, Recipe, Revealed, Stop, follows, reveal};
 use lastbit_targets::{Kernel, KernelSubject, Layout, Operation, Shape};
@@ -8,7 +9,7 @@ use lastbit_targets::{Kernel, KernelSubject, Layout, Operation, Shape};
 struct Each<F>(F);
 
 impl<F: FnMut((usize, usize), &[f32], &[f32]) -> f32> Kernel for Each<F> {
-    fn multiply(&mut self, Shape { m, n, k }: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2]) -> Result<(), String> {
+    fn multiply(&mut self, Shape { m, n, k }: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2]) -> Result<()> {
         let at = |bytes: &[u8], place: usize| f32::from_ne_bytes(bytes.as_chunks().0[place]);
         for (flat, result) in c.as_chunks_mut().0[..m * n].iter_mut().enumerate() {
             let (row, column): (Vec<f32>, Vec<f32>) =

@@ -3,6 +3,7 @@
 mod common;
 
 use common::random_recipe;
+use lastbit_error::Result;
 use lastbit_float::Random;
 use lastbit_kernel::{Harness, Language, Recipe, follows};
 use lastbit_targets::device::cuda;
@@ -27,7 +28,7 @@ fn departure(
     (shape, layout): (Shape, Layout),
     extension: &str,
     cflags: &str,
-) -> Result<Option<String>, String> {
+) -> Result<Option<String>> {
     let (folder, (format, out_format)) = (tempfile::tempdir().unwrap(), recipe.formats());
     let file = folder.path().join(format!("kernel.{extension}"));
     std::fs::write(&file, source).unwrap();

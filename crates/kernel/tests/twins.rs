@@ -3,6 +3,7 @@
 mod common;
 
 use common::{bits, random_recipe, values};
+use lastbit_error::Result;
 use lastbit_float::simd::Level;
 use lastbit_float::{ExactSum, Format, Random};
 use lastbit_kernel::{Harness, Recipe, Replay, exact_product, follows};
@@ -15,7 +16,7 @@ fn is_followed(
     layout: Layout,
     threads: usize,
     level: Level,
-) -> Result<(), String> {
+) -> Result<()> {
     let (kernel, (input, output)) =
         (Box::new(Replay::new(replayed, layout, threads, level).unwrap()), recipe.formats());
     let mut subject = KernelSubject {

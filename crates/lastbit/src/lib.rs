@@ -23,12 +23,12 @@ mod sweep;
 pub use closure::{Function, Value};
 pub use diff::{Diff, Element};
 pub use kernel::{Kernel, Recipe};
-pub use lastbit_report::{
+pub use lastbit_schema::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Truth,
 };
-pub use lastbit_report::{Argument, Bin, Bits, Category, Clause, Criteria, Region, Run, SweepReport, Verdict, Witness};
-pub use lastbit_report::{AuditReport, Fault, Map, MapAxis, RecipeReport};
-pub use lastbit_report::{Call, CallFinding, Calls};
+pub use lastbit_schema::{Argument, Bin, Bits, Category, Clause, Criteria, Region, Run, SweepReport, Verdict, Witness};
+pub use lastbit_schema::{AuditReport, Fault, Map, MapAxis, RecipeReport};
+pub use lastbit_schema::{Call, CallFinding, Calls};
 pub use sweep::Sweep;
 
 /// Why something could not be run. Its message names the cause and the next step.

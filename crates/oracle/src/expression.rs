@@ -5,6 +5,7 @@ use crate::formula;
 use crate::graph::{Graph, Id, Node};
 use crate::interval::{Enclosure, Interval};
 use crate::primitive::Setting;
+use lastbit_error::Result;
 use lastbit_float::{Format, Rounding};
 
 const SETTING: Setting = Setting { format: Format::F64, rounding: Rounding::Nearest };
@@ -32,16 +33,16 @@ pub enum Part<'a, T> {
 
 impl Expression {
     /// Reads one.
-    pub fn new(text: &str) -> Result<Expression, String> {
+    pub fn new(text: &str) -> Result<Expression> {
         Expression::read(text, false)
     }
 
     /// Reads one whose operations must stay as they are written.
-    pub fn literal(text: &str) -> Result<Expression, String> {
+    pub fn literal(text: &str) -> Result<Expression> {
         Expression::read(text, true)
     }
 
-    fn read(text: &str, is_literal: bool) -> Result<Expression, String> {
+    fn read(text: &str, is_literal: bool) -> Result<Expression> {
         let (mut graph, lower) = (Graph::default(), text.to_lowercase());
         graph.is_literal = is_literal;
         let is_used = |name: &&str| lower.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == *name);

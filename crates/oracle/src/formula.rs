@@ -3,6 +3,7 @@
 use crate::catalogue::{self, CATALOGUE};
 use crate::graph::{Graph, Id, Node};
 use crate::interval::Interval;
+use lastbit_error::{Error, Result};
 use lastbit_float::{Real, names};
 use rug::float::Round;
 use rug::ops::Pow;
@@ -32,17 +33,19 @@ pub fn decimal_to_real(text: &str) -> Option<Option<Real>> {
 }
 
 /// Adds `text` to `graph`, and gives its node. `internal` admits the catalogue's private names.
-pub(crate) fn parse(text: &str, graph: &mut Graph, variables: &[(&str, Id)], internal: bool) -> Result<Id, String> {
+pub(crate) fn parse(text: &str, graph: &mut Graph, variables: &[(&str, Id)], internal: bool) -> Result<Id> {
     if text.len() > MAX_LENGTH {
-        return Err(format!("the formula is longer than {MAX_LENGTH} bytes"));
+        return Err(Error::usage(format!("the formula is longer than {MAX_LENGTH} bytes")));
     }
     let mut parser = Parser { rest: text, graph, variables, internal, depth: 0 };
     let root = parser.sum().and_then(|root| match parser.peek() {
         None => Ok(root),
-        Some(next) if next.is_alphanumeric() || next == '(' => Err(parser.expected("an operator such as `*`")),
-        Some(_) => Err(parser.expected("`+`, `-`, `*`, `/`, `^` or the end")),
+        Some(next) if next.is_alphanumeric() || next == '(' => {
+            Err(Error::usage(parser.expected("an operator such as `*`")))
+        }
+        Some(_) => Err(Error::usage(parser.expected("`+`, `-`, `*`, `/`, `^` or the end"))),
     });
-    root.map_err(|cause| format!("in the formula `{text}`: {cause}"))
+    root.map_err(|cause| cause.about(format!("in the formula `{text}`")))
 }
 
 struct Parser<'a> {
@@ -76,11 +79,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn chain(
-        &mut self,
-        operators: [(&str, &str); 2],
-        operand: fn(&mut Self) -> Result<Id, String>,
-    ) -> Result<Id, String> {
+    fn chain(&mut self, operators: [(&str, &str); 2], operand: fn(&mut Self) -> Result<Id>) -> Result<Id> {
         let mut left = operand(self)?;
         while let Some((_, name)) = operators.into_iter().find(|(token, _)| self.take(token)) {
             let right = operand(self)?;
@@ -89,14 +88,14 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
-    fn sum(&mut self) -> Result<Id, String> {
+    fn sum(&mut self) -> Result<Id> {
         self.chain([("+", "add"), ("-", "sub")], |parser| parser.chain([("*", "mul"), ("/", "div")], Self::signed))
     }
 
-    fn signed(&mut self) -> Result<Id, String> {
+    fn signed(&mut self) -> Result<Id> {
         self.depth += 1;
         let id = if self.depth > MAX_DEPTH {
-            return Err(format!("it is nested more than {MAX_DEPTH} deep"));
+            return Err(Error::usage(format!("it is nested more than {MAX_DEPTH} deep")));
         } else if self.take("-") {
             let inner = self.signed()?;
             self.graph.add(Node::Negate(inner))
@@ -109,7 +108,7 @@ impl<'a> Parser<'a> {
         Ok(id)
     }
 
-    fn power(&mut self) -> Result<Id, String> {
+    fn power(&mut self) -> Result<Id> {
         let base = self.atom()?;
         if !self.take("^") && !self.take("**") {
             return Ok(base);
@@ -134,11 +133,11 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn closing(&mut self) -> Result<(), String> {
-        if self.take(")") { Ok(()) } else { Err(self.expected("`)`")) }
+    fn closing(&mut self) -> Result<()> {
+        if self.take(")") { Ok(()) } else { Err(Error::usage(self.expected("`)`"))) }
     }
 
-    fn atom(&mut self) -> Result<Id, String> {
+    fn atom(&mut self) -> Result<Id> {
         match self.peek() {
             Some('(') => {
                 self.take("(");
@@ -152,7 +151,9 @@ impl<'a> Parser<'a> {
                     matches!(next, '0'..='9' | '.' | 'e' | 'E') || (after_e && matches!(next, '+' | '-'))
                 });
                 let number = parse_decimal(text).ok_or_else(|| {
-                    format!("`{text}` is not a decimal number with an exponent within ±{MAX_DECIMAL_EXPONENT}")
+                    Error::usage(format!(
+                        "`{text}` is not a decimal number with an exponent within ±{MAX_DECIMAL_EXPONENT}"
+                    ))
                 })?;
                 Ok(self.graph.add(Node::Number(number)))
             }
@@ -164,15 +165,19 @@ impl<'a> Parser<'a> {
                 match self.variables.iter().find(|(variable, _)| *variable == name) {
                     Some(&(_, id)) => Ok(id),
                     None if name == "pi" => Ok(self.graph.add(Node::Pi)),
-                    None if catalogue::find(&name).is_some() => Err(format!("`{name}` needs arguments: `{name}(x)`")),
-                    None => Err(format!("unknown name `{name}`; the variables are x, y and z, and the constant is pi")),
+                    None if catalogue::find(&name).is_some() => {
+                        Err(Error::usage(format!("`{name}` needs arguments: `{name}(x)`")))
+                    }
+                    None => Err(Error::usage(format!(
+                        "unknown name `{name}`; the variables are x, y and z, and the constant is pi"
+                    ))),
                 }
             }
-            _ => Err(self.expected("a number, a name or `(`")),
+            _ => Err(Error::usage(self.expected("a number, a name or `(`"))),
         }
     }
 
-    fn call(&mut self, name: &str) -> Result<Id, String> {
+    fn call(&mut self, name: &str) -> Result<Id> {
         let index = catalogue::find(name).ok_or_else(|| unknown_function(name))?;
         let mut args = vec![self.sum()?];
         while self.take(",") {
@@ -181,18 +186,25 @@ impl<'a> Parser<'a> {
         self.closing()?;
         let entry = &CATALOGUE[index];
         if args.len() != entry.arguments.len() {
-            return Err(format!("`{name}` takes {} argument(s), not {}", entry.arguments.len(), args.len()));
+            return Err(Error::usage(format!(
+                "`{name}` takes {} argument(s), not {}",
+                entry.arguments.len(),
+                args.len()
+            )));
         }
         if let Some(place) = entry.arguments.find('n') {
             let most = entry.max_integer.min(i32::MAX as u32);
             self.integer(args[place]).filter(|value| value.unsigned_abs() <= most).ok_or_else(|| {
-                format!("argument {} of `{name}` must be written as a whole number within ±{most}", place + 1)
+                Error::usage(format!(
+                    "argument {} of `{name}` must be written as a whole number within ±{most}",
+                    place + 1
+                ))
             })?;
         }
         Ok(self.graph.call(index, &args))
     }
 }
 
-pub(crate) fn unknown_function(name: &str) -> String {
+pub(crate) fn unknown_function(name: &str) -> Error {
     names::unknown("function", name, catalogue::public().flat_map(|entry| entry.names).copied())
 }

@@ -5,6 +5,7 @@ use crate::formula;
 use crate::graph::{Graph, Id, Node};
 use crate::interval::{Enclosure, Interval};
 use crate::primitive::Setting;
+use lastbit_error::Result;
 use lastbit_float::{Format, Rounding};
 
 /// The precisions that are tried in turn, in bits. What the last leaves open is undecided.
@@ -39,7 +40,7 @@ impl Function {
     }
 
     /// Reads a name or a formula. A few functions (`rint`, `nextafter`) depend on the results' format and rounding.
-    pub fn new(text: &str, format: Format, rounding: Rounding) -> Result<Function, String> {
+    pub fn new(text: &str, format: Format, rounding: Rounding) -> Result<Function> {
         let text = text.trim();
         let word = text.to_lowercase();
         let mut graph = Graph::default();

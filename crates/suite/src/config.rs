@@ -1,7 +1,8 @@
 //! Reading `lastbit.toml`.
 
+use lastbit_error::{Error, ErrorKind, Result};
 use lastbit_float::names;
-use lastbit_targets::{Mistake, from_toml, locate};
+use lastbit_system::{Mistake, from_toml, locate};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use toml::{Spanned, Value};
@@ -74,12 +75,12 @@ pub struct Suite {
     pub entries: Vec<Entry>,
 }
 
-fn text_of(value: &Value) -> Result<String, String> {
+fn text_of(value: &Value) -> Result<String> {
     match value {
         Value::String(text) => Ok(text.trim().into()),
         Value::Integer(_) | Value::Boolean(_) => Ok(value.to_string()),
         Value::Float(number) => Ok(number.to_string()),
-        _ => Err("write a string or a number here".into()),
+        _ => Err(Error::input("write a string or a number here")),
     }
 }
 
@@ -95,7 +96,7 @@ impl Entry {
                 value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(text_of).collect();
             let set = |values| {
                 if seen.contains(&key) {
-                    Err(format!("`{key}` is given twice"))
+                    Err(Error::input(format!("`{key}` is given twice")))
                 } else {
                     entry.set(key, values, locate(source, at))
                 }
@@ -108,15 +109,16 @@ impl Entry {
             ("target", entry.target.is_empty()),
             ("recipe", is_kernel && entry.recipe.is_none()),
         ];
-        needed
-            .iter()
-            .find(|(_, is_missing)| *is_missing)
-            .map_or(Ok(entry), |(key, _)| Err((table.span().start, format!("this entry needs a `{key}`"))))
+        needed.iter().find(|(_, is_missing)| *is_missing).map_or(Ok(entry), |(key, _)| {
+            Err((table.span().start, Error::input(format!("this entry needs a `{key}`"))))
+        })
     }
 
-    fn set(&mut self, key: &str, mut values: Vec<String>, line: usize) -> Result<(), String> {
+    fn set(&mut self, key: &str, mut values: Vec<String>, line: usize) -> Result<()> {
         match key {
-            _ if values.is_empty() => return Err(format!("`{key}` is an empty list; fill it in, or leave it out")),
+            _ if values.is_empty() => {
+                return Err(Error::input(format!("`{key}` is an empty list; fill it in, or leave it out")));
+            }
             "cc" | "cflags" | "device" => {
                 let with = |variant: &Variant, value: &String| {
                     let mut own = variant.clone();
@@ -127,7 +129,7 @@ impl Entry {
                 if self.variants.len() * values.len() > MAX_VARIANTS
                     || (1..values.len()).any(|place| values[..place].contains(&values[place]))
                 {
-                    return Err(format!("list each once, and at most {MAX_VARIANTS} combinations"));
+                    return Err(Error::input(format!("list each once, and at most {MAX_VARIANTS} combinations")));
                 }
                 self.variants = self
                     .variants
@@ -139,9 +141,9 @@ impl Entry {
                 self.settings.extend(values.into_iter().map(|value| Setting { key: key.into(), value, line }))
             }
             _ if values.len() > 1 => {
-                return Err(format!("`{key}` takes one value; for several, add an entry for each"));
+                return Err(Error::input(format!("`{key}` takes one value; for several, add an entry for each")));
             }
-            "name" if values[0].contains(char::is_control) => return Err("a name is one line of text".into()),
+            "name" if values[0].contains(char::is_control) => return Err(Error::input("a name is one line of text")),
             "name" => self.name = values.remove(0),
             "target" => self.target = values.remove(0),
             "recipe" => self.recipe = values.pop(),
@@ -158,7 +160,7 @@ impl Entry {
 
 impl Suite {
     /// An error gives its line.
-    pub fn parse(source: &str) -> Result<Suite, String> {
+    pub fn parse(source: &str) -> Result<Suite> {
         let read = || {
             let (file, mut entries): (File, Vec<Entry>) = (from_toml(source, VERSION)?, Vec::new());
             let mut taken = std::collections::HashSet::new();
@@ -167,12 +169,17 @@ impl Suite {
             {
                 let entry = Entry::read(table, is_kernel, source)?;
                 if !taken.insert(entry.name.clone()) {
-                    return Err((table.span().start, format!("another entry is named `{}` too", entry.name)));
+                    return Err((
+                        table.span().start,
+                        Error::input(format!("another entry is named `{}` too", entry.name)),
+                    ));
                 }
                 entries.push(entry);
             }
             Ok(Suite { table: file.table, entries })
         };
-        read().map_err(|(at, cause): Mistake| format!("line {}: {cause}", locate(source, at)))
+        read().map_err(|(at, cause): Mistake| {
+            cause.with_kind(ErrorKind::Input).about(format!("line {}", locate(source, at)))
+        })
     }
 }

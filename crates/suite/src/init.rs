@@ -1,5 +1,6 @@
 //! A starting `lastbit.toml`, from the functions of a source file or a library.
 
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_oracle::Function;
 use lastbit_targets::Named;
@@ -83,19 +84,19 @@ pub fn source_functions(source: &str) -> Vec<Found> {
 }
 
 /// The functions that a shared library exports.
-pub fn library_functions(path: &str) -> Result<Vec<Found>, String> {
+pub fn library_functions(path: &str) -> Result<Vec<Found>> {
     let flags: &[&str] = if cfg!(target_os = "macos") { &["-gU"] } else { &["-D", "--defined-only"] };
     let output = std::process::Command::new("nm")
         .args(flags)
         .arg("--")
         .arg(path)
         .output()
-        .map_err(|error| format!("cannot run nm: {error}; install binutils"))?;
+        .map_err(|error| Error::input(format!("cannot run nm: {error}; install binutils")))?;
     if !output.status.success() {
-        return Err(format!(
+        return Err(Error::input(format!(
             "it is no source file or shared library: {}",
             String::from_utf8_lossy(&output.stderr).trim()
-        ));
+        )));
     }
     let listing = String::from_utf8_lossy(&output.stdout);
     let function = |line: &str| {

@@ -1,7 +1,8 @@
 //! `lastbit.lock`: each published limit, with the measurements behind it and the raises that were made.
 
 use crate::Promise;
-use lastbit_targets::{from_toml, locate};
+use lastbit_error::{Error, ErrorKind, Result};
+use lastbit_system::{from_toml, locate};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -27,9 +28,9 @@ impl From<Stored> for String {
 }
 
 impl TryFrom<String> for Stored {
-    type Error = String;
+    type Error = Error;
 
-    fn try_from(text: String) -> Result<Stored, String> {
+    fn try_from(text: String) -> Result<Stored> {
         let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
         let (args, rest) = text.split_once(" -> ").unwrap_or_default();
         let (got, lanes) = rest.split_once(" in ").unwrap_or((rest, ""));
@@ -41,7 +42,7 @@ impl TryFrom<String> for Stored {
         if is_whole && (1..=3).contains(&stored.args.len()) && stored.vector.len() <= 64 {
             Ok(stored)
         } else {
-            Err(format!("`{text}` is not a witness; restore the lock from git"))
+            Err(Error::input(format!("`{text}` is not a witness; restore the lock from git")))
         }
     }
 }
@@ -129,26 +130,26 @@ impl Default for Lock {
 
 impl Lock {
     /// An error gives its line.
-    pub fn parse(source: &str) -> Result<Lock, String> {
+    pub fn parse(source: &str) -> Result<Lock> {
         match source
             .lines()
             .position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)))
         {
-            Some(line) => Err(format!(
+            Some(line) => Err(Error::input(format!(
                 "line {}: a merge conflict; keep the side with the tighter limits, and run `lastbit lock`",
                 line + 1
-            )),
+            ))),
             None => {
                 let known = |lock: Lock| match lock.entries.values().find_map(|entry| entry.unknown.keys().next()) {
                     Some(key) => Err((
                         source.find(&format!("\n{key}")).map_or(0, |at| at + 1),
-                        format!("unknown key `{key}`; restore the lock from git"),
+                        Error::input(format!("unknown key `{key}`; restore the lock from git")),
                     )),
                     None => Ok(lock),
                 };
-                from_toml(source, VERSION)
-                    .and_then(known)
-                    .map_err(|(at, cause)| format!("line {}: {cause}", locate(source, at)))
+                from_toml(source, VERSION).and_then(known).map_err(|(at, cause)| {
+                    cause.with_kind(ErrorKind::Input).about(format!("line {}", locate(source, at)))
+                })
             }
         }
     }

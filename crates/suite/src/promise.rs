@@ -1,5 +1,6 @@
 //! What an entry promises, and each way of promising less.
 
+use lastbit_error::Result;
 use lastbit_oracle::Function;
 use lastbit_sweep::{Clauses, Decimal, Inputs};
 use lastbit_targets::Signature;
@@ -50,7 +51,7 @@ pub struct Promise {
 
 impl Promise {
     /// The inputs that it is about.
-    pub fn inputs(&self) -> Result<Inputs, String> {
+    pub fn inputs(&self) -> Result<Inputs> {
         let format = self.format.parse()?;
         let function = Function::new(&self.function, format, Default::default())?;
         Inputs::new(

@@ -1,6 +1,7 @@
 //! The published table, within a user's Markdown.
 
 use crate::{Lock, Locked};
+use lastbit_error::{Error, Result};
 
 const BEGIN: &str = "<!-- lastbit:begin -->";
 const END: &str = "<!-- lastbit:end -->";
@@ -38,11 +39,11 @@ fn row(name: &str, Locked { promise, measured, .. }: &Locked) -> String {
 }
 
 /// `markdown`, with the lock's table between its two markers.
-pub fn with_table(markdown: &str, lock: &Lock) -> Result<String, String> {
+pub fn with_table(markdown: &str, lock: &Lock) -> Result<String> {
     let parts = markdown.split_once(BEGIN).and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
-    let (before, after) = parts
-        .filter(|(_, after)| !after.contains(BEGIN))
-        .ok_or(format!("it needs one line `{BEGIN}` and then one `{END}`, where the table is to go"))?;
+    let (before, after) = parts.filter(|(_, after)| !after.contains(BEGIN)).ok_or_else(|| {
+        Error::input(format!("it needs one line `{BEGIN}` and then one `{END}`, where the table is to go"))
+    })?;
     let rows: String = lock.entries.iter().map(|(name, entry)| row(name, entry)).collect();
     let table = format!(
         "\n\n| Name | Computes | Inputs | Limit | Largest error | Excused |\n|---|---|---|---|---|---|\n{rows}\n"

@@ -13,6 +13,7 @@ use crate::recorder::{Recorder, Results};
 use crate::rule::{Rule, Verdict};
 use crate::search::Mark;
 use crate::search::gauge::Gauge;
+use lastbit_error::Result;
 use lastbit_float::Args;
 use lastbit_float::simd::Level;
 use lastbit_oracle::Function;
@@ -55,7 +56,7 @@ struct Accuracy<'a> {
 impl Reviewer for Accuracy<'_> {
     type Found = Vec<Findings>;
 
-    fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String> {
+    fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<()> {
         let Accuracy { recorder, checker, gauge, buffer } = self;
         let (results, mut slot) = (Results { block, column: &callers[0].results }, block.slots.start);
         if let Some(gauge) = gauge {
@@ -133,12 +134,12 @@ impl Reviewer for Accuracy<'_> {
 }
 
 /// Runs a sweep. An error is the target's failure, or ours.
-pub fn run(job: &Job, watch: &dyn Watch) -> Result<Outcome, String> {
+pub fn run(job: &Job, watch: &dyn Watch) -> Result<Outcome> {
     fenv::standard(|| run_screening(job, &job.subject.function, watch))
 }
 
 /// `screened` is the function that the screen is for. Only a test of the audit makes that differ from the job's.
-fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Outcome, String> {
+fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<Outcome> {
     let Subject { function, signature, target, .. } = job.subject;
     let (judge, atlas, lanes) =
         (Judge { function, signature, rule: job.rule }, &job.inputs.atlas(), target.needs().lanes);

@@ -10,6 +10,7 @@ use crate::engine::{Brief, Course, Job, Reviewer, Watch, drive};
 use crate::judge::Judge;
 use crate::rule::Verdict;
 use crate::search::{Mark, class_of};
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, pow2, vectorised};
 use lastbit_oracle::screen::{Bound, Bounds, HUGE, Screen};
@@ -221,7 +222,7 @@ impl Comparer<'_> {
 impl Reviewer for Comparer<'_> {
     type Found = Differences;
 
-    fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String> {
+    fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<()> {
         let result = |side: usize, slot: usize| {
             callers[side].unwritten.binary_search(&slot).is_err().then(|| callers[side].results.get(slot))
         };
@@ -242,7 +243,7 @@ impl Reviewer for Comparer<'_> {
                     None if must_stop() => None,
                     None => self.by_mpfr(&block.args(slot), rivals),
                     Some(_) if audited == Some(index) && self.by_mpfr(&block.args(slot), rivals) != said => {
-                        return Err(self.judge.disagreement(&block.args(slot)));
+                        return Err(Error::usage(self.judge.disagreement(&block.args(slot))));
                     }
                     Some(_) => said,
                 };
@@ -306,7 +307,7 @@ pub struct Comparison {
 }
 
 /// Calls two targets on the job's inputs, and compares their results.
-pub fn compare(job: &Job, against: &Against, watch: &dyn Watch) -> Result<Comparison, String> {
+pub fn compare(job: &Job, against: &Against, watch: &dyn Watch) -> Result<Comparison> {
     let judge = Judge { function: &job.subject.function, signature: &job.subject.signature, rule: job.rule };
     let reviewer = |brief: Brief| Comparer {
         judge,

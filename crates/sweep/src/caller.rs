@@ -2,6 +2,7 @@
 
 use crate::block::Block;
 use crate::value::describe_input;
+use lastbit_error::{Error, Result, message};
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Type, vectorised};
 use lastbit_targets::{Column, Instance, Subject, with_word};
@@ -28,7 +29,7 @@ pub(crate) struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     /// `block` is the most inputs in one call.
-    pub fn new(subject: &'a Subject<'a>, block: usize, level: Level) -> Result<Caller<'a>, String> {
+    pub fn new(subject: &'a Subject<'a>, block: usize, level: Level) -> Result<Caller<'a>> {
         let Subject { target, signature, .. } = subject;
         let column = |&kind: &Type| Column::new(kind, block);
         let (args, results) = (signature.args.iter().map(column).collect(), column(&Type::Float(signature.result)));
@@ -45,7 +46,7 @@ impl<'a> Caller<'a> {
         })
     }
 
-    fn call(&mut self, block: &Block, poison: Option<u64>) -> Result<(), String> {
+    fn call(&mut self, block: &Block, poison: Option<u64>) -> Result<()> {
         let range = block.consecutive(self.args.len()).filter(|_| self.is_remote);
         if range.is_none() {
             block.fill(self.level, &mut self.args);
@@ -83,20 +84,21 @@ impl<'a> Caller<'a> {
     }
 
     /// Fills in `results` and `unwritten`. An error names the input.
-    pub fn compute(&mut self, block: &Block) -> Result<(), String> {
+    pub fn compute(&mut self, block: &Block) -> Result<()> {
         self.unwritten = self.call_watching_stores(block).map_err(|failure| {
             let (args, failure, place) = match self.isolate(block, |_| {}) {
                 Some((args, failure)) => (args, failure, "at"),
                 None => (block.args(0), failure, "in the block from"),
             };
             let Subject { function, signature, .. } = self.subject;
-            format!("it {failure} {place} {}", describe_input(function.arguments(), &signature.args, &args))
+            let input = describe_input(function.arguments(), &signature.args, &args);
+            failure.reworded(|failure| message!("it {} {} {}", failure, place, input))
         })?;
         Ok(())
     }
 
     /// Calls the target, and gives the slots that it left unwritten.
-    fn call_watching_stores(&mut self, block: &Block) -> Result<Vec<usize>, String> {
+    fn call_watching_stores(&mut self, block: &Block) -> Result<Vec<usize>> {
         let may_skip = self.subject.target.needs().may_skip;
         self.call(block, may_skip.then_some(POISONS[0]))?;
         if !may_skip || self.holding(POISONS[0], block.slots.clone()).is_empty() {
@@ -118,7 +120,7 @@ impl<'a> Caller<'a> {
     }
 
     /// Calls the target on each input of a block alone, and gives the first that fails.
-    pub fn isolate(&mut self, block: &Block, before: impl Fn(&Args)) -> Option<(Args, String)> {
+    pub fn isolate(&mut self, block: &Block, before: impl Fn(&Args)) -> Option<(Args, Error)> {
         let group = self.subject.target.needs().group;
         let slots = if self.is_remote { 0..0 } else { block.slots.clone() };
         slots.map(|slot| block.args(slot)).find_map(|args| {

@@ -14,6 +14,7 @@ use crate::findings::MAXIMA;
 use crate::judge::Judge;
 use crate::recorder::{Recorder, Results};
 use crate::rule::Variables;
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Rounding, pow2, vectorised};
 use lastbit_oracle::Interval;
@@ -121,7 +122,7 @@ impl Checker {
         results: Results,
         slots: Range<usize>,
         buffer: &mut Lanes<f32>,
-    ) -> Result<Checked, String> {
+    ) -> Result<Checked> {
         let (judge, start) = (recorder.judge, slots.start);
         let args = results.block.args(start);
         let Some(mut run) = results.block.run(&args, judge.values(&args), slots.len()) else {
@@ -164,7 +165,7 @@ impl Checker {
             match self.check_tile(recorder, &tile) {
                 Ok(()) => return Ok(Checked::Counted(cover.len)),
                 Err(Stop::Sharpened) => {}
-                Err(Stop::Fault(fault)) => return Err(fault),
+                Err(Stop::Fault(fault)) => return Err(Error::usage(fault)),
             }
         }
     }

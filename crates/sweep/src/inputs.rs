@@ -2,6 +2,7 @@
 
 use crate::atlas::Atlas;
 use crate::value::{Read, read_value};
+use lastbit_error::{Error, Result};
 use lastbit_float::{Args, Format, Real, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::Signature;
@@ -78,7 +79,7 @@ pub struct Inputs {
 impl Inputs {
     /// From ranges such as `-1..1` and `y=0..inf`. One with no name holds for each float argument that has none of
     /// its own. Several for one argument add up, and none means every bit pattern.
-    pub fn new(function: &Function, signature: &Signature, ranges: &[String]) -> Result<Inputs, String> {
+    pub fn new(function: &Function, signature: &Signature, ranges: &[String]) -> Result<Inputs> {
         let letters = function.arguments();
         let mut named = Vec::new();
         for range in ranges {
@@ -94,7 +95,7 @@ impl Inputs {
                     )
                 })
             });
-            named.push((place.transpose()?, ends, range));
+            named.push((place.transpose().map_err(Error::usage)?, ends, range));
         }
         let axis = |(place, &kind): (usize, &Type)| {
             let has_own = named.iter().any(|(name, ..)| *name == Some(place)) || kind == Type::Int;
@@ -102,7 +103,7 @@ impl Inputs {
             for (_, ends, range) in named.iter().filter(|(name, ..)| *name == has_own.then_some(place)) {
                 spans.extend(
                     read_range(ends, kind, function.max_integer())
-                        .map_err(|cause| format!("in the range `{range}`: {cause}"))?,
+                        .map_err(|cause| cause.about(format!("in the range `{range}`")))?,
                 );
             }
             if spans.is_empty() {
@@ -112,7 +113,7 @@ impl Inputs {
             }
             Ok(Axis { kind, spans: joined(spans) })
         };
-        Ok(Inputs { axes: signature.args.iter().enumerate().map(axis).collect::<Result<_, String>>()? })
+        Ok(Inputs { axes: signature.args.iter().enumerate().map(axis).collect::<Result<_>>()? })
     }
 
     /// Whether they are few enough to try them all.
@@ -189,23 +190,23 @@ fn order(value: Read, kind: Type) -> Option<(i8, i128)> {
     }
 }
 
-fn read_range(text: &str, kind: Type, max_integer: u32) -> Result<Vec<(u64, u64)>, String> {
+fn read_range(text: &str, kind: Type, max_integer: u32) -> Result<Vec<(u64, u64)>> {
     let (low, high) = text
         .split_once("..")
         .filter(|(_, high)| !high.starts_with('.'))
-        .ok_or("write it as LO..HI, such as -1..0.5")?;
+        .ok_or_else(|| Error::usage("write it as LO..HI, such as -1..0.5"))?;
     let (low, high) = (read_value(low, kind)?, read_value(high, kind)?);
     let (Some(from), Some(to)) = (order(low, kind), order(high, kind)) else {
-        return Err("NaN cannot be an end; with no range, NaNs are swept too".into());
+        return Err(Error::usage("NaN cannot be an end; with no range, NaNs are swept too"));
     };
     if from > to {
-        return Err("it is empty; put the lower end first".into());
+        return Err(Error::usage("it is empty; put the lower end first"));
     }
     let Some(format) = kind.format() else {
         let [low, high] = [low, high].map(|end| if let Read::Bits(bits) = end { i64::from(bits as i32) } else { 0 });
         return match low.abs().max(high.abs()) <= i64::from(max_integer) {
             true => Ok(integer_spans(low, high)),
-            false => Err(format!("this function's integer is limited to ±{max_integer}")),
+            false => Err(Error::usage(format!("this function's integer is limited to ±{max_integer}"))),
         };
     };
     let mut spans = Vec::new();
@@ -231,5 +232,9 @@ fn read_range(text: &str, kind: Type, max_integer: u32) -> Result<Vec<(u64, u64)
         let (start, stop) = (search(inner, true), search(outer, false));
         spans.extend((start < stop).then(|| (start, stop - 1)));
     }
-    if spans.is_empty() { Err(format!("it is empty: no {format} value lies in it; widen it")) } else { Ok(spans) }
+    if spans.is_empty() {
+        Err(Error::usage(format!("it is empty: no {format} value lies in it; widen it")))
+    } else {
+        Ok(spans)
+    }
 }

@@ -6,6 +6,7 @@
 use crate::block::{Block, Source};
 use crate::engine::Job;
 use crate::inputs::Inputs;
+use lastbit_error::{Error, Result};
 
 use lastbit_float::{Args, Format, Random};
 use lastbit_targets::Needs;
@@ -28,9 +29,9 @@ pub enum Budget {
 }
 
 impl FromStr for Budget {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Budget, String> {
+    fn from_str(text: &str) -> Result<Budget> {
         let word = text.trim().replace('_', "");
         let number = |digits: &str| digits.trim().parse::<f64>().ok().filter(|number| *number > 0.0 && *number < 1e18);
         let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];
@@ -39,7 +40,9 @@ impl FromStr for Budget {
             (Some(seconds), _) => Ok(Budget::Time(Duration::from_secs_f64(seconds))),
             // A small bare number is more likely to be seconds without their unit.
             (_, Some(count)) if count >= 1000.0 => Ok(Budget::Inputs(count as u64)),
-            _ => Err(format!("`{text}` is not a time (500ms, 10s, 2m, 1h) or a count of at least 1000 inputs (1e6)")),
+            _ => Err(Error::usage(format!(
+                "`{text}` is not a time (500ms, 10s, 2m, 1h) or a count of at least 1000 inputs (1e6)"
+            ))),
         }
     }
 }

@@ -4,6 +4,7 @@ use crate::block::Block;
 use crate::caller::Caller;
 use crate::engine::{Job, Watch};
 use crate::search::draw::Sampler;
+use lastbit_error::Result;
 use lastbit_float::{Args, Random};
 
 /// The number that these blocks go by.
@@ -11,7 +12,7 @@ pub(crate) const BLOCK: u64 = u64::MAX;
 const SAMPLE: usize = 2048;
 
 /// The results for each list of inputs, which is one call.
-pub fn retry(job: &Job, calls: &[Vec<Args>], watch: &dyn Watch) -> Result<Vec<Vec<Option<u64>>>, String> {
+pub fn retry(job: &Job, calls: &[Vec<Args>], watch: &dyn Watch) -> Result<Vec<Vec<Option<u64>>>> {
     let needs = job.subject.target.needs();
     let mut caller = Caller::new(job.subject, needs.block.max(SAMPLE), job.level)?;
     watch.begin(None, None);
@@ -30,7 +31,7 @@ pub fn retry(job: &Job, calls: &[Vec<Args>], watch: &dyn Watch) -> Result<Vec<Ve
 }
 
 /// A digest of the results for a sample of the inputs, which is the same in every run. Any NaN is as any other.
-pub fn fingerprint(job: &Job, watch: &dyn Watch) -> Result<u64, String> {
+pub fn fingerprint(job: &Job, watch: &dyn Watch) -> Result<u64> {
     let (sampler, random, format) = (Sampler::new(job.inputs), &mut Random::new(0, 0), job.subject.signature.result);
     let calls: Vec<Vec<Args>> = (0..4).map(|_| (0..SAMPLE).map(|_| sampler.draw(random)).collect()).collect();
     let results = retry(job, &calls, watch)?.into_iter().flatten();

@@ -1,5 +1,6 @@
 //! Values as users type and read them.
 
+use lastbit_error::{Error, Result};
 use lastbit_float::{Args, Format, Real, Type, parse_hex_float};
 use lastbit_oracle::decimal_to_real;
 
@@ -15,17 +16,19 @@ pub enum Read {
 }
 
 /// Reads a decimal, a hex float or a bit pattern.
-pub fn read_value(text: &str, kind: Type) -> Result<Read, String> {
+pub fn read_value(text: &str, kind: Type) -> Result<Read> {
     let word = text.trim().to_lowercase().replace('\u{2212}', "-");
     if let Some(digits) = word.strip_prefix("0x").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit())) {
         let last = kind.format().map_or(u32::MAX.into(), |format| format.bits(format.last_code()));
         let bits = u64::from_str_radix(digits, 16).ok().filter(|bits| bits & !last == 0);
-        return bits
-            .map(Read::Bits)
-            .ok_or_else(|| format!("`{text}` is not a bit pattern of {}; a hex float needs a `p`", kind.name()));
+        return bits.map(Read::Bits).ok_or_else(|| {
+            Error::usage(format!("`{text}` is not a bit pattern of {}; a hex float needs a `p`", kind.name()))
+        });
     }
     if kind == Type::Int {
-        let integer = word.parse::<i32>().map_err(|_| format!("`{text}` is not a whole number that fits 32 bits"))?;
+        let integer = word
+            .parse::<i32>()
+            .map_err(|_| Error::usage(format!("`{text}` is not a whole number that fits 32 bits")))?;
         return Ok(Read::Bits(u64::from(integer as u32)));
     }
     let signed = |value: f64| Read::Special(if word.starts_with('-') { -value } else { value });
@@ -35,7 +38,7 @@ pub fn read_value(text: &str, kind: Type) -> Result<Read, String> {
         _ => parse_hex_float(&word).map(|(_, real)| real).or_else(|| decimal_to_real(&word)),
     };
     let real = real.ok_or_else(|| {
-        format!("`{text}` is not a decimal (1.5), a hex float (0x1.8p0) or a bit pattern (0x3fc00000)")
+        Error::usage(format!("`{text}` is not a decimal (1.5), a hex float (0x1.8p0) or a bit pattern (0x3fc00000)"))
     })?;
     Ok(real.map_or(signed(0.0), Read::Number))
 }

@@ -1,6 +1,7 @@
 //! What a function on whole arrays may ask of them.
 
 use crate::Needs;
+use lastbit_error::{Error, Result};
 use lastbit_oracle::screen::TILE;
 
 /// A column is aligned to this many bytes, and a pass over the inputs calls with multiples of this many values.
@@ -29,23 +30,27 @@ impl Default for ArrayNeeds {
 
 impl ArrayNeeds {
     /// It takes one or more whole blocks of `values`.
-    pub fn whole(self, values: usize) -> Result<ArrayNeeds, String> {
+    pub fn whole(self, values: usize) -> Result<ArrayNeeds> {
         match values.is_power_of_two() && values <= TILE {
             true => Ok(ArrayNeeds { multiple: values, may_be_empty: false, ..self }),
-            false => Err(format!("whole() takes a number of values that is a power of two, up to {TILE}")),
+            false => {
+                Err(Error::usage(format!("whole() takes a number of values that is a power of two, up to {TILE}")))
+            }
         }
     }
 
     /// It takes arrays that start at a multiple of `bytes`.
-    pub fn aligned(self, bytes: usize) -> Result<ArrayNeeds, String> {
+    pub fn aligned(self, bytes: usize) -> Result<ArrayNeeds> {
         match bytes.is_power_of_two() && bytes <= BLOCK {
             true => Ok(ArrayNeeds { alignment: bytes, ..self }),
-            false => Err(format!("aligned() takes a number of bytes that is a power of two, up to {BLOCK}")),
+            false => {
+                Err(Error::usage(format!("aligned() takes a number of bytes that is a power of two, up to {BLOCK}")))
+            }
         }
     }
 
     /// Reads the `whole(8);` and `aligned(32);` that open a calling line. Gives the rest of the line too.
-    pub fn declared(line: &str) -> Result<(ArrayNeeds, &str), String> {
+    pub fn declared(line: &str) -> Result<(ArrayNeeds, &str)> {
         let (mut needs, mut rest) = (ArrayNeeds::default(), line.trim_start());
         loop {
             let (first, after) = rest.split_once(';').unwrap_or((rest, ""));

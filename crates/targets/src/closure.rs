@@ -2,6 +2,7 @@
 
 use crate::fenv::Environment;
 use crate::{Column, Instance, Kernel, Needs, Shape, Target, constants};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -33,21 +34,21 @@ impl Target for Closure<'_> {
         self.needs
     }
 
-    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+    fn instance(&self) -> Result<Box<dyn Instance + '_>> {
         Ok(Box::new(self))
     }
 }
 
 impl Instance for &Closure<'_> {
-    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()> {
         guarded(self.environment, || (self.body)(args, results, len))
     }
 }
 
-fn guarded(environment: Environment, body: impl FnOnce()) -> Result<(), String> {
+fn guarded(environment: Environment, body: impl FnOnce()) -> Result<()> {
     environment.around(|| catch_unwind(AssertUnwindSafe(body))).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        format!("panicked ({})", text.unwrap_or("with no message"))
+        Error::target(format!("panicked ({})", text.unwrap_or("with no message")))
     })
 }
 
@@ -64,7 +65,7 @@ impl<'a> KernelClosure<'a> {
 }
 
 impl Kernel for &mut KernelClosure<'_> {
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], _: [f64; 2]) -> Result<(), String> {
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], _: [f64; 2]) -> Result<()> {
         guarded(self.1, || (self.0)(shape, matrices))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::{Guarded, Placement};
 use bytemuck::{Pod, Zeroable};
+use lastbit_error::Result;
 use lastbit_float::Type;
 use std::ops::Range;
 
@@ -75,7 +76,7 @@ impl Column {
     }
 
     /// Room for up to `len` values between pages that trap. It is empty until it is placed.
-    pub fn guarded(kind: Type, len: usize) -> Result<Column, String> {
+    pub fn guarded(kind: Type, len: usize) -> Result<Column> {
         Ok(Column { kind, memory: Memory::Guarded(Guarded::new(len * kind.bytes() + 4 * MARGIN_BYTES)?, 0..0) })
     }
 

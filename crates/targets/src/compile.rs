@@ -1,6 +1,7 @@
 //! Building a shim, with the user's source file if there is one, into a loaded library.
 
 use crate::library::Loaded;
+use lastbit_error::{Error, Result};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -31,22 +32,24 @@ pub(crate) struct Build<'a> {
     is_cpp: bool,
 }
 
-pub(crate) fn words(text: &str, what: &str) -> Result<Vec<String>, String> {
-    shlex::split(text).ok_or_else(|| format!("{what} has an unclosed quote: {text}"))
+pub(crate) fn words(text: &str, what: &str) -> Result<Vec<String>> {
+    shlex::split(text).ok_or_else(|| Error::build(format!("{what} has an unclosed quote: {text}")))
 }
 
 /// C has no escapes in a header's name, so a path that would end it early is refused.
-fn include(source: &Path) -> Result<String, String> {
-    let path = std::path::absolute(source).map_err(|error| format!("cannot find {}: {error}", source.display()))?;
+fn include(source: &Path) -> Result<String> {
+    let path = std::path::absolute(source)
+        .map_err(|error| Error::build(format!("cannot find {}: {error}", source.display())))?;
     let path = path.to_str().filter(|path| !path.contains(|c: char| c == '"' || c.is_control()));
-    let path =
-        path.ok_or("its path has a quote, a control character or invalid Unicode, which C cannot include; rename it")?;
+    let path = path.ok_or_else(|| {
+        Error::build("its path has a quote, a control character or invalid Unicode, which C cannot include; rename it")
+    })?;
     Ok(format!("#define main lastbit_unused_main\n#include \"{path}\"\n"))
 }
 
 impl<'a> Build<'a> {
     /// `feature` is the instruction set that the shim's vectors need.
-    pub fn new(source: Option<&'a Path>, cflags: &str, feature: Option<&str>) -> Result<Build<'a>, String> {
+    pub fn new(source: Option<&'a Path>, cflags: &str, feature: Option<&str>) -> Result<Build<'a>> {
         let mut flags = vec!["-O2".to_owned()];
         flags.extend(feature.map(|feature| format!("-m{feature}")));
         flags.extend(words(cflags, "--cflags")?);
@@ -65,15 +68,15 @@ impl<'a> Build<'a> {
     }
 
     /// Builds and loads the first of `shims` that compiles. If none does, the error is the first one's.
-    pub fn load(&self, shims: &[String]) -> Result<Loaded, String> {
-        let folder =
-            tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}; set TMPDIR"))?;
+    pub fn load(&self, shims: &[String]) -> Result<Loaded> {
+        let folder = tempfile::tempdir()
+            .map_err(|error| Error::build(format!("cannot make a temporary folder: {error}; set TMPDIR")))?;
         let (shim, library) =
             (folder.path().join(if self.is_cpp { "shim.cc" } else { "shim.c" }), folder.path().join(BUILT));
         let (include, mut complaint) = (self.source.map(include).transpose()?.unwrap_or_default(), None);
         for text in shims {
             std::fs::write(&shim, format!("{include}{text}"))
-                .map_err(|error| format!("cannot write {}: {error}", shim.display()))?;
+                .map_err(|error| Error::build(format!("cannot write {}: {error}", shim.display())))?;
             let mut command = self.command();
             command.args(["-shared", "-fPIC", "-fvisibility=hidden"]).args(LINK_FLAGS);
             // So that two builds of one source have one digest.
@@ -82,15 +85,15 @@ impl<'a> Build<'a> {
             let output =
                 command.arg(&shim).args(&self.flags).args(["-lm", "-o"]).arg(&library).output().map_err(|error| {
                     let variable = if self.is_cpp { "CXX" } else { "CC" };
-                    format!(
+                    Error::build(format!(
                         "cannot run the compiler `{}`: {error}; install it, or set {variable}",
                         self.compiler.join(" ")
-                    )
+                    ))
                 })?;
             if output.status.success() {
                 return Loaded::open(&library).map(|loaded| loaded.with_digest(&library)).map_err(|error| {
-                    let cause = error.replace(&format!("{}: ", library.display()), "");
-                    format!("it compiled but does not load ({cause}); add what it needs to --cflags")
+                    let cause = error.to_string().replace(&format!("{}: ", library.display()), "");
+                    Error::build(format!("it compiled but does not load ({cause}); add what it needs to --cflags"))
                 });
             }
             complaint.get_or_insert(String::from_utf8_lossy(&output.stderr).into_owned());
@@ -104,7 +107,7 @@ impl<'a> Build<'a> {
             } else {
                 ""
             };
-        Err(format!("it does not compile:\n{}{hint}", complaint.trim_end()))
+        Err(Error::build(format!("it does not compile:\n{}{hint}", complaint.trim_end())))
     }
 
     /// The compiler's version and the flags that affect results.

@@ -1,6 +1,7 @@
 //! A function that another program computes, through its standard input and output. `docs/devices.md` has the protocol.
 
 use crate::{ArrayNeeds, Column, Consecutive, Instance, Needs, Request, Signature, Subject, Target};
+use lastbit_error::{Error, Result};
 use lastbit_float::{Args, Format};
 use lastbit_oracle::Function;
 use std::collections::BTreeMap;
@@ -23,12 +24,12 @@ struct Runner {
     sizes: [u8; 4],
 }
 
-pub(crate) fn open(target: &str, line: &str, request: &Request) -> Result<Subject<'static>, String> {
+pub(crate) fn open(target: &str, line: &str, request: &Request) -> Result<Subject<'static>> {
     if line.trim().is_empty() || request.call.is_some() || request.abi.is_some() {
-        return Err("write the whole command after exec:, with no --call or --abi".into());
+        return Err(Error::target("write the whole command after exec:, with no --call or --abi"));
     }
     let (text, format) = (
-        request.function.as_ref().ok_or("a command does not say what it computes; add --fn")?,
+        request.function.as_ref().ok_or_else(|| Error::target("a command does not say what it computes; add --fn"))?,
         request.format.unwrap_or(Format::F32),
     );
     let function = Function::new(text, format, request.rounding)?;
@@ -63,7 +64,7 @@ impl Target for Runner {
         Needs { block: BLOCK, is_remote: true, array, ..Needs::default() }
     }
 
-    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+    fn instance(&self) -> Result<Box<dyn Instance + '_>> {
         use std::os::unix::process::CommandExt;
         let mut command = Command::new("sh");
         command.args(["-c", &self.line]).stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -76,7 +77,7 @@ impl Target for Runner {
                 Ok(())
             })
         };
-        Ok(Box::new(Running(self, command.spawn().map_err(|error| format!("cannot run sh: {error}"))?)))
+        Ok(Box::new(Running(self, command.spawn().map_err(|error| Error::target(format!("cannot run sh: {error}")))?)))
     }
 }
 
@@ -119,34 +120,34 @@ impl Running<'_> {
         lists: &mut [Column],
         results: &mut Column,
         len: usize,
-    ) -> Result<(), String> {
+    ) -> Result<()> {
         let words = [*REQUEST, (len as u32).to_le_bytes(), self.0.sizes, axis.to_le_bytes()];
         let header = [words.as_flattened(), first.map(u64::to_le_bytes).as_flattened()].concat();
         match self.talk(&header, lists, results.bytes_mut(len), len) {
             Ok([magic @ .., _, _, _, _]) if magic != *REPLY => {
-                Err(format!("answered `{}`, which does not start a reply,", magic.escape_ascii()))
+                Err(Error::target(format!("answered `{}`, which does not start a reply,", magic.escape_ascii())))
             }
             Ok([_, _, _, _, count @ ..]) if u32::from_le_bytes(count) as usize != len => {
-                Err(format!("answered with {} results for {len} inputs", u32::from_le_bytes(count)))
+                Err(Error::target(format!("answered with {} results for {len} inputs", u32::from_le_bytes(count))))
             }
             Ok(_) => {
                 let mut mapped = MAPPED.lock().unwrap_or_else(PoisonError::into_inner);
                 mapped.entry(self.0.line.clone()).or_insert_with(|| mapped_by_family(&self.1.id().to_string()));
                 Ok(())
             }
-            Err(error) => Err(self.end().map_or(format!("stopped answering ({error})"), |status| {
-                format!("ended before its answer was whole ({status})")
+            Err(error) => Err(self.end().map_or(Error::target(format!("stopped answering ({error})")), |status| {
+                Error::target(format!("ended before its answer was whole ({status})"))
             })),
         }
     }
 }
 
 impl Instance for Running<'_> {
-    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()> {
         self.exchange(LISTED, Args::default(), args, results, len)
     }
 
-    fn call_range(&mut self, range: &Consecutive, results: &mut Column, len: usize) -> Option<Result<(), String>> {
+    fn call_range(&mut self, range: &Consecutive, results: &mut Column, len: usize) -> Option<Result<()>> {
         (range.slots == (0..len)).then(|| self.exchange(range.axis as u32, range.first, &mut [], results, len))
     }
 }

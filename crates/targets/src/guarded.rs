@@ -1,5 +1,6 @@
 //! Memory between pages that cannot be touched, so that a stray read or write traps.
 
+use lastbit_error::{Error, Result};
 use std::ops::Range;
 
 /// The guard on each side. It is a multiple of any page size, and wide enough that a stray row lands in it too.
@@ -26,7 +27,7 @@ unsafe impl Send for Guarded {}
 
 impl Guarded {
     /// Room for at least `bytes`.
-    pub fn new(bytes: usize) -> Result<Guarded, String> {
+    pub fn new(bytes: usize) -> Result<Guarded> {
         let len = bytes.max(1).next_multiple_of(LARGEST_PAGE);
         let failed = || format!("cannot allocate {bytes} bytes: {}", std::io::Error::last_os_error());
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
@@ -34,12 +35,12 @@ impl Guarded {
         unsafe {
             let mapping = libc::mmap(std::ptr::null_mut(), len + 2 * GUARD_BYTES, libc::PROT_NONE, flags, -1, 0);
             if mapping == libc::MAP_FAILED {
-                return Err(failed());
+                return Err(Error::system(failed()));
             }
             let guarded = Guarded { mapping: mapping.cast(), len };
             match libc::mprotect(mapping.byte_add(GUARD_BYTES), len, libc::PROT_READ | libc::PROT_WRITE) {
                 0 => Ok(guarded),
-                _ => Err(failed()),
+                _ => Err(Error::system(failed())),
             }
         }
     }

@@ -8,6 +8,7 @@ use crate::device::{self, Backend, Geometry};
 use crate::fenv::Environment;
 use crate::open::{link, split};
 use crate::shim::{self, Half};
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Rounding, Type, names};
 use std::ffi::c_void;
 use std::path::Path;
@@ -63,9 +64,9 @@ impl Operation {
 }
 
 impl FromStr for Operation {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Operation, String> {
+    fn from_str(text: &str) -> Result<Operation> {
         names::choose("kernel signature", text, &Operation::ALL)
     }
 }
@@ -75,9 +76,9 @@ impl FromStr for Operation {
 pub struct Layout(pub [bool; 2]);
 
 impl FromStr for Layout {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Layout, String> {
+    fn from_str(text: &str) -> Result<Layout> {
         names::choose(
             "layout",
             text,
@@ -96,10 +97,10 @@ impl std::fmt::Display for Layout {
 /// Code that multiplies. It leaves the floating-point environment as it found it.
 pub trait Kernel {
     /// C = alpha A B + beta C, given A, B and C, and alpha and beta. Each buffer may go on past its matrix.
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<(), String>;
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<()>;
 
     /// Multiplies `repeats` times, and gives the seconds of each. A device leaves out the time to move the data.
-    fn timed(&mut self, shape: Shape, [a, b, c]: [&mut [u8]; 3], scale: [f64; 2], repeats: u32) -> Result<f64, String> {
+    fn timed(&mut self, shape: Shape, [a, b, c]: [&mut [u8]; 3], scale: [f64; 2], repeats: u32) -> Result<f64> {
         let start = std::time::Instant::now();
         (0..repeats).try_for_each(|_| self.multiply(shape, [a, b, c], scale))?;
         Ok(start.elapsed().as_secs_f64() / f64::from(repeats))
@@ -111,8 +112,8 @@ pub trait Kernel {
     }
 
     /// Builds the `lastbit_kernel` in `source` for the same device.
-    fn sibling(&self, _source: &str) -> Result<Box<dyn Kernel>, String> {
-        Err("it runs on no device".into())
+    fn sibling(&self, _source: &str) -> Result<Box<dyn Kernel>> {
+        Err(Error::usage("it runs on no device"))
     }
 
     /// Whether it is given alpha, and whether beta. One that it is not given is always 1 or 0.
@@ -163,12 +164,7 @@ struct Native {
 }
 
 impl Kernel for Native {
-    fn multiply(
-        &mut self,
-        Shape { m, n, k }: Shape,
-        matrices: [&mut [u8]; 3],
-        [alpha, beta]: [f64; 2],
-    ) -> Result<(), String> {
+    fn multiply(&mut self, Shape { m, n, k }: Shape, matrices: [&mut [u8]; 3], [alpha, beta]: [f64; 2]) -> Result<()> {
         let [a, b, c] = matrices.map(|buffer| buffer.as_mut_ptr().cast());
         self.environment.around(|| (self.run)(self.symbol, a, b, c, m as i64, n as i64, k as i64, alpha, beta));
         Ok(())
@@ -180,15 +176,15 @@ impl Kernel for Native {
 }
 
 /// These, if a kernel may take and give them.
-pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2], String> {
+pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2]> {
     match formats.iter().find(|format| ![Format::F64, Format::F32, Format::F16, Format::BF16].contains(format)) {
-        Some(format) => Err(format!("a kernel's formats are f64, f32, f16 and bf16, not {format}")),
+        Some(format) => Err(Error::usage(format!("a kernel's formats are f64, f32, f16 and bf16, not {format}"))),
         None => Ok(formats),
     }
 }
 
 /// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare BLAS symbol is the system's.
-pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>, String> {
+pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>> {
     if let Some(hosted) = crate::hosted::of(target) {
         return hosted.and_then(|(scheme, what)| scheme.open_kernel(what, request));
     } else if let Some(parts) = Backend::of(target) {
@@ -217,7 +213,9 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
             if request.format.is_some_and(|given| given != input)
                 || request.out_format.is_some_and(|given| given != output) =>
         {
-            return Err(format!("by its name `{symbol}` takes {input} and gives {output}; drop the format"));
+            return Err(Error::usage(format!(
+                "by its name `{symbol}` takes {input} and gives {output}; drop the format"
+            )));
         }
         Some((Operation::Mnk, input, output, line)) if request.abi == Some(Operation::Square) => {
             (Operation::Square, input, output, line)
@@ -231,18 +229,20 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
     };
     kernel_formats([input, output])?;
     if source.is_none() && !shim::mentions(&line, symbol) {
-        return Err(format!("--call must call `{symbol}`, as in --call '{symbol}(m, n, k, a, b, c)'"));
+        return Err(Error::usage(format!("--call must call `{symbol}`, as in --call '{symbol}(m, n, k, a, b, c)'")));
     }
     let returns = !shim::mentions(&line, "c");
     if returns && !matches!(operation, Operation::Sum | Operation::Dot) {
-        return Err(
-            "--call must name the output, `c`; or add --abi dot or --abi sum if the line's value is the result".into(),
-        );
+        return Err(Error::usage(
+            "--call must name the output, `c`; or add --abi dot or --abi sum if the line's value is the result",
+        ));
     } else if returns && output.bytes() == 2 && request.half.is_none() {
-        return Err("nothing shows how it returns a 16-bit float; add --half bits for uint16_t, or --half float".into());
+        return Err(Error::usage(
+            "nothing shows how it returns a 16-bit float; add --half bits for uint16_t, or --half float",
+        ));
     }
     if let Some(Err(error)) = source.map(std::fs::File::open) {
-        return Err(format!("cannot read {}: {error}", place.unwrap_or_default()));
+        return Err(Error::usage(format!("cannot read {}: {error}", place.unwrap_or_default())));
     }
     let place = place.or(name.and(Some("libblas.so.3")));
     let build = Build::new(source, &request.cflags, None)?;
@@ -261,10 +261,12 @@ pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubjec
         )
     });
     let (loaded, environment) = Environment::left_by(Rounding::Nearest, || {
-        Ok::<_, String>((source.is_none().then(|| link(place, symbol)).transpose()?, build.load(&shims)?))
+        Ok::<_, Error>((source.is_none().then(|| link(place, symbol)).transpose()?, build.load(&shims)?))
     });
     let ((linked, library), environment) = (loaded?, loaded_in.get().unwrap_or(environment));
-    let run = library.address("lastbit_run").ok_or("the flags hide the entry point `lastbit_run`; check --cflags")?;
+    let run = library
+        .address("lastbit_run")
+        .ok_or_else(|| Error::usage("the flags hide the entry point `lastbit_run`; check --cflags"))?;
     let (symbol, origin) =
         linked.map_or_else(|| (0, build.origin().to_vec()), |linked| (linked.address, linked.origin));
     let scalars = ["alpha", "beta"].map(|name| shim::mentions(&line, name));

@@ -4,6 +4,7 @@ mod signatures;
 
 pub(crate) use signatures::{obstacle, settle};
 
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, names};
 use lastbit_oracle::Function;
 
@@ -95,12 +96,12 @@ impl Known {
 }
 
 /// Reads `symbol`. An error says why a recognised name cannot be called.
-pub(crate) fn read(symbol: &str) -> Result<Option<Known>, String> {
+pub(crate) fn read(symbol: &str) -> Result<Option<Known>> {
     if let Some(rest) = symbol.strip_prefix("_ZGV") {
         let unsupported = || {
             format!("`{symbol}` is not an unmasked vector function of fixed width; wrap it in a C file and sweep that")
         };
-        return vector(rest).map(Some).ok_or_else(unsupported);
+        return vector(rest).map(Some).ok_or_else(|| Error::usage(unsupported()));
     }
     Ok(match symbol.strip_prefix("Sleef_") {
         Some(rest) => sleef(rest),

@@ -20,7 +20,6 @@ mod math;
 mod native;
 mod open;
 mod shim;
-mod text;
 
 pub use array::ArrayNeeds;
 pub use closure::{Closure, KernelClosure};
@@ -31,9 +30,9 @@ pub use kernel::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape,
 pub use math::Math;
 pub use open::{Abi, Named, Request, named, open, published_name};
 pub use shim::Half;
-pub use text::{Mistake, digest, from_toml, locate, read_text};
 
 use device::Claims;
+use lastbit_error::Result;
 use lastbit_float::{Args, Format, Rounding, Type};
 use lastbit_oracle::Function;
 
@@ -94,7 +93,7 @@ pub trait Target: Sync {
     /// How to call it.
     fn needs(&self) -> Needs;
     /// An instance for the calling thread.
-    fn instance(&self) -> Result<Box<dyn Instance + '_>, String>;
+    fn instance(&self) -> Result<Box<dyn Instance + '_>>;
 
     /// A digest of its code, where that can be had.
     fn code(&self) -> String {
@@ -132,10 +131,10 @@ pub struct Consecutive {
 /// One thread's way into a target. It leaves the floating-point environment as it found it.
 pub trait Instance {
     /// Computes the first `len` results.
-    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String>;
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()>;
 
     /// The same, making the inputs itself. None if it needs them listed.
-    fn call_range(&mut self, _range: &Consecutive, _results: &mut Column, _len: usize) -> Option<Result<(), String>> {
+    fn call_range(&mut self, _range: &Consecutive, _results: &mut Column, _len: usize) -> Option<Result<()>> {
         None
     }
 }

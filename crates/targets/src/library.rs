@@ -2,6 +2,7 @@
 
 pub(crate) mod mapped;
 
+use lastbit_error::{Error, Result};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::ffi::{CStr, OsStr, c_void};
 use std::mem::ManuallyDrop;
@@ -22,7 +23,7 @@ const OWN_SYMBOLS_FIRST: i32 = 0;
 
 impl Loaded {
     /// Opens a file, or else a library on the system's search path.
-    pub fn open(name: impl AsRef<OsStr>) -> Result<Loaded, String> {
+    pub fn open(name: impl AsRef<OsStr>) -> Result<Loaded> {
         mapped::note_our_own();
         let name = Path::new(&name);
         let path = if name.is_file() { Path::new(".").join(name) } else { name.to_owned() };
@@ -30,17 +31,17 @@ impl Loaded {
         let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | OWN_SYMBOLS_FIRST) };
         library
             .map(|library| Loaded { handle: library.into_raw(), digest: String::new() })
-            .map_err(|error| error.to_string())
+            .map_err(|error| Error::build(error.to_string()))
     }
 
     /// Opens a driver on the system's search path, as if it had been linked.
     #[cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
-    pub fn shared(name: &str) -> Result<Loaded, String> {
+    pub fn shared(name: &str) -> Result<Loaded> {
         // SAFETY: as for `open`.
         let library = unsafe { Library::open(Some(name), RTLD_NOW | RTLD_LOCAL) };
         library
             .map(|library| Loaded { handle: library.into_raw(), digest: String::new() })
-            .map_err(|error| error.to_string())
+            .map_err(|error| Error::build(error.to_string()))
     }
 
     pub fn with_digest(self, file: &Path) -> Loaded {
@@ -81,5 +82,5 @@ pub(crate) fn glibc_version() -> Option<String> {
 }
 
 pub(crate) fn digest_of(file: &Path) -> String {
-    std::fs::read(file).map(|bytes| crate::digest(&bytes)).unwrap_or_default()
+    std::fs::read(file).map(|bytes| lastbit_system::digest(&bytes)).unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! The modes of relaxed math, and how each compiler is asked for them.
 
 use crate::device::Backend;
+use lastbit_error::{Error, Result};
 use lastbit_float::names;
 
 /// What a compiler may assume.
@@ -35,9 +36,9 @@ impl Math {
 }
 
 impl std::str::FromStr for Math {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Math, String> {
+    fn from_str(text: &str) -> Result<Math> {
         names::choose("mode", text, &Math::ALL)
     }
 }

@@ -4,6 +4,7 @@ use crate::constants::{self, Constant};
 use crate::fenv::Environment;
 use crate::{Column, Instance, Needs, Target};
 use bytemuck::Pod;
+use lastbit_error::Result;
 use lastbit_float::{Format, MAX_ARGS};
 use std::ffi::c_void;
 use std::mem::transmute_copy;
@@ -43,7 +44,7 @@ impl Target for Native {
         self.needs
     }
 
-    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+    fn instance(&self) -> Result<Box<dyn Instance + '_>> {
         Ok(Box::new(self))
     }
 }
@@ -86,7 +87,7 @@ unsafe fn call_each<T: Pod>(address: usize, args: &[Column], results: &mut [T]) 
 }
 
 impl Instance for &Native {
-    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()> {
         type Run = extern "C" fn(usize, *const *mut c_void, *mut c_void, usize);
         // SAFETY: the signature is the user's claim about their code, which runs in a worker that may crash.
         self.environment.around(|| unsafe {

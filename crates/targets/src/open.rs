@@ -11,6 +11,7 @@ use crate::library::{self, Loaded};
 use crate::native::{Entry, Native};
 use crate::shim::{self, Form, Half};
 use crate::{Math, Needs, Origin, Signature, Subject};
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Rounding, Type};
 use lastbit_oracle::Function;
 use std::path::Path;
@@ -28,16 +29,18 @@ pub enum Abi {
 }
 
 impl FromStr for Abi {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Abi, String> {
+    fn from_str(text: &str) -> Result<Abi> {
         let lower = text.trim().to_lowercase();
         let lanes = lower.strip_prefix("vector:").and_then(|lanes| lanes.parse::<usize>().ok());
         match (lower.as_str(), lanes) {
             ("scalar", _) => Ok(Abi::Lanes(1)),
             ("array", _) => Ok(Abi::Array),
             (_, Some(lanes)) if (lanes.is_power_of_two() || lanes == 3) && lanes <= MAX_LANES => Ok(Abi::Lanes(lanes)),
-            _ => Err(format!("`{text}` is not scalar, array or vector:LANES, with a power of two up to {MAX_LANES}")),
+            _ => Err(Error::usage(format!(
+                "`{text}` is not scalar, array or vector:LANES, with a power of two up to {MAX_LANES}"
+            ))),
         }
     }
 }
@@ -79,7 +82,7 @@ pub fn published_name(target: &str) -> Option<&str> {
 }
 
 /// Loads `WHERE:WHAT`, or a bare symbol of the system's libraries. Each of its outputs is one subject.
-pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, String> {
+pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>> {
     if let Some(line) = target.strip_prefix("exec:") {
         return Ok(vec![crate::exec::open(target, line, request)?]);
     } else if let Some(hosted) = crate::hosted::of(target) {
@@ -90,13 +93,13 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
     let (place, symbol) = split(target)?;
     let known = known::read(symbol)?;
     if let Some(feature) = known.iter().flat_map(|known| known.features).find(|feature| !known::cpu_has(feature)) {
-        return Err(format!(
+        return Err(Error::usage(format!(
             "`{symbol}` needs {feature}, which this CPU lacks; choose a variant for another instruction set"
-        ));
+        )));
     }
     let source = place.filter(|place| compile::is_source(place)).map(Path::new);
     if let Some(Err(error)) = source.map(std::fs::File::open) {
-        return Err(format!("cannot read {}: {error}", place.unwrap_or_default()));
+        return Err(Error::usage(format!("cannot read {}: {error}", place.unwrap_or_default())));
     }
     let (linked, environment) =
         Environment::left_by(request.rounding, || source.is_none().then(|| link(place, symbol)));
@@ -114,7 +117,9 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
         let signature = Signature::of(&function, format, request.from.or(known.from));
         let form = match (&request.call, request.abi.unwrap_or(Abi::Lanes(known.lanes))) {
             (Some(line), _) if linked.is_some() && !shim::mentions(line, symbol) => {
-                return Err(format!("--call must call `{symbol}`, as in --call '{symbol}(count, out, in)'"));
+                return Err(Error::usage(format!(
+                    "--call must call `{symbol}`, as in --call '{symbol}(count, out, in)'"
+                )));
             }
             (Some(line), _) => Form::Call(line.clone()),
             (None, Abi::Array) => Form::Array,
@@ -129,7 +134,9 @@ pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>, St
             && request.half.is_none()
             && [Some(format), request.from].into_iter().flatten().any(|format| format.bytes() == 2)
         {
-            return Err("nothing shows how it passes 16-bit floats; add --half bits for uint16_t, or --half float for _Float16 and __bf16".into());
+            return Err(Error::usage(
+                "nothing shows how it passes 16-bit floats; add --half bits for uint16_t, or --half float for _Float16 and __bf16",
+            ));
         }
         let (mut native, mut origin) = match &linked {
             Some(linked) if is_plain(&form, &signature) => (
@@ -185,7 +192,7 @@ impl Named {
     }
 }
 
-pub(crate) fn split(target: &str) -> Result<(Option<&str>, &str), String> {
+pub(crate) fn split(target: &str) -> Result<(Option<&str>, &str)> {
     // A C++ name has colons of its own, in pairs.
     let lone = |&(at, _): &(usize, &str)| !target[..at].ends_with(':') && !target[at + 1..].starts_with(':');
     let (place, symbol) = match target.rmatch_indices(':').find(lone) {
@@ -195,9 +202,9 @@ pub(crate) fn split(target: &str) -> Result<(Option<&str>, &str), String> {
     let in_source = place.is_some_and(compile::is_source);
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || (in_source && ":<>, ".contains(c));
     if symbol.is_empty() || !symbol.chars().all(allowed) || place == Some("") {
-        return Err(
-            "a target is a symbol (expf), LIBRARY:SYMBOL (./libfast.so:my_exp), FILE:FUNCTION (fast.c:my_exp), opencl:exp or its like, or exec:COMMAND".into(),
-        );
+        return Err(Error::usage(
+            "a target is a symbol (expf), LIBRARY:SYMBOL (./libfast.so:my_exp), FILE:FUNCTION (fast.c:my_exp), opencl:exp or its like, or exec:COMMAND",
+        ));
     }
     Ok((place, symbol))
 }
@@ -212,21 +219,25 @@ fn is_of_system(symbol: &str, address: usize) -> bool {
     Loaded::open(known::home(symbol)).is_ok_and(|home| home.address(symbol) == Some(address as *mut _))
 }
 
-pub(crate) fn link(place: Option<&str>, symbol: &str) -> Result<Linked, String> {
+pub(crate) fn link(place: Option<&str>, symbol: &str) -> Result<Linked> {
     let name = place.unwrap_or(known::home(symbol));
-    let library = Loaded::open(name).map_err(|error| format!("cannot load the library: {error}; check its path"))?;
+    let library = Loaded::open(name)
+        .map_err(|error| Error::usage(format!("cannot load the library: {error}; check its path")))?;
     let address = library.address(symbol).ok_or_else(|| {
-        match known::nearest(symbol).filter(|near| library.address(near).is_some()) {
+        Error::build(match known::nearest(symbol).filter(|near| library.address(near).is_some()) {
             Some(near) => format!("{name} has no symbol `{symbol}`; did you mean `{near}`?"),
             None if place.is_none() => {
                 format!("{name} has no symbol `{symbol}`; name its library or file, as in fast.c:{symbol}")
             }
             None => format!("{name} has no symbol `{symbol}`; `nm -D` lists a library's symbols"),
-        }
+        })
     })?;
     let file = library::file_of(address).unwrap_or(name.into());
     if place.is_some() && !library.is(&file) {
-        return Err(format!("{name} has no symbol `{symbol}` of its own; it takes that from {}", file.display()));
+        return Err(Error::usage(format!(
+            "{name} has no symbol `{symbol}` of its own; it takes that from {}",
+            file.display()
+        )));
     }
     let mut origin = vec![("library", file.canonicalize().unwrap_or(file).display().to_string())];
     origin.extend(library::glibc_version().map(|version| ("glibc", version)));
@@ -240,10 +251,10 @@ fn outputs(
     request: &Request,
     format: Format,
     name_binds: bool,
-) -> Result<Vec<(Function, Output)>, String> {
+) -> Result<Vec<(Function, Output)>> {
     let read = |text: &str| Function::new(text, format, request.rounding);
     let named = known.outputs.iter().map(|(name, output)| Ok((read(name)?, output.clone())));
-    let mut named = named.collect::<Result<Vec<_>, String>>()?;
+    let mut named = named.collect::<Result<Vec<_>>>()?;
     let Some(text) = &request.function else {
         return match named.len() {
             0 => {
@@ -253,12 +264,12 @@ fn outputs(
                 } else {
                     ""
                 };
-                Err(format!(
+                Err(Error::usage(format!(
                     "the name `{symbol}` does not say what it computes; add --fn NAME or --fn 'FORMULA'{signature}"
-                ))
+                )))
             }
             2.. if request.call.is_some() => {
-                Err(format!("`{symbol}` has several outputs; add --fn to say which --call gives"))
+                Err(Error::usage(format!("`{symbol}` has several outputs; add --fn to say which --call gives")))
             }
             _ => Ok(named),
         };
@@ -280,14 +291,16 @@ fn outputs(
                 )
             };
             let all: Vec<String> = named.iter().map(|(known, _)| call(known)).collect();
-            return Err(format!(
+            return Err(Error::usage(format!(
                 "`{symbol}` computes {}, whose arguments or outputs do not fit `{text}`",
                 all.join(" and ")
-            ));
+            )));
         }
         (None, []) if name_binds && known.arguments.is_some_and(|count| !fits(count)) => {
             let count = known.arguments.unwrap_or_default();
-            return Err(format!("by its name `{symbol}` takes {count} float(s), which do not fit `{text}`"));
+            return Err(Error::usage(format!(
+                "by its name `{symbol}` takes {count} float(s), which do not fit `{text}`"
+            )));
         }
         _ => Output::Returned,
     };

@@ -2,6 +2,7 @@
 
 use crate::Signature;
 use crate::known::Output;
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Type};
 
 /// How a target takes its arguments and gives its result.
@@ -60,9 +61,9 @@ pub enum Half {
 }
 
 impl std::str::FromStr for Half {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Half, String> {
+    fn from_str(text: &str) -> Result<Half> {
         lastbit_float::names::choose("way of passing a half", text, &[("float", Half::Float), ("bits", Half::Bits)])
     }
 }

@@ -1,6 +1,7 @@
 //! The large integers that a text spells out. As f64, they would be rounded, or fall within its tolerance.
 
 use crate::storage::{Spool, Storage, cannot_spool};
+use lastbit_error::Result;
 use std::io::Write;
 
 /// Integers under this are further apart than f64's default tolerance, so they need no record.
@@ -18,7 +19,7 @@ pub(crate) struct IntegerRecorder(Option<Spool>);
 
 impl IntegerRecorder {
     /// Keeps `text` if it is nothing but a sign and digits.
-    pub fn offer(&mut self, flat: usize, text: &str) -> Result<(), String> {
+    pub fn offer(&mut self, flat: usize, text: &str) -> Result<()> {
         let mut digits = text.trim_start_matches(['-', '+']).chars().map(|digit| digit.to_digit(10));
         let Some(size) = digits.try_fold(0, |size, digit| Some((size * 10 + i128::from(digit?)) % MODULUS)) else {
             return Ok(());
@@ -28,7 +29,7 @@ impl IntegerRecorder {
         self.0.get_or_insert_default().0.write_all(record.as_flattened()).map_err(cannot_spool)
     }
 
-    pub fn finish(self) -> Result<Option<Integers>, String> {
+    pub fn finish(self) -> Result<Option<Integers>> {
         self.0.map(|spool| spool.finish().map(Integers)).transpose()
     }
 }

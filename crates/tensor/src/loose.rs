@@ -5,19 +5,22 @@ use crate::pair::{Options, Side};
 use crate::read::text::{self, Reading};
 use crate::read::{self, Content, Entry, Source};
 use crate::tensor::{Tensor, count};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::path::Path;
 use std::sync::Arc;
 
 /// The one tensor in a file. `format` is that of text and of bits that do not record theirs.
-pub fn read_one(path: &Path, format: Format) -> Result<Tensor<'static>, String> {
+pub fn read_one(path: &Path, format: Format) -> Result<Tensor<'static>> {
     let (place, options) = (read::label(path), Options { format: Some(format), ..Options::default() });
     match read::open(path, false)? {
         Source::One(content) => {
             let side = Loose { content, place: &place, keeps_integers: false, order: None }.settle(&options, None)?;
-            side.empty_rows().map_or(Ok(side.tensor), |rows| Err(format!("{place}: it has {rows}")))
+            side.empty_rows().map_or(Ok(side.tensor), |rows| Err(Error::input(format!("{place}: it has {rows}"))))
         }
-        Source::Many(..) => Err(format!("{place}: it is an archive or a folder; save the tensor alone, as .npy")),
+        Source::Many(..) => {
+            Err(Error::input(format!("{place}: it is an archive or a folder; save the tensor alone, as .npy")))
+        }
     }
 }
 
@@ -32,9 +35,9 @@ pub(crate) struct Loose<'a> {
 }
 
 impl Loose<'_> {
-    pub fn read(entry: &Entry, keeps_integers: bool) -> Result<Loose<'_>, String> {
+    pub fn read(entry: &Entry, keeps_integers: bool) -> Result<Loose<'_>> {
         Ok(Loose {
-            content: (entry.read)().map_err(|cause| format!("{}: {cause}", entry.place))?,
+            content: (entry.read)().map_err(|cause| cause.about(&entry.place))?,
             place: &entry.place,
             keeps_integers,
             order: None,
@@ -49,7 +52,7 @@ impl Loose<'_> {
     }
 
     /// Reads `side` again if its table has the other's headers in another order.
-    pub fn match_columns(&mut self, side: &mut Side<'static>, options: &Options, other: &Side) -> Result<(), String> {
+    pub fn match_columns(&mut self, side: &mut Side<'static>, options: &Options, other: &Side) -> Result<()> {
         self.order =
             side.uncompared.as_ref().zip(other.uncompared.as_ref()).and_then(|(own, other)| own.column_order(other));
         if self.order.is_some() {
@@ -60,7 +63,7 @@ impl Loose<'_> {
         Ok(())
     }
 
-    pub fn settle(&self, options: &Options, other: Option<&Tensor>) -> Result<Side<'static>, String> {
+    pub fn settle(&self, options: &Options, other: Option<&Tensor>) -> Result<Side<'static>> {
         let settled = self.typed(options, other).and_then(|mut side| {
             if let Some(shape) = options.shape.as_ref().filter(|shape| *shape != side.tensor.shape()) {
                 let is_free = side.tensor.shape().len() == 1 || matches!(self.content, Content::Text(_));
@@ -70,14 +73,14 @@ impl Loose<'_> {
                     side.tensor.shape(),
                     side.empty_rows().map(|rows| format!("; it has {rows}")).unwrap_or_default()
                 );
-                side.tensor = side.tensor.reshaped(shape).filter(|_| is_free).ok_or(own)?;
+                side.tensor = side.tensor.reshaped(shape).filter(|_| is_free).ok_or(Error::input(own))?;
             }
             Ok(side)
         });
-        settled.map_err(|cause| format!("{}: {cause}", self.place))
+        settled.map_err(|cause| cause.about(self.place))
     }
 
-    fn typed(&self, options: &Options, other: Option<&Tensor>) -> Result<Side<'static>, String> {
+    fn typed(&self, options: &Options, other: Option<&Tensor>) -> Result<Side<'static>> {
         let side = |tensor: Tensor<'static>, notes: Vec<String>| Side { notes, ..Side::of(tensor, self.place) };
         let as_format = |tensor: &Tensor<'static>, format: Format| {
             let mut tensor = tensor.clone();
@@ -105,11 +108,14 @@ impl Loose<'_> {
                 let format = given(tensor).or((tensor.element.bytes() == 2).then_some(Format::BF16));
                 Ok(as_format(
                     tensor,
-                    format
-                        .ok_or("a .npy file does not record which 8-bit format it holds; add --format, such as e4m3")?,
+                    format.ok_or_else(|| {
+                        Error::input(
+                            "a .npy file does not record which 8-bit format it holds; add --format, such as e4m3",
+                        )
+                    })?,
                 ))
             }
-            Content::Raw(bytes) => raw(bytes, options.format.ok_or("raw binary needs --format")?),
+            Content::Raw(bytes) => raw(bytes, options.format.ok_or_else(|| Error::input("raw binary needs --format"))?),
             Content::Text(bytes) => {
                 let element = options
                     .format

@@ -6,6 +6,7 @@ use crate::loose::Loose;
 use crate::read::text::Uncompared;
 use crate::read::{self, Collection, Content, Entry, Source};
 use crate::tensor::Tensor;
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::collections::HashMap;
 use std::path::Path;
@@ -55,7 +56,7 @@ impl<'a> Side<'a> {
     }
 
     /// Refuses two sides that differ in what will not be compared.
-    fn check_uncompared(&self, other: &Side) -> Result<(), String> {
+    fn check_uncompared(&self, other: &Side) -> Result<()> {
         match (&self.uncompared, &other.uncompared) {
             (Some(own), Some(others)) => own.check(others, [&self.place, &other.place], self.tensor.shape()),
             (Some(own), None) => own.check_beside_binary([&self.place, &other.place], self.tensor.shape()),
@@ -118,18 +119,18 @@ fn other_metadata([actual, expected]: [&[(String, Vec<String>)]; 2], paths: [&Pa
 
 impl Files {
     /// Opens the files, but reads no tensor yet.
-    pub fn open(actual: &Path, expected: &Path, truth: Option<&Path>, options: &Options) -> Result<Files, String> {
+    pub fn open(actual: &Path, expected: &Path, truth: Option<&Path>, options: &Options) -> Result<Files> {
         let paths: Vec<&Path> = [actual, expected].into_iter().chain(truth).collect();
         if paths.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
-            return Err("only one side can be standard input; use <(COMMAND) for the other".into());
+            return Err(Error::input("only one side can be standard input; use <(COMMAND) for the other"));
         }
         let sources =
             paths.iter().map(|path| read::open(path, options.format.is_some())).collect::<Result<Vec<_>, _>>()?;
         let is_many = sources.iter().all(|source| matches!(source, Source::Many(..)));
         if !options.names.is_empty() && sources.iter().all(|source| matches!(source, Source::One(_))) {
-            return Err(
-                "--name chooses among the tensors of an archive or a folder, and these files hold one each".into()
-            );
+            return Err(Error::input(
+                "--name chooses among the tensors of an archive or a folder, and these files hold one each",
+            ));
         }
         let lone_name = actual.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (mut metadata, mut lists, mut is_saved) = (Vec::new(), Vec::new(), Vec::new());
@@ -148,13 +149,19 @@ impl Files {
             match list.as_mut_slice() {
                 _ if is_many => {}
                 [only] => only.name = lone_name.clone(),
-                [] => return Err(format!("{}: it has no tensor named {:?}", read::label(path), options.names[0])),
+                [] => {
+                    return Err(Error::input(format!(
+                        "{}: it has no tensor named {:?}",
+                        read::label(path),
+                        options.names[0]
+                    )));
+                }
                 [first, ..] => {
                     let (label, first) = (read::label(path), first.name.clone());
-                    return Err(format!(
+                    return Err(Error::input(format!(
                         "{label} holds {} tensors, and the other side one; choose with --name, such as --name {first:?}",
                         list.len()
-                    ));
+                    )));
                 }
             }
             lists.push(list);
@@ -167,7 +174,9 @@ impl Files {
             .filter(|name| seen.insert(name.clone()))
             .collect();
         if let Some(unknown) = options.names.iter().find(|name| is_many && !seen.contains(*name)) {
-            return Err(format!("neither side has a tensor named {unknown:?}; leave out --name to see them all"));
+            return Err(Error::input(format!(
+                "neither side has a tensor named {unknown:?}; leave out --name to see them all"
+            )));
         }
         let in_order = |side: usize| lists[side].iter().map(|entry| &entry.name);
         let is_in_saved_order =
@@ -184,9 +193,9 @@ impl Files {
     }
 
     /// Reads the tensors with this name.
-    pub fn read(&self, name: &str) -> Result<Paired, String> {
+    pub fn read(&self, name: &str) -> Result<Paired> {
         if let Some(message) = self.other_metadata.get(name) {
-            return Err(message.clone());
+            return Err(Error::input(message.clone()));
         }
         let entries = match [0, 1].map(|side| self.entries[side].get(name)) {
             [Some(actual), Some(expected)] => [actual, expected],
@@ -197,10 +206,10 @@ impl Files {
                 return Err(cause);
             };
             if actual[..] != expected[..] {
-                return Err(format!(
+                return Err(Error::input(format!(
                     "{cause}. It differs from its like on the other side, and what is not compared must not differ; \
                      make them agree, move them away, or choose the tensors with --name"
-                ));
+                )));
             }
             let bytes = Element::Int { bytes: 1, signed: false };
             let tensor = Tensor::new(actual.clone(), 0..actual.len(), bytes, vec![actual.len()])?;
@@ -209,7 +218,7 @@ impl Files {
         })
     }
 
-    fn read_tensors(&self, name: &str, [actual, expected]: [&Entry; 2]) -> Result<Paired, String> {
+    fn read_tensors(&self, name: &str, [actual, expected]: [&Entry; 2]) -> Result<Paired> {
         let (mut actual, expected) = (Loose::read(actual, self.is_many)?, Loose::read(expected, self.is_many)?);
         // The side that describes itself best goes first, and informs the other.
         let in_order = |first: &Loose, second: &Loose| {
@@ -240,14 +249,16 @@ impl Files {
             && [&first, &second].iter().all(|side| side.tensor.element != Element::Float(format))
         {
             let own = first.tensor.element.name();
-            return Err(format!(
+            return Err(Error::input(format!(
                 "{} records its format, {own}, so --format {format} has nothing to apply to; drop it",
                 first.place
-            ));
+            )));
         }
         let truth = self.entries.get(2).map(|entries| {
-            let mut loose =
-                Loose::read(entries.get(name).ok_or_else(|| format!("the truth has no tensor named {name:?}"))?, true)?;
+            let mut loose = Loose::read(
+                entries.get(name).ok_or_else(|| Error::input(format!("the truth has no tensor named {name:?}")))?,
+                true,
+            )?;
             // The truth is the more precise, so its text must not be rounded to the others' format.
             let is_f64 = |bytes: usize| bytes == 8 * second.tensor.len();
             let format = match &loose.content {
@@ -259,7 +270,7 @@ impl Files {
             let mut truth = loose.settle(&options, Some(&second.tensor))?;
             loose.match_columns(&mut truth, &options, &second)?;
             loose.adopt_shape(&mut truth, &second.tensor);
-            Ok::<_, String>(truth)
+            Ok::<_, Error>(truth)
         });
         Ok(Paired::Both { truth: truth.transpose()?, actual: first, expected: second })
     }

@@ -1,5 +1,6 @@
 //! Bytes that may be far larger than memory.
 
+use lastbit_error::{Error, Result};
 use memmap2::{Mmap, UncheckedAdvice};
 use std::fs::File;
 use std::io::{self, BufWriter, Read};
@@ -43,13 +44,13 @@ impl Storage<'_> {
     }
 
     /// Copies what `reader` has, up to the limit.
-    pub fn spool(reader: impl Read) -> Result<Storage<'static>, String> {
+    pub fn spool(reader: impl Read) -> Result<Storage<'static>> {
         let mut spool = Spool::default();
         match io::copy(&mut reader.take(MAX_SPOOLED + 1), &mut spool.0)
-            .map_err(|error| format!("cannot read it: {error}"))?
+            .map_err(|error| Error::input(format!("cannot read it: {error}")))?
         {
             ..=MAX_SPOOLED => spool.finish(),
-            _ => Err(too_large()),
+            _ => Err(Error::input(too_large())),
         }
     }
 
@@ -78,12 +79,12 @@ impl Default for Spool {
     }
 }
 
-pub(crate) fn cannot_spool(error: impl std::fmt::Display) -> String {
-    format!("cannot write a temporary file: {error}; set TMPDIR to a folder with room")
+pub(crate) fn cannot_spool(error: impl std::fmt::Display) -> Error {
+    Error::system(format!("cannot write a temporary file: {error}; set TMPDIR to a folder with room"))
 }
 
 impl Spool {
-    pub fn finish(self) -> Result<Storage<'static>, String> {
+    pub fn finish(self) -> Result<Storage<'static>> {
         match self.0.into_inner().map_err(cannot_spool)?.into_inner() {
             SpooledData::InMemory(cursor) => Ok(Storage::Owned(cursor.into_inner().into())),
             SpooledData::OnDisk(file) => Storage::map(&file).map_err(cannot_spool),

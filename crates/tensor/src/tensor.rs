@@ -2,6 +2,7 @@
 
 use crate::element::{Element, word};
 use crate::storage::Storage;
+use lastbit_error::{Error, Result};
 use std::ops::Range;
 
 /// As in NumPy.
@@ -27,13 +28,13 @@ pub(crate) fn count(shape: &[usize]) -> Option<usize> {
 
 impl<'a> Tensor<'a> {
     /// Elements in this machine's byte order, row by row.
-    pub fn borrowed(bytes: &'a [u8], element: Element, shape: Vec<usize>) -> Result<Tensor<'a>, String> {
+    pub fn borrowed(bytes: &'a [u8], element: Element, shape: Vec<usize>) -> Result<Tensor<'a>> {
         let tensor = Tensor::new(Storage::Borrowed(bytes), 0..bytes.len(), element, shape)?;
         Ok(Tensor { big_endian: cfg!(target_endian = "big"), ..tensor })
     }
 
     /// The same, in memory of its own.
-    pub fn owned(bytes: Vec<u8>, element: Element, shape: Vec<usize>) -> Result<Tensor<'static>, String> {
+    pub fn owned(bytes: Vec<u8>, element: Element, shape: Vec<usize>) -> Result<Tensor<'static>> {
         let range = 0..bytes.len();
         Ok(Tensor {
             big_endian: cfg!(target_endian = "big"),
@@ -53,9 +54,9 @@ impl<'a> Tensor<'a> {
         range: Range<usize>,
         element: Element,
         shape: Vec<usize>,
-    ) -> Result<Tensor<'a>, String> {
+    ) -> Result<Tensor<'a>> {
         if shape.len() > MAX_DIMENSIONS {
-            return Err(format!("it has {} dimensions, and the limit is {MAX_DIMENSIONS}", shape.len()));
+            return Err(Error::input(format!("it has {} dimensions, and the limit is {MAX_DIMENSIONS}", shape.len())));
         }
         let (held, name) = (range.len(), element.name());
         match count(&shape).and_then(|count| count.checked_mul(element.bytes())) {
@@ -68,9 +69,9 @@ impl<'a> Tensor<'a> {
                 } else {
                     "it has extra data, or its shape is wrong"
                 };
-                Err(format!("{name} {shape:?} takes {needed} bytes, but it holds {held}: {cause}"))
+                Err(Error::input(format!("{name} {shape:?} takes {needed} bytes, but it holds {held}: {cause}")))
             }
-            None => Err(format!("the shape {shape:?} is too large for any file")),
+            None => Err(Error::input(format!("the shape {shape:?} is too large for any file"))),
         }
     }
 

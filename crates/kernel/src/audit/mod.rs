@@ -20,6 +20,7 @@ pub use tolerance::Tolerance;
 
 use crate::harness::{Fault, Harness, Stop, verdict};
 use crate::rig::Rig;
+use lastbit_error::{Error, Result};
 use lastbit_float::Random;
 use lastbit_float::simd::Level;
 use lastbit_targets::{KernelSubject, Shape, fenv};
@@ -83,7 +84,7 @@ impl Auditor<'_, '_> {
         too_large.map_or(Ok(()), |fault| Err(fault.into()))
     }
 
-    fn all_probes(&mut self, audit: &mut Audit) -> Result<(), String> {
+    fn all_probes(&mut self, audit: &mut Audit) -> Result<()> {
         let fault = verdict(self.finite_probes(audit))?.err();
         audit.faults.extend(fault);
         // A loss of precision or range leaves the question of NaN open.
@@ -104,12 +105,12 @@ impl Auditor<'_, '_> {
 }
 
 /// Audits a kernel at one shape.
-pub fn audit(subject: &mut KernelSubject, shape: Shape, seed: u64, harness: Harness) -> Result<Audit, String> {
+pub fn audit(subject: &mut KernelSubject, shape: Shape, seed: u64, harness: Harness) -> Result<Audit> {
     let declared = harness.declared;
     if let Some(format) =
         [declared.inputs, declared.accumulator].into_iter().flatten().find(|format| format.precision() < 8)
     {
-        return Err(format!("{format} is too narrow to probe; declare bf16, f16, tf32 or f32"));
+        return Err(Error::usage(format!("{format} is too narrow to probe; declare bf16, f16, tf32 or f32")));
     }
     let contract = Contract::new([subject.input, subject.output], declared, subject.kernel.backend().is_some());
     let tolerance = tolerance::tolerance(&contract, shape.k);
@@ -125,12 +126,7 @@ pub fn audit(subject: &mut KernelSubject, shape: Shape, seed: u64, harness: Harn
 }
 
 /// The part of an audit that concerns memory alone, for a kernel whose arithmetic is taken as it is.
-pub fn audit_memory(
-    subject: &mut KernelSubject,
-    shape: Shape,
-    seed: u64,
-    harness: Harness,
-) -> Result<Option<Fault>, String> {
+pub fn audit_memory(subject: &mut KernelSubject, shape: Shape, seed: u64, harness: Harness) -> Result<Option<Fault>> {
     let check = || memory::check(&mut Rig::new(subject, shape, harness)?, &mut Random::new(seed, 3));
     Ok(verdict(fenv::standard(check))?.err())
 }

@@ -5,6 +5,7 @@ mod orders;
 use crate::recipe::arithmetic::Arithmetic;
 use crate::recipe::{Recipe, Way};
 use crate::replay::{Mode, Replay, mode_of};
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Rounding, names};
 use lastbit_targets::device::Backend;
@@ -21,9 +22,9 @@ pub enum Language {
 }
 
 impl std::str::FromStr for Language {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Language, String> {
+    fn from_str(text: &str) -> Result<Language> {
         names::choose("language", text, &[("c", Language::C), ("opencl", Language::OpenCl), ("cuda", Language::Cuda)])
     }
 }
@@ -138,7 +139,7 @@ fn comment(lines: impl Iterator<Item = String>) -> String {
 
 impl Recipe {
     /// The recipe as a kernel with the layout of `stock`, on its device if it has one.
-    pub fn beside(&self, stock: &KernelSubject, threads: usize) -> Result<Box<dyn Kernel>, String> {
+    pub fn beside(&self, stock: &KernelSubject, threads: usize) -> Result<Box<dyn Kernel>> {
         let language = match stock.kernel.backend() {
             None => return Ok(Box::new(Replay::new(self, stock.layout, threads, Level::chosen()?)?)),
             Some(Backend::Cuda) => Language::Cuda,
@@ -154,14 +155,14 @@ impl Recipe {
         operation: Operation,
         layout: Layout,
         notes: &[String],
-    ) -> Result<String, String> {
+    ) -> Result<String> {
         let arithmetic @ Arithmetic { inputs, output, .. } = self.arithmetic;
         kernel_formats([inputs, output])?;
         let are_units = self.orders.iter().all(|order| matches!(order.way, Way::Unit(unit) if unit.groups.is_none()));
         let mode = mode_of(self)
             .or(are_units.then_some(Mode::Soft))
             .filter(|_| arithmetic.factors().has_infinity() && arithmetic.result.0.has_infinity());
-        let mode = mode.ok_or("no kernel can be written for a unit with groups, for units among other orders, or for a format with no infinity; use `lastbit replay`")?;
+        let mode = mode.ok_or_else(|| Error::usage("no kernel can be written for a unit with groups, for units among other orders, or for a format with no infinity; use `lastbit replay`"))?;
         let is_tiled =
             language == Language::C && mode != Mode::Soft && !matches!(operation, Operation::Sum | Operation::Dot);
         let (orders, real) = (Orders::of(self), if mode == Mode::Single { Format::F32 } else { Format::F64 });

@@ -4,6 +4,7 @@ use crate::exact::{Exact, exact_product, in_double};
 use crate::matrix::Matrix;
 use crate::recipe::Recipe;
 use crate::rig::Rig;
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Random, Real, Rounding, Ulp, names, pow2};
 use lastbit_targets::Shape;
@@ -46,9 +47,9 @@ impl Distribution {
 }
 
 impl std::str::FromStr for Distribution {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Distribution, String> {
+    fn from_str(text: &str) -> Result<Distribution> {
         names::choose("distribution", text, &Distribution::ALL)
     }
 }
@@ -108,7 +109,7 @@ impl Yardstick {
         [mut a, mut b]: [Vec<f64>; 2],
         threads: usize,
         level: Level,
-    ) -> Result<Yardstick, String> {
+    ) -> Result<Yardstick> {
         let exact = exact_product(shape, formats, [&a, &b], threads, level)?;
         a.iter_mut().chain(&mut b).for_each(|value| *value *= *value);
         let squares = in_double(shape, Format::F64, [&a, &b], threads, level)?;
@@ -120,7 +121,7 @@ impl Yardstick {
     }
 
     /// For the inputs that a rig holds.
-    pub fn of(rig: &Rig, threads: usize, level: Level) -> Result<Yardstick, String> {
+    pub fn of(rig: &Rig, threads: usize, level: Level) -> Result<Yardstick> {
         let b = rig.b.as_ref().map_or_else(|| vec![1.0; rig.shape.k], Matrix::values);
         Yardstick::new(rig.shape, [rig.a.format, rig.c.format], [rig.a.values(), b], threads, level)
     }
@@ -176,7 +177,7 @@ pub struct Accuracy {
 
 impl Accuracy {
     /// At the first one's K, or 1,024, with enough outputs to be steady.
-    pub fn of(recipes: [&Recipe; 2], threads: usize) -> Result<Accuracy, String> {
+    pub fn of(recipes: [&Recipe; 2], threads: usize) -> Result<Accuracy> {
         let (inputs, output) = recipes[0].formats();
         let k = recipes[0].shape.map_or(
             recipes[0].patches[0].k.clone().find(|&k| k >= 1024).unwrap_or(*recipes[0].patches[0].k.end()),

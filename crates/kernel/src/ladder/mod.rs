@@ -14,6 +14,7 @@ use crate::rig::Rig;
 use crate::timing::{Pace, Speedup, race};
 use changes::MATH;
 use draws::Draws;
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_targets::{Kernel, KernelSubject, Shape, fenv};
 use measure::Yardstick;
@@ -116,23 +117,23 @@ struct Climber<'a, 'b> {
 }
 
 /// The results of every draw, and the seconds of the quickest call.
-fn results(rig: &mut Rig, draws: &Draws, mut kernel: Option<&mut dyn Kernel>) -> Result<(Vec<f64>, f64), String> {
+fn results(rig: &mut Rig, draws: &Draws, mut kernel: Option<&mut dyn Kernel>) -> Result<(Vec<f64>, f64)> {
     let mut seconds = f64::INFINITY;
     let results = draws.each(rig, |rig| {
         rig.c.fill(rig.dirt());
         seconds = seconds.min(rig.time(kernel.as_mut().map(|kernel| &mut **kernel as &mut dyn Kernel), 1)?);
-        Ok::<_, String>(rig.c.values())
+        Ok::<_, Error>(rig.c.values())
     })?;
     Ok((results.concat(), seconds))
 }
 
-fn replayed(rig: &mut Rig, draws: &Draws, recipe: &Recipe, threads: usize) -> Result<Vec<f64>, String> {
+fn replayed(rig: &mut Rig, draws: &Draws, recipe: &Recipe, threads: usize) -> Result<Vec<f64>> {
     let mut kernel = rig.replay(recipe, threads)?;
     Ok(results(rig, draws, Some(&mut *kernel))?.0)
 }
 
 impl Climber<'_, '_> {
-    fn replay(&mut self, name: &str, from: usize, words: &str, recipe: &Recipe) -> Result<&mut Rung, String> {
+    fn replay(&mut self, name: &str, from: usize, words: &str, recipe: &Recipe) -> Result<&mut Rung> {
         let mut kernel = self.rig.replay(recipe, self.threads)?;
         let rung = self.measure(name, from, words, Some(&mut *kernel), 1)?;
         rung.recipe = Some(recipe.clone());
@@ -147,13 +148,13 @@ impl Climber<'_, '_> {
         words: &str,
         mut kernel: Option<&mut dyn Kernel>,
         repeats: usize,
-    ) -> Result<&mut Rung, String> {
+    ) -> Result<&mut Rung> {
         let mut run =
             |rig: &mut Rig| results(rig, &self.draws, kernel.as_mut().map(|kernel| &mut **kernel as &mut dyn Kernel));
         let (own, seconds) = run(&mut self.rig)?;
         let again = (1..repeats)
             .map(|_| Ok(self.yardstick.between(&run(&mut self.rig)?.0, &own)))
-            .collect::<Result<Vec<_>, String>>()?;
+            .collect::<Result<Vec<_>>>()?;
         let speedup = match kernel {
             Some(kernel) => race(&mut self.rig, kernel, self.pace, Some([self.stock_seconds, seconds]))?,
             None => Speedup { ratio: 1.0, interval: [1.0; 2], seconds: [seconds; 2], pairs: 0 },
@@ -197,14 +198,12 @@ pub fn climb(
     let mut recipe = matched(stock, shape, known, setup.seed, harness);
     let audit = |candidate: &mut Candidate| match candidate {
         Candidate::Kernel(subject) => Ok(audit(subject, shape, setup.seed, harness)?.faults),
-        Candidate::Recipe(name, recipe) => {
-            recipe.check(shape).map(|_| Vec::new()).map_err(|cause| format!("{name}: {cause}"))
-        }
+        Candidate::Recipe(name, recipe) => recipe.check(shape).map(|_| Vec::new()).map_err(|cause| cause.about(name)),
     };
     if let (Err(Stop::Failed(_) | Stop::Faulty(_)), _) | (Err(_), false) = (&recipe, setup.unmatched) {
         return Err(recipe.unwrap_err());
     }
-    let faults = candidates.iter_mut().map(audit).collect::<Result<Vec<_>, String>>()?;
+    let faults = candidates.iter_mut().map(audit).collect::<Result<Vec<_>>>()?;
     fenv::standard(|| {
         let mut rig = Rig::new(stock, shape, harness)?;
         let draws = Draws::new(&setup.data, &mut rig);
@@ -249,10 +248,10 @@ pub fn climb(
             setup.steps.iter().find(|name| all.iter().all(|change| change.name != **name) && *name != "match-stock")
         {
             let names: Vec<&str> = all.iter().map(|change| change.name.as_str()).collect();
-            return Err(Stop::Failed(format!(
+            return Err(Stop::Failed(Error::usage(format!(
                 "there is no step `{unknown}` at {shape}; choose from {}",
                 names.join(", ")
-            )));
+            ))));
         }
         let parents: Vec<String> = all.iter().filter_map(|change| change.from.clone()).chain([MATH.into()]).collect();
         all.retain(|change| {

@@ -13,6 +13,7 @@ pub(crate) mod unit;
 mod words;
 
 use arithmetic::{Arithmetic, Epilogue, Program, Seed};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_targets::Shape;
 use plan::Plan;
@@ -100,12 +101,12 @@ pub struct Recipe {
     pub source: Vec<(String, String)>,
 }
 
-fn read_format(name: &str) -> Result<Format, String> {
+fn read_format(name: &str) -> Result<Format> {
     let format: Format = name.parse()?;
     if format.is_signed() && format.nan().is_some() {
         Ok(format)
     } else {
-        Err(format!("a recipe cannot compute in {format}"))
+        Err(Error::usage(format!("a recipe cannot compute in {format}")))
     }
 }
 
@@ -146,12 +147,15 @@ impl Recipe {
     }
 
     /// Whether it can be used at `shape`, with a warning if it was never verified there.
-    pub fn check(&self, shape: Shape) -> Result<Option<String>, String> {
+    pub fn check(&self, shape: Shape) -> Result<Option<String>> {
         let is_unfit =
             |patch: &Patch| matches!(&self.orders[patch.order].way, Way::Tree(tree) if tree.terms() != shape.k);
         if !self.patches_at(shape.k).any(Patch::is_whole) || self.patches_at(shape.k).any(is_unfit) {
             let own = self.shape.map(|own| format!(", which was revealed at {own},")).unwrap_or_default();
-            return Err(format!("the recipe{own} has no order for K = {}; reveal the kernel at {shape}", shape.k));
+            return Err(Error::usage(format!(
+                "the recipe{own} has no order for K = {}; reveal the kernel at {shape}",
+                shape.k
+            )));
         }
         let Some(own) = self.shape else { return Ok(None) };
         let (has_sides, has_k) =

@@ -4,6 +4,7 @@ use super::Recipe;
 use super::arithmetic::Program;
 use super::plan::{Node, Plan, Run, Sum, ZERO};
 use super::words::MAX_ORDERS_SHOWN;
+use lastbit_error::Result;
 use lastbit_float::{Format, Random};
 use lastbit_targets::Shape;
 
@@ -172,7 +173,7 @@ fn unit_outline(block: usize, k: usize) -> Outline {
 
 impl Recipe {
     /// The commonest orders at a shape. Each has its words, how many outputs use it, and its additions.
-    pub fn outlines(&self, shape: Shape) -> Result<Vec<(String, usize, Outline)>, String> {
+    pub fn outlines(&self, shape: Shape) -> Result<Vec<(String, usize, Outline)>> {
         self.check(shape)?;
         let mut used: Vec<(usize, usize)> = (0..self.orders.len()).map(|order| (order, 0)).collect();
         self.cells(shape).iter().for_each(|cell| used[cell.order].1 += cell.rows.len() * cell.columns.len());

@@ -4,6 +4,7 @@ use super::arithmetic::{Arithmetic, Epilogue, Fusing, Scaled, Seed};
 use super::rule::{Rule, Split, Step, Take};
 use super::unit::Unit;
 use super::{Order, Recipe, Way};
+use lastbit_error::Result;
 use lastbit_float::{Format, Rounding, names};
 
 #[derive(Clone, Copy)]
@@ -68,7 +69,7 @@ impl Model {
 
 impl Recipe {
     /// A matrix unit, such as `h100-f16`.
-    pub fn preset(name: &str) -> Result<Recipe, String> {
+    pub fn preset(name: &str) -> Result<Recipe> {
         let all: Vec<(String, (&str, Model))> = PRESETS
             .iter()
             .flat_map(|&(gpus, formats, model)| {

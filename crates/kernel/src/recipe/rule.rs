@@ -1,6 +1,7 @@
 //! An order of additions for any K: splits that cut the terms into pieces, and steps that sum each piece.
 
 use super::plan::{Builder, Plan, Run, Sum, ZERO};
+use lastbit_error::Error;
 use lastbit_float::Format;
 use std::ops::Range;
 
@@ -234,7 +235,7 @@ impl Rule {
     }
 
     /// Whether the steps add every term once, at any K. An error has the number of the step that it is about.
-    pub fn check(&self) -> Result<(), (usize, String)> {
+    pub fn check(&self) -> Result<(), (usize, Error)> {
         let mut live = 0;
         for (index, step) in self.steps.iter().chain([&Step::Bank]).enumerate() {
             live = match *step {
@@ -243,18 +244,27 @@ impl Rule {
                 Step::Fold { distance, ways, .. } => {
                     return Err((
                         index,
-                        format!("this fold needs a multiple of {} lanes, and there are {live}", distance * ways),
+                        Error::usage(format!(
+                            "this fold needs a multiple of {} lanes, and there are {live}",
+                            distance * ways
+                        )),
                     ));
                 }
                 Step::Bank if live <= 1 => 0,
                 Step::Bank => {
-                    return Err((index, format!("{live} lanes are left, so terms are dropped; fold them to one")));
+                    return Err((
+                        index,
+                        Error::usage(format!("{live} lanes are left, so terms are dropped; fold them to one")),
+                    ));
                 }
             };
         }
         match self.takes().any(Take::takes_all) {
             true => Ok(()),
-            false => Err((self.steps.len(), "at some K the last terms are never added; end with { lanes = 1 }".into())),
+            false => Err((
+                self.steps.len(),
+                Error::usage("at some K the last terms are never added; end with { lanes = 1 }"),
+            )),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Evenly spaced indexes as text: `7`, `0..15`, `3..27/8`, `9..0`. Both ends are included.
 
+use lastbit_error::{Error, Result};
+
 /// The longest span at the start of `indexes`: its first index, its step, and how many more it has.
 fn longest(mut indexes: impl Iterator<Item = usize>) -> (isize, isize, usize) {
     let first = indexes.next().unwrap_or(0) as isize;
@@ -36,23 +38,23 @@ pub(crate) fn write_list(mut indexes: &[usize]) -> String {
 }
 
 /// The indexes in one span, each of which must be under `count`.
-pub(crate) fn parse_span(text: &str, count: usize) -> Result<impl Iterator<Item = usize>, String> {
+pub(crate) fn parse_span(text: &str, count: usize) -> Result<impl Iterator<Item = usize>> {
     let (ends, step) = text.split_once('/').unwrap_or((text, "1"));
     let (first, last) = ends.split_once("..").unwrap_or((ends, ends));
     let [Ok(first), Ok(last), Ok(step @ 1..)] = [first, last, step].map(|number| number.trim().parse::<usize>()) else {
-        return Err(format!("`{text}` is not an index, FIRST..LAST or FIRST..LAST/STEP"));
+        return Err(Error::usage(format!("`{text}` is not an index, FIRST..LAST or FIRST..LAST/STEP")));
     };
     if first.max(last) >= count {
-        return Err(format!("`{text}` goes past the last index, {}", count - 1));
+        return Err(Error::usage(format!("`{text}` goes past the last index, {}", count - 1)));
     } else if !first.abs_diff(last).is_multiple_of(step) {
-        return Err(format!("in `{text}`, steps of {step} do not reach the end"));
+        return Err(Error::usage(format!("in `{text}`, steps of {step} do not reach the end")));
     }
     Ok((0..=first.abs_diff(last) / step)
         .map(move |place| if first <= last { first + place * step } else { first - place * step }))
 }
 
 /// The indexes in a list of spans, in order and once each.
-pub(crate) fn parse_list(text: &str, count: usize) -> Result<Vec<usize>, String> {
+pub(crate) fn parse_list(text: &str, count: usize) -> Result<Vec<usize>> {
     let mut is_listed = vec![false; count];
     let mut end = 0;
     for span in text.split(',') {

@@ -1,6 +1,7 @@
 //! An explicit order of additions, and its text: `(0 + f8..24/8) + (1 + f9..25/8)`.
 
 use super::spans::{parse_span, write_span};
+use lastbit_error::Error;
 use lastbit_float::Format;
 
 const MAX_DEPTH: usize = 10_000;
@@ -111,7 +112,7 @@ impl Tree {
     }
 
     /// Reads a tree over `terms` terms. An error has the place in `text` that it is about.
-    pub fn parse(text: &str, terms: usize, usual: Format) -> Result<Tree, (usize, String)> {
+    pub fn parse(text: &str, terms: usize, usual: Format) -> Result<Tree, (usize, Error)> {
         let (mut tree, mut seen) = (Tree::default(), vec![false; terms]);
         // The operands so far in each open bracket.
         let (mut open, mut rest, mut wants_operand) = (vec![Vec::<Operand>::new()], text.trim_start(), true);
@@ -122,10 +123,10 @@ impl Tree {
             |rest: &str| rest.find(|c: char| !c.is_ascii_alphanumeric() && !"./".contains(c)).unwrap_or(rest.len());
         while let Some(next) = rest.chars().next() {
             let at = text.len() - rest.len();
-            let mistake = |cause: String| (at, cause);
+            let mistake = |cause: Error| (at, cause);
             let length = match (next, wants_operand) {
                 ('(', true) if open.len() > MAX_DEPTH => {
-                    return Err(mistake(format!("it is nested more than {MAX_DEPTH} deep")));
+                    return Err(mistake(Error::usage(format!("it is nested more than {MAX_DEPTH} deep"))));
                 }
                 ('(', true) => {
                     open.push(Vec::new());
@@ -146,22 +147,22 @@ impl Tree {
                     let (span, fused) = (&rest[..word(rest)], next == 'f');
                     for index in parse_span(&span[usize::from(fused)..], terms).map_err(mistake)? {
                         if std::mem::replace(&mut seen[index], true) {
-                            return Err(mistake(format!("term {index} is added twice")));
+                            return Err(mistake(Error::usage(format!("term {index} is added twice"))));
                         }
                         open.last_mut().into_iter().for_each(|items| items.push(Operand::Term { index, fused }));
                     }
                     wants_operand = false;
                     span.len()
                 }
-                (_, true) => return Err(mistake(format!("expected a term or `(`, not `{next}`"))),
-                (_, false) => return Err(mistake(format!("expected `+`, not `{next}`"))),
+                (_, true) => return Err(mistake(Error::usage(format!("expected a term or `(`, not `{next}`")))),
+                (_, false) => return Err(mistake(Error::usage(format!("expected `+`, not `{next}`")))),
             };
             rest = rest[length..].trim_start();
         }
         if open.len() > 1 || wants_operand {
-            return Err((text.trim_end().len(), "it ends too soon: a term or a `)` is missing".into()));
+            return Err((text.trim_end().len(), Error::usage("it ends too soon: a term or a `)` is missing")));
         } else if let Some(dropped) = seen.iter().position(|seen| !seen) {
-            return Err((0, format!("term {dropped} is never added")));
+            return Err((0, Error::usage(format!("term {dropped} is never added"))));
         }
         fold(&mut tree, open.pop().unwrap_or_default(), usual);
         Ok(tree)

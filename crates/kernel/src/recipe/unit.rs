@@ -1,5 +1,6 @@
 //! Matrix units, which add a block of products and the running sum as one operation.
 
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Real, Rounding, odd_sum, pow2};
 
 /// Each product is truncated to `fraction_bits` below the largest exponent, where a product's is the sum of its
@@ -33,7 +34,7 @@ fn cut(value: f64, exponent: i32, round: fn(f64) -> f64) -> f64 {
 }
 
 impl Unit {
-    pub fn check(&self, inputs: Format) -> Result<(), String> {
+    pub fn check(&self, inputs: Format) -> Result<()> {
         let fits = (1..=256).contains(&self.terms)
             && (1..=40).contains(&self.fraction_bits)
             && self.result_bits.is_none_or(|bits| (1..=24).contains(&bits))
@@ -41,7 +42,7 @@ impl Unit {
             && self.groups.is_none_or(|groups| (1..=2).contains(&groups))
             && inputs.fits_f32();
         let limits = "a unit takes up to 256 terms of f32 or narrower, 40 fraction bits, 24 result bits and 2 groups";
-        fits.then_some(()).ok_or(limits.into())
+        fits.then_some(()).ok_or_else(|| Error::input(limits))
     }
 
     /// The terms become whole numbers of one unit, few and small enough to add exactly in f64.

@@ -13,6 +13,7 @@ use crate::recipe::rule::Split;
 use crate::recipe::{Cell, Recipe, Way};
 use convert::Stored;
 use lanes::{Float, How, Lanes, Portable, Rounder, Soft};
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Rounding};
 use lastbit_targets::{Kernel, Layout, Shape, fenv};
@@ -95,9 +96,10 @@ pub(crate) fn mode_of(recipe: &Recipe) -> Option<Mode> {
 
 impl Replay {
     /// It fails if only the interpreter can compute the recipe.
-    pub fn new(recipe: &Recipe, layout: Layout, threads: usize, level: Level) -> Result<Replay, String> {
-        let mode = mode_of(recipe)
-            .ok_or("a matrix unit, or a sum in a format with no infinity, has no fast replay to time")?;
+    pub fn new(recipe: &Recipe, layout: Layout, threads: usize, level: Level) -> Result<Replay> {
+        let mode = mode_of(recipe).ok_or_else(|| {
+            Error::usage("a matrix unit, or a sum in a format with no infinity, has no fast replay to time")
+        })?;
         let (recipe, thread_rooms) = (recipe.clone(), (0..threads).map(|_| Room::default()).collect());
         Ok(Replay {
             recipe,
@@ -250,7 +252,7 @@ impl Replay {
 }
 
 impl Kernel for Replay {
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], _: [f64; 2]) -> Result<(), String> {
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], _: [f64; 2]) -> Result<()> {
         if self.shape != Some(shape) {
             self.recipe.check(shape)?;
         }

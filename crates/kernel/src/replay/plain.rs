@@ -4,6 +4,7 @@ use super::Replay;
 use crate::matrix::Matrix;
 use crate::recipe::arithmetic::Scale;
 use crate::recipe::{Cell, Recipe};
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Rounding};
 use lastbit_targets::{Kernel, Layout, Shape, fenv};
@@ -26,8 +27,8 @@ impl Recipe {
         c: &mut [f64],
         scale: Option<[f64; 2]>,
         threads: usize,
-        go_on: &dyn Fn() -> Result<(), String>,
-    ) -> Result<(), String> {
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
         let (Shape { m, n, k }, (inputs, output)) = (shape, self.formats());
         let scale = self.as_passed(scale);
         let Some(mut replay) =
@@ -60,8 +61,8 @@ impl Recipe {
         [a, b]: [&[f64]; 2],
         c: &mut [f64],
         scale: Option<[f64; 2]>,
-        go_on: &dyn Fn() -> Result<(), String>,
-    ) -> Result<(), String> {
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
         self.check(shape)?;
         let (Shape { n, k, .. }, arithmetic, programs) = (shape, &self.arithmetic, self.programs(shape.k));
         fenv::standard(|| {
@@ -71,7 +72,7 @@ impl Recipe {
                 for (row, &column) in rows.into_iter().flat_map(|row| columns.iter().map(move |column| (row, column))) {
                     let scale = scale.map(|[alpha, beta]| Scale { alpha, beta, start: c[row * n + column] });
                     let result = arithmetic.output(&programs[&order], &a[row * k..][..k], &b[column * k..][..k], scale);
-                    c[row * n + column] = result.ok_or("the recipe does not say how this alpha, beta and C enter; leave them out, or give each order an `epilogue`")?;
+                    c[row * n + column] = result.ok_or_else(|| Error::usage("the recipe does not say how this alpha, beta and C enter; leave them out, or give each order an `epilogue`"))?;
                     go_on()?;
                 }
             }

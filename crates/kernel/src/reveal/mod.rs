@@ -16,6 +16,7 @@ use crate::harness::{ALIGNMENT_HINT, Crash, Harness, Stop};
 use crate::recipe::{ALIGNMENT_KEY, MAX_TERMS, Recipe};
 use crate::rig::Rig;
 use generalise::{Learner, include};
+use lastbit_error::Error;
 use lastbit_float::Random;
 use lastbit_targets::{KernelSubject, Shape, fenv};
 use sighting::Sighting;
@@ -82,7 +83,7 @@ impl Inquiry<'_> {
 /// Reveals a kernel at one shape, and at other K if asked.
 pub fn reveal(subject: &mut KernelSubject, shape: Shape, inquiry: Inquiry, harness: Harness) -> Result<Revealed, Stop> {
     if shape.k > MAX_TERMS {
-        return Err(Stop::Failed(format!("K is limited to {MAX_TERMS}")));
+        return Err(Stop::Failed(Error::usage(format!("K is limited to {MAX_TERMS}"))));
     }
     let mut source = vec![
         ("kernel".to_owned(), subject.name.clone()),

@@ -10,6 +10,7 @@ use crate::matrix::encode;
 use crate::recipe::Recipe;
 use crate::recipe::arithmetic::{Arithmetic, Program, Scale};
 use crate::rig::Rig;
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Random, Type};
 use lastbit_targets::{KernelSubject, Shape, fenv};
 
@@ -307,13 +308,13 @@ pub fn follows(
     shape: Shape,
     seed: u64,
     harness: Harness,
-) -> Result<Checked, String> {
+) -> Result<Checked> {
     let (inputs, output) = recipe.formats();
     if (subject.input, subject.output) != (inputs, output) {
-        return Err(format!(
+        return Err(Error::usage(format!(
             "the recipe is from {inputs} to {output}, but the kernel is from {} to {}; check --format",
             subject.input, subject.output
-        ));
+        )));
     }
     let warning = recipe.check(shape)?;
     let check = || {

@@ -8,7 +8,7 @@ use super::worker::{Message, Order, send};
 use clap::Args;
 use lastbit_float::Format;
 use lastbit_kernel::{Declared, Grid, audit};
-use lastbit_report::AuditReport;
+use lastbit_schema::AuditReport;
 
 #[derive(Args)]
 pub(super) struct AuditArgs {

@@ -9,7 +9,7 @@ use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
 use lastbit_kernel::{Candidate, Harness, Pace, audit, audit_memory, paired, time_kernels};
-use lastbit_report::BenchReport;
+use lastbit_schema::BenchReport;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering::Relaxed;

@@ -4,7 +4,7 @@ use super::Output;
 use super::files::{atomic, load_recipe};
 use clap::{Args, ValueEnum};
 use lastbit_kernel::{Accuracy, Language};
-use lastbit_report::CompileReport;
+use lastbit_schema::CompileReport;
 use lastbit_targets::{Layout, Operation};
 use std::path::PathBuf;
 

@@ -4,7 +4,7 @@ use super::Output;
 use crate::{Diff, DiffReport};
 use clap::Args;
 use lastbit_float::Format;
-use lastbit_report::Summary;
+use lastbit_schema::Summary;
 use std::path::PathBuf;
 
 /// Named, so that the parser takes it for one value.

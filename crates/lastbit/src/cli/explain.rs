@@ -4,7 +4,7 @@ use super::Output;
 use super::args::ExplainArgs;
 use lastbit_float::{Args, Type};
 use lastbit_oracle::Function;
-use lastbit_report::ExplainReport;
+use lastbit_schema::ExplainReport;
 use lastbit_sweep::{Case, Judge, Read, explain, read_value};
 use lastbit_targets::Signature;
 use lastbit_targets::device::{Backend, Claims};

@@ -2,7 +2,7 @@
 
 use lastbit_float::Format;
 use lastbit_kernel::Recipe;
-use lastbit_report::Document;
+use lastbit_schema::Document;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -108,7 +108,7 @@ pub(super) fn load_recipe(name: &str) -> Result<Recipe, String> {
     if !name.contains(['.', '/']) && !Path::new(name).exists() {
         return Recipe::preset(name);
     }
-    Recipe::parse(&lastbit_targets::read_text(name.as_ref(), MAX_RECIPE_BYTES)?)
+    Recipe::parse(&lastbit_system::read_text(name.as_ref(), MAX_RECIPE_BYTES)?)
         .map_err(|cause| format!("{name}: {cause}"))
 }
 
@@ -130,7 +130,7 @@ pub(super) fn extension(path: &Path) -> String {
 
 /// A file of results, or with `-` standard input.
 pub(super) fn read_result_text(path: &Path) -> Result<String, String> {
-    lastbit_targets::read_text(if path == "-" { "/dev/stdin".as_ref() } else { path }, MAX_RESULT_BYTES)
+    lastbit_system::read_text(if path == "-" { "/dev/stdin".as_ref() } else { path }, MAX_RESULT_BYTES)
 }
 
 /// What a command printed with `--json`.

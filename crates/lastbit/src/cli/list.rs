@@ -3,7 +3,7 @@
 use super::Output;
 use super::supervise::Supervisor;
 use super::worker::{Message, Order, Task, send};
-use lastbit_report::{BackendRow, Catalogue};
+use lastbit_schema::{BackendRow, Catalogue};
 use lastbit_targets::device::Backend;
 
 pub(super) fn run(supervisor: &Supervisor, mut output: Output<Catalogue>) -> u8 {

@@ -6,7 +6,7 @@ use super::resume::{IDENTITY, without_identity};
 use super::suite::check::{has_unbounded, tally};
 use super::words::{command_line, without};
 use clap::Args;
-use lastbit_report::{CheckReport, Checked, Document, Saved, SweepReport};
+use lastbit_schema::{CheckReport, Checked, Document, Saved, SweepReport};
 use serde::Serialize;
 
 use std::path::PathBuf;

@@ -3,7 +3,7 @@
 use super::{COULD_NOT_RUN, Session, files};
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
-use lastbit_report::{Document, Failure, Page, Saved};
+use lastbit_schema::{Document, Failure, Page, Saved};
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::Write;
@@ -112,9 +112,9 @@ impl<T: Serialize> Output<T> {
     }
 
     /// Writes these reports and the failures so far as JUnit, if there is a path.
-    pub fn junit(&mut self, path: Option<&Path>, reports: &[lastbit_report::CheckReport]) {
+    pub fn junit(&mut self, path: Option<&Path>, reports: &[lastbit_schema::CheckReport]) {
         let written =
-            path.map(|path| files::atomic(path)?(lastbit_report::junit(reports, &self.document.errors).as_bytes()));
+            path.map(|path| files::atomic(path)?(lastbit_schema::junit(reports, &self.document.errors).as_bytes()));
         written.and_then(Result::err).into_iter().for_each(|cause| self.failure(None, cause));
     }
 

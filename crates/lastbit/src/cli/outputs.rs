@@ -3,7 +3,8 @@
 use super::args::{Cli, Command};
 use super::files::{self, Sink};
 use clap::ArgMatches;
-use lastbit_targets::{Request, read_text};
+use lastbit_system::read_text;
+use lastbit_targets::Request;
 use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -78,7 +79,7 @@ impl RunFiles {
             extends: Option<String>,
         }
         let base = |path: &PathBuf| {
-            let spec: Spec = lastbit_targets::from_toml(&read_text(path, MAX_SPEC_BYTES).ok()?, 1).ok()?;
+            let spec: Spec = lastbit_system::from_toml(&read_text(path, MAX_SPEC_BYTES).ok()?, 1).ok()?;
             Some(files::folder_of(path).join(spec.extends?))
         };
         let is_file = |path: &PathBuf| path.is_file();

@@ -10,7 +10,7 @@ use super::worker::{Message, Order, send};
 use clap::Args;
 use lastbit_float::simd::Level;
 use lastbit_kernel::{Grid, Recipe, exact_product, follows};
-use lastbit_report::{RecipeReport, Verdict};
+use lastbit_schema::{RecipeReport, Verdict};
 use lastbit_targets::Shape;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;

@@ -4,7 +4,7 @@ use super::Output;
 use super::files::{Sink, atomic, extension, load_recipe, read_result_text};
 use super::words::command_line;
 use clap::Args;
-use lastbit_report::{Document, Page, RecipeReport, Saved};
+use lastbit_schema::{Document, Page, RecipeReport, Saved};
 use lastbit_targets::Shape;
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,7 @@
 
 use super::board::Board;
 use super::files::{atomic, read_results, resolved};
-use lastbit_report::{Document, SweepReport};
+use lastbit_schema::{Document, SweepReport};
 use lastbit_sweep::{Job, fingerprint, run};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -38,7 +38,7 @@ pub(super) fn shard(text: &str) -> Result<[u64; 2], String> {
 }
 
 fn digest_of(path: impl AsRef<Path>) -> Option<String> {
-    std::fs::read(path).ok().map(|bytes| lastbit_targets::digest(&bytes))
+    std::fs::read(path).ok().map(|bytes| lastbit_system::digest(&bytes))
 }
 
 /// Adds the files that the target has come to use. False if it may have code that neither they nor its own digest show.
@@ -81,7 +81,7 @@ pub(super) fn sweep(
     // The same files may be in other places on another machine.
     let mut contents: Vec<&str> = files.values().map(|digest| digest.as_deref().unwrap_or("unread")).collect();
     contents.sort_unstable();
-    let identity = [(IDENTITY[0], code), (IDENTITY[1], lastbit_targets::digest(contents.concat().as_bytes()))];
+    let identity = [(IDENTITY[0], code), (IDENTITY[1], lastbit_system::digest(contents.concat().as_bytes()))];
     let leg = |job: &Job| {
         let outcome = run(job, board)?;
         let mut part = SweepReport::new(job, ranges, &outcome).into_part(job, &outcome, fingerprint);

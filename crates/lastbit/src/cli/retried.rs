@@ -2,7 +2,7 @@
 
 use super::board::Board;
 use lastbit_float::{Args, Type};
-use lastbit_report::{Criteria, round_up};
+use lastbit_schema::{Criteria, round_up};
 use lastbit_suite::Stored;
 use lastbit_sweep::{Class, Job, Judge, Verdict, explain, fingerprint, retry};
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ impl Retried {
         Ok(Retried {
             criteria: Criteria::new(judge.function, judge.signature, job.rule),
             fingerprint: format!("{:016x}", fingerprint(job, board)?),
-            constants: lastbit_targets::digest(bytemuck::cast_slice(
+            constants: lastbit_system::digest(bytemuck::cast_slice(
                 &job.subject.target.constants(job.inputs.main_axis().1),
             )),
             witnesses,

@@ -7,7 +7,7 @@ use super::kernel::{KernelArgs, venturing, with_harness};
 use super::worker::{Message, Order, send};
 use clap::Args;
 use lastbit_kernel::{Grid, Inquiry, Reach, Recipe, Revealed, Stop, Venture, reveal};
-use lastbit_report::{RecipeReport, Verdict};
+use lastbit_schema::{RecipeReport, Verdict};
 use lastbit_targets::{Operation, Shape};
 use std::io::Write;
 use std::path::PathBuf;
@@ -56,7 +56,7 @@ pub(super) fn show(message: Message, output: &mut Output<RecipeReport>) {
 /// This machine, and the settings that a BLAS chooses its kernel and its threads by.
 pub(super) fn machine() -> impl Iterator<Item = (String, String)> {
     let settings = ["OPENBLAS_CORETYPE"].into_iter().chain(super::kernel::THREAD_SETTINGS);
-    let hardware = [("cpu".into(), lastbit_report::cpu()), ("cores".into(), crate::sweep::all_cores().to_string())];
+    let hardware = [("cpu".into(), lastbit_schema::cpu()), ("cores".into(), crate::sweep::all_cores().to_string())];
     hardware.into_iter().chain(settings.filter_map(|name| Some((name.into(), std::env::var(name).ok()?))))
 }
 

@@ -6,7 +6,7 @@ use super::supervise::{Ending, Supervisor};
 use super::sweeper::request;
 use super::worker::{FatalCall, Message, Task};
 use crate::sweep::all_cores;
-use lastbit_report::{AgainstReport, Criteria, SweepReport, describe_input, survey_header};
+use lastbit_schema::{AgainstReport, Criteria, SweepReport, describe_input, survey_header};
 use lastbit_sweep::is_ragged_call;
 use lastbit_targets::device::sources;
 use std::collections::VecDeque;

@@ -8,7 +8,7 @@ use super::worker::{Message, Order, send};
 use crate::judging::{Judging, case};
 use crate::sweep::all_cores;
 use lastbit_float::simd::Level;
-use lastbit_report::{AgainstReport, Criteria, SweepReport};
+use lastbit_schema::{AgainstReport, Criteria, SweepReport};
 use lastbit_sweep::{Against, Inputs, Job, Share};
 use lastbit_targets::device::Backend;
 use lastbit_targets::{Request, Subject, named, open};

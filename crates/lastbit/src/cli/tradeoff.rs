@@ -10,7 +10,7 @@ use super::supervise::Supervisor;
 use super::worker::{Message, Order, send};
 use clap::Args;
 use lastbit_kernel::{Pace, Setup, Stop, climb};
-use lastbit_report::{Conditions, LADDER_KEY, LadderSummary, LadderText, StepReport};
+use lastbit_schema::{Conditions, LADDER_KEY, LadderSummary, LadderText, StepReport};
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;

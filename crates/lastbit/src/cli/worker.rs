@@ -2,7 +2,7 @@
 
 use super::COULD_NOT_RUN;
 use super::board::{Board, Shared};
-use lastbit_report::{AgainstReport, Criteria, SweepReport};
+use lastbit_schema::{AgainstReport, Criteria, SweepReport};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::os::unix::process::parent_id;
@@ -49,15 +49,15 @@ pub(super) enum Message {
     Began(Box<Criteria>),
     Retried(Box<super::retried::Retried>),
     Rows(Vec<(String, String)>),
-    Backend(lastbit_report::BackendRow),
+    Backend(lastbit_schema::BackendRow),
     Venturing(Option<lastbit_kernel::Venture>),
     Report(Box<SweepReport>),
-    Audit(Box<lastbit_report::AuditReport>),
+    Audit(Box<lastbit_schema::AuditReport>),
     Against(Box<AgainstReport>),
-    Recipe(Box<lastbit_report::RecipeReport>),
-    Ladder(Vec<lastbit_report::StepReport>),
+    Recipe(Box<lastbit_schema::RecipeReport>),
+    Ladder(Vec<lastbit_schema::StepReport>),
     Unmatched(String),
-    Bench(Box<lastbit_report::BenchReport>),
+    Bench(Box<lastbit_schema::BenchReport>),
     /// The last message, unless the target killed the worker.
     Ended(Result<(), String>),
 }

@@ -3,7 +3,7 @@
 use crate::browser::Browser;
 use crate::{Project, lacks};
 use lastbit_float::Random;
-use lastbit_report::{Page, Saved};
+use lastbit_schema::{Page, Saved};
 use serde_json::Value;
 
 const SOURCE: &str = "

@@ -4,6 +4,7 @@ use super::{CallKind, CallWitness, Calls, FIRST_CALL, Host, Results};
 use crate::caller::{Caller, POISONS};
 use crate::engine::Job;
 use crate::findings::Witness;
+use lastbit_error::{Error, Result};
 use lastbit_float::{Args, MAX_ARGS, Type};
 use lastbit_targets::{Column, Needs, Placement, with_word};
 use serde::{Deserialize, Serialize};
@@ -107,7 +108,7 @@ impl Buffers {
         call: &[u32],
         layout: &mut Layout,
         poison: u64,
-    ) -> Result<(), String> {
+    ) -> Result<()> {
         let Needs { array, group, is_remote, .. } = self.needs;
         let multiple = array.map_or(if is_remote { group.max(LAUNCH) } else { group }, |array| array.multiple);
         let (len, alignment) = (call.len().next_multiple_of(multiple), array.map_or(64, |array| array.alignment));
@@ -132,13 +133,7 @@ impl Buffers {
 
     /// Fills in `got`. A result that really is a poison comes back when the other poison was there.
     #[allow(clippy::useless_conversion)]
-    fn compute(
-        &mut self,
-        caller: &mut Caller,
-        table: &[Entry],
-        call: &[u32],
-        layout: &mut Layout,
-    ) -> Result<(), String> {
+    fn compute(&mut self, caller: &mut Caller, table: &[Entry], call: &[u32], layout: &mut Layout) -> Result<()> {
         self.call(caller, table, call, layout, if layout.starts_as_nan { u64::MAX } else { POISONS[0] })?;
         let poisons = POISONS.map(|poison| poison & u64::MAX >> (64 - 8 * self.results.kind().bytes()));
         self.got.clear();
@@ -207,17 +202,17 @@ impl<'a, 'b> Harness<'a, 'b> {
         host: &'a dyn Host,
         pool: &[Args],
         longest: usize,
-    ) -> Result<Self, String> {
+    ) -> Result<Self> {
         let signature = &job.subject.signature;
         let buffers = |caller: &Caller| {
             let needs = caller.subject.target.needs();
             let column = |&kind: &Type| Column::guarded(kind, longest + LAUNCH + needs.group + LEAD);
-            let args = signature.args.iter().map(column).collect::<Result<_, String>>()?;
+            let args = signature.args.iter().map(column).collect::<Result<_>>()?;
             Ok(Buffers { needs, args, results: column(&Type::Float(signature.result))?, got: Vec::new() })
         };
         Ok(Harness {
             job,
-            buffers: callers.iter().map(buffers).collect::<Result<_, String>>()?,
+            buffers: callers.iter().map(buffers).collect::<Result<_>>()?,
             callers,
             host,
             table: pool.iter().map(|&args| Entry { args, known: None }).collect(),
@@ -283,7 +278,7 @@ impl<'a, 'b> Harness<'a, 'b> {
                 for (buffer, column) in own.args.iter().enumerate().chain([(MAX_ARGS, &own.results)]) {
                     layout.place(buffer, column.kind().bytes(), call.len(), alignment);
                 }
-                Err(fate.clone())
+                Err(Error::target(fate.clone()))
             }
             _ => own.compute(&mut self.callers[0], table, call, &mut layout).and_then(|()| {
                 let stocks = self.buffers.iter_mut().zip(self.callers.iter_mut()).skip(1);
@@ -292,13 +287,13 @@ impl<'a, 'b> Harness<'a, 'b> {
                     self.host.calling_stock(number, &first);
                     stock
                         .compute(caller, table, call, &mut Layout::unwatched(0))
-                        .map_err(|cause| format!("has a stock target that {cause}"))
+                        .map_err(|cause| Error::usage(format!("has a stock target that {cause}")))
                 })
             }),
         };
         self.host.returned();
         let (kind, cause) = match computed {
-            Err(cause) => (CallKind::Crash, cause),
+            Err(cause) => (CallKind::Crash, cause.to_string()),
             Ok(())
                 if layout.watches_margins
                     && let Some(fault) = self.buffers[0].stray_write(&self.table, call) =>

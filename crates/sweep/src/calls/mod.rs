@@ -17,6 +17,7 @@ use crate::engine::Job;
 use crate::search::draw::Sampler;
 use crate::search::landmarks::{Landmarks, target_constants};
 use harness::{Harness, Stop};
+use lastbit_error::Result;
 use lastbit_float::{Args, Random};
 use lastbit_targets::{ArrayNeeds, Needs};
 use pool::Pool;
@@ -63,7 +64,7 @@ pub(crate) fn applies_to(needs: Needs) -> bool {
 }
 
 /// Makes the calls. `sample` is about how many inputs to try beyond the landmarks.
-pub(crate) fn run(job: &Job, callers: &mut [Caller], host: &dyn Host, sample: usize) -> Result<Calls, String> {
+pub(crate) fn run(job: &Job, callers: &mut [Caller], host: &dyn Host, sample: usize) -> Result<Calls> {
     let (needs, sampler, constants) = (job.subject.target.needs(), Sampler::new(job.inputs), target_constants(job));
     let mut random = Random::new(job.seed, FIRST_CALL);
     let landmarks = Landmarks::new(job, &sampler, &constants);

@@ -9,6 +9,7 @@ use crate::inputs::Inputs;
 use crate::plan::{Budget, Rows};
 use crate::rule::{Rule, Verdict};
 use crate::search::{Mark, Search};
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Ulp};
 use lastbit_targets::{Needs, Subject};
@@ -136,7 +137,7 @@ pub(crate) trait Reviewer {
     type Found: Send;
 
     /// Takes each target's results for a block. It should ask `must_stop` before any slow step.
-    fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<(), String>;
+    fn review(&mut self, block: &Block, callers: &[Caller], must_stop: &dyn Fn() -> bool) -> Result<()>;
     /// Judges one result of a ragged or mixed call, without counting it.
     fn rule_on(&self, args: &Args, results: Results, so_far: &Calls) -> Ruling;
     fn set_level(&mut self, level: Level);
@@ -224,7 +225,7 @@ pub(crate) fn drive<R: Reviewer>(
     subjects: &[&Subject],
     watch: &dyn Watch,
     reviewer: impl Fn(Brief) -> R + Sync,
-) -> Result<(Vec<R::Found>, Course), String> {
+) -> Result<(Vec<R::Found>, Course)> {
     let Share { shard, done, suspects, .. } = &job.share;
     let (mut found, mut course) = drive_plan(job, subjects, watch, &reviewer, job.is_searched(), 0)?;
     let (Some(time), false) = (job.time(), job.is_searched()) else { return Ok((found, course)) };
@@ -250,7 +251,7 @@ fn drive_plan<R: Reviewer>(
     reviewer: &(impl Fn(Brief) -> R + Sync),
     is_searched: bool,
     mark: u64,
-) -> Result<(Vec<R::Found>, Course), String> {
+) -> Result<(Vec<R::Found>, Course)> {
     let (start, needs, signature) = (Instant::now(), needs(subjects), &job.subject.signature);
     let plan = if is_searched { Plan::Search(Search::new(job)) } else { Plan::Rows(Rows::new(job, needs)) };
     let (turns, expected) = match &plan {
@@ -278,7 +279,8 @@ fn drive_plan<R: Reviewer>(
                     worker::work(shared, &mut reviewer, thread).inspect_err(|_| shared.failed.store(true, Relaxed));
                 spent.map(|(spent, calls)| (reviewer.finish(), spent, calls))
             });
-            spawned.map_err(|error| format!("cannot start thread {}: {error}; lower --threads", thread + 1))
+            spawned
+                .map_err(|error| Error::usage(format!("cannot start thread {}: {error}; lower --threads", thread + 1)))
         };
         let handles: Vec<_> = (0..threads).map(share).collect();
         handles
@@ -286,7 +288,7 @@ fn drive_plan<R: Reviewer>(
             .map(|handle| handle?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     });
-    let mut shares = shares.into_iter().collect::<Result<Vec<_>, String>>()?;
+    let mut shares = shares.into_iter().collect::<Result<Vec<_>>>()?;
     let calls = shares[0].2.take();
     let per_call = |subject: usize| {
         let each = || shares.iter().map(|(_, spent, _)| spent[subject]);

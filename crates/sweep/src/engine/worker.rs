@@ -5,6 +5,7 @@ use crate::block::Block;
 use crate::caller::Caller;
 use crate::calls::{self, Calls, FIRST_CALL, Results, Ruling};
 use crate::search::{Field, Mark};
+use lastbit_error::Result;
 use lastbit_float::Args;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -37,7 +38,7 @@ impl<R: Reviewer> Worker<'_, R> {
     }
 
     /// False if it is time to stop.
-    fn run(&mut self, block: &Block) -> Result<bool, String> {
+    fn run(&mut self, block: &Block) -> Result<bool> {
         let (Shared { job, watch, .. }, number, [turn, _]) = (self.shared, self.number(), self.place);
         self.place[1] += 1;
         if job.share.suspects.contains(&number) {
@@ -66,7 +67,7 @@ impl<R: Reviewer> Field for Worker<'_, R> {
         self.reviewer.surroundings(args, axis)
     }
 
-    fn try_block(&mut self, block: &Block) -> Result<Option<&[Mark]>, String> {
+    fn try_block(&mut self, block: &Block) -> Result<Option<&[Mark]>> {
         Ok(self.run(block)?.then(|| self.reviewer.marks()))
     }
 }
@@ -103,7 +104,7 @@ impl<R: Reviewer> calls::Host for CallsHost<'_, R> {
 }
 
 impl<R: Reviewer> Worker<'_, R> {
-    fn make_calls(&mut self) -> Result<Calls, String> {
+    fn make_calls(&mut self) -> Result<Calls> {
         let (job, [least, most]) = (self.shared.job, SAMPLED_IN_CALLS);
         let inputs = match (&self.shared.plan, job.time()) {
             (Plan::Search(search), None) => search.expected().unwrap_or(0),
@@ -119,7 +120,7 @@ impl<R: Reviewer> Worker<'_, R> {
 /// The time in each target, with the inputs that it was given; and the calls, if they fell to this thread.
 pub(super) type Effort = (Vec<(Duration, u64)>, Option<Calls>);
 
-pub(super) fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<Effort, String> {
+pub(super) fn work(shared: &Shared, reviewer: &mut impl Reviewer, thread: usize) -> Result<Effort> {
     let &Shared { job, ref plan, watch, needs, start, .. } = shared;
     let callers = shared.subjects.iter().map(|subject| Caller::new(subject, needs.block, job.level));
     let mut worker =

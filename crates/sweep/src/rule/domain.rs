@@ -1,5 +1,6 @@
 //! The inputs that a clause holds for, as conditions such as `0.5 <= x <= 2 and y != 0`.
 
+use lastbit_error::{Error, Result};
 use lastbit_float::MAX_ARGS;
 use lastbit_oracle::{Enclosure, Expression, Interval};
 use std::cmp::Ordering::{self, Equal, Greater, Less};
@@ -43,9 +44,9 @@ pub(crate) struct Domain {
 }
 
 impl std::str::FromStr for Domain {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Domain, String> {
+    fn from_str(text: &str) -> Result<Domain> {
         let mut conditions = Vec::new();
         for chain in text.split(" and ") {
             let (mut rest, mut pending) = (chain, None);
@@ -56,7 +57,9 @@ impl std::str::FromStr for Domain {
                 match COMPARISONS.iter().find(|(token, _)| after.starts_with(token)) {
                     Some((token, orders)) => (rest, pending) = (&after[token.len()..], Some((side, *orders))),
                     None if after.is_empty() && rest != chain => break,
-                    None => return Err(format!("`{}` needs one of <, <=, >, >=, == and !=", chain.trim())),
+                    None => {
+                        return Err(Error::usage(format!("`{}` needs one of <, <=, >, >=, == and !=", chain.trim())));
+                    }
                 }
             }
         }

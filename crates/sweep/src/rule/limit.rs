@@ -3,6 +3,7 @@
 use super::domain::{Domain, Variables};
 use super::even_bound;
 use super::inherit::Inherited;
+use lastbit_error::{Error, Result};
 use lastbit_float::names;
 use lastbit_oracle::rug::Rational;
 use lastbit_oracle::rug::float::Round;
@@ -19,11 +20,12 @@ pub struct Decimal {
 }
 
 impl FromStr for Decimal {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Decimal, String> {
+    fn from_str(text: &str) -> Result<Decimal> {
         let exact = parse_decimal(text.trim()).filter(|exact| *exact >= 0 && *exact <= 1e100);
-        let exact = exact.ok_or_else(|| format!("`{text}` is not a decimal number from 0 to 1e100, such as 0.5"))?;
+        let exact = exact
+            .ok_or_else(|| Error::usage(format!("`{text}` is not a decimal number from 0 to 1e100, such as 0.5")))?;
         Ok(Decimal { text: text.trim().to_owned(), exact })
     }
 }
@@ -85,15 +87,15 @@ pub struct Amount {
 }
 
 impl FromStr for Amount {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Amount, String> {
+    fn from_str(text: &str) -> Result<Amount> {
         let strict = text.strip_prefix("under ");
         let amount = Amount { expression: Expression::new(strict.unwrap_or(text))?, is_strict: strict.is_some() };
         let constant = amount.is_constant().then(|| amount.expression.enclose(|_| Interval::exactly(0.0), 63));
         match constant.is_none_or(|value| value.is_some_and(|value| value.low.value >= 0 && value.outer().0 <= 1e100)) {
             true => Ok(amount),
-            false => Err(format!("`{text}` is not a number from 0 to 1e100, such as 0.5")),
+            false => Err(Error::usage(format!("`{text}` is not a number from 0 to 1e100, such as 0.5"))),
         }
     }
 }
@@ -157,17 +159,18 @@ pub enum Limit {
 }
 
 impl FromStr for Limit {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Limit, String> {
+    fn from_str(text: &str) -> Result<Limit> {
         let text = text.trim();
         let between =
             |low: &str, high: &str| Ok(Limit::Between([Expression::new(low)?, Expression::new(high)?].into()));
         if let Some(value) = text.strip_prefix("exactly ") {
             return between(value, value);
         } else if let Some(ends) = text.strip_prefix("between ") {
-            let (low, high) =
-                ends.split_once(" and ").ok_or(format!("`{text}` needs two ends, as in `between 0 and 1`"))?;
+            let (low, high) = ends
+                .split_once(" and ")
+                .ok_or_else(|| Error::usage(format!("`{text}` needs two ends, as in `between 0 and 1`")))?;
             return between(low, high);
         }
         let last = text
@@ -182,9 +185,9 @@ impl FromStr for Limit {
             (_, _, Some((amount, measure))) => Ok(Limit::Within(measure, amount.parse()?)),
             _ => match text.parse::<Decimal>() {
                 Ok(_) => Ok(Limit::Within(Measure::Ulp, text.parse()?)),
-                Err(error) => Err(format!(
+                Err(error) => Err(Error::usage(format!(
                     "{error}, nor `cr` or `faithful`, nor an amount before `ulp`, `steps`, `absolute` or `relative`"
-                )),
+                ))),
             },
         }
     }
@@ -222,7 +225,7 @@ pub struct Clause {
 }
 
 impl Clause {
-    fn read(text: &str) -> Result<Clause, String> {
+    fn read(text: &str) -> Result<Clause> {
         let (limits, domain) =
             text.split_once(" where ").map_or((text, None), |(limits, domain)| (limits, Some(domain)));
         let allows_anything = limits.trim() == "anything";
@@ -301,17 +304,18 @@ pub struct Clauses(pub(crate) Vec<Clause>);
 
 impl Clauses {
     /// Reads any, even those that only a specification can complete.
-    pub fn read(text: &str) -> Result<Clauses, String> {
+    pub fn read(text: &str) -> Result<Clauses> {
         let text = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
         let clauses = text.split(';').take(MAX_CLAUSES + 1).map(Clause::read).collect::<Result<Vec<_>, _>>()?;
         match clauses.iter().position(|clause| clause.domain.is_none()) {
-            _ if clauses.len() > MAX_CLAUSES => Err(format!("a limit has {MAX_CLAUSES} clauses at most")),
+            _ if clauses.len() > MAX_CLAUSES => Err(Error::usage(format!("a limit has {MAX_CLAUSES} clauses at most"))),
             Some(place) if place + 1 == clauses.len() => Ok(Clauses(clauses)),
-            Some(place) => Err(format!("`{}` has no `where`, so no later clause could hold", clauses[place].words())),
-            None => Err(
-                "it does not say what holds elsewhere; end it with a limit that has no `where`, such as `; unbounded`"
-                    .into(),
-            ),
+            Some(place) => {
+                Err(Error::usage(format!("`{}` has no `where`, so no later clause could hold", clauses[place].words())))
+            }
+            None => Err(Error::usage(
+                "it does not say what holds elsewhere; end it with a limit that has no `where`, such as `; unbounded`",
+            )),
         }
     }
 }
@@ -353,13 +357,13 @@ impl Clauses {
 }
 
 impl FromStr for Clauses {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Clauses, String> {
+    fn from_str(text: &str) -> Result<Clauses> {
         let clauses = Clauses::read(text)?;
         let inherits = clauses.0.iter().any(|clause| clause.inherited().next().is_some());
         if inherits {
-            Err("`from` needs the limits of other functions, so it belongs in a --spec file".into())
+            Err(Error::usage("`from` needs the limits of other functions, so it belongs in a --spec file"))
         } else {
             Ok(clauses)
         }

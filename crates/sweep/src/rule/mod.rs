@@ -11,6 +11,7 @@ pub use limit::{Clause, Clauses, Decimal, Limit, Measure};
 pub use spec::{Case, Correction, Spec};
 
 use crate::engine::Course;
+use lastbit_error::{Error, Result};
 use lastbit_float::{Mode, Ulp, names};
 use lastbit_oracle::rug::Float;
 use lastbit_oracle::rug::float::Round;
@@ -41,7 +42,7 @@ impl Waivers {
     const NAMES: [(&str, usize); 3] = [("ftz", 0), ("zero-sign", 1), ("non-finite", 2)];
 
     /// Adds those in a list such as `ftz,zero-sign`.
-    pub fn add(&mut self, list: &str) -> Result<(), String> {
+    pub fn add(&mut self, list: &str) -> Result<()> {
         for name in list.split(',') {
             let which = names::choose("waiver", name, &Waivers::NAMES)?;
             *[&mut self.ftz, &mut self.zero_sign, &mut self.non_finite][which] = true;
@@ -132,10 +133,10 @@ impl Rule {
     }
 
     /// Refuses a limit in terms of an argument that the function lacks.
-    pub fn suits(&self, function: &Function) -> Result<(), String> {
+    pub fn suits(&self, function: &Function) -> Result<()> {
         let mut letters = self.clauses().iter().flat_map(Clause::variables);
         letters.find(|&letter| !function.arguments().contains(letter)).map_or(Ok(()), |letter| {
-            Err(format!("the limit speaks of {letter}, which is no argument of {}", function.name()))
+            Err(Error::usage(format!("the limit speaks of {letter}, which is no argument of {}", function.name())))
         })
     }
 

@@ -5,10 +5,12 @@ mod corrections;
 pub use corrections::Correction;
 
 use super::{Citation, Clauses, Limit, Rule, Waivers};
+use lastbit_error::{Error, ErrorKind, Result};
 use lastbit_float::{Format, Mode, Rounding, Ulp, names};
 use lastbit_oracle::Function;
+use lastbit_system::{Mistake, from_toml, locate};
+use lastbit_targets::Math;
 use lastbit_targets::device::Claims;
-use lastbit_targets::{Math, Mistake, from_toml, locate};
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashSet};
 use toml::Spanned;
@@ -175,24 +177,26 @@ impl Row {
         let row = Row::keys(table, is_rule)?;
         match is_rule {
             true if row.limits.is_empty() => {
-                Err((table.span().start, "this rule has no `limit`, nor one for a format".into()))
+                Err((table.span().start, Error::input("this rule has no `limit`, nor one for a format")))
             }
-            false if row.allow.is_empty() => Err((table.span().start, "this excuse has no `allow`".into())),
+            false if row.allow.is_empty() => Err((table.span().start, Error::input("this excuse has no `allow`"))),
             _ => Ok(row),
         }
     }
 
-    fn set(&mut self, key: &str, value: &str, is_rule: bool) -> Result<(), String> {
+    fn set(&mut self, key: &str, value: &str, is_rule: bool) -> Result<()> {
         let words = words(value);
         let limit = || (value.trim() != "base").then(|| Clauses::read(value)).transpose();
         match key {
-            _ if words.is_empty() => return Err(format!("`{key}` is empty; fill it in, or leave it out")),
+            _ if words.is_empty() => {
+                return Err(Error::input(format!("`{key}` is empty; fill it in, or leave it out")));
+            }
             "functions" | "except" => {
                 let name = |word: &String| {
                     let function = Function::new(word, Format::F32, Default::default())?;
-                    function
-                        .catalogued()
-                        .ok_or(format!("`{word}` is no function's name; `lastbit list` shows them all"))
+                    function.catalogued().ok_or_else(|| {
+                        Error::input(format!("`{word}` is no function's name; `lastbit list` shows them all"))
+                    })
                 };
                 *(if key == "except" { &mut self.except } else { &mut self.functions }) =
                     words.iter().map(name).collect::<Result<_, _>>()?;
@@ -225,8 +229,7 @@ impl Row {
                     if is_rule { "limit" } else { "allow" },
                 ];
                 let format = key.parse().ok().filter(|_| is_rule);
-                let format = format
-                    .ok_or_else(|| names::choose("key", key, &keys.map(|key| (key, ()))).err().unwrap_or_default())?;
+                let format = format.ok_or_else(|| names::unknown_choice("key", key, &keys))?;
                 self.limits.push((Some(format), limit()?));
             }
         }
@@ -262,33 +265,34 @@ impl Spec {
     }
 
     /// A built-in one by its name, or a file.
-    pub fn open(name: &str) -> Result<Spec, String> {
+    pub fn open(name: &str) -> Result<Spec> {
         Spec::load(name, std::path::Path::new(""), 0)
     }
 
-    fn load(name: &str, folder: &std::path::Path, depth: usize) -> Result<Spec, String> {
+    fn load(name: &str, folder: &std::path::Path, depth: usize) -> Result<Spec> {
         let path = folder.join(name);
         let built_in = names::choose("specification", names::choose("", name, &ALIASES).unwrap_or(name), BUILT_IN);
         let text = match built_in {
             Ok(text) => text.to_owned(),
             Err(unknown) if !path.exists() && !name.contains('/') && !name.ends_with(".toml") => {
-                return Err(format!("{unknown}, or name a file"));
+                return Err(Error::input(format!("{unknown}, or name a file")));
             }
-            Err(_) => lastbit_targets::read_text(&path, MAX_BYTES)?,
+            Err(_) => lastbit_system::read_text(&path, MAX_BYTES)?,
         };
         let base = |name: &str| match depth < MAX_DEPTH {
             true => Spec::load(name, path.parent().unwrap_or(folder), depth + 1),
-            false => Err(format!("files extend each other more than {MAX_DEPTH} deep")),
+            false => Err(Error::input(format!("files extend each other more than {MAX_DEPTH} deep"))),
         };
 
-        let mut spec = Spec::read(name, &text, base)
-            .map_err(|(at, cause)| format!("{name}, line {}: {cause}", locate(&text, at)))?;
+        let mut spec = Spec::read(name, &text, base).map_err(|(at, cause)| {
+            cause.with_kind(ErrorKind::Input).about(format!("{name}, line {}", locate(&text, at)))
+        })?;
         spec.built_ins.extend(BUILT_IN.iter().find(|(_, own)| *own == text).map(|(name, _)| name));
         Ok(spec)
     }
 
-    fn read(name: &str, text: &str, base: impl Fn(&str) -> Result<Spec, String>) -> Result<Spec, Mistake> {
-        fn maybe<T>(text: &Option<Text>, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Mistake> {
+    fn read(name: &str, text: &str, base: impl Fn(&str) -> Result<Spec>) -> Result<Spec, Mistake> {
+        fn maybe<T>(text: &Option<Text>, read: impl Fn(&str) -> Result<T>) -> Result<Option<T>, Mistake> {
             text.as_ref().map(|text| read(text.get_ref()).map_err(|cause| (text.span().start, cause))).transpose()
         }
         let file: File = from_toml(text, VERSION)?;
@@ -337,7 +341,7 @@ impl Spec {
     }
 
     /// `given` with this specification's limit and excuses. It has no limit if no rule is about this case.
-    pub fn rule(&self, case: &Case, given: &Rule) -> Result<Rule, String> {
+    pub fn rule(&self, case: &Case, given: &Rule) -> Result<Rule> {
         let is_unsafe = case.is_unsafe || case.has_flag(&self.relaxing.flags) || self.relaxing.has_symbol(case);
         // The mode stands for its flag.
         let implied = self.relaxing.flags.first().filter(|_| case.is_unsafe).cloned().unwrap_or_default();
@@ -346,7 +350,7 @@ impl Spec {
         self.rule_within(&Case { is_unsafe, flags: &format!("{} {implied}", case.flags), ..*case }, given, 0)
     }
 
-    fn rule_within(&self, case: &Case, given: &Rule, depth: usize) -> Result<Rule, String> {
+    fn rule_within(&self, case: &Case, given: &Rule, depth: usize) -> Result<Rule> {
         let mut rule =
             Rule { ulp: self.ulp, flushes_loosely: true, exact_specials: true, limit: None, ..given.clone() };
         for word in self.excuses.iter().filter(|row| row.holds(case)).flat_map(|row| &row.allow) {
@@ -368,20 +372,20 @@ impl Spec {
         for limit in clauses.0.iter_mut().flat_map(|clause| &mut clause.limits) {
             let Limit::Inherited(inherited) = limit else { continue };
             if depth == MAX_DEPTH || !case.format.fits_f32() {
-                return Err(format!(
+                return Err(Error::input(format!(
                     "in {}, `{limit}` inherits from itself, or is for a format wider than f32",
                     self.name
-                ));
+                )));
             }
             inherited.is_symmetric = self.is_symmetric;
             for name in inherited.names() {
                 let function = Function::new(name, case.format, given.mode.rounding)?;
                 let rule = self.rule_within(&Case { function: &function, symbol: None, ..*case }, given, depth + 1)?;
                 rule.limit.as_ref().ok_or_else(|| {
-                    format!(
+                    Error::input(format!(
                         "{} has no rule for {name} in {}, which `from {}` needs",
                         self.name, case.format, inherited.formula
-                    )
+                    ))
                 })?;
                 inherited.operations.push((function, rule));
             }

@@ -4,6 +4,7 @@ use super::draw::Sampler;
 use super::{Field, Mark, Search};
 use crate::block::{Block, Source};
 use crate::engine::Job;
+use lastbit_error::{Error, Result};
 use lastbit_float::{Args, Format, Random};
 use std::time::Instant;
 
@@ -26,7 +27,7 @@ const DEAR: u64 = 128;
 const CALL: u64 = 512;
 
 /// Why an expedition ends: it has done its share, or failed.
-type End = Option<String>;
+type End = Option<Error>;
 
 #[derive(Clone, Copy)]
 struct Site {
@@ -91,7 +92,7 @@ impl<'a> Expedition<'a> {
         }
     }
 
-    pub fn run(mut self) -> Result<(), String> {
+    pub fn run(mut self) -> Result<()> {
         self.steps().err().flatten().map_or(Ok(()), Err)
     }
 

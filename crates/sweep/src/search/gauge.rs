@@ -13,6 +13,7 @@ use crate::facts::{Facts, Kind};
 use crate::judge::Judge;
 use crate::recorder::{Judged, Recorder, Results};
 use crate::rule::{Clause, Measure, Variables};
+use lastbit_error::{Error, Result};
 use lastbit_float::simd::{Level, larger, pick};
 use lastbit_float::{Args, Format, Rounding, pow2, vectorised};
 use lastbit_oracle::screen::{Patch, Patches};
@@ -96,12 +97,7 @@ impl Gauge {
     }
 
     /// Judges and counts a whole block, if it lies along the patch in hand and within one clause.
-    pub fn check(
-        &mut self,
-        recorder: &mut Recorder,
-        results: Results,
-        must_stop: &dyn Fn() -> bool,
-    ) -> Result<bool, String> {
+    pub fn check(&mut self, recorder: &mut Recorder, results: Results, must_stop: &dyn Fn() -> bool) -> Result<bool> {
         let (Results { block, .. }, judge) = (results, recorder.judge);
         let (Source::Along { axis, .. }, Some(patch)) = (&block.source, self.patch.take()) else { return Ok(false) };
         let (first, len) = (block.args(0), block.slots.end);
@@ -161,7 +157,7 @@ impl Gauge {
                     && exceeds(bars(recorder, &block.args(slot))))
             {
                 if recorder.confirm(results, slot).0 != facts {
-                    return Err(judge.disagreement(&block.args(slot)));
+                    return Err(Error::usage(judge.disagreement(&block.args(slot))));
                 }
                 lowest = bars(recorder, &first);
             }

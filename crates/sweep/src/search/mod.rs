@@ -18,6 +18,7 @@ use crate::plan::Budget;
 use draw::Sampler;
 use expedition::Expedition;
 use landmarks::{Landmarks, target_constants};
+use lastbit_error::Result;
 use lastbit_float::Args;
 
 /// The inputs in one expedition.
@@ -54,7 +55,7 @@ pub(crate) trait Field {
     /// The least and the greatest code along `axis` that can be judged quickly together with this input.
     fn surroundings(&mut self, args: &Args, axis: usize) -> Option<[u64; 2]>;
     /// A mark for each input. None if the search is to stop.
-    fn try_block(&mut self, block: &Block) -> Result<Option<&[Mark]>, String>;
+    fn try_block(&mut self, block: &Block) -> Result<Option<&[Mark]>>;
 }
 
 /// How large each expedition is, and what they all share.
@@ -104,7 +105,7 @@ impl<'a> Search<'a> {
     }
 
     /// `batch` is the most inputs in one block, which `group` divides.
-    pub fn run(&self, turn: u64, [batch, group]: [usize; 2], field: &mut dyn Field) -> Result<(), String> {
+    pub fn run(&self, turn: u64, [batch, group]: [usize; 2], field: &mut dyn Field) -> Result<()> {
         let (first, size) = (self.first_size(), self.size());
         let share = match self.count {
             _ if turn == 0 => [first, u64::MAX],

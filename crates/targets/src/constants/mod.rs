@@ -92,7 +92,7 @@ pub(crate) fn in_file(path: &Path) -> Vec<Constant> {
     let (mut files, mut found) = (vec![PathBuf::from(path)], Vec::new());
     for index in 0..MAX_FILES {
         let Some(file) = files.get(index).cloned() else { break };
-        let text = crate::read_text(&file, MAX_MEBIBYTES << 20).unwrap_or_default();
+        let text = lastbit_system::read_text(&file, MAX_MEBIBYTES << 20).unwrap_or_default();
         let included = text.lines().filter_map(|line| {
             let name = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.split('"').nth(1)?;
             file.with_file_name(name).canonicalize().ok().filter(|path| path.is_file())

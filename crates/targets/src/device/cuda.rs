@@ -1,6 +1,7 @@
 //! CUDA's driver, NVRTC and cuBLAS. The numbers are those of `cuda.h`, `nvrtc.h` and `cublas_api.h`.
 
 use super::{Arg, Claims, Device, DeviceInfo, Launch, Program, Queue, c_text, from_c};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
@@ -54,8 +55,8 @@ api!(Blas {
     cublasDgemm_v2(Id, i32, i32, i32, i32, i32, *const u8, Address, i32, Address, i32, *const u8, Address, i32);
 });
 
-static DRIVER: LazyLock<Result<Driver, String>> = LazyLock::new(|| Driver::load(&["libcuda.so.1"]));
-static COMPILER: LazyLock<Result<Compiler, String>> = LazyLock::new(|| {
+static DRIVER: LazyLock<Result<Driver>> = LazyLock::new(|| Driver::load(&["libcuda.so.1"]));
+static COMPILER: LazyLock<Result<Compiler>> = LazyLock::new(|| {
     Compiler::load(&[
         "libnvrtc.so",
         "libnvrtc.so.13",
@@ -64,7 +65,7 @@ static COMPILER: LazyLock<Result<Compiler, String>> = LazyLock::new(|| {
         "/usr/local/cuda/lib64/libnvrtc.so",
     ])
 });
-static BLAS: LazyLock<Result<Blas, String>> = LazyLock::new(|| {
+static BLAS: LazyLock<Result<Blas>> = LazyLock::new(|| {
     Blas::load(&[
         "libcublas.so",
         "libcublas.so.13",
@@ -80,10 +81,10 @@ const NON_BLOCKING_STREAM: u32 = 1;
 const BLOCKING_EVENT: u32 = 1;
 
 /// Compiles for a compute capability such as 90. It needs NVRTC, but no GPU.
-pub fn compile(source: &str, flags: &[String], capability: i32) -> Result<Vec<u8>, String> {
-    let api = COMPILER
-        .as_ref()
-        .map_err(|cause| format!("{cause}; install the CUDA toolkit, or put NVRTC on LD_LIBRARY_PATH"))?;
+pub fn compile(source: &str, flags: &[String], capability: i32) -> Result<Vec<u8>> {
+    let api = COMPILER.as_ref().map_err(|cause| {
+        Error::device(format!("{cause}; install the CUDA toolkit, or put NVRTC on LD_LIBRARY_PATH"))
+    })?;
     let homes = ["CUDA_HOME", "CUDA_PATH"]
         .into_iter()
         .filter_map(|name| std::env::var(name).ok())
@@ -96,7 +97,7 @@ pub fn compile(source: &str, flags: &[String], capability: i32) -> Result<Vec<u8
     // SAFETY: the strings end in NUL and outlive the calls, and each answer is given the room that it asked for.
     unsafe {
         if (api.nvrtcCreateProgram)(&mut program, source.as_ptr(), c"kernel.cu".as_ptr(), 0, null(), null()) != 0 {
-            return Err("NVRTC would not take the source".into());
+            return Err(Error::device("NVRTC would not take the source"));
         }
         let compiles = (api.nvrtcCompileProgram)(program, pointers.len() as i32, pointers.as_ptr()) == 0;
         let (measure, fetch) = if compiles {
@@ -115,24 +116,26 @@ pub fn compile(source: &str, flags: &[String], capability: i32) -> Result<Vec<u8
         if compiles {
             Ok(bytes)
         } else {
-            Err(format!("it does not compile:\n{}{}", from_c(&bytes), hint(&from_c(&bytes))))
+            Err(Error::device(format!("it does not compile:\n{}{}", from_c(&bytes), hint(&from_c(&bytes)))))
         }
     }
 }
 
 impl Driver {
-    fn check(&self, status: i32, doing: &str) -> Result<(), String> {
+    fn check(&self, status: i32, doing: &str) -> Result<()> {
         let mut text = null();
         // SAFETY: it gives a static string, or leaves the pointer null.
         let cause = (status != 0).then(|| unsafe {
             (self.cuGetErrorString)(status, &mut text);
             if text.is_null() { "unknown".into() } else { CStr::from_ptr(text).to_string_lossy() }
         });
-        cause.map_or(Ok(()), |cause| Err(format!("failed to {doing}, with CUDA error {status} ({cause})")))
+        cause.map_or(Ok(()), |cause| {
+            Err(Error::device(format!("failed to {doing}, with CUDA error {status} ({cause})")))
+        })
     }
 
     /// The answer that `make` stores.
-    fn made<T: Default>(&self, doing: &str, make: impl FnOnce(*mut T) -> i32) -> Result<T, String> {
+    fn made<T: Default>(&self, doing: &str, make: impl FnOnce(*mut T) -> i32) -> Result<T> {
         let mut object = T::default();
         self.check(make(&raw mut object), doing).map(|()| object)
     }
@@ -145,8 +148,8 @@ struct Gpu {
     info: DeviceInfo,
 }
 
-pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>, String> {
-    let api = DRIVER.as_ref()?;
+pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>> {
+    let api = DRIVER.as_ref().map_err(Error::clone)?;
     // SAFETY: each answer is stored in a local of its type, and the name in as many bytes as are stated.
     unsafe {
         api.check((api.cuInit)(0), "start the driver")?;
@@ -194,18 +197,20 @@ impl Device for Gpu {
         &self.info
     }
 
-    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>, String> {
+    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>> {
         let (api, name) = (self.api, c_text(entry)?);
         // SAFETY: each answer is stored in a local of its type, and the image and the name outlive the calls.
         unsafe {
             let context = api.made("open the device", |to| (api.cuDevicePrimaryCtxRetain)(to, self.device))?;
             api.check((api.cuCtxSetCurrent)(context), "open the device")?;
             let code = if source.is_empty() {
-                let (blas, mut handle) =
-                    (BLAS.as_ref().map_err(|cause| format!("{cause}; put cuBLAS on LD_LIBRARY_PATH"))?, 0);
+                let (blas, mut handle) = (
+                    BLAS.as_ref().map_err(|cause| Error::device(format!("{cause}; put cuBLAS on LD_LIBRARY_PATH")))?,
+                    0,
+                );
                 ((blas.cublasCreate_v2)(&mut handle) == 0)
                     .then_some(Code::Gemm(blas, handle, entry == "cublasDgemm"))
-                    .ok_or("cuBLAS would not start")?
+                    .ok_or_else(|| Error::device("cuBLAS would not start"))?
             } else {
                 let image = compile(source, flags, self.capability)?;
                 let module = api.made("load the kernel", |to| (api.cuModuleLoadData)(to, image.as_ptr()))?;
@@ -254,7 +259,7 @@ impl Drop for Stream {
 }
 
 impl Program for Loaded {
-    fn queue(&self) -> Result<Box<dyn Queue>, String> {
+    fn queue(&self) -> Result<Box<dyn Queue>> {
         let api = self.api;
         // SAFETY: each answer is stored in a local of its type.
         unsafe {
@@ -268,7 +273,7 @@ impl Program for Loaded {
 
 impl Stream {
     /// Sends an argument's data, and gives the bytes that the kernel takes for it.
-    fn bind(&mut self, index: usize, arg: &Arg) -> Result<u64, String> {
+    fn bind(&mut self, index: usize, arg: &Arg) -> Result<u64> {
         let (api, held) = (self.loaded.api, &mut self.buffers[index]);
         let bytes: &[u8] = match arg {
             Arg::Value(bytes) => {
@@ -301,7 +306,7 @@ impl Stream {
         }
     }
 
-    fn start(&self, words: &mut [u64], items: [usize; 2], [x, y]: [usize; 2]) -> Result<(), String> {
+    fn start(&self, words: &mut [u64], items: [usize; 2], [x, y]: [usize; 2]) -> Result<()> {
         let api = self.loaded.api;
         match (self.loaded.code, &*words) {
             (Code::Gemm(blas, handle, is_double), &[a, b, c, m, n, k, alpha, beta, layout]) => {
@@ -331,9 +336,9 @@ impl Stream {
                         n,
                     )
                 };
-                (status == 0).then_some(()).ok_or(format!("failed with cuBLAS status {status}"))
+                (status == 0).then_some(()).ok_or_else(|| Error::device(format!("failed with cuBLAS status {status}")))
             }
-            (Code::Gemm(..), _) => Err("cuBLAS takes no --call".into()),
+            (Code::Gemm(..), _) => Err(Error::device("cuBLAS takes no --call")),
             (Code::Function(function), _) => {
                 let mut pointers: Vec<*mut c_void> =
                     words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
@@ -367,7 +372,7 @@ impl Stream {
 }
 
 impl Queue for Stream {
-    fn run(&mut self, Launch { mut args, items, block, repeats }: Launch) -> Result<f64, String> {
+    fn run(&mut self, Launch { mut args, items, block, repeats }: Launch) -> Result<f64> {
         let (api, [before, after, done], stream) = (self.loaded.api, self.events, self.stream);
         self.buffers.resize_with(args.len(), || None);
         // SAFETY: the objects are alive, and pinned memory is read only after the event that follows its copy.

@@ -5,6 +5,7 @@ use super::source::{ENTRY, LISTED, Spec, WORKGROUP};
 use super::{Arg, Backend, Claims, Launch, Program, Queue};
 use crate::constants::{self, Constant};
 use crate::{Abi, Column, Consecutive, Instance, Named, Needs, Request, Signature, Subject, Target};
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Rounding};
 use lastbit_oracle::Function;
 
@@ -38,21 +39,23 @@ fn prepare(
     file: Option<&str>,
     what: &str,
     request: &Request,
-) -> Result<(Vec<Prepared>, Vec<String>), String> {
+) -> Result<(Vec<Prepared>, Vec<String>)> {
     let ((text, flags), is_name) =
         (super::read(backend, file, &request.cflags)?, what.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
     let width = match request.abi {
         _ if what.is_empty() || file.is_some() && !is_name => {
-            return Err("name a function, as in opencl:exp or fast.cl:my_exp".into());
+            return Err(Error::device("name a function, as in opencl:exp or fast.cl:my_exp"));
         }
-        Some(Abi::Array) => return Err("a function on a device takes values; use --abi scalar or vector:LANES".into()),
+        Some(Abi::Array) => {
+            return Err(Error::device("a function on a device takes values; use --abi scalar or vector:LANES"));
+        }
         Some(Abi::Lanes(lanes)) => lanes,
         None => 1,
     };
     let mut outputs = builtins::read(backend, what, request.format.unwrap_or(Format::F32));
     let format = match (outputs.first().and_then(|builtin| builtin.format).filter(|_| file.is_none()), request.format) {
         (Some(named), Some(given)) if named.bytes() != given.bytes() => {
-            return Err(format!("by its name `{what}` is {named}, not {given}; drop the format"));
+            return Err(Error::device(format!("by its name `{what}` is {named}, not {given}; drop the format")));
         }
         (named, given) => given.or(named).unwrap_or(Format::F32),
     };
@@ -74,8 +77,9 @@ fn prepare(
         }];
     } else if outputs.is_empty() {
         let formula = what.replace("native_", "").replace("half_", "");
-        read(&formula)
-            .map_err(|cause| format!("it does not say what it computes ({cause}); add --fn NAME or --fn 'FORMULA'"))?;
+        read(&formula).map_err(|cause| {
+            Error::device(format!("it does not say what it computes ({cause}); add --fn NAME or --fn 'FORMULA'"))
+        })?;
         outputs.push(Builtin { function: formula, expression: what.into(), format: None, rounding: None });
     }
     let each = |Builtin { function, expression, rounding, .. }: Builtin| {
@@ -99,12 +103,13 @@ fn prepare(
         };
         Ok(Prepared { source: spec.text()?, makes_inputs: spec.makes_inputs(), function, signature, width, rounding })
     };
-    Ok((outputs.into_iter().map(each).collect::<Result<_, String>>()?, flags))
+    Ok((outputs.into_iter().map(each).collect::<Result<_>>()?, flags))
 }
 
 /// The source of each kernel that a target on a device would run. It needs no device.
-pub fn sources(target: &str, request: &Request) -> Result<Vec<String>, String> {
-    let (backend, file, what) = Backend::of(target).ok_or("only a target on a device has a source to show")?;
+pub fn sources(target: &str, request: &Request) -> Result<Vec<String>> {
+    let (backend, file, what) =
+        Backend::of(target).ok_or_else(|| Error::device("only a target on a device has a source to show"))?;
     Ok(prepare(backend, file, what, request)?.0.into_iter().map(|prepared| prepared.source).collect())
 }
 
@@ -123,7 +128,7 @@ pub(crate) fn open(
     target: &str,
     (backend, file, what): (Backend, Option<&str>, &str),
     request: &Request,
-) -> Result<Vec<Subject<'static>>, String> {
+) -> Result<Vec<Subject<'static>>> {
     let (outputs, flags) = prepare(backend, file, what, request)?;
     let formats: Vec<Format> = request.from.into_iter().chain([outputs[0].signature.result]).collect();
     let device = backend.choose(request.device.as_deref(), &formats)?;
@@ -162,12 +167,12 @@ impl Target for OnDevice {
         self.needs
     }
 
-    fn instance(&self) -> Result<Box<dyn Instance + '_>, String> {
+    fn instance(&self) -> Result<Box<dyn Instance + '_>> {
         Ok(Box::new(Running(self, self.program.queue()?)))
     }
 
     fn code(&self) -> String {
-        crate::digest(self.source.as_bytes())
+        lastbit_system::digest(self.source.as_bytes())
     }
 
     fn constants(&self, format: Format) -> Vec<f64> {
@@ -186,7 +191,7 @@ impl Target for OnDevice {
 struct Running<'a>(&'a OnDevice, Box<dyn Queue>);
 
 impl Running<'_> {
-    fn launch(&mut self, plan: &[u32], lists: &[&[u8]], results: &mut Column, len: usize) -> Result<(), String> {
+    fn launch(&mut self, plan: &[u32], lists: &[&[u8]], results: &mut Column, len: usize) -> Result<()> {
         let inputs = [bytemuck::cast_slice(plan)].into_iter().chain(lists.iter().copied()).map(Arg::In);
         let (args, items) = (inputs.chain([Arg::Out(results.bytes_mut(len))]).collect(), [len / self.0.needs.lanes, 1]);
         // A device that runs on our thread may leave its own floating-point state there.
@@ -195,12 +200,12 @@ impl Running<'_> {
 }
 
 impl Instance for Running<'_> {
-    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<(), String> {
+    fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()> {
         let lists: Vec<&[u8]> = args.iter_mut().map(|column| &*column.bytes_mut(len)).collect();
         self.launch(&[LISTED, 0, 0, 0, 0, 0, 0, 0, 0], &lists, results, len)
     }
 
-    fn call_range(&mut self, range: &Consecutive, results: &mut Column, len: usize) -> Option<Result<(), String>> {
+    fn call_range(&mut self, range: &Consecutive, results: &mut Column, len: usize) -> Option<Result<()>> {
         let slots = [range.axis, range.slots.start, range.slots.end - 1].map(|word| word as u32);
         let plan: Vec<u32> =
             slots.into_iter().chain(range.first.iter().flat_map(|&bits| [bits as u32, (bits >> 32) as u32])).collect();

@@ -2,6 +2,7 @@
 
 use super::{Arg, Backend, Device, Launch, Queue};
 use crate::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, kernel_formats};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::sync::Arc;
 
@@ -34,14 +35,14 @@ impl Geometry {
 }
 
 impl std::str::FromStr for Geometry {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Geometry, String> {
+    fn from_str(text: &str) -> Result<Geometry> {
         let geometry = Geometry(text.to_lowercase());
         geometry
             .at(Shape { m: 1, n: 1, k: 1 })
             .map(|_| geometry)
-            .ok_or("write one or two sizes in m, n, k, * and /, such as n/4,m or 16,16".into())
+            .ok_or_else(|| Error::device("write one or two sizes in m, n, k, * and /, such as n/4,m or 16,16"))
     }
 }
 
@@ -57,7 +58,7 @@ enum Parameter {
 }
 
 /// Reads `gemm((int)m, (int)n, (int)k, a, b, c)`.
-fn parameters(line: &str) -> Result<Vec<Parameter>, String> {
+fn parameters(line: &str) -> Result<Vec<Parameter>> {
     let list =
         line.trim().split_once('(').and_then(|(_, rest)| rest.strip_suffix(')')).unwrap_or_default().replace(' ', "");
     let one = |word: &str| {
@@ -73,9 +74,7 @@ fn parameters(line: &str) -> Result<Vec<Parameter>, String> {
     };
     let all: Option<Vec<Parameter>> = list.split(',').map(one).collect();
     let count = |all: &[Parameter], matrix: usize| all.iter().filter(|own| **own == Parameter::Matrix(matrix)).count();
-    all.filter(|all| count(all, 2) == 1 && count(all, 0) == 1 && count(all, 1) <= 1).ok_or(
-        "on a device, --call lists a, b and c once each, and any of m, n, k, alpha and beta, as in 'gemm((int)m, (int)n, (int)k, a, b, c)'".into(),
-    )
+    all.filter(|all| count(all, 2) == 1 && count(all, 0) == 1 && count(all, 1) <= 1).ok_or_else(|| Error::device("on a device, --call lists a, b and c once each, and any of m, n, k, alpha and beta, as in 'gemm((int)m, (int)n, (int)k, a, b, c)'"))
 }
 
 struct OnDevice {
@@ -90,7 +89,7 @@ struct OnDevice {
 }
 
 impl Kernel for OnDevice {
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<(), String> {
+    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<()> {
         self.timed(shape, matrices, scale, 1).map(drop)
     }
 
@@ -100,9 +99,12 @@ impl Kernel for OnDevice {
         matrices: [&mut [u8]; 3],
         scale: [f64; 2],
         repeats: u32,
-    ) -> Result<f64, String> {
+    ) -> Result<f64> {
         let sized = |side: usize, usual: [usize; 2]| {
-            self.geometry[side].as_ref().map_or(Some(usual), |own| own.at(shape)).ok_or("its grid is too large")
+            self.geometry[side]
+                .as_ref()
+                .map_or(Some(usual), |own| own.at(shape))
+                .ok_or_else(|| Error::device("its grid is too large"))
         };
         let (items, block) = (sized(0, [n, m])?, sized(1, USUAL_BLOCK)?);
         let (sizes, layout) = ([m, n, k].map(|size| (size as u64).to_le_bytes()), self.layout.0.map(u8::from));
@@ -129,7 +131,7 @@ impl Kernel for OnDevice {
             block: Some(block),
             repeats,
         };
-        crate::fenv::standard(|| self.queue.run(launch)).map_err(|cause| format!("it {cause}"))
+        crate::fenv::standard(|| self.queue.run(launch)).map_err(|cause| Error::device(format!("it {cause}")))
     }
 
     fn scalars(&self) -> [bool; 2] {
@@ -140,7 +142,7 @@ impl Kernel for OnDevice {
         Some(self.backend)
     }
 
-    fn sibling(&self, source: &str) -> Result<Box<dyn Kernel>, String> {
+    fn sibling(&self, source: &str) -> Result<Box<dyn Kernel>> {
         let (queue, parameters) =
             (self.device.build(source, "lastbit_kernel", &[])?.queue()?, parameters("f(a, b, c, m, n, k)")?);
         Ok(Box::new(OnDevice { device: self.device.clone(), queue, parameters, geometry: [None, None], ..*self }))
@@ -151,12 +153,12 @@ pub(crate) fn open_kernel(
     target: &str,
     (backend, file, name): (Backend, Option<&str>, &str),
     request: &KernelRequest,
-) -> Result<KernelSubject<'static>, String> {
+) -> Result<KernelSubject<'static>> {
     let library = CUBLAS.iter().find(|own| (backend, file, own.0) == (Backend::Cuda, None, name));
     if backend == Backend::Wgsl || file.is_none() && library.is_none() {
-        return Err(
-            "a kernel on a device is FILE.cl:KERNEL, FILE.cu:KERNEL, cuda:cublasSgemm or cuda:cublasDgemm".into()
-        );
+        return Err(Error::device(
+            "a kernel on a device is FILE.cl:KERNEL, FILE.cu:KERNEL, cuda:cublasSgemm or cuda:cublasDgemm",
+        ));
     }
     let input = library.map(|own| own.1).or(request.format).unwrap_or(Format::F32);
     let [input, output] = kernel_formats([input, request.out_format.filter(|_| library.is_none()).unwrap_or(input)])?;
@@ -170,7 +172,7 @@ pub(crate) fn open_kernel(
     let ((source, flags), device) =
         (super::read(backend, file, &request.cflags)?, backend.choose(request.device.as_deref(), &[])?);
     if file.is_some() && source.trim().is_empty() {
-        return Err("the file is empty".into());
+        return Err(Error::device("the file is empty"));
     }
     let (queue, origin) =
         (crate::fenv::standard(|| device.build(&source, name, &flags))?.queue()?, super::origin(device.info(), &flags));

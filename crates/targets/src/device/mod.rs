@@ -13,10 +13,10 @@ macro_rules! api {
 
         impl $table {
             /// From the first of these libraries that loads.
-            fn load(names: &[&str]) -> Result<$table, String> {
+            fn load(names: &[&str]) -> Result<$table> {
                 let library = names.iter().find_map(|name| crate::library::Loaded::shared(name).ok());
-                let library = library.ok_or_else(|| format!("{} was not found", names[0]))?;
-                let address = |name: &str| library.address(name).ok_or_else(|| format!("{} is too old to have {name}", names[0]));
+                let library = library.ok_or_else(|| Error::device(format!("{} was not found", names[0])))?;
+                let address = |name: &str| library.address(name).ok_or_else(|| Error::device(format!("{} is too old to have {name}", names[0])));
                 // SAFETY: each signature is that of the library's header.
                 Ok(unsafe { $table { $($name: std::mem::transmute_copy(&address(stringify!($name))?),)* } })
             }
@@ -42,6 +42,7 @@ pub(crate) use function::{named, open};
 pub use matrix::Geometry;
 pub(crate) use matrix::open_kernel;
 
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, names};
 use std::sync::Arc;
 
@@ -114,17 +115,17 @@ struct Launch<'a> {
 trait Device: Send + Sync {
     fn info(&self) -> &DeviceInfo;
     /// An error has the compiler's log.
-    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>, String>;
+    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>>;
 }
 
 trait Program: Send + Sync {
     /// One thread's own queue and buffers.
-    fn queue(&self) -> Result<Box<dyn Queue>, String>;
+    fn queue(&self) -> Result<Box<dyn Queue>>;
 }
 
 trait Queue {
     /// Waits for the results. Gives the seconds of one repeat by the device's clock, or 0 if it has none.
-    fn run(&mut self, launch: Launch) -> Result<f64, String>;
+    fn run(&mut self, launch: Launch) -> Result<f64>;
 }
 
 impl Backend {
@@ -153,8 +154,8 @@ impl Backend {
         ))
     }
 
-    fn devices(self) -> Result<Vec<Arc<dyn Device>>, String> {
-        let found: Result<Vec<Arc<dyn Device>>, String> = crate::fenv::standard(|| match self {
+    fn devices(self) -> Result<Vec<Arc<dyn Device>>> {
+        let found: Result<Vec<Arc<dyn Device>>> = crate::fenv::standard(|| match self {
             #[cfg(feature = "opencl")]
             Backend::OpenCl => opencl::devices(),
             #[cfg(feature = "cuda")]
@@ -162,29 +163,32 @@ impl Backend {
             #[cfg(feature = "wgsl")]
             Backend::Wgsl => wgsl::devices(),
             #[allow(unreachable_patterns)]
-            _ => Err(format!("this lastbit was built without its `{}` feature", self.name())),
+            _ => Err(Error::device(format!("this lastbit was built without its `{}` feature", self.name()))),
         });
         let remedy = [
             "install a vendor's OpenCL driver, or PoCL for the CPU (pocl-opencl-icd on Debian)",
             "it needs an NVIDIA GPU and its driver",
             "install a Vulkan driver, or lavapipe for the CPU (mesa-vulkan-drivers on Debian)",
         ];
-        let found = found.and_then(|all| if all.is_empty() { Err("its drivers list none".into()) } else { Ok(all) });
-        found.map_err(|cause| format!("there is no {} device: {cause}; {}", self.name(), remedy[self as usize]))
+        let found =
+            found.and_then(|all| if all.is_empty() { Err(Error::device("its drivers list none")) } else { Ok(all) });
+        found.map_err(|cause| {
+            Error::device(format!("there is no {} device: {cause}; {}", self.name(), remedy[self as usize]))
+        })
     }
 
     /// Its devices, in the order that numbers them.
-    pub fn list(self) -> Result<Vec<DeviceInfo>, String> {
+    pub fn list(self) -> Result<Vec<DeviceInfo>> {
         Ok(self.devices()?.iter().map(|device| device.info().clone()).collect())
     }
 
     /// The name of the specification that a device's built-ins must meet.
-    pub fn specification(self, device: Option<&str>) -> Result<&'static str, String> {
+    pub fn specification(self, device: Option<&str>) -> Result<&'static str> {
         Ok(if self.choose(device, &[])?.info().is_embedded { "opencl-embedded" } else { self.name() })
     }
 
     /// Each built-in of a device, as a target, in each of its formats or in the one that is wanted.
-    pub fn survey(self, device: Option<&str>, format: Option<Format>) -> Result<Vec<(String, Format)>, String> {
+    pub fn survey(self, device: Option<&str>, format: Option<Format>) -> Result<Vec<(String, Format)>> {
         let device = self.choose(device, format.as_slice())?;
         let formats = device
             .info()
@@ -199,7 +203,7 @@ impl Backend {
     }
 
     /// The device with this number or with this in its name; or else the first GPU, or the first device.
-    fn choose(self, wanted: Option<&str>, formats: &[Format]) -> Result<Arc<dyn Device>, String> {
+    fn choose(self, wanted: Option<&str>, formats: &[Format]) -> Result<Arc<dyn Device>> {
         let devices = self.devices()?;
         let each = |keep: &dyn Fn(&DeviceInfo) -> bool| {
             let kept = devices.iter().enumerate().filter(|(_, device)| keep(device.info()));
@@ -213,23 +217,25 @@ impl Backend {
             }
         };
         let chosen = chosen.ok_or_else(|| {
-            format!(
+            Error::device(format!(
                 "there is no {} device `{}`; choose from {}",
                 self.name(),
                 wanted.unwrap_or_default(),
                 each(&|_| true)
-            )
+            ))
         })?;
         let has = |info: &DeviceInfo, format: Format| info.formats.iter().any(|claims| claims.format == format);
         match formats.iter().find(|&&format| !has(chosen.info(), format)) {
             None => Ok(chosen.clone()),
             Some(&format) => Err(match each(&|info| has(info, format)) {
-                others if others.is_empty() => format!(
+                others if others.is_empty() => Error::device(format!(
                     "{} has no {format}, and nor has any other {} device here; see `lastbit list`",
                     chosen.info().name,
                     self.name()
-                ),
-                others => format!("{} has no {format}; with --device, choose {others}", chosen.info().name),
+                )),
+                others => {
+                    Error::device(format!("{} has no {format}; with --device, choose {others}", chosen.info().name))
+                }
             }),
         }
     }
@@ -241,10 +247,10 @@ fn origin(info: &DeviceInfo, flags: &[String]) -> crate::Origin {
 }
 
 /// A file's text, and the flags with its folder added for its `#include`s.
-fn read(backend: Backend, file: Option<&str>, flags: &str) -> Result<(String, Vec<String>), String> {
+fn read(backend: Backend, file: Option<&str>, flags: &str) -> Result<(String, Vec<String>)> {
     let mut flags = crate::compile::words(flags, "--cflags")?;
     let Some(file) = file else { return Ok((String::new(), flags)) };
-    let text = std::fs::read_to_string(file).map_err(|error| format!("cannot read {file}: {error}"))?;
+    let text = std::fs::read_to_string(file).map_err(|error| Error::device(format!("cannot read {file}: {error}")))?;
     let folder = std::path::absolute(file).ok().and_then(|path| Some(path.parent()?.to_str()?.to_owned()));
     // OpenCL splits its options at spaces, whatever the quotes.
     let folder =
@@ -253,8 +259,8 @@ fn read(backend: Backend, file: Option<&str>, flags: &str) -> Result<(String, Ve
     Ok((text.trim_start_matches('\u{feff}').to_owned(), flags))
 }
 
-fn c_text(text: &str) -> Result<std::ffi::CString, String> {
-    std::ffi::CString::new(text).map_err(|_| "the source or its flags hold a NUL byte".into())
+fn c_text(text: &str) -> Result<std::ffi::CString> {
+    std::ffi::CString::new(text).map_err(|_| Error::device("the source or its flags hold a NUL byte"))
 }
 
 fn from_c(bytes: &[u8]) -> String {

@@ -1,6 +1,7 @@
 //! OpenCL 1.2, through the system's loader. The numbers are those of `CL/cl.h`.
 
 use super::{Arg, Claims, Device, DeviceInfo, Launch, Program, Queue, c_text, from_c};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::{null, null_mut};
@@ -38,7 +39,7 @@ api!(Api {
 });
 
 const LIBRARIES: &[&str] = &["libOpenCL.so.1", "libOpenCL.so", "/System/Library/Frameworks/OpenCL.framework/OpenCL"];
-static API: LazyLock<Result<Api, String>> = LazyLock::new(|| Api::load(LIBRARIES));
+static API: LazyLock<Result<Api>> = LazyLock::new(|| Api::load(LIBRARIES));
 
 const ALL_DEVICES: u64 = 0xffff_ffff;
 const CPU: u64 = 2;
@@ -58,7 +59,7 @@ const READ_WRITE: u64 = 1;
 const HOST_MEMORY: u64 = 16;
 const MAP_READ: u64 = 1;
 
-fn check(status: i32, doing: &str) -> Result<(), String> {
+fn check(status: i32, doing: &str) -> Result<()> {
     let cause = match status {
         0 => return Ok(()),
         -4 | -6 | -61 => "there is not enough memory",
@@ -68,10 +69,10 @@ fn check(status: i32, doing: &str) -> Result<(), String> {
         -55..=-54 => "the device cannot run that --block",
         _ => "see CL/cl.h",
     };
-    Err(format!("failed to {doing}, with OpenCL error {status} ({cause})"))
+    Err(Error::device(format!("failed to {doing}, with OpenCL error {status} ({cause})")))
 }
 
-fn made<T>(doing: &str, make: impl FnOnce(*mut i32) -> T) -> Result<T, String> {
+fn made<T>(doing: &str, make: impl FnOnce(*mut i32) -> T) -> Result<T> {
     let mut status = 0;
     let object = make(&raw mut status);
     check(status, doing).map(|()| object)
@@ -95,8 +96,8 @@ fn ids(query: impl Fn(u32, *mut Id, *mut u32) -> i32) -> Vec<Id> {
 
 struct Cl(&'static Api, Id, DeviceInfo);
 
-pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>, String> {
-    let api = API.as_ref()?;
+pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>> {
+    let api = API.as_ref().map_err(Error::clone)?;
     // SAFETY: each query is given room for the size that it is told.
     let (platforms, on, ask) = unsafe {
         (
@@ -163,7 +164,7 @@ impl Device for Cl {
         &self.2
     }
 
-    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>, String> {
+    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>> {
         let (&Cl(api, device, _), source, flags) = (self, c_text(source)?, c_text(&flags.join(" "))?);
         // SAFETY: the strings end in NUL and outlive the calls, and there are no callbacks.
         unsafe {
@@ -180,7 +181,7 @@ impl Device for Cl {
                 let log = from_c(&bytes(|size, to, needed| {
                     (api.clGetProgramBuildInfo)(program.0, device, BUILD_LOG, size, to, needed)
                 }));
-                return Err(format!("it does not compile (OpenCL error {status}):\n{log}"));
+                return Err(Error::device(format!("it does not compile (OpenCL error {status}):\n{log}")));
             }
             Ok(Box::new(Built { api, device, program: program.into(), context: context.into(), entry: c_text(entry)? }))
         }
@@ -196,7 +197,7 @@ struct Stream {
 }
 
 impl Program for Built {
-    fn queue(&self) -> Result<Box<dyn Queue>, String> {
+    fn queue(&self) -> Result<Box<dyn Queue>> {
         let Built { api, device, program, context, entry } = self;
         // SAFETY: the objects are alive, and the name ends in NUL.
         let (kernel, queue) = unsafe {
@@ -217,7 +218,7 @@ impl Program for Built {
 
 impl Stream {
     /// Sets one argument, and sends its data.
-    fn bind(&mut self, index: usize, arg: &Arg) -> Result<(), String> {
+    fn bind(&mut self, index: usize, arg: &Arg) -> Result<()> {
         let (api, context, held) = (self.built.api, self.built.context.0, &mut self.buffers[index]);
         // SAFETY: each pointer is given with its own length, and the write blocks.
         unsafe {
@@ -266,7 +267,7 @@ impl Stream {
 }
 
 impl Queue for Stream {
-    fn run(&mut self, Launch { args, items, block, repeats }: Launch) -> Result<f64, String> {
+    fn run(&mut self, Launch { args, items, block, repeats }: Launch) -> Result<f64> {
         self.buffers.resize_with(args.len(), || None);
         args.iter().enumerate().try_for_each(|(index, arg)| self.bind(index, arg))?;
         let (api, queue, mut nanoseconds) = (self.built.api, self.queue.0, 0);

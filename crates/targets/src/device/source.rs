@@ -5,6 +5,7 @@
 
 use super::Backend;
 use crate::Signature;
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Type};
 
 pub(super) const ENTRY: &str = "lastbit_sweep";
@@ -22,7 +23,7 @@ pub(super) struct Spec<'a> {
 }
 
 impl Spec<'_> {
-    fn scalar(&self, kind: Type) -> Result<&'static str, String> {
+    fn scalar(&self, kind: Type) -> Result<&'static str> {
         let names = match self.backend {
             Backend::OpenCl => ["int", "half", "", "float", "double"],
             Backend::Cuda => ["int", "__half", "__nv_bfloat16", "float", "double"],
@@ -36,18 +37,19 @@ impl Spec<'_> {
             Type::Float(Format::F64),
         ];
         let name = kinds.into_iter().zip(names).find(|&(own, name)| own == kind && !name.is_empty());
-        name.map(|(_, name)| name)
-            .ok_or_else(|| format!("{} has no {}; choose another --format", self.backend.name(), kind.name()))
+        name.map(|(_, name)| name).ok_or_else(|| {
+            Error::usage(format!("{} has no {}; choose another --format", self.backend.name(), kind.name()))
+        })
     }
 
-    fn vector(&self, kind: Type) -> Result<String, String> {
+    fn vector(&self, kind: Type) -> Result<String> {
         let scalar = self.scalar(kind)?;
         match (self.backend, self.width) {
             (_, 1) => Ok(scalar.into()),
             (Backend::OpenCl, width @ (2 | 3 | 4 | 8 | 16)) => Ok(format!("{scalar}{width}")),
             (Backend::Wgsl, width @ 2..=4) => Ok(format!("vec{width}<{scalar}>")),
             (Backend::Cuda, 2) if kind.bytes() == 2 => Ok(format!("{scalar}2")),
-            _ => Err(format!("{} has no vectors of {} {}", self.backend.name(), self.width, kind.name())),
+            _ => Err(Error::usage(format!("{} has no vectors of {} {}", self.backend.name(), self.width, kind.name()))),
         }
     }
 
@@ -65,7 +67,7 @@ impl Spec<'_> {
         if self.width == 3 { vec![vec![1, 2, 3], vec![0, 1, 2]] } else { vec![(0..self.width).collect()] }
     }
 
-    pub fn text(&self) -> Result<String, String> {
+    pub fn text(&self) -> Result<String> {
         let (result, is_wgsl) = (Type::Float(self.signature.result), self.backend == Backend::Wgsl);
         let (out, scalar_out) = (self.vector(result)?, self.scalar(result)?);
         let first = self

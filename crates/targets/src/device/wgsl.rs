@@ -2,6 +2,7 @@
 
 use super::source::WORKGROUP;
 use super::{Arg, Claims, Device, DeviceInfo, Launch, Program, Queue};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use pollster::block_on;
 use std::sync::{Arc, Mutex};
@@ -9,7 +10,7 @@ use wgpu::{BufferUsages as Usage, Features};
 
 struct Adapter(wgpu::Adapter, DeviceInfo);
 
-pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>, String> {
+pub(super) fn devices() -> Result<Vec<Arc<dyn Device>>> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         flags: wgpu::InstanceFlags::empty(),
         ..wgpu::InstanceDescriptor::new_without_display_handle()
@@ -44,8 +45,11 @@ struct Pipeline {
     fault: Arc<Mutex<Option<String>>>,
 }
 
-fn healthy(fault: &Mutex<Option<String>>) -> Result<(), String> {
-    fault.lock().map_or(Some("a thread panicked".into()), |fault| fault.clone()).map_or(Ok(()), Err)
+fn healthy(fault: &Mutex<Option<String>>) -> Result<()> {
+    fault
+        .lock()
+        .map_or(Some("a thread panicked".into()), |fault| fault.clone())
+        .map_or(Ok(()), |cause| Err(Error::device(cause)))
 }
 
 impl Device for Adapter {
@@ -53,17 +57,17 @@ impl Device for Adapter {
         &self.1
     }
 
-    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>, String> {
+    fn build(&self, source: &str, entry: &str, flags: &[String]) -> Result<Box<dyn Program>> {
         if !flags.is_empty() {
-            return Err("WGSL has no build flags; drop them".into());
+            return Err(Error::device("WGSL has no build flags; drop them"));
         }
         let wanted = wgpu::DeviceDescriptor {
             required_features: self.0.features() & Features::SHADER_F16,
             required_limits: self.0.limits(),
             ..Default::default()
         };
-        let (device, queue) =
-            block_on(self.0.request_device(&wanted)).map_err(|error| format!("failed to open the device ({error})"))?;
+        let (device, queue) = block_on(self.0.request_device(&wanted))
+            .map_err(|error| Error::device(format!("failed to open the device ({error})")))?;
         let fault: Arc<Mutex<Option<String>>> = Arc::default();
         let keeper = |fault: Arc<Mutex<Option<String>>>| {
             move |cause: String| fault.lock().into_iter().for_each(|mut held| _ = held.get_or_insert(cause.clone()))
@@ -85,8 +89,12 @@ impl Device for Adapter {
             compilation_options: Default::default(),
             cache: None,
         });
-        healthy(&fault)
-            .map_err(|cause| format!("it does not compile:\n{}", if log.is_empty() { &cause } else { &log }.trim()))?;
+        healthy(&fault).map_err(|cause| {
+            Error::device(format!(
+                "it does not compile:\n{}",
+                if log.is_empty() { cause.to_string() } else { log.clone() }.trim()
+            ))
+        })?;
         Ok(Box::new(Pipeline { device, queue, pipeline, fault }))
     }
 }
@@ -98,16 +106,16 @@ struct Stream {
 }
 
 impl Program for Pipeline {
-    fn queue(&self) -> Result<Box<dyn Queue>, String> {
+    fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(Stream { pipeline: self.clone(), buffers: Vec::new() }))
     }
 }
 
 impl Queue for Stream {
     /// It takes inputs and then one output, each of whole 32-bit words.
-    fn run(&mut self, Launch { mut args, items, .. }: Launch) -> Result<f64, String> {
+    fn run(&mut self, Launch { mut args, items, .. }: Launch) -> Result<f64> {
         let Pipeline { device, queue, pipeline, fault } = &self.pipeline;
-        let Some(Arg::Out(results)) = args.pop() else { return Err("WGSL runs functions only".into()) };
+        let Some(Arg::Out(results)) = args.pop() else { return Err(Error::device("WGSL runs functions only")) };
         let inputs: Vec<&[u8]> =
             args.iter().filter_map(|arg| if let Arg::In(bytes) = arg { Some(*bytes) } else { None }).collect();
         let (size, stored) = (results.len() as u64, Usage::STORAGE | Usage::COPY_DST | Usage::COPY_SRC);
@@ -147,11 +155,11 @@ impl Queue for Stream {
         encoder.copy_buffer_to_buffer(&bound[inputs.len()], 0, mapped, 0, size);
         let (submission_index, (sender, receiver)) = (queue.submit([encoder.finish()]), std::sync::mpsc::channel());
         mapped.map_async(wgpu::MapMode::Read, ..size, move |outcome| _ = sender.send(outcome));
-        let failed = |cause: String| format!("failed on the device ({cause})");
+        let failed = |cause: String| Error::device(format!("failed on the device ({cause})"));
         device
             .poll(wgpu::PollType::Wait { submission_index, timeout: None })
             .map_err(|error| failed(error.to_string()))?;
-        healthy(fault).map_err(failed)?;
+        healthy(fault).map_err(|cause| failed(cause.to_string()))?;
         receiver.recv().map_err(|error| failed(error.to_string()))?.map_err(|error| failed(error.to_string()))?;
         results.copy_from_slice(&mapped.get_mapped_range(..size).map_err(|error| failed(error.to_string()))?);
         mapped.unmap();

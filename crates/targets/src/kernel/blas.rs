@@ -1,6 +1,7 @@
 //! What the name of a BLAS routine says about how to call it.
 
 use super::{Layout, Operation};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 
 /// The letters for a routine's types, with the formats of its inputs and its output.
@@ -65,20 +66,20 @@ impl<'a> Name<'a> {
     }
 
     /// Its operation, its formats, and a line of C that calls it; or why there is none.
-    pub fn call(&self, layout: Layout) -> Result<(Operation, Format, Format, String), String> {
+    pub fn call(&self, layout: Layout) -> Result<(Operation, Format, Format, String)> {
         let (symbol, routine) = (self.symbol, self.routine.as_str());
         let known = TYPES.into_iter().find_map(|(types, input, output)| {
             let (_, operation) = ROUTINES.into_iter().find(|(name, _)| routine.strip_prefix(types) == Some(name))?;
             Some((operation, input, output)).filter(|_| types != "ds" || operation == Operation::Dot)
         });
-        let refusal = |why: &str| Err(format!("`{symbol}` {why}; say how to call it with --call"));
+        let refusal = |why: &str| Err(Error::usage(format!("`{symbol}` {why}; say how to call it with --call")));
         let is_complex = ["c", "z", "sca", "scn", "scs", "dz"].iter().any(|types| routine.starts_with(types));
         let (operation, input, output) = match known {
             _ if self.interface == Interface::Other => return refusal("has its library's own signature"),
             None if is_complex => {
-                return Err(format!(
+                return Err(Error::usage(format!(
                     "`{symbol}` takes complex numbers, and a kernel's are real; choose its s or d form"
-                ));
+                )));
             }
             None => return refusal("is not a BLAS sum, dot, gemv or gemm in s, d, sb or sh"),
             Some(known) => known,

@@ -5,6 +5,7 @@
 
 use super::{Known, Output, outputs, scalar};
 use crate::{Abi, Request};
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 
 /// The suffixes of C's types that are passed as `float` or `double`.
@@ -142,9 +143,9 @@ fn rare(symbol: &str) -> Option<Known> {
 }
 
 /// Refuses a format or a way of calling that the name rules out.
-fn check_request(symbol: &str, known: &Known, is_system: bool, request: &Request) -> Result<(), String> {
+fn check_request(symbol: &str, known: &Known, is_system: bool, request: &Request) -> Result<()> {
     if request.abi.is_some_and(|abi| abi != Abi::Lanes(known.lanes)) {
-        return Err(format!("`{symbol}` takes {} value(s) at a time; drop --abi", known.lanes));
+        return Err(Error::usage(format!("`{symbol}` takes {} value(s) at a time; drop --abi", known.lanes)));
     }
     let Some(result) = known.format else { return Ok(()) };
     // A line of C converts its own arguments, but its value is read from the register that the function set.
@@ -154,7 +155,9 @@ fn check_request(symbol: &str, known: &Known, is_system: bool, request: &Request
         let is_passed_alike = |given: Format| is_explicit && (given, named) == (Format::TF32, Format::F32);
         if let Some(given) = given.filter(|&given| given != named && !is_passed_alike(given)) {
             let otherwise = if is_system { "" } else { ". If it is not C's function, --abi overrules its name" };
-            return Err(format!("by its name `{symbol}` is {named}, not {given}; drop the format{otherwise}"));
+            return Err(Error::usage(format!(
+                "by its name `{symbol}` is {named}, not {given}; drop the format{otherwise}"
+            )));
         }
     }
     Ok(())
@@ -162,12 +165,14 @@ fn check_request(symbol: &str, known: &Known, is_system: bool, request: &Request
 
 /// How to call a library's `symbol`, of which `known` is what `read` gave. The system's libraries follow C. In any
 /// other, `--abi` or `--call` overrules a name.
-pub(crate) fn settle(symbol: &str, known: Option<Known>, is_system: bool, request: &Request) -> Result<Known, String> {
+pub(crate) fn settle(symbol: &str, known: Option<Known>, is_system: bool, request: &Request) -> Result<Known> {
     let is_explicit = request.abi.is_some() || request.call.is_some();
     if is_explicit && !is_system {
         return Ok(known.unwrap_or_default());
     } else if let Some(obstacle) = obstacle(symbol) {
-        return Err(format!("by its name `{symbol}` {obstacle}, so it cannot be called on floats; {WRAP_IT}"));
+        return Err(Error::usage(format!(
+            "by its name `{symbol}` {obstacle}, so it cannot be called on floats; {WRAP_IT}"
+        )));
     }
     let mut known = match (known, rare(symbol)) {
         (Some(known), _) => known,
@@ -180,18 +185,21 @@ pub(crate) fn settle(symbol: &str, known: Option<Known>, is_system: bool, reques
                 Known::default()
             } else {
                 let from = rare.from.map(|from| format!(" --from {from}")).unwrap_or_default();
-                return Err(format!(
+                return Err(Error::usage(format!(
                     "by its name `{symbol}` needs --format {result}{from}; give that, or the --format that it really has"
-                ));
+                )));
             }
         }
         (None, None) if is_system && !is_explicit => {
-            return Err(format!("`{symbol}` is none of C's functions from floats to floats; {WRAP_IT}"));
+            return Err(Error::usage(format!("`{symbol}` is none of C's functions from floats to floats; {WRAP_IT}")));
         }
         (None, None) => Known::default(),
     };
     if known.may_be_double && known.format.or(request.format).is_none() {
-        return Err(format!("{} lanes of f32 would not fill a vector of `{symbol}`; add its --format", known.lanes));
+        return Err(Error::usage(format!(
+            "{} lanes of f32 would not fill a vector of `{symbol}`; add its --format",
+            known.lanes
+        )));
     }
     check_request(symbol, &known, is_system, request)?;
     if known.lanes == 1 && WIDE_INTEGER.iter().any(|stem| symbol.starts_with(stem)) {

@@ -21,6 +21,7 @@ pub use truth::{Nearness, Truth};
 
 use crate::pair::Side;
 use gauge::Gauge;
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_float::simd::Level;
 use walk::Pair;
@@ -70,7 +71,7 @@ pub struct Comparison {
     vanished: u64,
 }
 
-fn same_shape(a: &Side, b: &Side) -> Result<(), String> {
+fn same_shape(a: &Side, b: &Side) -> Result<()> {
     let (own, other) = (a.tensor.shape(), b.tensor.shape());
     let longer = if a.tensor.len() > b.tensor.len() { a } else { b };
     let empty_rows = longer.empty_rows().map(|rows| format!("{} has {rows}", longer.place));
@@ -83,7 +84,7 @@ fn same_shape(a: &Side, b: &Side) -> Result<(), String> {
         }
         _ => "nothing is broadcast",
     };
-    Err(format!("the shapes differ: {} is {own:?}, and {} is {other:?}; {hint}", a.place, b.place))
+    Err(Error::input(format!("the shapes differ: {} is {own:?}, and {} is {other:?}; {hint}", a.place, b.place)))
 }
 
 /// Compares by `tolerance`, or by the formats' default, whose `atol` shrinks with small data.
@@ -93,7 +94,7 @@ pub fn compare(
     truth: Option<&Side>,
     tolerance: Option<Tolerance>,
     level: Level,
-) -> Result<Comparison, String> {
+) -> Result<Comparison> {
     same_shape(actual, expected)?;
     truth.map(|truth| same_shape(truth, expected)).transpose()?;
     let pair = Pair { actual: &actual.tensor, expected: &expected.tensor, level };

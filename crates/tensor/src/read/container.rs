@@ -1,6 +1,7 @@
 //! Files that wrap their numbers in a format which lastbit does not read. None may be taken for raw numbers.
 
 use super::has_extension;
+use lastbit_error::{Error, Result};
 use std::path::Path;
 
 /// A format's name, its extensions, and the bytes that it may have at an offset.
@@ -66,7 +67,7 @@ fn is_level_4_mat(mut bytes: &[u8]) -> Option<()> {
 }
 
 /// Refuses a known container. A text may have any name, and start with any word.
-pub(super) fn refuse(path: &Path, bytes: &[u8], is_text: bool) -> Result<(), String> {
+pub(super) fn refuse(path: &Path, bytes: &[u8], is_text: bool) -> Result<()> {
     let has = |offset: usize, signature: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(signature));
     let signed = CONTAINERS.iter().find(|(_, _, offset, signatures)| signatures.iter().any(|own| has(*offset, own)));
     let named = || CONTAINERS.iter().find(|(_, extensions, ..)| has_extension(path, extensions));
@@ -76,6 +77,8 @@ pub(super) fn refuse(path: &Path, bytes: &[u8], is_text: bool) -> Result<(), Str
         .or_else(|| is_onnx(bytes).map(|()| "an ONNX model"))
         .or_else(|| is_level_4_mat(bytes).filter(|()| !bytes.is_empty()).map(|()| "a MAT file"));
     name.map_or(Ok(()), |name| {
-        Err(format!("it is {name}, which lastbit does not read; save its tensors as .npy, .npz or .safetensors"))
+        Err(Error::input(format!(
+            "it is {name}, which lastbit does not read; save its tensors as .npy, .npz or .safetensors"
+        )))
     })
 }

@@ -2,6 +2,7 @@
 
 use super::{Collection, Entry, NO_TENSOR, Source, check_count, has_extension, label, open_file, sort_naturally};
 use crate::storage::Storage;
+use lastbit_error::{Error, Result};
 use std::fs::File;
 use std::path::Path;
 
@@ -12,7 +13,7 @@ const SINGLES: &[&str] = &["npy", "txt", "csv", "tsv", "dat", "out", "bin", "raw
 const DOCUMENTS: &[&str] =
     &["md", "rst", "yaml", "yml", "toml", "ini", "log", "py", "sh", "c", "h", "png", "jpg", "svg", "pdf", "html", "db"];
 
-pub(super) fn read(path: &Path, takes_raw: bool) -> Result<Source, String> {
+pub(super) fn read(path: &Path, takes_raw: bool) -> Result<Source> {
     let (mut found, mut documents) = (Collection::default(), 0);
     walk(path, &[], takes_raw, &mut found, &mut documents)?;
     let entries = &mut found.entries;
@@ -21,30 +22,28 @@ pub(super) fn read(path: &Path, takes_raw: bool) -> Result<Source, String> {
     }
     sort_naturally(entries);
     if let Some([first, second]) = entries.array_windows().find(|[first, second]| first.name == second.name) {
-        return Err(format!(
+        return Err(Error::input(format!(
             "{} and {} would both be named {:?}; remove or rename one",
             first.place, second.place, first.name
-        ));
+        )));
     }
     Ok(Source::Many(found))
 }
 
-fn bytes(path: &Path) -> Result<Storage<'static>, String> {
-    path.is_file().then_some(()).ok_or("it is not a plain file")?;
-    File::open(path).and_then(|file| Storage::map(&file)).map_err(|error| format!("cannot read it: {error}"))
+fn bytes(path: &Path) -> Result<Storage<'static>> {
+    path.is_file().then_some(()).ok_or_else(|| Error::input("it is not a plain file"))?;
+    File::open(path)
+        .and_then(|file| Storage::map(&file))
+        .map_err(|error| Error::input(format!("cannot read it: {error}")))
 }
 
-fn walk(
-    folder: &Path,
-    within: &[&str],
-    takes_raw: bool,
-    found: &mut Collection,
-    documents: &mut usize,
-) -> Result<(), String> {
-    let in_folder = |cause: String| format!("{}: {cause}", label(folder));
-    let cannot_read = |error: std::io::Error| in_folder(format!("cannot read it: {error}"));
+fn walk(folder: &Path, within: &[&str], takes_raw: bool, found: &mut Collection, documents: &mut usize) -> Result<()> {
+    let in_folder = |cause: Error| cause.about(label(folder));
+    let cannot_read = |error: std::io::Error| in_folder(Error::system(format!("cannot read it: {error}")));
     if within.len() > MAX_DEPTH {
-        return Err(in_folder(format!("it is more than {MAX_DEPTH} folders deep; check for a link that loops")));
+        return Err(in_folder(Error::input(format!(
+            "it is more than {MAX_DEPTH} folders deep; check for a link that loops"
+        ))));
     }
     for item in folder.read_dir().map_err(cannot_read)? {
         let path = item.map_err(cannot_read)?.path();
@@ -72,11 +71,11 @@ fn walk(
             let must_be_tensor = !is_document && !file.starts_with('.') && (is_named_as_tensor || !file.contains('.'));
             let own_path = path.clone();
             let read = move || match path.is_file() {
-                _ if is_document => Err(NO_TENSOR.to_owned()),
-                false => Err("it is not a plain file".to_owned()),
+                _ if is_document => Err(Error::input(NO_TENSOR)),
+                false => Err(Error::input("it is not a plain file")),
                 true => match open_file(&path, takes_raw)? {
                     Source::One(content) => Ok(content),
-                    Source::Many(_) => Err("it is an archive; name it .npz or .safetensors".to_owned()),
+                    Source::Many(_) => Err(Error::input("it is an archive; name it .npz or .safetensors")),
                 },
             };
             let mut entry = Entry::tensor(name, place, read);

@@ -9,6 +9,7 @@ pub(crate) mod text;
 
 use crate::storage::Storage;
 use crate::tensor::{MAX_DIMENSIONS, Tensor, count};
+use lastbit_error::{Error, Result};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -29,7 +30,7 @@ pub enum TorchValue {
     Other(String),
 }
 
-type TorchReader = fn(&Path) -> Result<Vec<(String, TorchValue)>, String>;
+type TorchReader = fn(&Path) -> Result<Vec<(String, TorchValue)>>;
 
 /// Set once by the Python package. It gives each value with its name, which is empty if the file is one tensor.
 pub static TORCH_READER: std::sync::OnceLock<TorchReader> = std::sync::OnceLock::new();
@@ -49,13 +50,13 @@ pub(crate) struct Entry {
     pub name: String,
     /// Where it is, for messages.
     pub place: String,
-    pub read: Box<dyn Fn() -> Result<Content, String>>,
+    pub read: Box<dyn Fn() -> Result<Content>>,
     /// The bytes of what need not be a tensor. If it is none, they must be the same on both sides.
-    pub bytes: Option<Box<dyn Fn() -> Result<Storage<'static>, String>>>,
+    pub bytes: Option<Box<dyn Fn() -> Result<Storage<'static>>>>,
 }
 
 impl Entry {
-    pub fn tensor(name: String, place: String, read: impl Fn() -> Result<Content, String> + 'static) -> Entry {
+    pub fn tensor(name: String, place: String, read: impl Fn() -> Result<Content> + 'static) -> Entry {
         Entry { name, place, read: Box::new(read), bytes: None }
     }
 }
@@ -76,12 +77,14 @@ pub(crate) enum Source {
 }
 
 /// Reads a shape such as `256x256`, `2,3,4` or `(2, 3)`.
-pub fn parse_shape(text: &str) -> Result<Vec<usize>, String> {
+pub fn parse_shape(text: &str) -> Result<Vec<usize>> {
     let sizes = text.trim().trim_start_matches(['(', '[']).trim_end_matches([')', ']']).trim_end_matches(',');
     let shape: Option<Vec<usize>> =
         sizes.split(['x', 'X', '×', ',', '*']).map(|size| size.trim().parse().ok()).collect();
     let shape = shape.filter(|shape| shape.len() <= MAX_DIMENSIONS && count(shape).is_some());
-    shape.ok_or_else(|| format!("`{text}` is not a shape such as 256x256, with at most {MAX_DIMENSIONS} dimensions"))
+    shape.ok_or_else(|| {
+        Error::input(format!("`{text}` is not a shape such as 256x256, with at most {MAX_DIMENSIONS} dimensions"))
+    })
 }
 
 pub(crate) fn label(path: &Path) -> String {
@@ -108,24 +111,24 @@ fn pickled() -> String {
 }
 
 /// `takes_raw` says that the user gave a format, so that bytes with no header have a meaning.
-fn kind(path: &Path, bytes: &[u8], takes_raw: bool) -> Result<Kind, String> {
+fn kind(path: &Path, bytes: &[u8], takes_raw: bool) -> Result<Kind> {
     let head = &bytes[..bytes.len().min(HEAD)];
     let is_control = |byte: &u8| *byte < b' ' && !b"\t\n\r\x0b\x0c\x1a\x1b".contains(byte);
     let named = |extensions: &[&str]| has_extension(path, extensions);
     let is_text = matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) || !head.iter().any(is_control);
     Ok(match head {
-        [] => return Err("it is empty; check that the program that writes it succeeded".into()),
+        [] => return Err(Error::input("it is empty; check that the program that writes it succeeded")),
         _ if head.starts_with(npy::MAGIC) => Kind::Npy,
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Kind::Zip,
-        _ if named(&["pt", "pth", "pkl", "pickle", "ckpt"]) => return Err(pickled()),
+        _ if named(&["pt", "pth", "pkl", "pickle", "ckpt"]) => return Err(Error::input(pickled())),
         [_, _, _, _, 0, 0, 0, 0, b'{', b'"' | b'}', ..] => Kind::Safetensors,
         _ if named(&["safetensors"]) => Kind::Safetensors,
         _ if named(&["npy", "npz"]) && head[0] != 0x80 => {
-            return Err("it does not start as NumPy's files do: it is truncated, or of another kind".into());
+            return Err(Error::input("it does not start as NumPy's files do: it is truncated, or of another kind"));
         }
         // Protocols 4 and 5 start with a frame, and torch's older files with a magic number.
         [0x80, 4 | 5, 0x95, _, _, _, _, 0, 0, 0, 0, ..] | [0x80, 2, 0x8a, 0x0a, 0x6c, 0xfc, ..] => {
-            return Err(pickled());
+            return Err(Error::input(pickled()));
         }
         _ => {
             container::refuse(path, bytes, is_text)?;
@@ -133,23 +136,23 @@ fn kind(path: &Path, bytes: &[u8], takes_raw: bool) -> Result<Kind, String> {
                 _ if takes_raw && named(RAW_EXTENSIONS) => Kind::Raw,
                 _ if is_text => Kind::Text,
                 _ if takes_raw && !named(&["npy", "npz"]) => Kind::Raw,
-                [0x80, 2..=5, ..] => return Err(pickled()),
-                _ => return Err(UNKNOWN.into()),
+                [0x80, 2..=5, ..] => return Err(Error::input(pickled())),
+                _ => return Err(Error::input(UNKNOWN)),
             }
         }
     })
 }
 
 /// Opens a file, a folder, a pipe, or `-` for standard input. An error names it.
-pub(crate) fn open(path: &Path, takes_raw: bool) -> Result<Source, String> {
+pub(crate) fn open(path: &Path, takes_raw: bool) -> Result<Source> {
     let source = if path.is_dir() {
         folder::read(path, takes_raw)?
     } else {
-        open_file(path, takes_raw).map_err(|cause| format!("{}: {cause}", label(path)))?
+        open_file(path, takes_raw).map_err(|cause| cause.about(label(path)))?
     };
     match &source {
         Source::Many(Collection { entries, .. }) if entries.is_empty() => {
-            Err(format!("{}: it holds no tensors", label(path)))
+            Err(Error::input(format!("{}: it holds no tensors", label(path))))
         }
         _ => Ok(source),
     }
@@ -159,7 +162,7 @@ fn saved(entries: Vec<Entry>) -> Source {
     Source::Many(Collection { entries, is_in_saved_order: true, metadata: Vec::new() })
 }
 
-fn open_file(path: &Path, takes_raw: bool) -> Result<Source, String> {
+fn open_file(path: &Path, takes_raw: bool) -> Result<Source> {
     if let Some(read) = TORCH_READER.get().filter(|_| has_extension(path, &["pt", "pth", "ckpt"])) {
         let entry = |(name, value): (String, TorchValue)| {
             let place = format!("{}: {name}", label(path));
@@ -169,7 +172,7 @@ fn open_file(path: &Path, takes_raw: bool) -> Result<Source, String> {
                 }
                 TorchValue::Other(text) => Entry {
                     bytes: Some(Box::new(move || Storage::spool(text.as_bytes()))),
-                    ..Entry::tensor(name, place, || Err(NO_TENSOR.into()))
+                    ..Entry::tensor(name, place, || Err(Error::input(NO_TENSOR)))
                 },
             }
         };
@@ -179,7 +182,7 @@ fn open_file(path: &Path, takes_raw: bool) -> Result<Source, String> {
             _ => check_count(entries.len()).map(|()| saved(entries)),
         };
     }
-    let cannot_read = |error: std::io::Error| format!("cannot read it: {error}");
+    let cannot_read = |error: std::io::Error| Error::system(format!("cannot read it: {error}"));
     let file = (path != Path::new("-")).then(|| File::open(path)).transpose().map_err(cannot_read)?;
     let mappable = file.as_ref().filter(|file| file.metadata().is_ok_and(|about| about.is_file() && about.len() > 0));
     let (kind, storage) = if let Some(file) = mappable {
@@ -213,9 +216,9 @@ fn sort_naturally(entries: &mut [Entry]) {
     });
 }
 
-fn check_count(count: usize) -> Result<(), String> {
+fn check_count(count: usize) -> Result<()> {
     if count > MAX_TENSORS {
-        Err(format!("it holds more than {MAX_TENSORS} tensors; compare them in parts"))
+        Err(Error::input(format!("it holds more than {MAX_TENSORS} tensors; compare them in parts")))
     } else {
         Ok(())
     }

@@ -4,6 +4,7 @@ use super::{COMPLEX, Content, pickled};
 use crate::element::{Element, word};
 use crate::storage::Storage;
 use crate::tensor::Tensor;
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::ops::Range;
 
@@ -59,7 +60,7 @@ fn parse_header(text: &str) -> Option<Header<'_>> {
 }
 
 /// Checks the start of a file against its whole length.
-pub(super) fn check(head: &[u8], len: usize) -> Result<(), String> {
+pub(super) fn check(head: &[u8], len: usize) -> Result<()> {
     describe(head, Storage::Borrowed(&[]), 0..len.max(head.len())).map(drop)
 }
 
@@ -72,24 +73,33 @@ pub(super) fn holds_strings(head: &[u8]) -> bool {
 }
 
 /// Reads the file that lies in `range`.
-pub(super) fn read(storage: Storage<'static>, range: Range<usize>) -> Result<Content, String> {
+pub(super) fn read(storage: Storage<'static>, range: Range<usize>) -> Result<Content> {
     describe(&storage[range.clone()], storage.clone(), range)
 }
 
-fn describe(bytes: &[u8], storage: Storage<'static>, range: Range<usize>) -> Result<Content, String> {
-    let truncated = || "it is truncated within its header".to_owned();
-    let start = match bytes.strip_prefix(MAGIC).ok_or("it is not a .npy file")?.first().ok_or_else(truncated)? {
+fn describe(bytes: &[u8], storage: Storage<'static>, range: Range<usize>) -> Result<Content> {
+    let truncated = || Error::input("it is truncated within its header");
+    let start = match bytes
+        .strip_prefix(MAGIC)
+        .ok_or_else(|| Error::input("it is not a .npy file"))?
+        .first()
+        .ok_or_else(truncated)?
+    {
         1 => 10,
         2 | 3 => 12,
-        version => return Err(format!("it is in version {version} of the .npy format, and only 1 to 3 are known")),
+        version => {
+            return Err(Error::input(format!(
+                "it is in version {version} of the .npy format, and only 1 to 3 are known"
+            )));
+        }
     };
     let length = word(bytes.get(8..start).ok_or_else(truncated)?) as usize;
     if length > MAX_HEADER {
-        return Err(format!("its header claims {length} bytes, and the limit is {MAX_HEADER}"));
+        return Err(Error::input(format!("its header claims {length} bytes, and the limit is {MAX_HEADER}")));
     }
     let text = String::from_utf8_lossy(bytes.get(start..start + length).ok_or_else(truncated)?);
     let Header { descr, fortran_order, mut shape } =
-        parse_header(&text).ok_or("its header is damaged; save it again with numpy.save")?;
+        parse_header(&text).ok_or_else(|| Error::input("its header is damaged; save it again with numpy.save"))?;
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
     let integer = |signed: bool| Element::Int { bytes: usize::from(code.as_bytes()[1] - b'0'), signed };
     let element = match code {
@@ -100,11 +110,11 @@ fn describe(bytes: &[u8], storage: Storage<'static>, range: Range<usize>) -> Res
         "f8" | "c16" => Element::Float(Format::F64),
         "i1" | "i2" | "i4" | "i8" => integer(true),
         "u1" | "u2" | "u4" | "u8" | "b1" | "V1" | "V2" => integer(false),
-        "O" | "O4" | "O8" => return Err(format!("it holds Python objects, so {}", pickled())),
+        "O" | "O4" | "O8" => return Err(Error::input(format!("it holds Python objects, so {}", pickled()))),
         _ => {
-            return Err(format!(
+            return Err(Error::input(format!(
                 "its dtype, {descr:?}, is not a float of up to 64 bits or an integer; convert it with astype"
-            ));
+            )));
         }
     };
     let (is_complex, dimensions) = (code.starts_with('c'), shape.len());

@@ -5,6 +5,7 @@ mod fuzz;
 mod text;
 mod uncompared;
 
+use lastbit_error::{Error, Result};
 use lastbit_tensor::{Files, Options, Paired, Tensor};
 use std::io::{Cursor, Write};
 
@@ -17,12 +18,7 @@ fn contents(tensor: &Tensor) -> Contents {
 }
 
 /// Reads `bytes` as the actual side, beside `other` or a copy of itself.
-fn read(
-    name: &str,
-    bytes: impl AsRef<[u8]>,
-    other: Option<Vec<u8>>,
-    options: &Options,
-) -> Result<Vec<Contents>, String> {
+fn read(name: &str, bytes: impl AsRef<[u8]>, other: Option<Vec<u8>>, options: &Options) -> Result<Vec<Contents>> {
     let folder = tempfile::tempdir().unwrap();
     let (path, other_path) = (folder.path().join(name), folder.path().join("other"));
     std::fs::write(&path, bytes).unwrap();
@@ -33,12 +29,12 @@ fn read(
     let files = Files::open(&path, expected, None, options)?;
     let actual = |name: &String| match files.read(name)? {
         Paired::Both { actual, .. } => Ok(contents(&actual.tensor)),
-        Paired::Missing(_) => Err("missing".to_owned()),
+        Paired::Missing(_) => Err(Error::input("missing")),
     };
     files.names.iter().map(actual).collect()
 }
 
-fn of(element: &str, shape: &[usize], values: &str) -> Result<Vec<Contents>, String> {
+fn of(element: &str, shape: &[usize], values: &str) -> Result<Vec<Contents>> {
     Ok(vec![(element.into(), shape.to_vec(), values.split_whitespace().map(String::from).collect())])
 }
 

@@ -1,4 +1,5 @@
 use crate::{floats, in_format, npy, of, read};
+use lastbit_error::Result;
 use lastbit_tensor::Options;
 
 /// The same two rows, as programs print them and people save them.
@@ -28,7 +29,7 @@ pub const TABLES: &[&str] = &[
     "float a[2][3] = {{1.5f, -2.f, .25f}, {1234.5f, 0, 6}};",
 ];
 
-fn alone(text: impl AsRef<[u8]>) -> Result<Vec<crate::Contents>, String> {
+fn alone(text: impl AsRef<[u8]>) -> Result<Vec<crate::Contents>> {
     read("a.txt", text, None, &Options::default())
 }
 

@@ -1,12 +1,13 @@
 //! What is not compared must not differ.
 
 use crate::{floats, npy, safetensors, zipped};
+use lastbit_error::Result;
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Random};
 use lastbit_tensor::{Files, Options, Paired, Tolerance, compare, read_one};
 
 /// Whether two files agree, or why they are refused.
-fn agree_within(files: [&[u8]; 2], tolerance: Option<Tolerance>) -> Result<bool, String> {
+fn agree_within(files: [&[u8]; 2], tolerance: Option<Tolerance>) -> Result<bool> {
     let folder = tempfile::tempdir().unwrap();
     let paths = ["a", "b"].map(|name| folder.path().join(name));
     paths.iter().zip(files).for_each(|(path, bytes)| std::fs::write(path, bytes).unwrap());
@@ -19,7 +20,7 @@ fn agree_within(files: [&[u8]; 2], tolerance: Option<Tolerance>) -> Result<bool,
     })
 }
 
-fn agree(actual: impl AsRef<[u8]>, expected: impl AsRef<[u8]>) -> Result<bool, String> {
+fn agree(actual: impl AsRef<[u8]>, expected: impl AsRef<[u8]>) -> Result<bool> {
     agree_within([actual.as_ref(), expected.as_ref()], None)
 }
 

@@ -4,6 +4,6 @@ mod read;
 mod steps;
 mod write;
 
-use lastbit_targets::Mistake;
+use lastbit_system::Mistake;
 
 const VERSION: u32 = 1;

@@ -8,8 +8,10 @@ use crate::recipe::spans::parse_list;
 use crate::recipe::tree::Tree;
 use crate::recipe::unit::Unit;
 use crate::recipe::{ANY_K, MAX_TERMS, Order, Patch, Recipe, Way, read_format};
+use lastbit_error::{Error, ErrorKind, Result};
 use lastbit_float::{Rounding, names};
-use lastbit_targets::{Operation, Shape, from_toml, locate};
+use lastbit_system::{from_toml, locate};
+use lastbit_targets::{Operation, Shape};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -69,19 +71,19 @@ struct PatchTable {
     order: Text,
 }
 
-fn read<T>(text: &Text, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Mistake> {
+fn read<T>(text: &Text, parse: impl FnOnce(&str) -> Result<T>) -> Result<T, Mistake> {
     parse(text.get_ref()).map_err(|cause| (text.span().start, cause))
 }
 
-fn maybe<T>(text: &Option<Text>, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, Mistake> {
+fn maybe<T>(text: &Option<Text>, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>, Mistake> {
     text.as_ref().map(|text| read(text, parse)).transpose()
 }
 
-fn k_range(text: &str) -> Result<RangeInclusive<usize>, String> {
+fn k_range(text: &str) -> Result<RangeInclusive<usize>> {
     let (first, last) = text.split_once("..").unwrap_or((text, text));
     match (first.trim().parse(), if last.trim().is_empty() { Ok(usize::MAX) } else { last.trim().parse() }) {
         (Ok(first @ 1..), Ok(last)) if first <= last => Ok(first..=last),
-        _ => Err(format!("`{text}` is not K, FIRST..LAST or FIRST.., counting from 1")),
+        _ => Err(Error::input(format!("`{text}` is not K, FIRST..LAST or FIRST.., counting from 1"))),
     }
 }
 
@@ -93,10 +95,11 @@ impl File {
         let within_output = |name: &str| {
             let format = read_format(name)?;
             let fits = format.precision() <= output.precision() && format.exponent_bits() <= output.exponent_bits();
-            fits.then_some(format).ok_or(format!("an output in {output} cannot hold a result in {format}"))
+            fits.then_some(format)
+                .ok_or_else(|| Error::input(format!("an output in {output} cannot hold a result in {format}")))
         };
         if let (None, Some(text)) = (&self.narrow_to, &self.narrow_rounding) {
-            return Err((text.span().start, "narrow_rounding needs narrow_to".into()));
+            return Err((text.span().start, Error::input("narrow_rounding needs narrow_to")));
         }
         Ok(Arithmetic {
             inputs,
@@ -115,7 +118,12 @@ impl File {
 
     fn patches(&self, shape: Option<Shape>) -> Result<Vec<Patch>, Mistake> {
         let indexes = |text: &Option<Text>, count: Option<usize>| {
-            maybe(text, |text| parse_list(text, count.ok_or("rows and columns need the recipe to have a `shape`")?))
+            maybe(text, |text| {
+                parse_list(
+                    text,
+                    count.ok_or_else(|| Error::input("rows and columns need the recipe to have a `shape`"))?,
+                )
+            })
         };
         let patch = |table: &Spanned<PatchTable>| {
             let PatchTable { k, rows, columns, order } = table.get_ref();
@@ -124,7 +132,10 @@ impl File {
                 rows: indexes(rows, shape.map(|shape| shape.m))?,
                 columns: indexes(columns, shape.map(|shape| shape.n))?,
                 order: read(order, |name| {
-                    self.order.keys().position(|own| own == name).ok_or(format!("there is no [order.{name}]"))
+                    self.order
+                        .keys()
+                        .position(|own| own == name)
+                        .ok_or_else(|| Error::input(format!("there is no [order.{name}]")))
                 })?,
             })
         };
@@ -138,13 +149,13 @@ impl File {
         match (0..patches.len()).find(|&at| !is_backed(at)) {
             Some(at) => Err((
                 self.outputs[at].span().start,
-                "no later entry of `outputs` takes the rest; add one with no rows or columns".into(),
+                Error::input("no later entry of `outputs` takes the rest; add one with no rows or columns"),
             )),
             None if !patches.is_empty() => Ok(patches),
             None if self.order.len() == 1 => Ok(vec![Patch::all(ANY_K, 0)]),
             None => Err((
                 self.order.values().last().map_or(0, |order| order.span().start),
-                "give one order, or `outputs` to say where each is used".into(),
+                Error::input("give one order, or `outputs` to say where each is used"),
             )),
         }
     }
@@ -156,7 +167,7 @@ fn order(
     arithmetic: &Arithmetic,
     shape: Option<Shape>,
 ) -> Result<Order, Mistake> {
-    let (own, here) = (table.get_ref(), |cause: String| (table.span().start, cause));
+    let (own, here) = (table.get_ref(), |cause: Error| (table.span().start, cause));
     let way = match (own, shape) {
         (OrderTable { steps: Some(entries), joins, tree: None, unit: None, .. }, _) => {
             Way::Rule(steps::read(entries, arithmetic.sums, maybe(joins, read_format)?.unwrap_or(arithmetic.sums))?)
@@ -172,9 +183,9 @@ fn order(
             unit.check(arithmetic.factors()).map(|()| Way::Unit(*unit)).map_err(here)?
         }
         _ => {
-            return Err(here(
-                "an order has `steps`, or a `unit` alone, or a `tree` if the recipe has a `shape`".into(),
-            ));
+            return Err(here(Error::input(
+                "an order has `steps`, or a `unit` alone, or a `tree` if the recipe has a `shape`",
+            )));
         }
     };
     let seed = maybe(&own.seed, |name| names::choose("seed", name, &Seed::ALL))?.unwrap_or(Seed::First);
@@ -184,12 +195,15 @@ fn order(
 fn recipe(source: &str) -> Result<Recipe, Mistake> {
     let file: File = from_toml(source, VERSION)?;
     if file.order.len().max(file.outputs.len() / 10) > MAX_ORDERS {
-        return Err((0, format!("a recipe has up to {MAX_ORDERS} orders, and ten times as many entries in `outputs`")));
+        return Err((
+            0,
+            Error::input(format!("a recipe has up to {MAX_ORDERS} orders, and ten times as many entries in `outputs`")),
+        ));
     }
     let arithmetic = file.arithmetic()?;
     let shape = maybe(&file.shape, |text| match text.parse::<Grid>()?.shapes(Operation::Mnk)?[..] {
         [shape] if shape.k <= MAX_TERMS && shape.m.max(shape.n) <= MAX_SIDE => Ok(shape),
-        _ => Err(format!("give one shape, with K up to {MAX_TERMS} and M and N up to {MAX_SIDE}")),
+        _ => Err(Error::input(format!("give one shape, with K up to {MAX_TERMS} and M and N up to {MAX_SIDE}"))),
     })?;
     let orders = file.order.values().map(|table| order(table, source, &arithmetic, shape)).collect::<Result<_, _>>()?;
     let is_square = file.verified_squares.is_some();
@@ -199,7 +213,7 @@ fn recipe(source: &str) -> Result<Recipe, Mistake> {
     if let Some((key, value)) = file.source.iter().find(|(key, _)| KEYS.split(' ').any(|own| own == *key)) {
         return Err((
             value.span().start,
-            format!("under [source], `{key}` would do nothing; move it to the top, or to its order"),
+            Error::input(format!("under [source], `{key}` would do nothing; move it to the top, or to its order")),
         ));
     }
     let source = file.source.into_iter().map(|(key, value)| (key, value.into_inner())).collect();
@@ -208,7 +222,8 @@ fn recipe(source: &str) -> Result<Recipe, Mistake> {
 
 impl Recipe {
     /// Reads a recipe. An error gives its line.
-    pub fn parse(text: &str) -> Result<Recipe, String> {
-        recipe(text).map_err(|(at, cause)| format!("line {}: {cause}", locate(text, at)))
+    pub fn parse(text: &str) -> Result<Recipe> {
+        recipe(text)
+            .map_err(|(at, cause)| cause.with_kind(ErrorKind::Input).about(format!("line {}", locate(text, at))))
     }
 }

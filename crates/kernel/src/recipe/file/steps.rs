@@ -3,6 +3,7 @@
 use super::Mistake;
 use crate::recipe::read_format;
 use crate::recipe::rule::{MAX_LANES, Rule, Sizes, Split, Step, Take};
+use lastbit_error::{Error, Result};
 use lastbit_float::{Format, names};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
@@ -37,7 +38,7 @@ pub(super) struct Entry {
 
 impl Entry {
     /// Adds what it says to `rule`. Each key that is used is taken out, so that one which is not can be named.
-    fn add_to(mut self, rule: &mut Rule, sums: Format) -> Result<(), String> {
+    fn add_to(mut self, rule: &mut Rule, sums: Format) -> Result<()> {
         let numbers = [
             self.blocks,
             self.parts,
@@ -50,7 +51,7 @@ impl Entry {
             self.ways,
         ];
         if numbers.iter().flatten().chain(self.fold.iter().flatten()).any(|number| !(1..=MAX_NUMBER).contains(number)) {
-            return Err(format!("each number in a step is from 1 to {MAX_NUMBER}"));
+            return Err(Error::input(format!("each number in a step is from 1 to {MAX_NUMBER}")));
         }
         let mut format = || self.format.take().map_or(Ok(sums), |name| read_format(&name));
         let splits = rule.splits.len();
@@ -70,12 +71,17 @@ impl Entry {
         } else if let Some(size) = self.halves.take() {
             let multiple = self.multiple.take().unwrap_or(1);
             if size + 1 < 2 * multiple {
-                return Err(format!("halves of {} terms cannot be cut at a multiple of {multiple}", size + 1));
+                return Err(Error::input(format!(
+                    "halves of {} terms cannot be cut at a multiple of {multiple}",
+                    size + 1
+                )));
             }
             rule.splits.push(Split::Halves { size, multiple });
         } else if let Some(lanes) = self.lanes.take() {
             if lanes > MAX_LANES || self.cascade.is_some_and(|size| !(2..=MAX_CASCADE).contains(&size)) {
-                return Err(format!("a step has up to {MAX_LANES} lanes, and a cascade of 2 to {MAX_CASCADE}"));
+                return Err(Error::input(format!(
+                    "a step has up to {MAX_LANES} lanes, and a cascade of 2 to {MAX_CASCADE}"
+                )));
             }
             let take = Take::new(lanes, self.every.take().unwrap_or(lanes), self.fused.take() == Some(true), format()?);
             rule.steps.push(Step::Take(Take {
@@ -91,14 +97,14 @@ impl Entry {
         } else if self.bank.take() == Some(true) {
             rule.steps.push(Step::Bank);
         } else {
-            return Err("a step has one of blocks, parts, halves, lanes, fold and bank = true".into());
+            return Err(Error::input("a step has one of blocks, parts, halves, lanes, fold and bank = true"));
         }
         if self != Entry::default() {
-            Err(format!("{} does not go with the rest of this step", inline(&self)))
+            Err(Error::input(format!("{} does not go with the rest of this step", inline(&self))))
         } else if rule.splits.len() > splits && !rule.steps.is_empty() {
-            Err("blocks, parts and halves come before the other steps".into())
+            Err(Error::input("blocks, parts and halves come before the other steps"))
         } else if rule.splits.len() > MAX_SPLITS || rule.steps.len() > MAX_STEPS {
-            Err(format!("an order has up to {MAX_SPLITS} splits and {MAX_STEPS} other steps"))
+            Err(Error::input(format!("an order has up to {MAX_SPLITS} splits and {MAX_STEPS} other steps")))
         } else {
             Ok(())
         }

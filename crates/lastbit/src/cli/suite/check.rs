@@ -6,7 +6,7 @@ use super::{Place, chosen, refuse, show, table};
 use crate::cli::Output;
 use crate::cli::supervise::Supervisor;
 use clap::Args;
-use lastbit_report::{CheckReport, Checked, Status, Verdict};
+use lastbit_schema::{CheckReport, Checked, Status, Verdict};
 use lastbit_suite::{LOCK, Lock, Locked, Measurement, SUITE};
 use std::collections::BTreeMap;
 use std::path::PathBuf;

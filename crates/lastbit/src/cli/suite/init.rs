@@ -7,8 +7,9 @@ use lastbit_float::names;
 use lastbit_oracle::Function;
 use lastbit_suite::{MAX_BYTES, SUITE, Suite, library_functions, source_functions, starting_suite};
 use lastbit_sweep::{Inputs, Waivers};
+use lastbit_system::read_text;
 use lastbit_targets::device::Backend;
-use lastbit_targets::{Signature, is_source, read_text};
+use lastbit_targets::{Signature, is_source};
 use serde_json::{Value, json};
 use std::path::Path;
 

@@ -9,7 +9,7 @@ use crate::cli::files::atomic;
 use crate::cli::retried::Retried;
 use crate::cli::supervise::Supervisor;
 use clap::Args;
-use lastbit_report::{CheckReport, Checked, Verdict, round_up};
+use lastbit_schema::{CheckReport, Checked, Verdict, round_up};
 use lastbit_suite::{Entry, HEADROOM, LOCK, Lock, Locked, Measurement, Promise, Raise, SUITE};
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -10,9 +10,9 @@ mod trial;
 use super::Output;
 use super::outputs::RunFiles;
 use lastbit_float::names;
-use lastbit_report::{CheckReport, Checked, Status, Verdict};
+use lastbit_schema::{CheckReport, Checked, Status, Verdict};
 use lastbit_suite::{Entry, LOCK, Lock, Locked, MAX_BYTES, SUITE, Suite};
-use lastbit_targets::read_text;
+use lastbit_system::read_text;
 use std::path::{Path, PathBuf};
 
 /// Where the suite and its lock are. Only the Python package's pytest fixture sets these.

@@ -26,11 +26,11 @@ fn promise(entry: &Entry, loaded: &[Retried]) -> Result<Promise, String> {
         let shapes =
             grid.parse::<Grid>()?.shapes(lastbit_targets::Operation::Mnk)?.iter().map(ToString::to_string).collect();
         // Comments and line ends may change.
-        let text = lastbit_targets::read_text(name.as_ref(), u64::MAX - 1).unwrap_or(name.clone());
+        let text = lastbit_system::read_text(name.as_ref(), u64::MAX - 1).unwrap_or(name.clone());
         let lines: Vec<&str> =
             text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
         return Ok(Promise {
-            limit: format!("recipe {}", lastbit_targets::digest(lines.join("\n").as_bytes())),
+            limit: format!("recipe {}", lastbit_system::digest(lines.join("\n").as_bytes())),
             shapes,
             allow: KERNEL_EXCUSES.into_iter().filter(|key| entry.get(key) == Some("true")).map(String::from).collect(),
             variants,

@@ -5,7 +5,7 @@
 
 use super::trial::{Manner, Trial};
 use crate::cli::retried::Retried;
-use lastbit_report::{CheckReport, Checked, Status};
+use lastbit_schema::{CheckReport, Checked, Status};
 use lastbit_suite::{CheckSearch, Locked, Measurement, Promise, has_settled};
 
 /// Each search's multiple of the budget. `check --quick` has an effort of its own.
@@ -55,7 +55,7 @@ pub(super) fn measure(
         }
     }
     let figures =
-        maxima.iter().map(|&ulp| format!("{}", lastbit_report::round_up(ulp, 4))).collect::<Vec<_>>().join(", ");
+        maxima.iter().map(|&ulp| format!("{}", lastbit_schema::round_up(ulp, 4))).collect::<Vec<_>>().join(", ");
     if is_settled(&maxima) {
         report.notes.push(format!("{} searches, of {tried} inputs in all, found {figures} ULP.", maxima.len()));
     } else {

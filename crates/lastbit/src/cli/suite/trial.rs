@@ -8,7 +8,7 @@ use crate::cli::worker::{Message, Task};
 use crate::cli::{Output, kernel, sweep};
 use clap::Parser;
 use lastbit_float::Type;
-use lastbit_report::{Baseline, CheckReport, Checked, Status, SweepReport, Verdict, Witness, cpu};
+use lastbit_schema::{Baseline, CheckReport, Checked, Status, SweepReport, Verdict, Witness, cpu};
 use lastbit_suite::{Entry, Locked, Measurement, Stored, Variant};
 use lastbit_sweep::Budget;
 use std::collections::BTreeMap;
@@ -163,7 +163,7 @@ impl<'a> Trial<'a> {
 
     /// The command that tries one input alone, or else the whole sweep.
     pub fn reproduction(&self, manner: Manner, retried: &Retried, witness: Option<&Stored>) -> String {
-        let range = |(argument, bits): (&lastbit_report::Argument, &String)| {
+        let range = |(argument, bits): (&lastbit_schema::Argument, &String)| {
             let value =
                 argument.format.parse::<Type>().ok()?.value(u64::from_str_radix(bits.strip_prefix("0x")?, 16).ok()?);
             (!value.is_nan()).then(|| ("range".into(), format!("{}={bits}..{bits}", argument.name)))
@@ -309,7 +309,7 @@ pub(super) fn is_proof(sweep: &SweepReport) -> bool {
 
 /// A ragged or mixed call cannot be tried again from its inputs alone; every sweep makes those calls anyway.
 fn stored(witness: &Witness) -> Option<Stored> {
-    let words = |bits: &Vec<lastbit_report::Bits>| bits.iter().map(ToString::to_string).collect();
+    let words = |bits: &Vec<lastbit_schema::Bits>| bits.iter().map(ToString::to_string).collect();
     Some(Stored {
         args: words(&witness.args),
         got: witness.got.filter(|_| witness.call.is_none())?.to_string(),

@@ -3,6 +3,7 @@
 use super::dialect::Separator;
 use super::number::{Number, is_grouped};
 use super::quoted;
+use lastbit_error::{Error, Result};
 
 /// The decimal mark that a field proves, if it does. `1,234` could be either.
 fn proved_mark(field: &str) -> Option<char> {
@@ -17,15 +18,15 @@ fn proved_mark(field: &str) -> Option<char> {
 pub(super) fn decimal_mark<'a>(
     separator: Separator,
     mut fields: impl Iterator<Item = &'a str> + Clone,
-) -> Result<char, String> {
+) -> Result<char> {
     match (fields.clone().find_map(proved_mark), fields.find(|field| field.contains(','))) {
         (Some(mark), _) => Ok(mark),
         (None, None) => Ok('.'),
         (None, Some(_)) if separator == Separator::Char(';') => Ok(','),
-        (None, Some(field)) => Err(format!(
+        (None, Some(field)) => Err(Error::input(format!(
             "{} may have a decimal comma or one between thousands; save it with decimal points",
             quoted(field)
-        )),
+        ))),
     }
 }
 
@@ -35,7 +36,7 @@ pub(super) fn has_decimal_commas<'a>(
     header: Option<&str>,
     total: impl Fn() -> usize,
     count: Option<usize>,
-) -> Result<bool, String> {
+) -> Result<bool> {
     let is_single = |row: &str| !row.contains([' ', '"']) && Number::read(row, ',').is_some();
     let fraction = |row: &'a str| row.split_once(',').map(|(_, fraction)| fraction);
     let is_no_pair = |row: &'a str| {
@@ -53,6 +54,6 @@ pub(super) fn has_decimal_commas<'a>(
         _ if rows.any(is_no_pair) => Ok(true),
         (_, Some(count)) => Ok(count == total()),
         (Some(2), _) => Ok(false),
-        _ => Err(format!("{example} may be one number with a decimal comma, or two; give the --shape")),
+        _ => Err(Error::input(format!("{example} may be one number with a decimal comma, or two; give the --shape"))),
     }
 }

@@ -17,6 +17,7 @@ use crate::integers::{IntegerRecorder, Integers, LARGE};
 use crate::storage::{MAX_SPOOLED, Spool, Storage, cannot_spool, too_large};
 use crate::tensor::Tensor;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use number::Number;
 use std::io::Write;
@@ -58,11 +59,11 @@ struct Sink {
 }
 
 impl Sink {
-    fn push(&mut self, number: Number) -> Result<(), String> {
+    fn push(&mut self, number: Number) -> Result<()> {
         let bits = match (number.bits(self.element), self.element) {
             (Some(bits), _) => bits,
             (None, Element::Float(format)) => {
-                return Err(format!("{format} cannot hold {}; choose a wider --format", number.text));
+                return Err(Error::input(format!("{format} cannot hold {}; choose a wider --format", number.text)));
             }
             (None, Element::Int { .. }) => {
                 self.misfit = true;
@@ -101,9 +102,9 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
     (1..).zip(text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r')))
 }
 
-pub(crate) fn parse(bytes: &[u8], reading: Reading) -> Result<Parsed, String> {
+pub(crate) fn parse(bytes: &[u8], reading: Reading) -> Result<Parsed> {
     if bytes.len() as u64 > MAX_SPOOLED {
-        return Err(too_large());
+        return Err(Error::input(too_large()));
     }
     let decoder = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
@@ -111,7 +112,7 @@ pub(crate) fn parse(bytes: &[u8], reading: Reading) -> Result<Parsed, String> {
         .strip_bom(true)
         .build(bytes);
     let decoded = Storage::spool(decoder)?;
-    let text = std::str::from_utf8(&decoded).map_err(|error| error.to_string())?;
+    let text = std::str::from_utf8(&decoded).map_err(|error| Error::input(error.to_string()))?;
     let parsed = parse_decoded(text, reading)?;
     // Where the other side has that many more, the empty places were cells.
     let may_lack = reading.count.is_some_and(|count| count > parsed.tensor.len()) && parsed.uncompared.has_empties();
@@ -121,7 +122,7 @@ pub(crate) fn parse(bytes: &[u8], reading: Reading) -> Result<Parsed, String> {
     Ok(parsed)
 }
 
-fn parse_decoded(text: &str, reading: Reading) -> Result<Parsed, String> {
+fn parse_decoded(text: &str, reading: Reading) -> Result<Parsed> {
     let (element, f64) = (reading.element, Element::Float(Format::F64));
     let mut sink = Sink {
         element,
@@ -138,7 +139,7 @@ fn parse_decoded(text: &str, reading: Reading) -> Result<Parsed, String> {
         table::parse(text, &reading, &mut sink)?
     };
     if sink.count == 0 {
-        return Err("it holds no numbers; check that the program that writes it succeeded".into());
+        return Err(Error::input("it holds no numbers; check that the program that writes it succeeded"));
     } else if sink.misfit {
         return parse_decoded(text, Reading { element: f64, ..reading });
     }

@@ -4,6 +4,7 @@ use super::number::Number;
 use super::uncompared::Spot;
 use super::{Sink, lines, not_a_number, quoted};
 use crate::tensor::MAX_DIMENSIONS;
+use lastbit_error::{Error, Result};
 
 const OPENERS: [char; 2] = ['[', '{'];
 const CLOSERS: [char; 2] = [']', '}'];
@@ -48,21 +49,26 @@ pub(super) fn is_nested(text: &str) -> bool {
 }
 
 /// Gives the shape. Several arrays in a row make one more dimension.
-pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
+pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>> {
     let start = start(text).unwrap_or(0);
     let at_line =
-        |rest: &str, cause: String| format!("line {}: {cause}", lines(&text[..text.len() - rest.len()]).count());
+        |rest: &str, cause: Error| cause.about(format!("line {}", lines(&text[..text.len() - rest.len()]).count()));
     let is_bare_number = |(_, line): &(usize, &str)| {
         line.split(is_separator).find(|word| !word.is_empty()).is_some_and(|word| Number::read(word, '.').is_some())
     };
     if let Some((number, _)) = lines(&text[..start]).find(is_bare_number) {
-        return Err(format!("line {number}: there are numbers before the array; keep one tensor in each file"));
+        return Err(Error::input(format!(
+            "line {number}: there are numbers before the array; keep one tensor in each file"
+        )));
     }
     let before = text[..start].trim_end_matches(' ');
     let callee = |call: &'_ str| call.trim_end_matches(|c: char| c.is_alphanumeric() || c == '.' || c == '_').len();
     let before_call = before.strip_suffix('(').map_or(before, |call| &call[..callee(call)]);
     if before_call.trim_end_matches([' ', '(']).ends_with(['-', '*', '/']) && !before_call.trim_end().ends_with("*/") {
-        return Err(at_line(&text[start..], "there is an operator before the array; write out its values".into()));
+        return Err(at_line(
+            &text[start..],
+            Error::input("there is an operator before the array; write out its values"),
+        ));
     }
     // In a JSON object, the members before the array's own are data.
     let object = text[..start].find('{').filter(|&brace| text[brace + 1..].trim_start().starts_with(['"', '\'']));
@@ -77,10 +83,10 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
     let mut rest = &text[start..];
     while let Some(next) = rest.chars().next() {
         let (depth, mut length) = (items.len() - 1, 1);
-        let ragged = || at_line(rest, "the rows differ in length or depth".into());
+        let ragged = || at_line(rest, Error::input("the rows differ in length or depth"));
         if OPENERS.contains(&next) {
             if depth + 1 >= MAX_DIMENSIONS {
-                return Err(at_line(rest, format!("it is nested {MAX_DIMENSIONS} deep or more")));
+                return Err(at_line(rest, Error::input(format!("it is nested {MAX_DIMENSIONS} deep or more"))));
             }
             items[depth] += 1;
             items.push(0);
@@ -91,8 +97,8 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
             (*sizes[depth].get_or_insert(count) == count && count > 0).then_some(()).ok_or_else(ragged)?;
         } else {
             length = rest.find(is_boundary).unwrap_or(rest.len());
-            let number =
-                Number::read(&rest[..length], '.').ok_or_else(|| at_line(rest, not_a_number(&rest[..length])))?;
+            let number = Number::read(&rest[..length], '.')
+                .ok_or_else(|| at_line(rest, Error::input(not_a_number(&rest[..length]))))?;
             (*leaf_depth.get_or_insert(depth) == depth).then_some(()).ok_or_else(ragged)?;
             sink.push(number).map_err(|cause| at_line(rest, cause))?;
             items[depth] += 1;
@@ -100,11 +106,11 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
         rest = rest[length..].trim_start();
         rest = rest.strip_prefix(',').unwrap_or(rest).trim_start();
         if rest.starts_with(',') {
-            return Err(at_line(rest, not_a_number("")));
+            return Err(at_line(rest, Error::input(not_a_number(""))));
         }
     }
     if items.len() > 1 {
-        return Err("it is truncated: a bracket is never closed".into());
+        return Err(Error::input("it is truncated: a bracket is never closed"));
     }
     // What follows may only be the rest of a call such as `tensor(..., device='cuda:0')`.
     let calls = text[..start].matches('(').count().saturating_sub(text[..start].matches(')').count());
@@ -116,7 +122,7 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<Vec<usize>, String> {
     if !trailer.trim_matches(|c: char| c.is_whitespace() || matches!(c, ';' | '}' | '`' | '\x1a')).is_empty() {
         return Err(at_line(
             trailer.trim_start(),
-            format!("{} follows the array; keep one tensor in each file", quoted(trailer)),
+            Error::input(format!("{} follows the array; keep one tensor in each file", quoted(trailer))),
         ));
     }
     let line = lines(&text[..text.len() - rest.len()]).count();

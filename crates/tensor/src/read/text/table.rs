@@ -5,6 +5,7 @@ use super::dialect::{Dialect, Line, SNIFFED_FIELDS, SNIFFED_ROWS, Separator, is_
 use super::number::Number;
 use super::uncompared::{MAX_TITLES, Spot};
 use super::{Reading, Sink, lines, not_a_number, quoted};
+use lastbit_error::{Error, Result};
 
 /// What a column holds. One with cells of two kinds is of the later kind.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -57,7 +58,7 @@ fn columns<'a>(rows: impl Iterator<Item = &'a str>, separator: Separator) -> Vec
 }
 
 impl Layout {
-    fn of(text: &str, reading: &Reading) -> Result<Layout, String> {
+    fn of(text: &str, reading: &Reading) -> Result<Layout> {
         let filled = |separator: Separator| {
             lines(text).filter_map(move |(number, line)| Some((number, Line::of(line, separator).cells()?)))
         };
@@ -151,16 +152,16 @@ impl Layout {
         cells: impl Iterator<Item = (usize, &'a str)>,
         (line, row): (usize, usize),
         sink: &mut Sink,
-    ) -> Result<(), String> {
+    ) -> Result<()> {
         let (mut words, start) = (0, sink.count);
         for (place, cell) in cells {
             match self.column(place) {
                 Column::Index => sink.uncompared.index(line, row, cell)?,
                 Column::Margin | Column::Words if is_number(cell) => {
-                    return Err(format!(
+                    return Err(Error::input(format!(
                         "{} is in a column that otherwise holds no numbers; remove that column, or fill it",
                         quoted(cell)
-                    ));
+                    )));
                 }
                 Column::Margin | Column::Words if cell.is_empty() => {
                     words += usize::from(self.column(place) == Column::Words)
@@ -173,7 +174,7 @@ impl Layout {
                     words += 1;
                 }
                 _ if cell.is_empty() => sink.push(Number::NAN)?,
-                _ => sink.push(Number::read(cell, self.mark).ok_or_else(|| unreadable(cell))?)?,
+                _ => sink.push(Number::read(cell, self.mark).ok_or_else(|| Error::input(unreadable(cell)))?)?,
             }
         }
         Ok(())
@@ -188,7 +189,7 @@ fn unreadable(field: &str) -> String {
 }
 
 /// Gives the shape: that of the table, or one dimension for a single row or column.
-pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Vec<usize>, String> {
+pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Vec<usize>> {
     let layout = Layout::of(text, reading)?;
     let Layout { separator, ref columns, last_title, named_width, .. } = layout;
     let is_margin = |column: &&Column| **column == Column::Margin;
@@ -204,7 +205,7 @@ pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Ve
     // In a single column, a blank line may be an empty cell.
     let (mut blanks, mut top) = (0, 0);
     for (number, line) in lines(text.strip_suffix('\n').unwrap_or(text)) {
-        let at_line = |cause: String| format!("line {number}: {cause}");
+        let at_line = |cause: Error| cause.about(format!("line {number}"));
         let (line, comment) = match Line::of(line, separator) {
             Line::Blank => {
                 blanks += usize::from(is_one_column && number > last_title);
@@ -288,7 +289,9 @@ pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Ve
         if let Some((number, length)) = short_row.or((length != width && !is_wrapped).then_some((number, length))) {
             let rows =
                 sink.uncompared.found.empty_rows().map(|rows| format!("; the text has {rows}")).unwrap_or_default();
-            return Err(format!("line {number}: it has {length} values, but the rows above have {width}{rows}"));
+            return Err(Error::input(format!(
+                "line {number}: it has {length} values, but the rows above have {width}{rows}"
+            )));
         }
         short_row = is_wrapped.then_some((number, length));
     }
@@ -299,7 +302,7 @@ pub(super) fn parse(text: &str, reading: &Reading, sink: &mut Sink) -> Result<Ve
     sink.uncompared.found.margins = [sides, [top, blanks]];
     match lines(text).find_map(|(_, line)| Line::of(line, separator).cells()) {
         Some(first) if sink.count == 0 || !layout.has_rows => {
-            Err(format!("it holds no numbers, and starts with {}", quoted(first)))
+            Err(Error::input(format!("it holds no numbers, and starts with {}", quoted(first))))
         }
         _ => Ok(if height == 1 || width == 1 || short_row.is_some() { vec![sink.count] } else { vec![height, width] }),
     }

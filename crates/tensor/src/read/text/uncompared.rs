@@ -4,6 +4,7 @@ use super::quoted;
 use super::title::{self, Title};
 use super::vocabulary::has_outcome;
 use crate::storage::{Spool, Storage, cannot_spool};
+use lastbit_error::{Error, Result};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::Write;
 
@@ -61,7 +62,7 @@ fn is_quantity(cell: &str) -> bool {
 
 impl Recorder {
     /// `names` has a name for each column, or is empty.
-    pub fn title(&mut self, line: usize, text: &str, names: Vec<String>) -> Result<(), String> {
+    pub fn title(&mut self, line: usize, text: &str, names: Vec<String>) -> Result<()> {
         match text.trim() {
             "" => {}
             text if self.found.titles.len() < MAX_TITLES => {
@@ -72,7 +73,7 @@ impl Recorder {
         Ok(())
     }
 
-    pub fn cell(&mut self, line: usize, spot: Spot, text: &str) -> Result<(), String> {
+    pub fn cell(&mut self, line: usize, spot: Spot, text: &str) -> Result<()> {
         if self.found.first_data.is_none() && (matches!(spot, Spot::Cell { .. }) || title::has_data(text)) {
             self.found.first_data = Some((line, text.into()));
         }
@@ -80,7 +81,7 @@ impl Recorder {
     }
 
     /// The first cell of a row, which names it.
-    pub fn label(&mut self, line: usize, row: usize, text: &str) -> Result<(), String> {
+    pub fn label(&mut self, line: usize, row: usize, text: &str) -> Result<()> {
         let spot = Spot::Cell { row, column: 0 };
         match self.found.first_data.is_none() && (is_quantity(text) || has_outcome(text)) {
             true => self.cell(line, spot, text),
@@ -88,16 +89,16 @@ impl Recorder {
         }
     }
 
-    pub fn index(&mut self, line: usize, row: usize, text: &str) -> Result<(), String> {
+    pub fn index(&mut self, line: usize, row: usize, text: &str) -> Result<()> {
         let start = *self.found.index_start.get_or_insert(usize::from(text == "1"));
         if text.parse() == Ok(start + row) { Ok(()) } else { self.write(line, format_args!("Index({row})"), text) }
     }
 
-    fn write(&mut self, line: usize, spot: std::fmt::Arguments, text: &str) -> Result<(), String> {
+    fn write(&mut self, line: usize, spot: std::fmt::Arguments, text: &str) -> Result<()> {
         writeln!(self.cells.get_or_insert_default().0, "{line}\t{spot}\t{text}").map_err(cannot_spool)
     }
 
-    pub fn finish(self) -> Result<Uncompared, String> {
+    pub fn finish(self) -> Result<Uncompared> {
         Ok(Uncompared { cells: self.cells.map(Spool::finish).transpose()?, ..self.found })
     }
 }
@@ -169,7 +170,7 @@ impl Uncompared {
     }
 
     /// Refuses two texts that differ in anything but their numbers and their titles of plain words.
-    pub fn check(&self, other: &Uncompared, places: [&str; 2], shape: &[usize]) -> Result<(), String> {
+    pub fn check(&self, other: &Uncompared, places: [&str; 2], shape: &[usize]) -> Result<()> {
         let titles =
             || title::difference([&self.titles, &other.titles], [self.is_delimited, other.is_delimited], shape);
         if let Some(difference) = self.first_other_cell(other).or_else(titles) {
@@ -179,34 +180,38 @@ impl Uncompared {
                 None => format!("{} has nothing like it", places[side]),
             });
             let [first, second] = if difference[0].is_some() { [first, second] } else { [second, first] };
-            return Err(format!(
+            return Err(Error::input(format!(
                 "{first} where {}; what is not compared must not differ, so make them agree, or remove that",
                 second.trim_end_matches(',')
-            ));
+            )));
         }
         let is_moved = |(own, other): ([usize; 2], [usize; 2])| own != other && own[0] + own[1] == other[0] + other[1];
         let [first, second] = places;
         if self.margins.into_iter().zip(other.margins).any(is_moved) {
-            Err(format!("{first} and {second} have empty cells at opposite edges; write nan in them, or remove them"))
+            Err(Error::input(format!(
+                "{first} and {second} have empty cells at opposite edges; write nan in them, or remove them"
+            )))
         } else if self.undecoded != other.undecoded {
-            Err(format!("{first} and {second} differ in bytes that are not UTF-8; save both as UTF-8"))
+            Err(Error::input(format!("{first} and {second} differ in bytes that are not UTF-8; save both as UTF-8")))
         } else if self.index_start.zip(other.index_start).is_some_and(|(own, other)| own != other) {
-            Err(format!("{first} and {second} number their rows differently; make them agree, or remove the index"))
+            Err(Error::input(format!(
+                "{first} and {second} number their rows differently; make them agree, or remove the index"
+            )))
         } else {
             Ok(())
         }
     }
 
     /// A binary file has no names for its rows and columns, so those cannot differ. Anything else is on one side only.
-    pub fn check_beside_binary(&self, [own, other]: [&str; 2], shape: &[usize]) -> Result<(), String> {
+    pub fn check_beside_binary(&self, [own, other]: [&str; 2], shape: &[usize]) -> Result<()> {
         let title = || title::difference([&self.titles, &[]], [self.is_delimited, false], shape)?[0];
         let found = self.first_data.as_ref().map(|(line, text)| (*line, text.as_str())).or_else(title);
         found.map_or(Ok(()), |(line, text)| {
-            Err(format!(
+            Err(Error::input(format!(
                 "{own} has {} on line {line}, which is not a plain number, where {other} has nothing like it; what is \
                  not compared must not differ, so remove that",
                 quoted(text)
-            ))
+            )))
         })
     }
 }

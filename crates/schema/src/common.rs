@@ -1,0 +1,154 @@
+//! The parts that several reports share.
+
+use lastbit_error::{Error, Result};
+use lastbit_float::Type;
+use lastbit_oracle::Function;
+use lastbit_sweep::Rule;
+use lastbit_targets::{Origin, Signature};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// A bit pattern. It prints, and is stored in JSON, in hexadecimal at its format's width: `0x3fc00000`.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Bits {
+    value: u64,
+    digits: usize,
+}
+
+impl Bits {
+    pub fn new(kind: Type, value: u64) -> Bits {
+        Bits::of_bytes(kind.bytes(), value)
+    }
+
+    pub fn of_bytes(bytes: usize, value: u64) -> Bits {
+        Bits { value, digits: 2 * bytes }
+    }
+
+    /// The pattern as a number.
+    pub fn get(self) -> u64 {
+        self.value
+    }
+}
+
+impl fmt::Display for Bits {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "0x{:0digits$x}", self.value, digits = self.digits)
+    }
+}
+
+impl fmt::Debug for Bits {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl From<Bits> for String {
+    fn from(bits: Bits) -> String {
+        bits.to_string()
+    }
+}
+
+impl TryFrom<String> for Bits {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Bits> {
+        let read = |digits: &str| Some(Bits { value: u64::from_str_radix(digits, 16).ok()?, digits: digits.len() });
+        text.strip_prefix("0x").and_then(read).ok_or_else(|| Error::input(format!("`{text}` is not a bit pattern")))
+    }
+}
+
+/// The outcome in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// There was no limit.
+    Measured,
+    /// Every input that was to be tried met the limit.
+    Pass,
+    /// Some input did not.
+    Fail,
+    /// Nothing failed, but some inputs were left untried or undecided.
+    Incomplete,
+}
+
+impl Verdict {
+    pub fn of(verdict: lastbit_sweep::Verdict) -> Verdict {
+        [Verdict::Measured, Verdict::Pass, Verdict::Fail, Verdict::Incomplete][verdict as usize]
+    }
+
+    /// The command's exit status for it.
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Verdict::Measured | Verdict::Pass => 0,
+            Verdict::Fail => 1,
+            Verdict::Incomplete => 2,
+        }
+    }
+}
+
+/// One argument of a function.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Argument {
+    /// `x`, `y`, `z`, or `n` for an integer.
+    pub name: String,
+    /// A format's name, or `i32`.
+    pub format: String,
+}
+
+/// The function and the rule that results were judged by.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Criteria {
+    /// A name of the catalogue, or a formula.
+    pub function: String,
+    /// The results' format.
+    pub format: String,
+    /// The function's arguments.
+    pub arguments: Vec<Argument>,
+    /// `nearest`, `zero`, `up` or `down`.
+    pub rounding: String,
+    /// Whether overflow is due to give the largest finite value.
+    pub saturate: bool,
+    /// The definition of ulp.
+    pub ulp_definition: String,
+    /// A number of ULP, `cr`, or clauses, as it was written.
+    pub limit: Option<String>,
+    /// The absolute error that excuses a result, as it was written.
+    pub abs_limit: Option<String>,
+    /// What else is excused: `ftz`, `zero-sign`, `non-finite`, and a specification's own, such as `inexact-specials`.
+    pub allow: Vec<String>,
+    /// The specification that the limit is from.
+    pub spec: Option<String>,
+    /// The limits of the operations that a `from` limit rests on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherits: Vec<String>,
+    /// Where in it.
+    pub source: Option<String>,
+}
+
+impl Criteria {
+    #[doc(hidden)]
+    pub fn new(function: &Function, signature: &Signature, rule: &Rule) -> Criteria {
+        let argument = |(name, kind): (char, &Type)| Argument { name: name.into(), format: kind.name().into() };
+
+        Criteria {
+            function: function.name().into(),
+            format: signature.result.name().into(),
+            arguments: function.arguments().chars().zip(&signature.args).map(argument).collect(),
+            rounding: rule.mode.rounding.name().into(),
+            saturate: rule.mode.saturate,
+            ulp_definition: rule.ulp.name().into(),
+            limit: rule.limit.as_ref().map(ToString::to_string),
+            abs_limit: rule.abs_limit.as_ref().map(ToString::to_string),
+            allow: rule.excuses().map(String::from).collect(),
+            spec: rule.citation.as_ref().map(|citation| citation.spec.clone()),
+            inherits: rule.inherited().into_iter().collect(),
+            source: rule.citation.as_ref().map(|citation| citation.source.clone()),
+        }
+    }
+}
+
+pub fn origin(origin: &Origin) -> BTreeMap<String, String> {
+    origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
+}
