@@ -1,5 +1,6 @@
 //! The formats against their published parameters, and rounding against a search of every value.
 
+use lastbit_error::Error;
 use lastbit_float::{Format, Mode, Random, Real, Rounding, Ulp, hex_float, parse_hex_float, pow2};
 
 fn format(name: &str) -> Format {
@@ -147,5 +148,8 @@ fn widening_equals_plain_decoding() {
 
 #[test]
 fn an_unknown_format_suggests_the_nearest() {
-    assert_eq!("bflaot16".parse::<Format>().unwrap_err(), "unknown format `bflaot16`; did you mean `bfloat16`?");
+    assert_eq!(
+        "bflaot16".parse::<Format>().unwrap_err(),
+        Error::usage("unknown format `bflaot16`; did you mean `bfloat16`?")
+    );
 }

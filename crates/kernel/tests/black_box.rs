@@ -230,7 +230,7 @@ fn a_mistake_in_a_recipe_is_shown_with_its_line() {
     ];
     for (text, mistake) in cases {
         assert!(
-            Recipe::parse(&text).is_err_and(|error| error.starts_with(mistake)),
+            Recipe::parse(&text).is_err_and(|error| error.to_string().starts_with(mistake)),
             "{mistake}: {:?}",
             Recipe::parse(&text).err()
         );

@@ -73,7 +73,12 @@ fn c_has_the_interpreters_bits_under_every_compiler_and_flag() {
             (Shape { m: 9, n: 50, k: 20 }, Layout::default()),
         );
         let source = recipe.compile(Language::C, Operation::Mnk, at.1, &[]).unwrap();
-        assert!(departure(&recipe, &source, at, "c", "-ffast-math").unwrap_err().contains("Fast-math would change"));
+        assert!(
+            departure(&recipe, &source, at, "c", "-ffast-math")
+                .unwrap_err()
+                .to_string()
+                .contains("Fast-math would change")
+        );
         // The check can fail: told to fuse, the kernel departs.
         assert!(
             departure(&recipe, &source.replace("TERMS(unfused_f32, 0)", "TERMS(unfused_f32, 1)"), at, "c", "")
@@ -96,7 +101,10 @@ fn opencl_has_the_interpreters_bits() {
         );
         assert!(
             index > 0
-                || departure(&recipe, &source, at, "cl", "-cl-fast-relaxed-math").unwrap_err().contains("Relaxed math")
+                || departure(&recipe, &source, at, "cl", "-cl-fast-relaxed-math")
+                    .unwrap_err()
+                    .to_string()
+                    .contains("Relaxed math")
         );
     }
 }
@@ -108,7 +116,8 @@ fn cuda_compiles_but_not_under_fast_math() {
         cuda::compile(&source, &[], 80).unwrap_or_else(|log| panic!("{log}\n{}", recipe.to_toml()));
         assert!(
             index > 0
-                || cuda::compile(&source, &["--use_fast_math".into()], 80).is_err_and(|log| log.contains("Fast-math"))
+                || cuda::compile(&source, &["--use_fast_math".into()], 80)
+                    .is_err_and(|log| log.to_string().contains("Fast-math"))
         );
     }
 }

@@ -28,7 +28,9 @@ fn is_followed(
         kernel,
         origin: Vec::new(),
     };
-    follows(recipe, &mut subject, shape, 0, Harness::default())?.mismatch().map_or(Ok(()), Err)
+    follows(recipe, &mut subject, shape, 0, Harness::default())?
+        .mismatch()
+        .map_or(Ok(()), |mismatch| Err(lastbit_error::Error::unmatched(mismatch)))
 }
 
 #[test]

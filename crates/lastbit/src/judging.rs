@@ -1,5 +1,6 @@
 //! From what the user asked for to the rule for one function.
 
+use lastbit_error::{Error, Result, message};
 use lastbit_float::Rounding;
 use lastbit_sweep::{Case, Rule, Spec};
 use lastbit_targets::{Math, Subject, published_name};
@@ -13,9 +14,9 @@ pub(crate) struct Judging {
 }
 
 impl Judging {
-    pub fn new(mut given: Rule, allow: &[String], spec: Option<&str>, math: Option<Math>) -> Result<Judging, String> {
+    pub fn new(mut given: Rule, allow: &[String], spec: Option<&str>, math: Option<Math>) -> Result<Judging> {
         if spec.is_some() && given.limit.is_some() {
-            return Err("a specification has its own limits; give it or a limit, not both".into());
+            return Err(Error::usage("a specification has its own limits; give it or a limit, not both"));
         }
         let spec = spec.map(Spec::open).transpose()?;
         let math = math.or(spec.as_ref().and_then(|spec| spec.math));
@@ -30,24 +31,25 @@ impl Judging {
     }
 
     /// The direction that a symbol rounds in: as the specification says of its name, or else as was given.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    #[cfg_attr(not(feature = "requests"), allow(dead_code))]
     pub fn rounding(&self, symbol: Option<&str>) -> Rounding {
         self.spec.as_ref().and_then(|spec| spec.rounding(symbol)).unwrap_or(self.given.mode.rounding)
     }
 
     /// With `or_measure`, a function that the specification has no rule for is no error.
-    pub fn rule(&self, mut case: Case, or_measure: bool) -> Result<Rule, String> {
+    pub fn rule(&self, mut case: Case, or_measure: bool) -> Result<Rule> {
         case.is_unsafe = [self.math, self.spec.as_ref().and_then(|spec| spec.math)]
             .iter()
             .flatten()
             .any(|&math| math != Math::FiniteOnly);
         let rule = self.spec.as_ref().map_or(Ok(self.given.clone()), |spec| spec.rule(&case, &self.given))?;
         match &self.spec {
-            Some(Spec { name, .. }) if rule.limit.is_none() && !or_measure => Err(format!(
-                "{name} has no rule for {} in {}; measure it with no --spec, or give a --limit",
+            Some(Spec { name, .. }) if rule.limit.is_none() && !or_measure => Err(Error::usage(message!(
+                "{} has no rule for {} in {}; measure it with no <spec>, or give a <limit>",
+                name,
                 case.function.name(),
                 case.format
-            )),
+            ))),
             _ => rule.suits(case.function).map(|()| rule),
         }
     }

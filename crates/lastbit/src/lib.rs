@@ -11,34 +11,44 @@
 //! A [`Diff`], or [`assert_close!`], says whether two results agree, and what kind of difference they have.
 //!
 //! A [`Kernel`] audits a sum or a matrix product, and reveals the [`Recipe`] that gives its bits.
+//!
+//! Everything that the command does is a [`Request`], which [`run`] runs in this process or in a worker.
 
+mod builder;
 #[cfg(feature = "cli")]
 pub mod cli;
-mod closure;
-mod diff;
+#[cfg(feature = "requests")]
+mod context;
 mod judging;
-mod kernel;
-mod sweep;
+#[cfg(feature = "requests")]
+mod output;
+#[cfg(feature = "requests")]
+pub mod request;
+#[cfg(feature = "requests")]
+mod run;
+#[cfg(feature = "requests")]
+mod verbs;
+#[cfg(feature = "requests")]
+mod worker;
 
-pub use closure::{Function, Value};
-pub use diff::{Diff, Element};
-pub use kernel::{Kernel, Recipe};
+pub use builder::{Diff, Element, Function, Kernel, Recipe, Sweep, Value};
+pub use lastbit_error::{Error, ErrorKind, Message, Spelling};
 pub use lastbit_schema::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Truth,
 };
 pub use lastbit_schema::{Argument, Bin, Bits, Category, Clause, Criteria, Region, Run, SweepReport, Verdict, Witness};
 pub use lastbit_schema::{AuditReport, Fault, Map, MapAxis, RecipeReport};
 pub use lastbit_schema::{Call, CallFinding, Calls};
-pub use sweep::Sweep;
 
-/// Why something could not be run. Its message names the cause and the next step.
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-/// `unwrap` and `?` in a test show the message as it was written.
-impl std::fmt::Debug for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+#[cfg(feature = "requests")]
+pub use {
+    context::{Context, Event},
+    lastbit_render::Page,
+    lastbit_schema::{
+        AgainstReport, BenchReport, Catalogue, CheckReport, Checked, CompileReport, Document, ExplainReport, Failure,
+        Kind, Race, Report, SourceReport, Status, StepReport, WrittenReport,
+    },
+    output::{Outcome, Product},
+    request::Request,
+    run::{run, run_keeping_errors, serve_if_worker},
+};

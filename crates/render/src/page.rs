@@ -3,6 +3,7 @@
 use crate::block::{Block, Section, Tone};
 use crate::source::{SavedSweep, Source, facts};
 use crate::{change, draw, html, kernels, markdown, survey, sweeps, tensors};
+use lastbit_error::Spelling;
 use lastbit_schema::{Checked, Document, Failure, Report};
 
 /// What could not be run, or that there are no results.
@@ -26,7 +27,7 @@ fn sections(source: &Source) -> Vec<Section> {
         let printed = |title: String, tone: Tone| Section {
             title,
             tone,
-            blocks: vec![Block::Code(result.to_string()), facts(source, Vec::new())],
+            blocks: vec![Block::Code(result.text(Spelling::Command)), facts(source, Vec::new())],
         };
         match result {
             Report::Sweep(_) => {}

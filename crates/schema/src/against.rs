@@ -122,6 +122,13 @@ impl AgainstReport {
     }
 }
 
+impl AgainstReport {
+    /// Its text, with the options that it names as that front end writes them.
+    pub fn text(&self, _spelling: lastbit_error::Spelling) -> String {
+        self.to_string()
+    }
+}
+
 impl Display for AgainstReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let row = |label: &str, text: String| vec![label.to_owned(), text];

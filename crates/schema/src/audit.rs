@@ -120,6 +120,13 @@ impl AuditReport {
     }
 }
 
+impl AuditReport {
+    /// Its text, with the options that it names as that front end writes them.
+    pub fn text(&self, _spelling: lastbit_error::Spelling) -> String {
+        self.to_string()
+    }
+}
+
 impl Display for AuditReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let formats = if self.format == self.out_format {

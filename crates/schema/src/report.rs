@@ -1,7 +1,7 @@
 //! One result of any kind.
 
 use crate::*;
-use lastbit_error::{Error, Result};
+use lastbit_error::{Error, Result, Spelling};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -148,6 +148,16 @@ fn read<T: DeserializeOwned>(fields: Value) -> Result<T> {
 }
 
 impl Report {
+    /// Its text, with any option that it names as that front end writes it.
+    pub fn text(&self, spelling: Spelling) -> String {
+        match self {
+            Report::Against(report) => report.text(spelling),
+            Report::Audit(report) => report.text(spelling),
+            Report::Diff(report) => report.text(spelling),
+            _ => self.to_string(),
+        }
+    }
+
     /// The command's exit status for it: 0 if it passed or only measured, 1 if it failed, 2 if it is incomplete.
     pub fn exit_status(&self) -> u8 {
         match self {

@@ -8,6 +8,7 @@ mod init;
 mod limit;
 mod lock;
 mod promise;
+mod retried;
 mod table;
 
 pub use config::{Entry, Setting, Suite, Variant};
@@ -15,6 +16,7 @@ pub use init::{library_functions, source_functions, starting_suite};
 pub use limit::{HEADROOM, has_settled};
 pub use lock::{CheckSearch, Lock, Locked, Measurement, Raise, Stored};
 pub use promise::Promise;
+pub use retried::{Retried, RetriedWitness};
 pub use table::with_table;
 
 /// The files' names.

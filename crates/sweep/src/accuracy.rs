@@ -196,6 +196,6 @@ mod tests {
         };
         assert!(run_screening(&job, &read("sqrt(x)*1"), &Unwatched).is_ok());
         let error = run_screening(&job, &read("sqrt(x)*1.00000000001"), &Unwatched).err().unwrap();
-        assert!(error.starts_with("internal error") && error.contains("0x400"), "{error}");
+        assert!(error.to_string().starts_with("internal error") && error.to_string().contains("0x400"), "{error}");
     }
 }

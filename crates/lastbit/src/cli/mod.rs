@@ -1,71 +1,23 @@
-//! The command line, for programs that embed it.
+//! The command line, for programs that embed it. It turns arguments into a request, and shows what that gives.
 
 mod args;
-mod audit;
-mod bench;
-mod board;
-mod compile;
-mod diff;
-mod explain;
-mod files;
-mod kernel;
-mod list;
-mod merge;
-mod output;
-mod outputs;
-mod race;
-mod replay;
-mod report;
-mod resume;
-mod retried;
-mod reveal;
-mod suite;
-mod supervise;
-mod sweep;
-mod sweeper;
-mod tradeoff;
-mod words;
-mod worker;
+mod terminal;
 
+use crate::output::COULD_NOT_RUN;
+use crate::request::{shell_line, without_options};
+use crate::{Context, Event, Product, Request, Spelling};
 use args::{Cli, Command};
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
-use files::Sink;
-use output::{Destination, Output};
-use outputs::RunFiles;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, PoisonError};
-use supervise::{Supervisor, supervised};
-
-/// The status for bad input, or for a run that could not finish.
-const COULD_NOT_RUN: u8 = 2;
+use terminal::{Terminal, TextSink};
 
 /// What the embedding program provides.
 #[derive(Clone, Debug, Default)]
 pub struct Host {
     worker: Vec<OsString>,
-    session: Option<Arc<Session>>,
-}
-
-/// For the Python package: a run that keeps its output, and leaves signals alone.
-#[doc(hidden)]
-#[derive(Debug, Default)]
-pub struct Session {
-    /// Whether targets run in this process.
-    pub in_process: bool,
-    pub cancelled: AtomicBool,
-    /// The text, and the JSON.
-    pub output: Mutex<[String; 2]>,
-}
-
-impl Session {
-    pub fn take(&self) -> [String; 2] {
-        std::mem::take(&mut self.output.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    fn add(&self, is_json: bool, text: &str) {
-        self.output.lock().unwrap_or_else(PoisonError::into_inner)[usize::from(is_json)] += text;
-    }
 }
 
 impl Host {
@@ -75,121 +27,92 @@ impl Host {
         self.worker = command.into_iter().map(Into::into).collect();
         self
     }
-
-    #[doc(hidden)]
-    pub fn session(self, session: Arc<Session>) -> Host {
-        Host { session: Some(session), ..self }
-    }
 }
 
 /// Runs the command with `args`, which leave out the program's name, and gives its exit status.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> u8 {
+    crate::serve_if_worker();
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
-    let matches = Cli::command().try_get_matches_from([OsString::from("lastbit")].iter().chain(&args));
-    let (cli, matches) = match matches.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
-        Ok(parsed) => parsed,
+    let Cli { command, json, html } = match parse(&args) {
+        Ok(cli) => cli,
         Err(error) => {
-            match &host.session {
-                Some(session) => session.add(false, &error.to_string()),
-                None => _ = error.print(),
-            }
+            _ = error.print();
             return error.exit_code() as u8;
         }
     };
-    lastbit_targets::fenv::standard(|| match &cli.worker {
-        Some(order) => worker::serve(order, |order, board| work(&cli.command, order, board)),
-        None => start(&cli, &matches, host, &args),
-    })
-}
-
-fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
-    Cli::try_parse_from([OsString::from("lastbit")].iter().chain(args))
-}
-
-/// A worker's part of a command.
-fn work(command: &Command, order: &worker::Order, board: &board::Board) -> Result<(), String> {
-    match command {
-        Command::Sweep(sweep) => sweeper::work(sweep, order, board),
-        Command::List => list::work(order),
-        Command::Audit(audit) => audit::work(audit, order, board),
-        Command::Reveal(reveal) => reveal::work(reveal, order, board),
-        Command::Replay(replay) => replay::work(replay, order, board),
-        Command::Tradeoff(tradeoff) => tradeoff::work(tradeoff, order, board),
-        Command::Bench(bench) => bench::work(bench, order, board),
-        _ => Err("this command has no worker".into()),
-    }
-}
-
-/// Refuses an `--html` that has no page, or would replace another sort of file.
-fn check_page(Cli { command, html, .. }: &Cli) -> Result<(), String> {
-    let Some(path) = html else { return Ok(()) };
-    match command {
-        Command::Report(_) => Err("`report` writes its page with -o FILE.html".into()),
-        Command::Init(_) | Command::List | Command::Completions { .. } => {
-            Err("this command has no page; drop --html".into())
-        }
-        Command::Sweep(sweep) if sweep.show_source => Err("--show-source has no page; drop --html".into()),
-        _ if matches!(Sink::of(path), Sink::File) && !["html", "htm"].contains(&files::extension(path).as_str()) => {
-            Err(format!("{} must end in .html; `lastbit report` writes the other kinds of page", path.display()))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn start(cli @ Cli { command, json, html, .. }: &Cli, matches: &ArgMatches, host: &Host, args: &[OsString]) -> u8 {
+    let request = match command.into_request() {
+        Ok(request) => request,
+        Err(shell) => return print_completions(shell),
+    };
+    let mut context = Context::isolated_in(&host.worker).spelling(Spelling::Command);
     let typed = args.iter().map(|arg| arg.to_string_lossy().into_owned());
-    let line = words::command_line(words::without(&["--html", "--junit", "--resume"], typed));
-    let files = RunFiles::of(cli, matches);
-    let is_text_aside = files.takes_standard_output() && !json;
-    let to =
-        &Destination { json: *json, html: html.clone(), session: host.session.clone(), command: line, is_text_aside };
-    let refuse = |message: String| {
-        let mut output = Destination { html: None, ..to.clone() }.open::<()>();
-        output.failure(None, message);
-        output.finish()
-    };
-    if let Err(message) = check_page(cli).and_then(|()| files.check(*json)) {
-        return refuse(message);
+    context.command = Some(shell_line(without_options(&["html", "junit", "resume"], typed)));
+    (context.page, context.prints_json) = (html, json);
+    let terminal = Terminal::new(match crate::run::takes_standard_output(&request, &context) {
+        _ if json => TextSink::Nowhere,
+        true => TextSink::StandardError,
+        false => TextSink::StandardOutput,
+    });
+    let observer = |event: Event| terminal.show(event);
+    let outcome = hearing_signals(&request, |interrupted| {
+        crate::run_keeping_errors(&request, &context.cancelled_by(interrupted).observed_by(&observer))
+    });
+    match &outcome.product {
+        _ if json => terminal.print(&outcome.document.to_string()),
+        Some(Product::Text(text)) => terminal.print(text),
+        _ => {}
     }
-    let with = |timeout, body: &dyn Fn(&Supervisor) -> u8| {
-        let mut settings = match command {
-            Command::Tradeoff(tradeoff) => tradeoff.race.settings(),
-            Command::Bench(bench) => bench.race.settings(),
-            _ => Vec::new(),
-        };
-        if !is_text_aside {
-            return supervised(host, args, timeout, settings, body);
+    if terminal.has_lost_output() { COULD_NOT_RUN } else { outcome.exit_status }
+}
+
+/// With the few rules that are the command's alone.
+fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+    let cli = Cli::try_parse_from([OsString::from("lastbit")].iter().chain(args))?;
+    let refusal = match &cli.command {
+        Command::Compile(compile) if cli.json && compile.output.is_none() => {
+            "--json needs -o FILE for the source".into()
         }
-        let spooled = tempfile::NamedTempFile::new().and_then(|spool| {
-            settings.push((files::SPOOL, spool.path().display().to_string()));
-            let status = supervised(host, args, timeout, settings, body);
-            files::write_standard_output(&std::fs::read(spool.path())?).map(|()| status)
-        });
-        spooled.unwrap_or_else(|error| refuse(format!("cannot write to standard output: {error}")))
+        Command::Report(report) if cli.json && report.output.is_none() => "--json needs -o FILE for the page".into(),
+        Command::Completions { .. } if cli.html.is_some() => "this command has no page; drop --html".into(),
+        // Its values may be negative, so the parser takes a mistyped option for one.
+        Command::Explain(explain)
+            if let Some(option) = [&explain.first]
+                .into_iter()
+                .chain(&explain.second)
+                .chain(&explain.third)
+                .find(|text| text.starts_with("--")) =>
+        {
+            format!("unknown option `{option}`; `lastbit explain --help` shows them all")
+        }
+        _ => return Ok(cli),
     };
-    match command {
-        Command::Sweep(sweep) => with(sweep.timeout, &|own| sweep::run(sweep, own, to.open())),
-        Command::Audit(audit) => with(audit.kernel.timeout, &|own| audit::run(audit, own, to.open())),
-        Command::Reveal(reveal) => {
-            with(reveal.kernel.timeout, &|own| kernel::supervise(&reveal.target, own, to.open(), reveal::show))
-        }
-        Command::Replay(replay) => with(replay.kernel.timeout, &|own| replay::run(replay, own, to.open())),
-        Command::Tradeoff(tradeoff) => with(tradeoff.kernel.timeout, &|own| tradeoff::run(tradeoff, own, to.open())),
-        Command::Bench(bench) => with(bench.kernel.timeout, &|own| bench::run(bench, own, to.open())),
-        Command::Init(init) => suite::init::run(init, to.open()),
-        Command::Lock(lock) => with(Default::default(), &|own| suite::lock::run(lock, own, to.open())),
-        Command::Check(check) => with(Default::default(), &|own| suite::check::run(check, own, to.open())),
-        Command::Merge(merge) => merge::run(merge, to.open()),
-        Command::Report(report) => report::run(report, to.open()),
-        Command::Compile(compile) => compile::run(compile, to.open()),
-        Command::Explain(explain) => explain::run(explain, to.open()),
-        Command::Diff(diff) => diff::run(diff, to.open()),
-        Command::List => with(Default::default(), &|own| list::run(own, to.open())),
-        Command::Completions { shell } => {
-            let (mut script, mut output) = (Vec::new(), to.open::<()>());
-            clap_complete::generate(*shell, &mut Cli::command(), "lastbit", &mut script);
-            output.print(&String::from_utf8_lossy(&script));
-            output.status
-        }
-    }
+    Err(clap::Error::raw(ErrorKind::ArgumentConflict, refusal + "\n"))
+}
+
+/// Runs `body` with a flag that Ctrl-C, or a request to terminate, sets.
+fn hearing_signals<T>(request: &Request, body: impl FnOnce(Arc<AtomicBool>) -> T) -> T {
+    // These have no process to stop and nothing to report early, so a signal may simply end them.
+    let is_plain = matches!(
+        request,
+        Request::Explain(_)
+            | Request::Diff(_)
+            | Request::Compile(_)
+            | Request::Init(_)
+            | Request::Merge(_)
+            | Request::Report(_)
+    );
+    let interrupted = Arc::new(AtomicBool::new(false));
+    let signals = [libc::SIGINT, libc::SIGTERM].into_iter().filter(|_| !is_plain);
+    let handlers: Vec<_> =
+        signals.flat_map(|signal| signal_hook::flag::register(signal, interrupted.clone())).collect();
+    let result = body(interrupted);
+    handlers.into_iter().for_each(|handler| _ = signal_hook::low_level::unregister(handler));
+    result
+}
+
+fn print_completions(shell: clap_complete::Shell) -> u8 {
+    let (mut script, terminal) = (Vec::new(), Terminal::new(TextSink::StandardOutput));
+    clap_complete::generate(shell, &mut Cli::command(), "lastbit", &mut script);
+    terminal.print(&String::from_utf8_lossy(&script));
+    if terminal.has_lost_output() { COULD_NOT_RUN } else { 0 }
 }

@@ -108,7 +108,7 @@ fn all_cuda_source_compiles() {
             |(number, (_, text)): (usize, &(Format, String))| text.replace("lastbit_", &format!("lastbit{number}_"));
         cuda::compile(&group.iter().enumerate().map(own).collect::<String>(), &[], 80).unwrap();
     }
-    assert!(cuda::compile("void f() { undeclared(); }", &[], 80).unwrap_err().contains("undeclared"));
+    assert!(cuda::compile("void f() { undeclared(); }", &[], 80).unwrap_err().to_string().contains("undeclared"));
 }
 
 fn runner(project: &Project, compiler: &str, flags: &[&str]) {

@@ -2,8 +2,8 @@
 
 use crate::browser::Browser;
 use crate::{Project, lacks};
+use lastbit::{Document, Page};
 use lastbit_float::Random;
-use lastbit_schema::{Page, Saved};
 use serde_json::Value;
 
 const SOURCE: &str = "
@@ -225,8 +225,8 @@ fn a_damaged_result_is_refused_or_drawn_and_its_text_stays_text() {
         for _ in 0..(20_000_000 / text.len()).min(1500) {
             let mut own = whole.clone();
             (0..2).for_each(|_| damage(&mut own["results"], random));
-            let Ok(damaged) = Saved::read(&own.to_string()) else { continue };
-            let page = Page::new(&[Saved::read(&text).unwrap(), damaged]);
+            let Ok(damaged) = Document::read(&own.to_string()) else { continue };
+            let page = Page::new(&[Document::read(&text).unwrap(), damaged]);
             let (html, markdown) = (page.html(), page.markdown());
             assert!(!html.contains("<img") && !html.contains("=\"NaN"), "{name}: {own}");
             let mut fence = None;

@@ -179,6 +179,13 @@ impl DiffReport {
     }
 }
 
+impl DiffReport {
+    /// Its text, with the options that it names as that front end writes them.
+    pub fn text(&self, _spelling: lastbit_error::Spelling) -> String {
+        self.to_string()
+    }
+}
+
 impl Display for DiffReport {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{}: {}", self.verdict, self.headline())?;

@@ -100,7 +100,7 @@ fn a_decimal_is_rounded_once() {
     // Just past the tie between 1 and the next f16, but on it after rounding to f64.
     let text = "1.00048828125000000000001 1.00048828125";
     assert_eq!(read("a.txt", text, None, &in_format("f16")), of("f16", &[2], "1.0009766 1"));
-    assert!(read("a.txt", "1e6", None, &in_format("f16")).unwrap_err().contains("f16 cannot hold 1e6"));
+    assert!(read("a.txt", "1e6", None, &in_format("f16")).unwrap_err().to_string().contains("f16 cannot hold 1e6"));
 }
 
 #[test]
@@ -130,6 +130,6 @@ fn what_is_damaged_or_ambiguous_is_refused() {
         (" \n", "no numbers"),
     ];
     for (text, cause) in cases {
-        assert!(alone(text).is_err_and(|error| error.contains(cause)), "{text}: {:?}", alone(text));
+        assert!(alone(text).is_err_and(|error| error.to_string().contains(cause)), "{text}: {:?}", alone(text));
     }
 }

@@ -91,7 +91,10 @@ fn texts_that_differ_anywhere_never_agree() {
     }
     assert!(agree(b"1.5,\xb5m", b"1.5,\xb5m") == Ok(true) && agree(b"1.5,\xb5m", b"1.5,\xb0m").is_err());
     let message = agree("v,status\n1.5,ok\n3.5,ok\n", "v,status\n1.5,ok\n3.5,overflow\n").unwrap_err();
-    assert!(message.contains("`ok` on line 3") && message.contains("`overflow` on line 3"), "{message}");
+    assert!(
+        message.to_string().contains("`ok` on line 3") && message.to_string().contains("`overflow` on line 3"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -185,7 +188,10 @@ fn beside_a_binary_file_a_text_may_only_name_its_rows_and_columns() {
         "status: FAILED\n1\n2\n",
         "1\n2\n# 3 errors\n",
     ] {
-        assert!(agree(text, &binary).unwrap_err().contains("not a plain number") && agree(&binary, text).is_err());
+        assert!(
+            agree(text, &binary).unwrap_err().to_string().contains("not a plain number")
+                && agree(&binary, text).is_err()
+        );
     }
 }
 
@@ -196,11 +202,11 @@ fn safetensors_metadata_must_not_differ() {
         safetensors(&format!(r#"{{"__metadata__":{{{metadata}}},{tensor}}}"#), &[0; 4])
     };
     assert_eq!(agree(file(r#""format":"pt","step":"3""#), file(r#""step":"3","format":"np""#)), Ok(true));
-    assert!(agree(file(r#""loss":"nan""#), file(r#""loss":"0.25""#)).unwrap_err().contains("loss"));
-    assert!(agree(file(r#""state":"warm""#), file(r#""state":"cold""#)).unwrap_err().contains("state"));
+    assert!(agree(file(r#""loss":"nan""#), file(r#""loss":"0.25""#)).unwrap_err().to_string().contains("loss"));
+    assert!(agree(file(r#""state":"warm""#), file(r#""state":"cold""#)).unwrap_err().to_string().contains("state"));
     let archive = zipped(&[("w.npy", npy("<f4", false, "(1,)", &[0; 4]))], zip::CompressionMethod::Stored);
     assert_eq!(agree(file(r#""author":"me""#), &archive), Ok(true));
-    assert!(agree(&archive, file(r#""loss":"nan""#)).unwrap_err().contains("loss"));
+    assert!(agree(&archive, file(r#""loss":"nan""#)).unwrap_err().to_string().contains("loss"));
 }
 
 #[test]
@@ -212,13 +218,18 @@ fn a_row_of_bare_separators_changes_nothing_or_is_named() {
             let spaced = [&rows[..place], &[gap], &rows[place..]].concat().join("\n") + "\n";
             let cause = format!("bare separators on line {}", place + 1);
             for outcome in [agree(&spaced, rows.join("\n")), agree(rows.join("\n"), &spaced)] {
-                assert!(outcome.clone().unwrap_or_else(|message| message.contains(&cause)), "{spaced}: {outcome:?}");
+                assert!(
+                    outcome.clone().unwrap_or_else(|message| message.to_string().contains(&cause)),
+                    "{spaced}: {outcome:?}"
+                );
             }
         }
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "1,2,3\n,,\n4,5,6\n").unwrap();
-    assert!(read_one(file.path(), Format::F32).is_err_and(|message| message.contains("separators on line 2")));
+    assert!(
+        read_one(file.path(), Format::F32).is_err_and(|message| message.to_string().contains("separators on line 2"))
+    );
 }
 
 #[test]
@@ -228,5 +239,5 @@ fn strings_in_an_npz_file_must_not_differ() {
         zipped(&members, zip::CompressionMethod::Deflated)
     };
     assert_eq!(agree(file(b"ok"), file(b"ok")), Ok(true));
-    assert!(agree(file(b"ok"), file(b"no")).is_err_and(|message| message.contains("must not differ")));
+    assert!(agree(file(b"ok"), file(b"no")).is_err_and(|message| message.to_string().contains("must not differ")));
 }

@@ -1,0 +1,32 @@
+//! `audit`.
+
+use super::calling::{KernelWorker, declared};
+use super::supervise::KernelRun;
+use crate::output::Output;
+use crate::request::AuditRequest;
+use crate::worker::{Supervisor, WorkerMessage};
+use lastbit_error::Result;
+use lastbit_kernel::{Grid, audit};
+use lastbit_schema::AuditReport;
+
+pub(in crate::verbs) fn run(request: &AuditRequest, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
+    let result = KernelRun::new(request.clone(), &request.kernel).supervise(supervisor, &mut |message| {
+        if let WorkerMessage::Reports(reports) = message {
+            reports.into_iter().for_each(|report| output.result(report));
+        }
+    });
+    output.attempt(Some(&request.target), result);
+    Ok(())
+}
+
+pub(super) fn work(request: &AuditRequest, calling: &KernelWorker) -> Result<()> {
+    let (declared, seed) = (declared(&request.declared, &request.kernel), request.seed);
+    let mut subject = calling.open(&request.target, &request.kernel, None)?;
+    let shapes = Grid::all(request.shapes.iter().map(|grid| &**grid), subject.operation)?;
+    calling.carry_state(&mut subject, &shapes, declared);
+    for (_, shape) in calling.shapes_left(&shapes) {
+        let found = calling.with_harness(declared, |harness| audit(&mut subject, shape, seed, harness))?;
+        calling.worker.report(AuditReport::new(&subject, shape, declared, seed, found))?;
+    }
+    Ok(())
+}

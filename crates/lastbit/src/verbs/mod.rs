@@ -1,0 +1,49 @@
+//! One module for each verb. Its `run` gathers the results in the caller's process; its `work`, if it calls code under
+//! test, is the part that the supervisor hands to a worker.
+
+mod diff;
+mod explain;
+mod kernel;
+mod list;
+mod load;
+mod merge;
+mod report;
+mod suite;
+mod sweep;
+
+use crate::output::Output;
+use crate::request::Request;
+use crate::worker::{Supervisor, Task, Worker};
+use lastbit_error::Result;
+
+pub(crate) use suite::SuiteFiles;
+pub(crate) use sweep::check_resume_file;
+
+/// An error is one that ended the whole run. Those of single targets are in the output.
+pub(crate) fn run(request: &Request, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
+    match request {
+        Request::Sweep(request) => sweep::run(request, supervisor, output),
+        Request::Explain(request) => explain::run(request, output),
+        Request::Diff(request) => diff::run(request, output),
+        Request::Audit(request) => kernel::audit::run(request, supervisor, output),
+        Request::Reveal(request) => kernel::reveal::run(request, supervisor, output),
+        Request::Replay(request) => kernel::replay::run(request, supervisor, output),
+        Request::Compile(request) => kernel::compile::run(request, output),
+        Request::Tradeoff(request) => kernel::tradeoff::run(request, supervisor, output),
+        Request::Bench(request) => kernel::bench::run(request, supervisor, output),
+        Request::Init(request) => suite::init::run(request, output),
+        Request::Lock(request) => suite::lock::run(request, supervisor, output),
+        Request::Check(request) => suite::check::run(request, supervisor, output),
+        Request::Merge(request) => merge::run(request, output),
+        Request::Report(request) => report::run(request, output),
+        Request::List => list::run(supervisor, output),
+    }
+}
+
+pub(crate) fn work(task: &Task, worker: &Worker) -> Result<()> {
+    match task {
+        Task::Sweep(task) => sweep::work(task, worker),
+        Task::Kernel(task) => kernel::work(task, worker),
+        Task::ListDevices(backend) => list::work(*backend, worker),
+    }
+}

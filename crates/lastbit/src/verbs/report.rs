@@ -1,0 +1,52 @@
+//! `report`.
+
+use super::load;
+use crate::output::{Output, Product};
+use crate::request::{ReportRequest, Source};
+use lastbit_error::{Error, Result};
+use lastbit_render::Page;
+use lastbit_schema::{Document, RecipeReport, Report, WrittenReport};
+use lastbit_system::files::{Sink, atomic, extension};
+use lastbit_targets::Shape;
+use std::path::PathBuf;
+
+/// Where a recipe that was not revealed at any shape is drawn.
+const ANY_SHAPE: Shape = Shape { m: 1, n: 1, k: 100 };
+
+/// Saved results; or, if its name ends in `.toml`, a recipe.
+fn document(source: &Source<String>) -> Result<Document<Report>> {
+    let name = PathBuf::from(source.to_string());
+    if extension(&name) != "toml" {
+        return load::results(source);
+    }
+    let recipe = load::recipe(source)?;
+    let title = name.file_name().unwrap_or_default().to_string_lossy();
+    let report = RecipeReport::of_recipe(&title, &recipe, recipe.shape.unwrap_or(ANY_SHAPE));
+    let mut document = Document::new(vec![report.into()]);
+    // The recipe says where it was revealed.
+    document.environment.clear();
+    document.command = crate::Request::from(ReportRequest { files: vec![source.clone()], output: None }).command_line();
+    Ok(document)
+}
+
+pub(super) fn run(request: &ReportRequest, output: &mut Output) -> Result<()> {
+    let page = || request.files.iter().map(document).collect::<Result<Vec<_>>>().map(|all| Page::new(&all));
+    let Some(path) = &request.output else {
+        output.outcome.product = Some(Product::Text(page()?.markdown()));
+        return Ok(());
+    };
+    let text = match extension(path).as_str() {
+        "html" | "htm" => page()?.html(),
+        "md" | "markdown" => page()?.markdown(),
+        "svg" => {
+            page()?.svg().ok_or_else(|| Error::usage("these results have no picture; write FILE.html or FILE.md"))?
+        }
+        _ if !matches!(Sink::of(path), Sink::File) => page()?.markdown(),
+        _ => {
+            let cause = format!("{} must end in .html, .md or .svg, to say what to write", path.display());
+            return Err(Error::usage(cause));
+        }
+    };
+    output.result(WrittenReport { written: atomic(path)?(text.as_bytes())?, functions: None });
+    Ok(())
+}

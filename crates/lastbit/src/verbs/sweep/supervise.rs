@@ -1,0 +1,76 @@
+//! Sweeping one target in a worker, and if that dies, running a second to find the input that killed it.
+
+use crate::worker::{Death, Ending, FatalCall, Launch, Probe, Supervisor, SweepTask, Task, WorkerMessage};
+use lastbit_error::{Error, Message, Result, message};
+use lastbit_schema::Criteria;
+use lastbit_schema::text::describe_input;
+use lastbit_sweep::is_ragged_call;
+
+/// Hands each result to `take` as it comes. An error says at which input the worker died.
+pub(in crate::verbs) fn sweep_target(
+    supervisor: &Supervisor,
+    mut task: SweepTask,
+    launch: &Launch,
+    take: &mut dyn FnMut(WorkerMessage),
+) -> Result<()> {
+    loop {
+        supervisor.context.go_on().map_err(|error| error.reworded(|_| "interrupted before it was swept".into()))?;
+        let mut criteria = None;
+        let ending = supervisor.run(&Task::Sweep(task.clone().into()), launch, &mut |message| match message {
+            WorkerMessage::SweepBegan(begun) => criteria = Some(begun),
+            result => {
+                (task.outputs_done, task.fatal_call) = (task.outputs_done + 1, None);
+                take(result);
+            }
+        });
+        match ending {
+            Ending::Finished(result) => return result,
+            // A fatal call is part of the verdict, so the sweep is run again without it.
+            Ending::Died(death) => task.fatal_call = Some(diagnose(supervisor, &task, launch, criteria, death)?),
+        }
+    }
+}
+
+/// The ragged or mixed call that killed a worker. Any other cause of its death is an error.
+fn diagnose(
+    supervisor: &Supervisor,
+    task: &SweepTask,
+    launch: &Launch,
+    criteria: Option<Box<Criteria>>,
+    Death { fate, calls }: Death,
+) -> Result<FatalCall> {
+    let Some(criteria) = criteria else {
+        supervisor.context.go_on()?;
+        return Err(Error::build(message!("it {} while being built or loaded", fate)));
+    };
+    if calls.is_empty() {
+        supervisor.context.go_on()?;
+        return Err(Error::target(message!(
+            "the worker {} between calls; the target may have overwritten memory, so check <abi> and <call>",
+            fate
+        )));
+    }
+    let probe = Some(Probe { blocks: calls.iter().map(|call| call.block).collect() });
+    let (probing, quietly) = (SweepTask { probe, ..task.clone() }, Launch { progress: None, ..launch.clone() });
+    let probed =
+        (!supervisor.context.is_cancelled()).then(|| supervisor.run(&Task::Sweep(probing.into()), &quietly, &mut drop));
+    if let Some(Ending::Died(Death { fate, calls })) = probed
+        && let Some(call) = calls.first()
+    {
+        // A probe calls the target as thread 0, and the stock target as thread 1.
+        let is_stock = call.thread != 0;
+        if is_ragged_call(call.block) && task.fatal_call.is_none() {
+            let fate: Message = if is_stock { message!("has a stock target that {}", fate) } else { fate };
+            return Ok(FatalCall { number: call.block, fate: fate.spelled(supervisor.context.spelling) });
+        }
+        let (culprit, input) =
+            (if is_stock { "the stock target" } else { "it" }, describe_input(&criteria.arguments, call.args));
+        return Err(Error::target(message!("{} {} at {}", culprit, fate, input)));
+    }
+    let firsts: Vec<String> = calls.iter().map(|call| describe_input(&criteria.arguments, call.args)).collect();
+    Err(Error::target(message!(
+        "it {} in the block of inputs from {}; no one of them alone was seen to do that, so if it keeps state, try <threads 1>",
+        fate,
+        firsts.join(" or from ")
+    )))
+}
