@@ -2,12 +2,14 @@
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
+mod digest;
 pub mod files;
 pub mod process;
 pub mod temp;
 mod text;
 
-pub use text::{Mistake, digest, from_toml, locate, read_text};
+pub use digest::digest;
+pub use text::{Mistake, decode_text, from_toml, locate, read_text};
 
 /// How many cores this process may use.
 pub fn all_cores() -> usize {
