@@ -7,7 +7,7 @@ use lastbit_error::Result;
 use lastbit_float::Random;
 use lastbit_kernel::{Harness, Language, Recipe, follows};
 use lastbit_targets::device::cuda;
-use lastbit_targets::{KernelRequest, Layout, Operation, Shape, open_kernel};
+use lastbit_targets::{KernelTargetOptions, Layout, Operation, Shape, open_kernel};
 
 /// Seeded recipes, and then the matrix units.
 fn cases(seeds: std::ops::Range<u64>) -> impl Iterator<Item = (Recipe, Shape, Layout)> {
@@ -32,12 +32,12 @@ fn departure(
     let (folder, (format, out_format)) = (tempfile::tempdir().unwrap(), recipe.formats());
     let file = folder.path().join(format!("kernel.{extension}"));
     std::fs::write(&file, source).unwrap();
-    let request = KernelRequest {
+    let request = KernelTargetOptions {
         layout,
         format: Some(format),
         out_format: Some(out_format),
         cflags: cflags.into(),
-        ..KernelRequest::default()
+        ..KernelTargetOptions::default()
     };
     let mut kernel = open_kernel(&format!("{}:lastbit_kernel", file.display()), &request)?;
     Ok(follows(recipe, &mut kernel, shape, 0, Harness::default())?.mismatch())

@@ -3,11 +3,11 @@
 mod common;
 
 use lastbit_float::{Format, Type};
-use lastbit_targets::{Column, Consecutive, Request, open};
+use lastbit_targets::{Column, Consecutive, TargetOptions, open};
 use std::process::Command;
 
 fn main() {
-    let subject = open("opencl:exp", &Request::default()).unwrap().remove(0);
+    let subject = open("opencl:exp", &TargetOptions::default()).unwrap().remove(0);
     let (block, mut instance) = (subject.target.needs().block, subject.target.instance().unwrap());
     let mut results = Column::new(Type::Float(Format::F32), block);
     let mut bare = |half: usize| {

@@ -2,7 +2,7 @@
 
 use lastbit_float::{Format, Random, Type, Ulp};
 use lastbit_oracle::{Function, Interval};
-use lastbit_targets::{Column, Request, open};
+use lastbit_targets::{Column, TargetOptions, open};
 use std::process::Command;
 use std::time::Instant;
 
@@ -26,7 +26,7 @@ fn error(function: &Function, format: Format, args: &[f64], got: f64) -> Option<
 }
 
 fn at_random(target: &str) -> f64 {
-    let subject = open(target, &Request::default()).unwrap().remove(0);
+    let subject = open(target, &TargetOptions::default()).unwrap().remove(0);
     let (format, random, start) = (subject.signature.result, &mut Random::new(0, 0), Instant::now());
     let (mut instance, mut results, mut worst) =
         (subject.target.instance().unwrap(), Column::new(Type::Float(format), 1), 0f64);

@@ -7,7 +7,7 @@ use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Rounding, Type};
 use lastbit_oracle::Function;
 use lastbit_sweep::{Against, Inputs, Job, Rule, Share, Unwatched, Watch, compare, is_ragged_call, run};
-use lastbit_targets::{Abi, Closure, Column, Needs, Request, Signature, Subject, open};
+use lastbit_targets::{Abi, Closure, Column, Needs, TargetOptions, Signature, Subject, open};
 use std::f64::consts::{LN_2, LN_10, PI};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -106,11 +106,11 @@ fn in_f16(text: &str, expression: &str) -> Subject<'static> {
     let path = format!("{}/{text}.c", env!("CARGO_TARGET_TMPDIR"));
     std::fs::write(&path, format!("#include <math.h>\n_Float16 f(_Float16 x, _Float16 y) {{ return {expression}; }}"))
         .unwrap();
-    let request = Request {
+    let request = TargetOptions {
         function: Some(text.into()),
         format: Some(Format::F16),
         cflags: "-march=native".into(),
-        ..Request::default()
+        ..TargetOptions::default()
     };
     open(&format!("{path}:f"), &request).unwrap().remove(0)
 }
@@ -121,7 +121,7 @@ fn cases() -> Vec<Case> {
     for name in Function::listings().filter(|listing| listing.arguments == "x").map(|listing| listing.names[0]) {
         let subject = match STAND_INS.iter().find(|(other, _)| *other == name) {
             Some(&(_, plain)) => through_f64(name, plain),
-            None => open(&format!("{name}f"), &Request::default()).unwrap().remove(0),
+            None => open(&format!("{name}f"), &TargetOptions::default()).unwrap().remove(0),
         };
         let goal = match name.trim_end_matches("pi") {
             "sin" | "cos" | "tan" => 2.0,
@@ -298,10 +298,10 @@ fn calls() {
             (Some(name.into()), "-O3 -march=native -ffast-math -fno-unsafe-math-optimizations".into());
         open(
             &format!("{path}:array_{name}f"),
-            &Request { function, abi: Some(Abi::Array), cflags, ..Request::default() },
+            &TargetOptions { function, abi: Some(Abi::Array), cflags, ..TargetOptions::default() },
         )
     };
-    let vector = |name: &str| open(name, &Request::default());
+    let vector = |name: &str| open(name, &TargetOptions::default());
     for subject in
         [vector("_ZGVbN4v_expf"), vector("_ZGVdN8v_atanf"), array("sqrt"), array("exp")].into_iter().flatten()
     {

@@ -8,7 +8,7 @@ use crate::library::Loaded;
 use crate::native::{Entry, Native};
 use crate::open::named;
 use crate::shim::{self, Form};
-use crate::{ArrayNeeds, Needs, Origin, Request, Signature};
+use crate::{ArrayNeeds, Needs, Origin, Signature, TargetOptions};
 use lastbit_error::{Error, Result};
 use std::path::Path;
 
@@ -32,7 +32,7 @@ pub(crate) fn through_shim(
     address: usize,
     form: &Form,
     signature: &Signature,
-    request: &Request,
+    request: &TargetOptions,
 ) -> Result<(Native, Origin)> {
     let (declared, form) = match form {
         Form::Call(line) => ArrayNeeds::declared(line).map(|(needs, rest)| (needs, Form::Call(rest.into())))?,

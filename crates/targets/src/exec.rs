@@ -1,6 +1,6 @@
 //! A function that another program computes, through its standard input and output. `docs/devices.md` has the protocol.
 
-use crate::{ArrayNeeds, Column, Consecutive, Instance, Needs, Request, Signature, Subject, Target};
+use crate::{ArrayNeeds, Column, Consecutive, Instance, Needs, Signature, Subject, Target, TargetOptions};
 use lastbit_error::{Error, Result};
 use lastbit_float::{Args, Format};
 use lastbit_oracle::Function;
@@ -24,7 +24,7 @@ struct Runner {
     sizes: [u8; 4],
 }
 
-pub(crate) fn open(target: &str, line: &str, request: &Request) -> Result<Subject<'static>> {
+pub(crate) fn open(target: &str, line: &str, request: &TargetOptions) -> Result<Subject<'static>> {
     if line.trim().is_empty() || request.call.is_some() || request.abi.is_some() {
         return Err(Error::target("write the whole command after exec:, with no --call or --abi"));
     }

@@ -1,6 +1,6 @@
 //! Targets that the embedding program provides, which is how `py:` reaches Python.
 
-use crate::{KernelRequest, KernelSubject, Named, Request, Subject};
+use crate::{KernelSubject, KernelTargetOptions, Named, Subject, TargetOptions};
 use lastbit_error::{Error, Result};
 use std::sync::OnceLock;
 
@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 #[allow(missing_docs)]
 pub trait Scheme: Sync {
     fn named(&self, what: &str) -> Option<Named>;
-    fn open(&self, what: &str, request: &Request) -> Result<Subject<'static>>;
-    fn open_kernel(&self, what: &str, request: &KernelRequest) -> Result<KernelSubject<'static>>;
+    fn open(&self, what: &str, request: &TargetOptions) -> Result<Subject<'static>>;
+    fn open_kernel(&self, what: &str, request: &KernelTargetOptions) -> Result<KernelSubject<'static>>;
 }
 
 /// Set once by the Python package.

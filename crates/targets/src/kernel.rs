@@ -142,7 +142,7 @@ pub struct KernelSubject<'a> {
 /// What the user said about a kernel, beside its name.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]
-pub struct KernelRequest {
+pub struct KernelTargetOptions {
     pub abi: Option<Operation>,
     pub call: Option<String>,
     pub layout: Layout,
@@ -184,7 +184,7 @@ pub fn kernel_formats(formats: [Format; 2]) -> Result<[Format; 2]> {
 }
 
 /// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare BLAS symbol is the system's.
-pub fn open_kernel(target: &str, request: &KernelRequest) -> Result<KernelSubject<'static>> {
+pub fn open_kernel(target: &str, request: &KernelTargetOptions) -> Result<KernelSubject<'static>> {
     if let Some(hosted) = crate::hosted::of(target) {
         return hosted.and_then(|(scheme, what)| scheme.open_kernel(what, request));
     } else if let Some(parts) = Backend::of(target) {

@@ -48,7 +48,7 @@ impl FromStr for Abi {
 /// What the user said about a target, beside its name.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]
-pub struct Request {
+pub struct TargetOptions {
     pub function: Option<String>,
     pub format: Option<Format>,
     /// The arguments' format, if it is not the result's.
@@ -63,7 +63,7 @@ pub struct Request {
     pub device: Option<String>,
 }
 
-impl Request {
+impl TargetOptions {
     /// Adds the flag for a mode, if the target is built from source.
     pub fn relax(&mut self, target: &str, math: Math) {
         let backend = Backend::of(target).map(|(backend, ..)| backend);
@@ -82,7 +82,7 @@ pub fn published_name(target: &str) -> Option<&str> {
 }
 
 /// Loads `WHERE:WHAT`, or a bare symbol of the system's libraries. Each of its outputs is one subject.
-pub fn open(target: &str, request: &Request) -> Result<Vec<Subject<'static>>> {
+pub fn open(target: &str, request: &TargetOptions) -> Result<Vec<Subject<'static>>> {
     if let Some(line) = target.strip_prefix("exec:") {
         return Ok(vec![crate::exec::open(target, line, request)?]);
     } else if let Some(hosted) = crate::hosted::of(target) {
@@ -248,7 +248,7 @@ pub(crate) fn link(place: Option<&str>, symbol: &str) -> Result<Linked> {
 fn outputs(
     symbol: &str,
     known: &Known,
-    request: &Request,
+    request: &TargetOptions,
     format: Format,
     name_binds: bool,
 ) -> Result<Vec<(Function, Output)>> {

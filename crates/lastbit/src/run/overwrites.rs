@@ -119,7 +119,7 @@ pub(super) struct RunFiles {
 impl RunFiles {
     fn add_target(&mut self, target: &str, cflags: &str) {
         self.inputs
-            .extend(lastbit_targets::Request { cflags: cflags.into(), ..Default::default() }.named_files(target));
+            .extend(lastbit_targets::TargetOptions { cflags: cflags.into(), ..Default::default() }.named_files(target));
         self.runs_python |= target.starts_with("py:");
     }
 

@@ -3,7 +3,7 @@
 use crate::{Project, number};
 use lastbit_float::Format;
 use lastbit_targets::device::{Backend, cuda, sources};
-use lastbit_targets::{Abi, Request};
+use lastbit_targets::{Abi, TargetOptions};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
@@ -97,7 +97,7 @@ fn all_cuda_source_compiles() {
     let mut texts = Vec::new();
     for (format, abi) in [(Format::F32, 1), (Format::F64, 1), (Format::F16, 1), (Format::F16, 2), (Format::BF16, 1)] {
         for name in Backend::Cuda.builtins(format).iter().filter(|name| abi == 1 || !name.starts_with('_')) {
-            let request = Request { format: Some(format), abi: Some(Abi::Lanes(abi)), ..Request::default() };
+            let request = TargetOptions { format: Some(format), abi: Some(Abi::Lanes(abi)), ..TargetOptions::default() };
             let each = sources(&format!("cuda:{name}"), &request).unwrap();
             texts.extend(each.into_iter().map(|text| (format, text)));
         }
@@ -214,7 +214,7 @@ fn a_survey_of_an_embedded_device_uses_the_embedded_rules() {
 
 #[test]
 fn a_cuda_cast_takes_its_formats_from_its_name() {
-    let source = &sources("cuda:__float2half_rz", &Request::default()).unwrap()[0];
+    let source = &sources("cuda:__float2half_rz", &TargetOptions::default()).unwrap()[0];
     assert!(source.contains("__half lastbit_function(float x)") && source.contains("__float2half_rz(x)"), "{source}");
     cuda::compile(source, &[], 80).unwrap();
 }

@@ -4,7 +4,7 @@ use super::builtins::{self, Builtin};
 use super::source::{ENTRY, LISTED, Spec, WORKGROUP};
 use super::{Arg, Backend, Claims, Launch, Program, Queue};
 use crate::constants::{self, Constant};
-use crate::{Abi, Column, Consecutive, Instance, Named, Needs, Request, Signature, Subject, Target};
+use crate::{Abi, Column, Consecutive, Instance, Named, Needs, Signature, Subject, Target, TargetOptions};
 use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Rounding};
 use lastbit_oracle::Function;
@@ -38,7 +38,7 @@ fn prepare(
     backend: Backend,
     file: Option<&str>,
     what: &str,
-    request: &Request,
+    request: &TargetOptions,
 ) -> Result<(Vec<Prepared>, Vec<String>)> {
     let ((text, flags), is_name) =
         (super::read(backend, file, &request.cflags)?, what.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
@@ -107,7 +107,7 @@ fn prepare(
 }
 
 /// The source of each kernel that a target on a device would run. It needs no device.
-pub fn sources(target: &str, request: &Request) -> Result<Vec<String>> {
+pub fn sources(target: &str, request: &TargetOptions) -> Result<Vec<String>> {
     let (backend, file, what) =
         Backend::of(target).ok_or_else(|| Error::device("only a target on a device has a source to show"))?;
     Ok(prepare(backend, file, what, request)?.0.into_iter().map(|prepared| prepared.source).collect())
@@ -127,7 +127,7 @@ struct OnDevice {
 pub(crate) fn open(
     target: &str,
     (backend, file, what): (Backend, Option<&str>, &str),
-    request: &Request,
+    request: &TargetOptions,
 ) -> Result<Vec<Subject<'static>>> {
     let (outputs, flags) = prepare(backend, file, what, request)?;
     let formats: Vec<Format> = request.from.into_iter().chain([outputs[0].signature.result]).collect();

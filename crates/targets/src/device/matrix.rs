@@ -1,7 +1,7 @@
 //! A matrix kernel on a device: a user's own in OpenCL or CUDA, or cuBLAS.
 
 use super::{Arg, Backend, Device, Launch, Queue};
-use crate::{Kernel, KernelRequest, KernelSubject, Layout, Operation, Shape, kernel_formats};
+use crate::{Kernel, KernelSubject, KernelTargetOptions, Layout, Operation, Shape, kernel_formats};
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::sync::Arc;
@@ -152,7 +152,7 @@ impl Kernel for OnDevice {
 pub(crate) fn open_kernel(
     target: &str,
     (backend, file, name): (Backend, Option<&str>, &str),
-    request: &KernelRequest,
+    request: &KernelTargetOptions,
 ) -> Result<KernelSubject<'static>> {
     let library = CUBLAS.iter().find(|own| (backend, file, own.0) == (Backend::Cuda, None, name));
     if backend == Backend::Wgsl || file.is_none() && library.is_none() {

@@ -4,7 +4,7 @@
 //! mean nothing.
 
 use super::{Known, Output, outputs, scalar};
-use crate::{Abi, Request};
+use crate::{Abi, TargetOptions};
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 
@@ -143,7 +143,7 @@ fn rare(symbol: &str) -> Option<Known> {
 }
 
 /// Refuses a format or a way of calling that the name rules out.
-fn check_request(symbol: &str, known: &Known, is_system: bool, request: &Request) -> Result<()> {
+fn check_request(symbol: &str, known: &Known, is_system: bool, request: &TargetOptions) -> Result<()> {
     if request.abi.is_some_and(|abi| abi != Abi::Lanes(known.lanes)) {
         return Err(Error::usage(format!("`{symbol}` takes {} value(s) at a time; drop --abi", known.lanes)));
     }
@@ -165,7 +165,7 @@ fn check_request(symbol: &str, known: &Known, is_system: bool, request: &Request
 
 /// How to call a library's `symbol`, of which `known` is what `read` gave. The system's libraries follow C. In any
 /// other, `--abi` or `--call` overrules a name.
-pub(crate) fn settle(symbol: &str, known: Option<Known>, is_system: bool, request: &Request) -> Result<Known> {
+pub(crate) fn settle(symbol: &str, known: Option<Known>, is_system: bool, request: &TargetOptions) -> Result<Known> {
     let is_explicit = request.abi.is_some() || request.call.is_some();
     if is_explicit && !is_system {
         return Ok(known.unwrap_or_default());

@@ -3,7 +3,7 @@
 use super::split;
 use crate::device::Backend;
 use crate::library::mapped;
-use crate::{Request, Subject};
+use crate::{Subject, TargetOptions};
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -119,7 +119,7 @@ impl CodeFiles {
     }
 }
 
-impl Request {
+impl TargetOptions {
     /// The files that `target` and these flags name, with their headers. It loads nothing.
     pub fn named_files(&self, target: &str) -> BTreeSet<PathBuf> {
         if let Some(line) = target.strip_prefix("exec:") {
@@ -147,7 +147,7 @@ impl Subject<'_> {
     pub fn data_files(&self) -> BTreeSet<PathBuf> {
         let is_own = |path: &PathBuf| !["/usr", "/lib", "/lib64"].iter().any(|system| path.starts_with(system));
         let linked = self.code_files().paths.into_iter().filter(is_own);
-        Request::default()
+        TargetOptions::default()
             .named_files(&self.name)
             .into_iter()
             .chain(linked)

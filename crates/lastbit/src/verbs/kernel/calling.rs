@@ -5,7 +5,7 @@ use crate::worker::{KernelTask, Worker, WorkerMessage};
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_kernel::{Call, Crash, Declared, Harness, Venture, exercise};
-use lastbit_targets::{KernelRequest, KernelSubject, Operation, Shape, open_kernel};
+use lastbit_targets::{KernelTargetOptions, KernelSubject, Operation, Shape, open_kernel};
 
 /// The variables that a BLAS, or OpenMP code, takes its number of threads from.
 pub(super) const THREAD_SETTINGS: [&str; 4] =
@@ -28,9 +28,9 @@ pub(super) fn declared(options: &DeclaredOptions, kernel: &KernelOptions) -> Dec
 }
 
 /// `formats` are its inputs' and its output's, unless the options give others.
-fn loading(options: &KernelOptions, formats: Option<(Format, Format)>) -> KernelRequest {
+fn loading(options: &KernelOptions, formats: Option<(Format, Format)>) -> KernelTargetOptions {
     let (input, output) = formats.unzip();
-    KernelRequest {
+    KernelTargetOptions {
         abi: Parsed::of(&options.abi),
         call: options.call.clone(),
         layout: Parsed::of(&options.layout).unwrap_or_default(),

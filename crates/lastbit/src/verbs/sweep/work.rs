@@ -11,7 +11,7 @@ use lastbit_suite::Retried;
 use lastbit_sweep::{Against, Inputs, Job, MAX_THREADS, Share};
 use lastbit_system::all_cores;
 use lastbit_targets::device::Backend;
-use lastbit_targets::{Request, Subject, named, open};
+use lastbit_targets::{TargetOptions, Subject, named, open};
 
 /// The back end of a target such as `opencl:all`.
 fn surveyed(target: &str) -> Option<Backend> {
@@ -21,8 +21,8 @@ fn surveyed(target: &str) -> Option<Backend> {
 }
 
 /// How to load one of the request's targets.
-pub(super) fn loading(request: &SweepRequest, judging: &Judging, target: &str) -> Request {
-    let mut loading = Request {
+pub(super) fn loading(request: &SweepRequest, judging: &Judging, target: &str) -> TargetOptions {
+    let mut loading = TargetOptions {
         function: request.function.clone(),
         format: Parsed::of(&request.format),
         from: Parsed::of(&request.from),
@@ -130,7 +130,7 @@ struct Opened {
 }
 
 /// Either name may say what both compute. The calling options hold for the stock too, unless its name settles them.
-fn open_both(target: &str, stock: &str, request: Request) -> Result<Opened> {
+fn open_both(target: &str, stock: &str, request: TargetOptions) -> Result<Opened> {
     let (first, second) = (named(target), named(stock));
     let format = request.format.or(first.iter().chain(&second).find_map(|named| named.format));
     let functions: Vec<String> = match (&request.function, &first, &second) {
@@ -149,11 +149,11 @@ fn open_both(target: &str, stock: &str, request: Request) -> Result<Opened> {
     let mut opened = Opened { subjects: Vec::new(), stocks: Vec::new(), knows_function: !functions.is_empty() };
     // Unnamed, they are taken to have one argument.
     for function in if functions.is_empty() { vec!["x".into()] } else { functions } {
-        let request = Request { function: Some(function), format, ..request.clone() };
+        let request = TargetOptions { function: Some(function), format, ..request.clone() };
         opened.subjects.extend(open(target, &request)?);
         let abi = request.abi.filter(|_| second.as_ref().is_none_or(|named| !named.is_standard));
         opened.stocks.extend(
-            open(stock, &Request { abi, call: None, ..request })
+            open(stock, &TargetOptions { abi, call: None, ..request })
                 .map_err(|cause| cause.about(format!("against {stock}")))?,
         );
     }
