@@ -13,6 +13,7 @@ mod manual;
 mod pages;
 mod parts;
 mod published;
+mod released;
 mod reveal;
 mod rules;
 mod search;
@@ -27,6 +28,7 @@ use std::process::Command;
 /// A temporary folder to run the command in.
 struct Project(tempfile::TempDir);
 
+/// How a command ended, and what it printed.
 struct Ran {
     status: i32,
     stdout: String,
@@ -130,14 +132,23 @@ fn category<'a>(result: &'a Value, kind: &str) -> (u64, &'a str) {
     found.map_or((0, ""), |found| (found["count"].as_u64().unwrap(), found["witness"]["args"][0].as_str().unwrap()))
 }
 
-/// Says so, past the test harness's capture, if a test cannot run here.
+/// Whether a test must be skipped for want of `what`. That is said past the test harness's capture.
+/// In CI it fails the test instead, since a check that never runs would read as a pass.
+#[track_caller]
 fn lacks(present: bool, what: &str) -> bool {
     if !present {
+        assert!(std::env::var_os("CI").is_none(), "it needs {what}, and with CI set no test may be skipped");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: it needs {what}\n").as_bytes())
             .unwrap();
     }
     !present
+}
+
+/// Whether the system's math library is the one that the manual's and the tests' exact figures are from.
+/// glibc chooses other code on a CPU without FMA.
+fn has_reference_libm() -> bool {
+    Project::new().result("sweep expf --range 1..1", 0)["origin"]["glibc"] == "2.36" && has_avx2()
 }
 
 fn has_avx2() -> bool {

@@ -1,12 +1,12 @@
 //! The commands that the manual and `--help` show, run in a copy of `examples/tour`.
 
-use crate::{Project, Ran, has_avx2, lacks};
+use crate::{Project, Ran, has_reference_libm, lacks};
 use lastbit_float::Format;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// A long sweep becomes a quick one.
-const PRELUDE: &str = r#"set -e -o pipefail
+/// Bash that stops at the first failure, and adds `--quick` to every sweep.
+const QUICK_SWEEPS: &str = r#"set -e -o pipefail
 lastbit() { case "$1 $*" in sweep*--quick*) command lastbit "$@";; sweep*) command lastbit "$@" --quick;; *) command lastbit "$@";; esac; }
 "#;
 
@@ -14,8 +14,10 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-fn shell(project: &Project, script: &str) -> Ran {
-    let (folder, program) = (project.0.path(), Path::new(env!("CARGO_BIN_EXE_lastbit")));
+/// Runs bash in the project, with the lastbit under test and the project's `bin` first on the path.
+pub fn shell(project: &Project, script: &str) -> Ran {
+    let folder = project.0.path();
+    let program = Path::new(env!("CARGO_BIN_EXE_lastbit"));
     let path = format!(
         "{}:{}:{}",
         program.parent().unwrap().display(),
@@ -44,49 +46,100 @@ fn tour() -> Project {
     project
 }
 
-/// Each must succeed, or exit with 1 if its comment says that it fails.
-fn run_all<'a>(place: &str, lines: impl Iterator<Item = &'a str>) -> usize {
-    let project = tour();
-    let run = |line: &str| {
-        let ran = shell(&project, &format!("{PRELUDE}{line}"));
-        let due = i32::from(line.split_once(" # ").is_some_and(|(_, remark)| remark.contains("fails")));
-        assert_eq!(ran.status, due, "{place}: {line}\n{}{}", ran.stdout, ran.stderr);
-    };
-    lines.filter(|line| line.contains("lastbit ") && !line.starts_with("make")).map(run).count()
+pub fn is_lastbit_command(line: &str) -> bool {
+    line.contains("lastbit ") && !line.starts_with("make") && !line.starts_with('#')
 }
 
+/// Whether the command's comment holds these words.
+fn remarks(command: &str, words: &str) -> bool {
+    command.split_once(" # ").is_some_and(|(_, comment)| comment.contains(words))
+}
+
+/// Runs the lines that call lastbit, in one fresh tour, and counts them.
+/// Each must succeed, or exit with 1 if its comment says that it fails.
+pub fn run_all<'a>(place: &str, lines: impl Iterator<Item = &'a str>) -> usize {
+    let project = tour();
+    let run = |line: &str| {
+        let ran = shell(&project, &format!("{QUICK_SWEEPS}{line}"));
+        assert_eq!(ran.status, i32::from(remarks(line, "fails")), "{place}: {line}\n{}{}", ran.stdout, ran.stderr);
+    };
+    lines.filter(|line| is_lastbit_command(line)).map(run).count()
+}
+
+/// The path and text of each page of the manual.
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let all = docs.chain([root().join("README.md")]).filter(|path| path.extension().is_some_and(|own| own == "md"));
+    let all = docs.chain([root().join("README.md")]).filter(|path| path.extension() == Some("md".as_ref()));
     all.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
+/// The contents of the fenced code blocks in one language.
 fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     text.split("```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
 }
 
-#[test]
-fn the_manuals_commands_run() {
-    let each = pages()
-        .into_iter()
-        .map(|(path, text)| run_all(&path.to_string_lossy(), blocks(&text, "sh").flat_map(str::lines)));
-    assert!(each.sum::<usize>() > 40);
+/// Whether `shown` is `printed`, where a line of `...` stands for any number of lines.
+fn is_excerpt(shown: &[String], printed: &[String]) -> bool {
+    match shown.split_first() {
+        None => printed.is_empty(),
+        Some((line, rest)) if line.trim() == "..." => {
+            (0..=printed.len()).any(|left_out| is_excerpt(rest, &printed[left_out..]))
+        }
+        Some((line, rest)) => printed.first() == Some(line) && is_excerpt(rest, &printed[1..]),
+    }
+}
+
+/// The words of a line that hold no digit.
+fn without_figures(line: &str) -> String {
+    line.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect::<Vec<_>>().join(" ")
+}
+
+fn shows(shown: &str, printed: &str, figures_vary: bool) -> bool {
+    let lines = |text: &str| -> Vec<String> {
+        text.trim_end().lines().map(|line| if figures_vary { without_figures(line) } else { line.into() }).collect()
+    };
+    is_excerpt(&lines(shown), &lines(printed))
 }
 
 #[test]
+fn an_output_that_is_not_real_is_noticed() {
+    let printed = "max 1.5 ULP\ntime 3 ns\nPASS\n";
+    assert!(shows("max 1.5 ULP\n  ...\nPASS\n", printed, false));
+    assert!(!shows("max 1.6 ULP\n  ...\nPASS\n", printed, false));
+    assert!(!shows("max 1.5 ULP\nPASS\n", printed, false));
+    assert!(!shows("max 1.5 ULP\n", printed, false));
+    assert!(shows("max  21.6 ULP\n...\nPASS\n", printed, true));
+    assert!(!shows("max 1.5 ULP\n...\nFAIL\n", printed, true));
+}
+
+#[test]
+#[ignore = "full tier: the manual"]
+fn the_manuals_commands_run() {
+    let counts = pages()
+        .into_iter()
+        .map(|(path, text)| run_all(&path.to_string_lossy(), blocks(&text, "sh").flat_map(str::lines)));
+    assert!(counts.sum::<usize>() > 30);
+}
+
+/// Figures are compared too, unless the command's comment says that they vary, or they are from another glibc.
+#[test]
+#[ignore = "full tier: the manual"]
 fn the_manuals_outputs_are_real() {
-    let project = tour();
-    let version = project.result("sweep expf --range 1..1", 0)["origin"]["glibc"].clone();
-    if lacks(version == "2.36" && has_avx2(), "glibc 2.36, AVX2 and FMA") {
-        return;
+    let has_other_libm = !has_reference_libm();
+    let mut compared = 0;
+    for (path, text) in pages() {
+        let project = tour();
+        let sessions: String = blocks(&text, "console").collect();
+        for exchange in format!("\n{sessions}").split("\n$ ").skip(1) {
+            let (command, shown) = exchange.split_once('\n').unwrap_or((exchange, ""));
+            let ran = shell(&project, command);
+            let printed = ran.stdout + &ran.stderr;
+            let figures_vary = remarks(command, "figures vary") || has_other_libm && printed.contains("\n  glibc ");
+            assert!(shows(shown, &printed, figures_vary), "{}: {command}\n{printed}", path.display());
+            compared += 1;
+        }
     }
-    let pages = pages();
-    let sessions: Vec<&str> = pages.iter().flat_map(|(_, text)| blocks(text, "console")).collect();
-    assert!(sessions.len() > 1);
-    for (command, shown) in sessions.into_iter().map(|session| session[2..].split_once('\n').unwrap()) {
-        let printed = shell(&project, command).stdout;
-        assert!(printed.starts_with(shown.trim_end_matches("  ...\n")), "{command}\n{printed}");
-    }
+    assert!(compared > 1);
 }
 
 #[test]
@@ -111,6 +164,7 @@ fn the_manuals_links_lead_somewhere() {
 }
 
 #[test]
+#[ignore = "full tier: the manual"]
 fn every_help_has_examples_that_run() {
     let project = Project::new();
     let listing = project.run("--help").stdout;
