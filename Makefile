@@ -1,21 +1,19 @@
 # Rust 1.95 or later comes from rustup; the rest is installed here, on Debian and its kin.
 
 BUILD_PACKAGES := build-essential m4
-TEST_PACKAGES := $(BUILD_PACKAGES) libsleef-dev libopenblas-dev libblis-dev musl clang python3-pip python3-venv git chromium \
+TEST_PACKAGES := $(BUILD_PACKAGES) git python3-venv libsleef-dev libopenblas-dev
+FULL_PACKAGES := $(TEST_PACKAGES) libblis-dev musl clang chromium \
 	pocl-opencl-icd ocl-icd-libopencl1 mesa-vulkan-drivers libvulkan1 qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 CARGO := $(shell command -v cargo || echo $(HOME)/.cargo/bin/cargo)
 
-# NVIDIA's compiler and headers, which need no GPU.
 NVIDIA := $(CURDIR)/target/nvidia
 CUDA_ENV := CUDA_HOME=$(NVIDIA)/nvidia/cuda_runtime LD_LIBRARY_PATH=$(NVIDIA)/nvidia/cuda_nvrtc/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
 VENV := $(CURDIR)/target/venv
-PYTHON_TOOLS := maturin mypy ruff numpy pytest
-PYTHON_TESTS := $(PYTHON_TOOLS) pytest-xdist scipy ml_dtypes torch jax 'dask[distributed]'
 PIP := test -x $(VENV)/bin/pip || python3 -m venv $(VENV); $(VENV)/bin/pip install --quiet --disable-pip-version-check
 DEVELOP := PATH=$(dir $(CARGO)):$$PATH VIRTUAL_ENV=$(VENV) $(VENV)/bin/maturin develop --quiet
 
-.PHONY: run test bench lint install
+.PHONY: run test test-full bench lint install
 
 run:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -23,17 +21,23 @@ run:
 
 test:
 	@scripts/install-packages $(TEST_PACKAGES)
-	@test -d $(NVIDIA)/nvidia/cuda_nvrtc || python3 -m pip install --quiet --target $(NVIDIA) \
-		'nvidia-cuda-nvrtc-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*'
-	$(CUDA_ENV) $(CARGO) test --workspace --locked
-	$(PIP) $(PYTHON_TESTS)
+	$(CARGO) test --workspace --locked
+	$(PIP) -r requirements/test.txt
 	$(DEVELOP)
-	$(VENV)/bin/pytest --quiet
+	$(VENV)/bin/pytest --quiet -m 'not full'
+
+# It adds the tests that `test` leaves out, and runs them on the same build.
+test-full: test
+	@scripts/install-packages $(FULL_PACKAGES)
+	$(PIP) -r requirements/full.txt
+	test $(NVIDIA) -nt requirements/nvrtc.txt || { $(PIP) --upgrade --target $(NVIDIA) -r requirements/nvrtc.txt; }
+	$(CUDA_ENV) $(CARGO) test --workspace --locked --tests -- --ignored
+	$(VENV)/bin/pytest --quiet -m full
 
 bench:
-	@scripts/install-packages $(TEST_PACKAGES)
+	@scripts/install-packages $(FULL_PACKAGES)
 	$(CARGO) bench --workspace --locked --bench '*'
-	$(PIP) $(PYTHON_TESTS)
+	$(PIP) -r requirements/full.txt
 	$(DEVELOP) --release
 	$(VENV)/bin/python python/benches/speed.py
 
@@ -42,7 +46,7 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
 	$(CARGO) clippy --package lastbit --no-default-features --locked -- -D warnings
-	$(PIP) $(PYTHON_TOOLS)
+	$(PIP) -r requirements/lint.txt
 	$(VENV)/bin/ruff format --check python
 	$(VENV)/bin/ruff check python
 	$(VENV)/bin/mypy
