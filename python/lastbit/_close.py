@@ -1,75 +1,39 @@
-"""Comparing tensors.
+"""`assert_close` and `assert_allclose`, which stand in for torch's and NumPy's.
 
-The engine first tries to prove that two are close, with room for any rounding in the original's own arithmetic. Where
-it cannot, the original decides, so the verdict is always the original's at that tolerance.
+The engine first tries to prove that two tensors are close, with room for any rounding in the original's arithmetic.
+Where it cannot, the original decides, so the verdict is always the original's at that tolerance.
 """
 
 import array
-import json
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from . import _native
-from ._arrays import as_numpy, bits_of, kind_of, library_of
-from ._result import Error, Result, Results
-
-#: torch.testing's `rtol` and `atol`. It allows nothing for any other type.
-DEFAULTS = {"f16": (1e-3, 1e-5), "bf16": (1.6e-2, 1e-5), "f32": (1.3e-6, 1e-5), "f64": (1e-7, 1e-7)}
-#: The types that take another's.
-PARTS = {"complex32": "f16", "complex64": "f32", "complex128": "f64"}
-PARTS |= dict.fromkeys(["quint8", "quint2x4", "quint4x2", "qint8", "qint32"], "f32")
+from ._arrays import Buffer, as_numpy, buffer_of, have_different_masks, kind_of, library_of
+from ._diff import diff
+from ._errors import Error
 
 
-def _buffer(value: Any) -> tuple[Any, str]:
-    bits, kind = bits_of(value)
-    return bits if bits.ndim else bits.reshape(1), kind
+class Tolerance(NamedTuple):
+    rtol: Any
+    atol: Any
 
 
-def _check_whole(actual: Any, expected: Any) -> None:
-    """Refuses what would be lost when two operands become plain arrays."""
-    import numpy as np
-
-    if _have_other_masks(actual, expected):
-        raise Error("their masks differ; to compare the values, give both as `.filled(np.nan)`")
-    for side in (actual, expected):
-        if isinstance(side, list | tuple) and (floats := np.asarray(side)).dtype.kind == "f":
-            # Under 2^20, integers are exact in f64, and further apart than its default tolerance.
-            large = np.asarray(side, object)[abs(floats) >= 2**20]
-            if any(isinstance(own, int | np.integer) for own in large):
-                raise Error("a list mixes floats with large integers, which would not be exact; give each as an array")
-
-
-def _have_other_masks(actual: Any, expected: Any) -> bool:
-    import numpy as np
-
-    masks = [np.ma.getmask(own) for own in (actual, expected)]
-    return any(mask.any() for mask in masks) and not np.array_equal(*masks)
-
-
-def diff(
-    actual: Any,
-    expected: Any,
-    *,
-    atol: float | None = None,
-    rtol: float | None = None,
-    steps: int | None = None,
-    exact: bool = False,
-    truth: Any = None,
-) -> Result:
-    """Says whether two arrays agree, by how much, and what kind of difference they have, as the command does."""
-    within = None if atol is None and rtol is None else (atol or 0.0, rtol or 0.0)
-    if (within is not None) + (steps is not None) + exact > 1 or not all(0 <= part < math.inf for part in within or ()):
-        raise Error("give one kind of tolerance: atol and rtol, which are finite and not negative, or steps, or exact")
-    try:
-        _check_whole(actual, expected)
-        precise = None if truth is None else _buffer(truth)
-        text, printed = _native.diff(_buffer(actual), _buffer(expected), precise, within, steps, exact)
-    except ValueError as error:
-        raise Error(str(error)) from None
-    return Results(json.loads(printed), text).only()
+#: torch.testing's, by format. It allows no difference in any other.
+DEFAULTS = {
+    "f16": Tolerance(rtol=1e-3, atol=1e-5),
+    "bf16": Tolerance(rtol=1.6e-2, atol=1e-5),
+    "f32": Tolerance(rtol=1.3e-6, atol=1e-5),
+    "f64": Tolerance(rtol=1e-7, atol=1e-7),
+}
+EXACT = Tolerance(rtol=0.0, atol=0.0)
+#: The types that take a format's default.
+TOLERATED_AS = {"complex32": "f16", "complex64": "f32", "complex128": "f64"}
+TOLERATED_AS |= dict.fromkeys(["quint8", "quint2x4", "quint4x2", "qint8", "qint32"], "f32")
 
 
 def _is_dense(value: Any) -> bool:
@@ -90,22 +54,24 @@ def _is_dense(value: Any) -> bool:
 
 
 def _is_surely_close(
-    actual: Any, expected: Any, rtol: Any, atol: Any, equal_nan: bool, shrinks_for: str | None = None
+    actual: Any, expected: Any, tolerance: Tolerance, equal_nan: bool, default_format: str | None = None
 ) -> bool:
+    """False means only that it could not be proved. With `default_format`, `atol` is its default, and so shrinks."""
     if not (_is_dense(actual) and _is_dense(expected) and actual.shape == expected.shape):
         return False
-    (first, kind), (second, other) = _buffer(actual), _buffer(expected)
-    # The order is free, so it may as well be that of the memory.
-    axes = sorted(range(first.ndim), key=lambda axis: -abs(first.strides[axis]))
-    are_numbers = isinstance(rtol, int | float) and isinstance(atol, int | float) and rtol + atol < math.inf
-    return are_numbers and _native.surely_close(
-        (first.transpose(axes), kind), (second.transpose(axes), other), atol, rtol, shrinks_for, equal_nan
-    )
+    rtol, atol = tolerance
+    if not (isinstance(rtol, int | float) and isinstance(atol, int | float) and rtol + atol < math.inf):
+        return False
+    sides = [buffer_of(actual), buffer_of(expected)]
+    # The elements may be compared in any order, and that of the memory is the fastest.
+    axes = sorted(range(sides[0].bits.ndim), key=lambda axis: -abs(sides[0].bits.strides[axis]))
+    first, second = (Buffer(side.bits.transpose(axes), side.kind) for side in sides)
+    return _native.surely_close(first, second, atol, rtol, default_format, equal_nan)
 
 
 def _default_atol(expected: Any, format: str) -> float:
     """torch's `atol` for `format`, shrunk with these values if their RMS is under 1."""
-    atol = DEFAULTS[format][1]
+    atol = DEFAULTS[format].atol
     if library_of(expected) == "torch":
         if expected.is_meta:
             return atol
@@ -118,21 +84,22 @@ def _default_atol(expected: Any, format: str) -> float:
         elif expected.layout != sys.modules["torch"].strided:
             expected = (expected.coalesce() if expected.is_sparse else expected).values()
     try:
-        return _native.default_atol(_buffer(expected), atol, format)
+        return _native.default_atol(buffer_of(expected), atol, format)
     except (Error, TypeError, ValueError, RuntimeError):
         # What cannot be read cannot be shown to be large.
         return 0.0
 
 
-def _report(actual: Any, expected: Any, rtol: Any, atol: Any, error: AssertionError) -> str:
+def _report(actual: Any, expected: Any, tolerance: Tolerance, error: AssertionError) -> str:
     """The engine's report. The original's message stands where that has nothing to say, or sees no fault."""
     with suppress(Error, TypeError, ValueError, RuntimeError):
-        result = diff(actual, expected, atol=float(atol), rtol=float(rtol))
+        result = diff(actual, expected, atol=float(tolerance.atol), rtol=float(tolerance.rtol))
         return f"\n{result!r}" if result.mismatched else f"{error}\n\nIn f64, and with NaN equal to NaN:\n{result!r}"
     return str(error)
 
 
 def _as_array(value: Any) -> Any:
+    """A DLPack object or a buffer as an array. Anything else stays as it is."""
     import numpy as np
 
     if library_of(value) is None and hasattr(value, "__dlpack__"):
@@ -162,7 +129,7 @@ def assert_allclose(
 
     actual, desired = _as_array(actual), _as_array(desired)
     is_alike = not strict or getattr(actual, "dtype", 0) == getattr(desired, "dtype", 1)
-    if is_alike and _is_surely_close(actual, desired, rtol, atol, equal_nan):
+    if is_alike and _is_surely_close(actual, desired, Tolerance(rtol, atol), equal_nan):
         return
     pair = as_numpy(actual), as_numpy(desired)
     try:
@@ -171,14 +138,15 @@ def assert_allclose(
         if not is_alike or np.ma.isMaskedArray(actual) or np.ma.isMaskedArray(desired):
             raise
         shown = desired if np.shape(pair[1]) else np.broadcast_to(pair[1], np.shape(pair[0]))
-        message = _report(actual, shown, rtol, atol, error)
+        message = _report(actual, shown, Tolerance(rtol, atol), error)
         raise AssertionError(message if err_msg in message else f"{err_msg}{message}") from None
 
 
-def _without_torch(actual: Any, expected: Any, rtol: float, atol: float, equal_nan: bool, check_dtype: bool) -> None:
+def _compare_as_torch(actual: Any, expected: Any, tolerance: Tolerance, equal_nan: bool, check_dtype: bool) -> None:
     """What torch would do with two arrays or numbers."""
     import numpy as np
 
+    rtol, atol = tolerance
     first, second = np.asarray(actual), np.asarray(expected)
     if first.dtype.kind in "OSUMm" or second.dtype.kind in "OSUMm":
         raise TypeError(f"cannot compare {type(actual).__name__} with {type(expected).__name__}")
@@ -187,10 +155,12 @@ def _without_torch(actual: Any, expected: Any, rtol: float, atol: float, equal_n
             raise AssertionError(f"The {what}s differ: {getattr(first, what)} and {getattr(second, what)}.")
     common = np.result_type(first, second)
     first, second = first.astype(common), second.astype(common)
-    is_equal, inexact = first == second, np.dtype(np.float32) if common.kind in "biu" else common
+    is_equal = first == second
+    inexact = np.dtype(np.float32) if common.kind in "biu" else common
     with np.errstate(all="ignore"):
         # Each step is rounded to the tensors' type, from f32 at the least.
-        first, second, wide = first.astype(inexact), second.astype(inexact), np.promote_types(inexact, np.float32)
+        wide = np.promote_types(inexact, np.float32)
+        first, second = first.astype(inexact), second.astype(inexact)
         error = abs(first - second)
         scaled = abs((second.astype(wide) * rtol).astype(inexact))
         allowed = (scaled.astype(np.empty(0, wide).real.dtype) + atol).astype(error.dtype)
@@ -207,10 +177,9 @@ def _operands(actual: Any, expected: Any) -> list[Any]:
         is_flat_view = isinstance(value, memoryview) and value.ndim == 1 and len(value.format) == 1
         return value.typecode if isinstance(value, array.array) else value.format if is_flat_view else None
 
-    pair, codes = [actual, expected], {code(actual), code(expected)}
-    if codes <= {"f", "d"} and len(actual) == len(expected):
-        return [np.asarray(own, np.float64) for own in pair]
-    return [own if code(own) or isinstance(own, bytearray) else _as_array(own) for own in pair]
+    if {code(actual), code(expected)} <= {"f", "d"} and len(actual) == len(expected):
+        return [np.asarray(side, np.float64) for side in (actual, expected)]
+    return [side if code(side) or isinstance(side, bytearray) else _as_array(side) for side in (actual, expected)]
 
 
 def _numbers(expected: Any) -> list[Any] | None:
@@ -221,34 +190,123 @@ def _numbers(expected: Any) -> list[Any] | None:
         return None
     numbers: list[Any] = []
     for item in expected:
-        if (own := _numbers(item)) is None:
+        if (inner := _numbers(item)) is None:
             return None
-        numbers += own
+        numbers += inner
     return numbers
 
 
-def _leaves(actual: Any, expected: Any, place: str, data: Any) -> Any:
-    """Each pair to compare, its place, and the expected data that it is part of, if that is more than itself."""
+class Leaf(NamedTuple):
+    """Two things to compare, which may have come out of nested lists and dictionaries."""
+
+    actual: Any
+    expected: Any
+    #: Such as `['layers'][3]`.
+    place: str
+    #: All the expected numbers of the list that it is in, if that holds only numbers.
+    enclosing_numbers: list[Any] | None
+
+
+def _leaves(actual: Any, expected: Any, place: str = "", numbers: list[Any] | None = None) -> Iterator[Leaf]:
     actual, expected = _operands(actual, expected)
-    kinds = [
-        kind
-        for kind in (Mapping, Sequence)
-        if all(isinstance(own, kind) and not isinstance(own, str | bytes) for own in (actual, expected))
-    ]
-    if not kinds:
-        yield actual, expected, place, data
+    where = f" at {place}" if place else ""
+    if isinstance(actual, Mapping) and isinstance(expected, Mapping):
+        if set(actual) != set(expected):
+            raise AssertionError(f"The keys differ: {set(actual) ^ set(expected)}{where}.")
+        keys = list(actual)
+    elif all(isinstance(side, Sequence) and not isinstance(side, str | bytes) for side in (actual, expected)):
+        if len(actual) != len(expected):
+            raise AssertionError(f"The lengths differ: {len(actual)} and {len(expected)}{where}.")
+        keys = list(range(len(actual)))
+    else:
+        yield Leaf(actual, expected, place, numbers)
         return
-    own, other = (list(side) if kinds[0] is Mapping else list(range(len(side))) for side in (actual, expected))
-    if set(own) != set(other):
-        what = (
-            f"keys differ: {set(own) ^ set(other)}"
-            if kinds[0] is Mapping
-            else f"lengths differ: {len(own)} and {len(other)}"
+    numbers = _numbers(expected) if numbers is None else numbers
+    for key in keys:
+        yield from _leaves(actual[key], expected[key], f"{place}[{key!r}]", numbers)
+
+
+@dataclass
+class CloseCheck:
+    """The settings of one `assert_close`, which it applies to each leaf."""
+
+    #: None for the default.
+    tolerance: Tolerance | None
+    equal_nan: bool
+    #: torch's other keywords.
+    checks: dict[str, bool]
+    #: By format, the last expected values whose default `atol` was worked out, with that. A list's leaves share it.
+    last_atol: dict[str, tuple[Any, float]] = field(default_factory=dict)
+
+    def compare(self, leaf: Leaf) -> None:
+        import numpy as np
+
+        actual, expected = leaf.actual, leaf.expected
+        if have_different_masks(actual, expected):
+            raise AssertionError("The masks differ.")
+        dtypes = [side.dtype if hasattr(side, "dtype") else np.dtype(type(side)) for side in (actual, expected)]
+        if all(isinstance(side, np.floating) for side in (actual, expected)):
+            dtypes = [np.dtype(float)]
+        default_format = None if self.tolerance else _format_with_loosest_default(dtypes)
+        tolerance = DEFAULTS[default_format] if default_format else self.tolerance
+        is_plain = self._is_plain(actual, expected)
+        if is_plain and _is_surely_close(actual, expected, tolerance or EXACT, self.equal_nan, default_format):
+            return
+        if default_format:
+            values = expected if leaf.enclosing_numbers is None else leaf.enclosing_numbers
+            tolerance = Tolerance(DEFAULTS[default_format].rtol, self._default_atol(values, default_format))
+            # The first try had only a lower bound for the RMS.
+            if is_plain and _is_surely_close(actual, expected, tolerance, self.equal_nan):
+                return
+        libraries = {library_of(actual), library_of(expected)}
+        # NumPy marks the types that other packages define, such as ml_dtypes, with 2.
+        is_unknown_to_torch = "jax" in libraries or any(getattr(dtype, "isbuiltin", 1) == 2 for dtype in dtypes)
+        try:
+            if "torch" in libraries or ("torch" in sys.modules and not is_unknown_to_torch):
+                self._ask_torch(actual, expected, tolerance)
+            elif actual is not None or expected is not None:
+                self._follow_torch(actual, expected, tolerance or EXACT)
+        except AssertionError as error:
+            # torch raises the same class for a wrong shape or type, about which a report has nothing to add.
+            is_about_values = "not close" in str(error) or "not equal" in str(error)
+            message = _report(actual, expected, tolerance or EXACT, error) if is_about_values else str(error)
+            raise AssertionError(message) from None
+
+    def _is_plain(self, actual: Any, expected: Any) -> bool:
+        """Whether only their values could fail."""
+        is_alike = type(actual) is type(expected) and _is_dense(actual) and actual.dtype == expected.dtype
+        is_alike = is_alike and getattr(actual, "device", 0) == getattr(expected, "device", 0)
+        return is_alike and not self.checks["check_stride"]
+
+    def _default_atol(self, values: Any, format: str) -> float:
+        if format not in self.last_atol or self.last_atol[format][0] is not values:
+            self.last_atol[format] = values, _default_atol(values, format)
+        return self.last_atol[format][1]
+
+    def _ask_torch(self, actual: Any, expected: Any, tolerance: Tolerance | None) -> None:
+        # torch takes no array that runs backward.
+        sides = [side.copy() if min(getattr(side, "strides", ()), default=0) < 0 else side for side in (actual, expected)]
+        rtol, atol = tolerance or (None, None)
+        sys.modules["torch"].testing.assert_close(*sides, rtol=rtol, atol=atol, equal_nan=self.equal_nan, **self.checks)
+
+    def _follow_torch(self, actual: Any, expected: Any, tolerance: Tolerance) -> None:
+        """Makes torch's checks where torch is not loaded, or cannot take these arrays."""
+        is_subclass = isinstance(actual, type(expected)) or isinstance(expected, type(actual))
+        is_related = type(actual) is type(expected) or (self.checks["allow_subclasses"] and is_subclass)
+        is_one_bool = isinstance(actual, bool) != isinstance(expected, bool)
+        are_numbers = all(
+            isinstance(side, int | float | complex) and not isinstance(side, bool) for side in (actual, expected)
         )
-        raise AssertionError(f"The {what}{' at ' + place if place else ''}.")
-    data = _numbers(expected) if data is None else data
-    for key in own:
-        yield from _leaves(actual[key], expected[key], f"{place}[{key!r}]", data)
+        if (is_one_bool or not is_related) and not are_numbers:
+            raise TypeError(f"cannot compare {type(actual).__name__} with {type(expected).__name__}")
+        if self.checks["check_stride"] and getattr(actual, "strides", 0) != getattr(expected, "strides", 0):
+            raise AssertionError(f"The strides differ: {actual.strides} and {expected.strides}.")
+        _compare_as_torch(actual, expected, tolerance, self.equal_nan, self.checks["check_dtype"])
+
+
+def _format_with_loosest_default(dtypes: list[Any]) -> str | None:
+    formats = [TOLERATED_AS.get(kind, kind) for kind in map(kind_of, dtypes)]
+    return max((format for format in formats if format in DEFAULTS), key=DEFAULTS.__getitem__, default=None)
 
 
 def assert_close(
@@ -270,81 +328,22 @@ def assert_close(
     With no tolerance given, torch's `atol` is multiplied by the expected values' RMS, if that is under 1.
     """
     __tracebackhide__ = True
-    import numpy as np
-
     if (rtol is None) != (atol is None):
         raise ValueError("give both rtol and atol, or neither")
     checks = {
+        "allow_subclasses": allow_subclasses,
         "check_device": check_device,
         "check_dtype": check_dtype,
         "check_layout": check_layout,
         "check_stride": check_stride,
     }
-
-    # By the format, for the last list of numbers, which is kept so that no other is taken for it.
-    shrunk: dict[str, tuple[Any, float]] = {}
-
-    def compare(first: Any, second: Any, data: Any) -> None:
-        if _have_other_masks(first, second):
-            raise AssertionError("The masks differ.")
-        dtypes = [own.dtype if hasattr(own, "dtype") else np.dtype(type(own)) for own in (first, second)]
-        if all(isinstance(own, np.floating) for own in (first, second)):
-            dtypes = [np.dtype(float)]
-        kinds = [PARTS.get(kind, kind) for kind in map(kind_of, dtypes)]
-        # The format with the looser default, if one is wanted.
-        format = max((own for own in kinds if own in DEFAULTS and atol is None), key=DEFAULTS.__getitem__, default=None)
-        tolerances = DEFAULTS[format] if format else (rtol or 0.0, atol or 0.0)
-        is_plain = type(first) is type(second) and _is_dense(first) and first.dtype == second.dtype and not check_stride
-        is_plain = is_plain and getattr(first, "device", 0) == getattr(second, "device", 0)
-        if is_plain and _is_surely_close(first, second, *tolerances, equal_nan, format):
-            return
-        if format:
-            values = second if data is None else data
-            if format not in shrunk or shrunk[format][0] is not values:
-                shrunk[format] = values, _default_atol(values, format)
-            tolerances = tolerances[0], shrunk[format][1]
-            # The first try had only a lower bound for the RMS.
-            if is_plain and _is_surely_close(first, second, *tolerances, equal_nan):
-                return
-        libraries = {library_of(first), library_of(second)}
-        is_foreign = "jax" in libraries or any(getattr(dtype, "isbuiltin", 1) == 2 for dtype in dtypes)
-        try:
-            if "torch" in libraries or ("torch" in sys.modules and not is_foreign):
-                own = {
-                    "allow_subclasses": allow_subclasses,
-                    "rtol": tolerances[0] if format else rtol,
-                    "atol": tolerances[1] if format else atol,
-                    "equal_nan": equal_nan,
-                    **checks,
-                }
-                # torch takes no array that runs backward.
-                sides = [
-                    side.copy() if min(getattr(side, "strides", ()), default=0) < 0 else side
-                    for side in (first, second)
-                ]
-                sys.modules["torch"].testing.assert_close(*sides, **own)
-            elif first is not None or second is not None:
-                is_related = type(first) is type(second) or (
-                    allow_subclasses and (isinstance(first, type(second)) or isinstance(second, type(first)))
-                )
-                is_mixed = isinstance(first, bool) != isinstance(second, bool)
-                if (is_mixed or not is_related) and not all(
-                    isinstance(own, int | float | complex) and not isinstance(own, bool) for own in (first, second)
-                ):
-                    raise TypeError(f"cannot compare {type(first).__name__} with {type(second).__name__}")
-                if check_stride and getattr(first, "strides", 0) != getattr(second, "strides", 0):
-                    raise AssertionError(f"The strides differ: {first.strides} and {second.strides}.")
-                _without_torch(first, second, *tolerances, equal_nan, check_dtype)
-        except AssertionError as error:
-            is_about_values = "not close" in str(error) or "not equal" in str(error)
-            raise AssertionError(
-                _report(first, second, *tolerances, error) if is_about_values else str(error)
-            ) from None
-
+    check = CloseCheck(None if atol is None else Tolerance(rtol, atol), equal_nan, checks)
     place = ""
     try:
-        for first, second, place, data in _leaves(actual, expected, "", None):
-            compare(first, second, data)
+        for leaf in _leaves(actual, expected):
+            place = leaf.place
+            check.compare(leaf)
+            # A mismatch of keys or lengths names its own place.
             place = ""
     except AssertionError as error:
         message = f"{error}\n\nThe failure is at {place}." if place else str(error)

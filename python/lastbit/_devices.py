@@ -1,15 +1,17 @@
-"""Where arrays lie. A device is named as torch names it: `cpu`, `cpu:0`, `cuda:1`."""
+"""Devices, which are named as torch names them: `cpu`, `cpu:0`, `cuda:1`."""
 
 import sys
 from typing import Any
 
-from ._result import Error
+from ._errors import DeviceError
 
 
 def library_of_device(device: Any) -> str | None:
     """The library whose device object this is, if it is one."""
-    homes = {"jax": "Device", "torch": "device"}
-    return next((own for own in homes if isinstance(device, getattr(sys.modules.get(own), homes[own], ()))), None)
+    for library, class_name in (("jax", "Device"), ("torch", "device")):
+        if isinstance(device, getattr(sys.modules.get(library), class_name, ())):
+            return library
+    return None
 
 
 def name_of(device: Any) -> str:
@@ -28,7 +30,7 @@ def jax_device(name: str) -> Any:
         return sys.modules["jax"].devices(platform)[int(index or 0)]
     except (RuntimeError, IndexError, ValueError) as error:
         known = ", ".join(map(name_of, sys.modules["jax"].devices()))
-        raise Error(f"JAX has no device {name}; choose one such as {known}") from error
+        raise DeviceError(f"JAX has no device {name}; choose one such as {known}") from error
 
 
 def wait_for(values: list[Any]) -> None:

@@ -1,44 +1,105 @@
-"""Sweeping a function."""
+"""Sweeping a function.
 
-from typing import Any
+Each keyword is the command's option of that name, so a function hands on all its arguments at once, as `locals()`.
+"""
 
-from ._command import Guests, Target, flags, run
-from ._result import Result
-from ._shards import Executor, in_shards
+from typing import Any, Literal, overload
+
+from ._callables import RunCallables, Target
+from ._errors import UsageError
+from ._options import ArrayLibrary, Device, FilePath, Format, Range, Words, request_of
+from ._result import R, Result, Results
+from ._running import run
+from ._shards import Executor, sweep_in_shards
+from .results import AgainstResult, SourceResult, SweepResult
+
+DEFAULT_SHARDS = 32
 
 
+@overload
 def sweep(
-    target: Target,
-    *,
-    fn: str | None = None,
-    format: Any = None,
-    range: Any = None,
-    limit: float | str | None = None,
-    against: Target | None = None,
-    array: str | None = None,
-    executor: Executor | None = None,
-    shards: int = 32,
-    **options: Any,
-) -> Result:
+    target: Target, *, limit: float | str | None = None,
+    abs_limit: float | str | None = None, spec: FilePath | None = None, saturate: bool = False,
+    shard: str | None = None, resume: FilePath | None = None,
+    executor: Executor | None = None, shards: int | None = None,
+    fn: str | None = None, format: Format = None, from_: Format = None, range: Range | None = None,
+    allow: Words | None = None, rounding: str | None = None, math: str | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+    half: str | None = None, cflags: Words | None = None, timeout: str | None = None,
+    budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
+    oracle: str | None = None, html: FilePath | None = None,
+) -> SweepResult: ...  # fmt: skip
+@overload
+def sweep(
+    target: Target, *, against: Target, steps: int | None = None,
+    fn: str | None = None, format: Format = None, from_: Format = None, range: Range | None = None,
+    allow: Words | None = None, rounding: str | None = None, math: str | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+    half: str | None = None, cflags: Words | None = None, timeout: str | None = None,
+    budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
+    oracle: str | None = None, html: FilePath | None = None,
+) -> AgainstResult: ...  # fmt: skip
+@overload
+def sweep(
+    target: str, *, show_source: Literal[True],
+    fn: str | None = None, format: Format = None, from_: Format = None, rounding: str | None = None,
+    math: str | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+    cflags: Words | None = None,
+) -> SourceResult: ...  # fmt: skip
+def sweep(
+    target: Target, *, limit: float | str | None = None,
+    against: Target | None = None, steps: int | None = None, show_source: bool = False,
+    abs_limit: float | str | None = None, spec: FilePath | None = None, saturate: bool = False,
+    shard: str | None = None, resume: FilePath | None = None,
+    executor: Executor | None = None, shards: int | None = None,
+    fn: str | None = None, format: Format = None, from_: Format = None, range: Range | None = None,
+    allow: Words | None = None, rounding: str | None = None, math: str | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+    half: str | None = None, cflags: Words | None = None, timeout: str | None = None,
+    budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
+    oracle: str | None = None, html: FilePath | None = None,
+) -> Result:  # fmt: skip
     """Tries a callable on every input, or searches where there are too many, and judges it against the exact value.
 
-    `range` is `(low, high)`, a string, a list of those, or a dictionary of them by argument. `array` is `"numpy"`,
-    `"torch"` or `"jax"`, if that cannot be told. An `executor` runs the sweep as so many `shards`. Any other option is
-    the command's, with `from_` for `--from`.
+    `range` is `(low, high)`, a string, a list of those, or a dictionary of them by argument. `array` says whose arrays
+    it takes, if that cannot be told. An `executor` runs the sweep as so many `shards`, or 32. Every other keyword is
+    the command's option of that name, with `from_` for `from`.
     """
-    guests = Guests.of(array, options)
-    stock = None if against is None else guests.name(against)
-    own = {"fn": fn, "format": format, "range": range, "limit": limit, "against": stock, **options}
-    page = flags({"html": own.pop("html", None)})
-    args = ["sweep", guests.name(target), *flags(own)]
-    if executor is None:
-        return run([*args, *page], guests, waits=True)[1].only()
-    return in_shards(executor, shards, args, guests, page).only()
+    return _sweep(dict(locals()), SourceResult if show_source else SweepResult if against is None else AgainstResult)
 
 
-def assert_ulp(target: Target, limit: float | str | None = None, **options: Any) -> Result:
+def assert_ulp(
+    target: Target, limit: float | str | None = None, *,
+    abs_limit: float | str | None = None, spec: FilePath | None = None, saturate: bool = False,
+    shard: str | None = None, resume: FilePath | None = None,
+    executor: Executor | None = None, shards: int | None = None,
+    fn: str | None = None, format: Format = None, from_: Format = None, range: Range | None = None,
+    allow: Words | None = None, rounding: str | None = None, math: str | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+    half: str | None = None, cflags: Words | None = None, timeout: str | None = None,
+    budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
+    oracle: str | None = None, html: FilePath | None = None,
+) -> SweepResult:  # fmt: skip
     """Sweeps as `sweep` does, and fails with its report unless every result meets `limit`, or a `spec`."""
+    result = _sweep(dict(locals()), SweepResult)
     __tracebackhide__ = True
-    result = sweep(target, limit=limit, **options)
     result.assert_pass()
     return result
+
+
+def _sweep(keywords: dict[str, Any], result_class: type[R]) -> R:
+    callables = RunCallables(array=keywords.pop("array"), device=keywords["device"])
+    html = keywords.pop("html")
+    executor = keywords.pop("executor")
+    shards = keywords.pop("shards")
+    if keywords.get("against") is not None:
+        keywords["against"] = callables.add(keywords["against"])
+    keywords["targets"] = callables.add(keywords.pop("target"))
+    request = request_of("sweep", keywords)
+    if executor is not None:
+        outcome = sweep_in_shards(executor, DEFAULT_SHARDS if shards is None else shards, request, callables, html)
+    elif shards is None:
+        outcome = run(request, callables, html=html, calls_from_threads=True)
+    else:
+        raise UsageError("shards= needs executor=; add that too")
+    return Results.of(outcome, result_class).only()

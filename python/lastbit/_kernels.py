@@ -1,25 +1,31 @@
 """Sums and matrix products.
 
 A kernel takes A and B and returns A B; a sum takes one vector, and with `abi="dot"` a kernel takes two. A shape is
-`(m, n, k)`, or K alone. Any other option is the command's.
-"""
+`(m, n, k)`, or K alone.
 
-from __future__ import annotations
+Each keyword is the command's option of that name, so a function hands on all its arguments at once, as `locals()`.
+"""
 
 import os
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, overload
 
+from . import _native
 from ._arrays import as_numpy, dtype_of, from_bytes, kind_of, library_of
-from ._command import Guests, Target, flags, run
-from ._result import Error, Result, Results
+from ._callables import RunCallables, Target
+from ._errors import UnmatchedError
+from ._options import ArrayLibrary, Device, FilePath, Format, InMemory, Shape, Words, request_of
+from ._result import Results
+from ._running import run
+from .results import AuditResult, RecipeResult, StepResult
 
-Shape = int | tuple[int, int, int] | str
+#: On a device, the work-items across and down: `(16, 4)`, or text such as `"n/4,m"`.
+WorkSize: TypeAlias = str | tuple[int | str, ...]
+
+THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -40,98 +46,129 @@ class Recipe:
         if not self.explanation:
             raise AssertionError("No kernel was seen to follow this recipe; use replay(recipe, against=kernel).")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
+        """Writes the TOML to a file, whole or not at all."""
         partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
         partial.write_text(self.text, "utf-8")
         partial.replace(path)
 
 
-@contextmanager
-def _folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
+def _run(verb: str, keywords: dict[str, Any], callables: RunCallables) -> _native.Outcome:
+    callables.array = keywords.pop("array")
+    callables.device = keywords["device"]
+    html = keywords.pop("html")
+    if "kernel" in keywords:
+        keywords["target"] = callables.add(keywords.pop("kernel"))
+    return run(request_of(verb, keywords), callables, html=html)
 
 
-def _filed(recipe: Recipe | str | os.PathLike[str], path: Path) -> str:
-    if isinstance(recipe, Recipe):
-        recipe.save(path)
-    return os.fspath(path if isinstance(recipe, Recipe) else recipe)
-
-
-def reveal(kernel: Target, shape: Shape, *, array: str | None = None, **options: Any) -> Recipe:
-    """Finds and verifies a kernel's recipe. If none gives every bit, the error says why."""
-    guests = Guests.of(array, options)
-    with _folder() as folder:
-        own = flags({"shape": shape, "output": folder / "recipe.toml", **options})
-        result = run(["reveal", guests.name(kernel), *own], guests)[1].only()
-        if not result:
-            raise Error(f"no recipe matches: {result.mismatch or repr(result)}")
-        return Recipe((folder / "recipe.toml").read_text("utf-8"), (*result.explanation, result.reach))
-
-
-def audit(kernel: Target, shape: Shape, *, array: str | None = None, **options: Any) -> Result:
+def audit(
+    kernel: Target, shape: Shape, *,
+    narrowed_inputs: Format = None, accumulator: Format = None, allow: Words | None = None, skips_zeros: bool = False,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> AuditResult:  # fmt: skip
     """Tells a legitimate reordering from a wrong kernel."""
-    guests = Guests.of(array, options)
-    return run(["audit", guests.name(kernel), *flags({"shape": shape, **options})], guests)[1].only()
+    keywords = dict(locals())
+    return Results.of(_run("audit", keywords, RunCallables()), AuditResult).only()
 
 
+def reveal(
+    kernel: Target, shape: Shape, *, output: FilePath | None = None, one_shape: bool = False, trees: bool = False,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> Recipe:  # fmt: skip
+    """Finds and verifies a kernel's recipe. If none gives every bit, `UnmatchedError` says why."""
+    keywords = dict(locals())
+    result = Results.of(_run("reveal", keywords, RunCallables()), RecipeResult).only()
+    if not result or result.recipe is None:
+        raise UnmatchedError(f"no recipe matches: {result.mismatch or repr(result)}")
+    return Recipe(result.recipe, tuple(filter(None, [*result.explanation, result.reach])))
+
+
+@overload
 def replay(
-    recipe: Recipe | str | os.PathLike[str],
-    *tensors: Any,
-    against: Target | None = None,
-    array: str | None = None,
-    **options: Any,
-) -> Any:
+    recipe: Recipe | FilePath, *, against: Target, shape: Shape | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> RecipeResult: ...  # fmt: skip
+@overload
+def replay(
+    recipe: Recipe | FilePath, *tensors: Any,
+    alpha: float | None = None, beta: float | None = None, rowwise: bool = False, output: FilePath | None = None,
+    format: Format = None, out_format: Format = None, html: FilePath | None = None,
+) -> Any: ...  # fmt: skip
+def replay(
+    recipe: Recipe | FilePath, *tensors: Any, against: Target | None = None, shape: Shape | None = None,
+    alpha: float | None = None, beta: float | None = None, rowwise: bool = False, output: FilePath | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> Any:  # fmt: skip
     """Computes a recipe, a recipe's file or a matrix unit on A, B and perhaps C, and gives an array like A.
 
-    With `against` in place of tensors, it checks that kernel, and gives the `Result`.
+    With `against` in place of tensors, it checks that kernel, and gives the result.
     """
+    keywords = dict(locals())
+    callables = RunCallables()
+    keywords["recipe"] = InMemory("recipe", recipe.text) if isinstance(recipe, Recipe) else recipe
+    keywords["tensors"] = tensors or None
+    if against is not None:
+        keywords["against"] = callables.add(against)
+        return Results.of(_run("replay", keywords, callables), RecipeResult).only()
+    if recipe == "exact" and format is None and tensors and hasattr(tensors[0], "dtype"):
+        keywords["format"] = kind_of(tensors[0].dtype)
+    #TEMP
+    import tempfile
+
     import numpy as np
 
-    guests = Guests.of(array, options)
-    with _folder() as folder:
-        args = ["replay", _filed(recipe, folder / "recipe.toml"), *flags(options)]
-        if against is not None:
-            return run([*args, f"--against={guests.name(against)}"], guests)[1].only()
-        paths = [str(folder / f"{name}.npy") for name, _ in zip("abc", tensors, strict=False)]
-        for path, tensor in zip(paths, tensors, strict=True):
+    with tempfile.TemporaryDirectory() as folder:
+        keywords["tensors"] = [f"{folder}/{number}.npy" for number in range(len(tensors))]
+        for path, tensor in zip(keywords["tensors"], tensors, strict=True):
             values = np.asarray(as_numpy(tensor))
             np.save(path, values if values.dtype.isbuiltin == 1 else values.astype(np.float32))
-        if "format" not in options and recipe == "exact" and tensors:
-            args.append(f"--format={kind_of(tensors[0].dtype)}")
-        run([*args, *paths, f"--output={folder / 'out.npy'}"], guests)
-        result = np.load(folder / "out.npy")
+        keywords["output"] = written = output or f"{folder}/out.npy"
+        _run("replay", keywords, callables)
+        result = np.load(written)
     library = library_of(tensors[0]) or "numpy"
-    # NumPy's files have no name for bf16.
     kind = kind_of(result.dtype) if result.dtype.kind == "f" else "bf16"
     return from_bytes(bytearray(result.tobytes()), dtype_of(kind, library), library, None).reshape(result.shape)
+    #TEMP
 
 
 def tradeoff(
-    kernel: Target,
-    shape: Shape | list[Shape],
-    *,
-    candidate: Target | Recipe | list[Target | Recipe] | None = None,
-    threads: int | None = None,
-    array: str | None = None,
-    **options: Any,
-) -> Results:
-    """Matches a stock kernel, then measures what each change buys and costs.
+    kernel: Target, shape: Shape | list[Shape] | None = None, *,
+    candidate: Target | Recipe | Sequence[Target | Recipe] | None = None, tensors: Sequence[Any] | None = None,
+    data: str | None = None, step: Words | None = None, save: Words | None = None, unmatched: bool = False,
+    full: bool = False, budget: str | None = None, threads: int | None = None,
+    narrowed_inputs: Format = None, accumulator: Format = None, allow: Words | None = None, skips_zeros: bool = False,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> Results[StepResult]:  # fmt: skip
+    """Matches a stock kernel, then measures what each change buys and costs, at a `shape` or on `tensors=(a, b)`.
 
     `threads` are for lastbit's own steps, and should be as many as the callable uses. The default is torch's number if
     torch is loaded, and otherwise a BLAS's: as the environment says, or one for each core.
     """
-    guests = Guests.of(array, options)
-    name = guests.name(kernel)
-    is_set = any(f"{own}_NUM_THREADS" in os.environ for own in ("OPENBLAS", "BLIS", "MKL", "OMP"))
-    if threads is None and guests.callables and not is_set:
-        threads = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else os.cpu_count()
-    with _folder() as folder:
-        names = [
-            _filed(own, folder / f"recipe-{number}.toml") if isinstance(own, Recipe) else guests.name(own)
-            for number, own in enumerate(candidate if isinstance(candidate, list | tuple) else [candidate])
-            if own is not None
+    keywords = dict(locals())
+    callables = RunCallables()
+    keywords["kernel"] = callables.add(kernel)
+    if threads is None and callables.by_name and not any(setting in os.environ for setting in THREAD_SETTINGS):
+        keywords["threads"] = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else os.cpu_count()
+    if candidate is not None:
+        candidates: Sequence[Any] = candidate if isinstance(candidate, list | tuple) else [candidate]
+        keywords["candidate"] = [
+            InMemory(f"recipe-{number}", rival.text) if isinstance(rival, Recipe) else callables.add(rival)
+            for number, rival in enumerate(candidates)
         ]
-        return run(
-            ["tradeoff", name, *flags({"shape": shape, "candidate": names, "threads": threads, **options})], guests
-        )[1]
+    return Results.of(_run("tradeoff", keywords, callables), StepResult)

@@ -3,21 +3,42 @@
 import ast
 import json
 import tomllib
-from collections.abc import Callable, Generator
+from collections.abc import Generator
+from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ._command import Guests, Target, pairs, run
-from ._result import Result
+from . import _native
+from ._callables import RunCallables, Target
+from ._options import ArrayLibrary, Device, FilePath, Format, Range, Words, given_options, request_of
+from ._result import Results
+from ._running import run
+from .results import CheckResult
 
-#: What the run saw, as sets of node ids, so that xdist's workers can send theirs:
-#: `collected` tests; `files` that were collected; `unread` files and folders, which had an error or a conditional skip;
-#: tests that are `disabled` by an unconditional skip; tests that were `skipped` at run time, or `started`, or `ran`
-#: without failing the run; and the lock's entries that `held`.
-SEEN = pytest.StashKey[dict[str, set[str]]]()
+
+@dataclass
+class Seen:
+    """What the run saw, as sets of node ids, which xdist's workers send to their controller."""
+
+    #: Tests that were collected, and files that were.
+    collected: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+    #: Files and folders that were not, because of an error or a conditional skip.
+    unread: set[str] = field(default_factory=set)
+    #: Tests that always skip, and tests that skipped on a condition.
+    disabled: set[str] = field(default_factory=set)
+    skipped: set[str] = field(default_factory=set)
+    #: Tests that started, and those of them that ran without failing the run.
+    started: set[str] = field(default_factory=set)
+    ran: set[str] = field(default_factory=set)
+    #: The names of the lock's entries whose limits held.
+    held: set[str] = field(default_factory=set)
+
+
+SEEN = pytest.StashKey[Seen]()
 #: A test's node id as it was collected. xdist adds its group to that.
 NAME = pytest.StashKey[str]()
 
@@ -32,59 +53,90 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[SEEN] = {
-        what: set[str]() for what in ("collected", "files", "unread", "disabled", "skipped", "started", "ran", "held")
-    }
+    config.stash[SEEN] = Seen()
 
 
 def _locked(config: pytest.Config) -> set[str]:
+    """The names of the lock's entries that belong to tests."""
     path = config.rootpath / "lastbit.lock"
     entries = tomllib.loads(path.read_text("utf-8-sig")).get("entry", {}) if path.exists() else {}
     return {name for name, entry in entries.items() if entry.get("pytest")}
 
 
-def _raising(config: pytest.Config, name: str) -> list[str]:
+def _raise_options(config: pytest.Config, name: str) -> dict[str, Any]:
+    """The options of `lock` that let this entry promise less, if the command line asks for that."""
     is_asked = name in config.getoption("lastbit_raise")
-    return [f"--raise={name}", f"--reason={config.getoption('lastbit_reason') or ''}"] if is_asked else []
+    return {"raise": name, "reason": config.getoption("lastbit_reason") or ""} if is_asked else {}
+
+
+def _suite_request(
+    verb: str, config: pytest.Config, entries: list[dict[str, Any]], options: dict[str, Any]
+) -> _native.Request:
+    """A `lock` or a `check` with these entries in place of a `lastbit.toml`."""
+    lines = [
+        line
+        for entry in entries
+        for line in ["[[function]]"]
+        + [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entry.items() if key != "options"]
+        + [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entry["options"].items()]
+    ]
+    return request_of(verb, {"folder": config.rootpath, **options}, pytest="\n".join(lines))
+
+
+class Ulp:
+    """The type of the fixture `ulp`."""
+
+    def __init__(self, config: pytest.Config, test: str) -> None:
+        self._config = config
+        self._test = test
+        self._names_used: set[str] = set()
+
+    def __call__(
+        self, target: Target, *, name: str | None = None,
+        limit: float | str | None = None, abs_limit: float | str | None = None, spec: FilePath | None = None,
+        fn: str | None = None, format: Format = None, from_: Format = None, range: Range | None = None,
+        allow: Words | None = None, rounding: str | None = None, saturate: bool = False, math: str | None = None,
+        array: ArrayLibrary | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+        half: str | None = None, cc: Words | None = None, cflags: Words | None = None, timeout: str | None = None,
+        budget: float | str | None = None, seed: int | None = None, threads: int | None = None,
+    ) -> CheckResult:  # fmt: skip
+        """Holds a function to its limit in the lock. The keywords are the keys of an entry in `lastbit.toml`."""
+        keywords = {key: value for key, value in locals().items() if key not in ("self", "target", "name", "array")}
+        __tracebackhide__ = True
+        entry_name = f"{self._test} # {name}" if name else self._test
+        if entry_name in self._names_used:
+            pytest.fail("this test calls `ulp` more than once; give each call its own name=")
+        self._names_used.add(entry_name)
+        # A lock records each key that an entry has, so a switch that is off is left out.
+        keywords["saturate"] = None if saturate is False else saturate
+        options = {
+            key: [json.dumps(value) if isinstance(value, bool) else value for value in values]
+            for key, values in given_options(keywords).items()
+        }
+        callables = RunCallables(array=array, device=device)
+        request = self._request({"name": entry_name, "target": callables.add(target), "options": options})
+        outcome = run(request, callables, calls_from_threads=True)
+        if outcome.exit_status:
+            pytest.fail(outcome.text.strip())
+        self._config.stash[SEEN].held.add(entry_name)
+        return Results.of(outcome, CheckResult)[-1]
+
+    def _request(self, entry: dict[str, Any]) -> _native.Request:
+        __tracebackhide__ = True
+        config = self._config
+        tighten = config.getoption("lastbit_tighten")
+        raising = _raise_options(config, entry["name"])
+        if config.getoption("lastbit_lock") or tighten or raising:
+            return _suite_request("lock", config, [entry], {"tighten": tighten, **raising})
+        if entry["name"] not in _locked(config):
+            pytest.fail(f"lastbit.lock has no limit for {entry['name']}; run pytest --lastbit-lock")
+        return _suite_request("check", config, [entry], {"quick": config.getoption("lastbit_quick")})
 
 
 @pytest.fixture
-def ulp(request: pytest.FixtureRequest) -> Callable[..., Result]:
-    """`ulp(f, **options)` holds a function to its limit in `lastbit.lock`. Several in one test each need a `name`."""
-    config, own_names = request.config, set[str]()
-
-    def check(target: Target, *, name: str | None = None, array: str | None = None, **options: Any) -> Result:
-        __tracebackhide__ = True
-        key, guests = (
-            request.node.stash.get(NAME, request.node.nodeid) + (f" # {name}" if name else ""),
-            Guests.of(array, options),
-        )
-        if key in own_names:
-            pytest.fail("this test calls `ulp` more than once; give each call its own name=")
-        own_names.add(key)
-        lines = [
-            f"{option} = {json.dumps(['true'] if own == ['True'] else own, ensure_ascii=False)}"
-            for option, own in pairs({"name": key, "target": guests.name(target), **options})
-        ]
-        place = [f"--folder={config.rootpath}", "--pytest=" + "\n".join(["[[function]]", *lines])]
-        tighten, raising = ["--tighten"] * config.getoption("lastbit_tighten"), _raising(config, key)
-        if config.getoption("lastbit_lock") or tighten or raising:
-            args = ["lock", *place, *tighten, *raising]
-        elif key in _locked(config):
-            args = ["check", *place, *["--quick"] * config.getoption("lastbit_quick")]
-        else:
-            pytest.fail(f"lastbit.lock has no limit for {key}; run pytest --lastbit-lock")
-        status, results = run(args, guests, waits=True)
-        if status:
-            pytest.fail(
-                repr(results)
-                .replace("lastbit lock --raise", "pytest --lastbit-raise")
-                .replace(" --reason", " --lastbit-reason")
-            )
-        config.stash[SEEN]["held"].add(key)
-        return results[-1]
-
-    return check
+def ulp(request: pytest.FixtureRequest) -> Ulp:
+    """`ulp(f, ...)` holds a function to its limit in `lastbit.lock`. Several calls in one test each need a `name`."""
+    return Ulp(request.config, request.node.stash.get(NAME, request.node.nodeid))
 
 
 def _always_skips(report: pytest.CollectReport | pytest.TestReport) -> bool:
@@ -97,7 +149,7 @@ def _always_skips(report: pytest.CollectReport | pytest.TestReport) -> bool:
     except (OSError, SyntaxError, ValueError):
         return False
     name = report.nodeid.partition("[")[0].rpartition("::")[2]
-    tests = [own for own in ast.walk(module) if isinstance(own, ast.FunctionDef) and own.name == name]
+    tests = [node for node in ast.walk(module) if isinstance(node, ast.FunctionDef) and node.name == name]
     return any(
         isinstance(step, ast.Expr)
         and isinstance(step.value, ast.Call)
@@ -115,32 +167,37 @@ def pytest_make_collect_report(
     report = yield
     if _always_skips(report):
         return report
-    if not report.passed or isinstance(collector, pytest.File):
-        collector.config.stash[SEEN]["files" if report.passed else "unread"].add(collector.nodeid)
+    if not report.passed:
+        collector.config.stash[SEEN].unread.add(collector.nodeid)
+    elif isinstance(collector, pytest.File):
+        collector.config.stash[SEEN].files.add(collector.nodeid)
     return report
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
     item.stash[NAME] = item.nodeid
-    item.config.stash[SEEN]["collected"].add(item.nodeid)
+    item.config.stash[SEEN].collected.add(item.nodeid)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    seen, name = item.config.stash[SEEN], item.stash.get(NAME, item.nodeid)
-    seen["started"].add(name)
+    seen = item.config.stash[SEEN]
+    name = item.stash.get(NAME, item.nodeid)
+    seen.started.add(name)
     if hasattr(report, "wasxfail") or (report.when == "call" and report.passed):
-        seen["ran"].add(name)
+        seen.ran.add(name)
+    elif report.skipped and (item.get_closest_marker("skip") or _always_skips(report)):
+        seen.disabled.add(name)
     elif report.skipped:
-        seen["disabled" if item.get_closest_marker("skip") or _always_skips(report) else "skipped"].add(name)
+        seen.skipped.add(name)
     return report
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node: Any) -> None:
     for what, names in getattr(node, "workeroutput", {}).get("lastbit", {}).items():
-        node.config.stash[SEEN][what].update(names)
+        getattr(node.config.stash[SEEN], what).update(names)
 
 
 def _is_within(node: str, outer: str) -> bool:
@@ -149,14 +206,15 @@ def _is_within(node: str, outer: str) -> bool:
 
 def _is_asked_for(config: pytest.Config, test: str) -> bool:
     """Whether the run would have collected this test, if it were still there."""
-    file, here = test.partition("::")[0], config.invocation_params.dir
+    file = test.partition("::")[0]
+    here = config.invocation_params.dir
     path = config.rootpath / file
-    # What the settings leave out is never run. What this command line leaves out is only not run now.
+    # A test that the settings ignore never runs, and so counts as gone. One that this command line ignores does not.
     given = " ".join(config.invocation_params.args)
-    ignored = [here / own for own in config.getoption("ignore") or () if own in given]
-    globs = [here / own for own in config.getoption("ignore_glob") or () if own in given]
-    is_ignored = any(path.is_relative_to(own.resolve()) for own in ignored) or any(
-        fnmatch(str(own), str(glob)) for own in (path, *path.parents) for glob in globs
+    ignored = [here / place for place in config.getoption("ignore") or () if place in given]
+    globs = [here / glob for glob in config.getoption("ignore_glob") or () if glob in given]
+    is_ignored = any(path.is_relative_to(place.resolve()) for place in ignored) or any(
+        fnmatch(str(place), str(glob)) for place in (path, *path.parents) for glob in globs
     )
     if is_ignored or config.getoption("lf", False):
         return False
@@ -167,7 +225,7 @@ def _is_asked_for(config: pytest.Config, test: str) -> bool:
         place, _, inner = argument.partition("::")
         if inner:
             return (here / place).resolve() == path.resolve() and _is_within(test, f"{file}::{inner}")
-        is_module = config.getoption("pyargs") and file in config.stash[SEEN]["files"]
+        is_module = config.getoption("pyargs") and file in config.stash[SEEN].files
         return is_module or path.resolve().is_relative_to((here / place).resolve())
 
     return any(map(covers, config.args))
@@ -175,41 +233,43 @@ def _is_asked_for(config: pytest.Config, test: str) -> bool:
 
 def _is_unchecked(config: pytest.Config, name: str) -> bool:
     """Whether an entry that did not hold in this run has no test that could fail for it."""
-    seen, test = config.stash[SEEN], name.partition(" # ")[0]
-    if test in seen["collected"]:
+    seen = config.stash[SEEN]
+    test = name.partition(" # ")[0]
+    if test in seen.collected:
         given = " ".join(config.invocation_params.args)
-        is_deselected = test.startswith(tuple(own for own in config.getoption("deselect") or () if own not in given))
-        return test in seen["ran"] or test in seen["disabled"] or is_deselected
+        deselected_by_settings = tuple(prefix for prefix in config.getoption("deselect") or () if prefix not in given)
+        return test in seen.ran or test in seen.disabled or test.startswith(deselected_by_settings)
     if not (config.rootpath / test.partition("::")[0]).exists():
         return True
-    return _is_asked_for(config, test) and not any(_is_within(test, own) for own in seen["unread"])
+    return _is_asked_for(config, test) and not any(_is_within(test, node) for node in seen.unread)
 
 
 def _chooses_tests(config: pytest.Config) -> bool:
     """Whether this command line, and not the settings or a hook, may be why a collected test did not start."""
     choices = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--sw", "--stepwise")
-    return config.getoption("collectonly") or any(own.startswith(choices) for own in config.invocation_params.args)
+    return config.getoption("collectonly") or any(arg.startswith(choices) for arg in config.invocation_params.args)
 
 
 def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
-    """Dropping a limit raises it, so a lock's entry whose test is gone, or no longer checks it, fails the run."""
-    config, seen = session.config, session.config.stash[SEEN]
+    """Fails the run for each limit whose test is gone or no longer checks it, since that promises less than before."""
+    config = session.config
+    seen = config.stash[SEEN]
     if hasattr(config, "workeroutput"):
-        config.workeroutput["lastbit"] = {what: sorted(names) for what, names in seen.items()}
+        config.workeroutput["lastbit"] = {what: sorted(names) for what, names in asdict(seen).items()}
         return
     # A run that broke off may not have collected everything.
     if exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
         return
-    left_out = set() if session.testsfailed or _chooses_tests(config) else seen["collected"] - seen["started"]
-    for name in sorted(_locked(config) - seen["held"]):
+    left_out = set() if session.testsfailed or _chooses_tests(config) else seen.collected - seen.started
+    for name in sorted(_locked(config) - seen.held):
         test = name.partition(" # ")[0]
         if not _is_unchecked(config, name):
-            if any(_is_within(test, own) for own in seen["skipped"] | seen["unread"]):
+            if any(_is_within(test, node) for node in seen.skipped | seen.unread):
                 print(f"\nlastbit: the limit of {name} was not checked, since its test was skipped")
             elif test in left_out:
                 print(f"\nlastbit: the limit of {name} was not checked, since the settings or a hook deselect its test")
-        elif raising := _raising(config, name):
-            run(["lock", f"--folder={config.rootpath}", "--pytest=", *raising], Guests())
+        elif raising := _raise_options(config, name):
+            run(_suite_request("lock", config, [], raising))
         else:
             advice = f"restore it, or run pytest --lastbit-raise {name!r} --lastbit-reason '...'"
             print(f"\nlastbit: no test checks the limit of {name} any more; {advice}")

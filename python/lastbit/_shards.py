@@ -1,22 +1,20 @@
 """Sharing a sweep among machines. The executor schedules and retries; lastbit cuts and merges."""
 
-import argparse
 import contextvars
-import json
-import os
-import subprocess
-import sys
-import tempfile
+import threading
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from . import _native
-from ._command import WORKER, Guests, flags, run
-from ._result import Error, Results
-from ._threads import LibraryState, contexts
+from ._callables import RunCallables
+from ._errors import UsageError
+from ._options import FilePath, InMemory, request_of
+from ._running import run
+from ._threads import LibraryState
+
+MAX_SHARDS = 65536
 
 
 class Executor(Protocol):
@@ -25,79 +23,76 @@ class Executor(Protocol):
     def submit(self, function: Callable[..., Any], /, *args: Any) -> Any: ...
 
 
-def _threaded(args: list[str]) -> list[str]:
-    """The executor has a task for each core."""
-    return args if args[0] != "sweep" or any(arg.startswith("--threads") for arg in args) else [*args, "--threads=1"]
+@dataclass
+class _LocalState:
+    """What cannot be pickled, and so reaches only those shards that run in the caller's process."""
+
+    context: contextvars.Context = field(default_factory=contextvars.Context)
+    cancellation: _native.Cancellation = field(default_factory=_native.Cancellation)
+    is_abandoned: bool = False
+    #: One for each shard that has started, which it sets as it ends.
+    endings: list[threading.Event] = field(default_factory=list)
 
 
-def _sweep_shard(args: list[str], caller: tuple[Guests, LibraryState, set[str]], token: str) -> str:
-    guests, state, libraries = caller
-
-    def sweep() -> str:
-        with state.entered(libraries):
-            own = Guests(guests.callables, guests.array, shared_run=token)
-            return json.dumps(run(args, own, waits=True)[1].document)
-
-    return contexts.get(token, contextvars.Context()).copy().run(sweep)
+#: By the identifier of each sharded run that this process is waiting for.
+_local_states: dict[str | None, _LocalState] = {}
 
 
-def _command_shard(args: list[str], folder: str, _run: str) -> str:
-    ran = subprocess.run(
-        [*WORKER, *args, "--json"], cwd=folder if os.path.isdir(folder) else None, capture_output=True, text=True
-    )
-    if not ran.stdout:
-        raise Error(ran.stderr.removeprefix("error: ").strip())
-    return ran.stdout
-
-
-@contextmanager
-def _files(
-    executor: Executor, count: int, task: Callable[..., str], args: list[str], context: Any
-) -> Iterator[list[str]]:
-    """The results of every shard, as files."""
-    if count < 1:
-        raise Error("there must be at least one shard")
-    # Dask would take a task with the same arguments for one that it has done.
-    token = uuid.uuid4().hex
-    contexts[token], futures = contextvars.copy_context(), []
+def map_shards(
+    executor: Executor, request: _native.Request, count: int, task: Callable[..., str], *arguments: Any
+) -> list[str]:
+    """Runs `task(shard, *arguments)` for each shard of a request, and gives the JSON that each returns."""
+    if not 1 <= count <= MAX_SHARDS:
+        raise UsageError(f"there must be at least one shard, and at most {MAX_SHARDS}")
+    futures = []
     try:
-        for shard in range(count):
-            futures.append(executor.submit(task, [*_threaded(args), f"--shard={shard + 1}/{count}"], context, token))
-        with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, f"shard-{shard + 1}.json") for shard in range(count)]
-            for path, future in zip(paths, futures, strict=True):
-                path.write_text(future.result(), "utf-8")
-            yield list(map(str, paths))
+        for number in range(1, count + 1):
+            futures.append(executor.submit(task, request.shard(number, count), *arguments))
+        return [future.result() for future in futures]
     finally:
-        del contexts[token]
         for future in futures:
             future.cancel()
 
 
-def in_shards(executor: Executor, count: int, args: list[str], guests: Guests, merging: list[str]) -> Results:
-    from ._reach import Reach
+def _sweep_shard(shard: _native.Request, callables: RunCallables, state: LibraryState, libraries: set[str]) -> str:
+    def sweep() -> str:
+        with state.entered(libraries):
+            return run(shard, replace(callables), calls_from_threads=True, cancellation=local.cancellation).json
 
-    libraries = Reach(list(guests.callables.values())).libraries | {guests.array or "numpy"}
-    with _files(executor, count, _sweep_shard, args, (guests, LibraryState.of_this_thread(), libraries)) as paths:
-        return run(["merge", *paths, *merging], Guests())[1]
-
-
-def on_dask(address: str, args: list[str]) -> int:
-    """Runs `sweep` or `check` on a cluster whose workers see the same files, and prints what `merge` does."""
-    from ._arrays import load
-
-    parser = argparse.ArgumentParser(prog="lastbit", add_help=False, allow_abbrev=False)
-    parser.add_argument("--json", action="store_true")
-    parser.add_argument("--junit")
-    parser.add_argument("--html")
-    own, rest = parser.parse_known_args(args)
+    local = _local_states.get(callables.sharded_run) or _LocalState()
+    ended = threading.Event()
+    local.endings.append(ended)
     try:
-        if rest[:1] not in (["sweep"], ["check"]) or any(arg.startswith(("--resume", "--shard")) for arg in rest):
-            raise Error("--dask goes with `sweep` or `check`, and with no --shard or --resume")
-        with load("distributed", "--dask").Client(address) as client:
-            count = min(4 * max(sum(client.nthreads().values()), 2), 65536)
-            with _files(client, count, _command_shard, rest, os.getcwd()) as paths:
-                return _native.main(["merge", *paths, *flags(vars(own))], WORKER)
-    except (Exception, KeyboardInterrupt) as error:
-        print(f"error: {error or 'interrupted'}", file=sys.stderr)
-        return 2
+        return local.context.copy().run(sweep)
+    except KeyboardInterrupt:
+        # Nobody reads the result of an abandoned shard, and Dask would take this exception as an order to shut down.
+        if local.is_abandoned:
+            return ""
+        raise
+    finally:
+        ended.set()
+
+
+def sweep_in_shards(
+    executor: Executor, count: int, request: _native.Request, callables: RunCallables, html: FilePath | None
+) -> _native.Outcome:
+    from ._code_walk import CodeWalk
+
+    callables.check_array()
+    libraries = CodeWalk(list(callables.by_name.values())).libraries | {callables.library or "numpy"}
+    # The identifier also keeps Dask from taking these tasks for equal ones that it has done before.
+    identifier = uuid.uuid4().hex
+    # A device object may not be picklable. The request has its name.
+    sent = RunCallables(callables.by_name, callables.library if callables.by_name else None, sharded_run=identifier)
+    local = _local_states[identifier] = _LocalState(contextvars.copy_context())
+    try:
+        shards = map_shards(executor, request, count, _sweep_shard, sent, LibraryState.of_this_thread(), libraries)
+    finally:
+        # After Ctrl-C or an error, no shard in this process goes on running.
+        local.is_abandoned = True
+        local.cancellation.cancel()
+        for ended in local.endings:
+            ended.wait()
+        del _local_states[identifier]
+    files = [InMemory(f"shard {number}", json) for number, json in enumerate(shards, 1)]
+    return run(request_of("merge", {"files": files}), html=html)

@@ -12,16 +12,16 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import CodeType
 
-#: Their versions stand for their code.
-KNOWN = frozenset({"numpy", "scipy", "torch", "jax", "jaxlib", "ml_dtypes", "lastbit"})
+#: The code of these is never read. A result records their versions instead.
+ARRAY_PACKAGES = frozenset({"numpy", "scipy", "torch", "jax", "jaxlib", "ml_dtypes", "lastbit"})
 
 
 @functools.cache
 def is_library(module: str | None) -> bool:
     """Whether a module is Python's own or an array library's. A user's `code.py` only has the name of one."""
     top = (module or "").partition(".")[0]
-    if top in KNOWN or top not in sys.stdlib_module_names:
-        return top in KNOWN
+    if top in ARRAY_PACKAGES or top not in sys.stdlib_module_names:
+        return top in ARRAY_PACKAGES
     path = getattr(sys.modules.get(top), "__file__", None)
     return path is None or Path(path).is_relative_to(sysconfig.get_path("stdlib"))
 
@@ -40,8 +40,9 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 
 def imports(code: CodeType, package: str | None) -> Iterator[str]:
     """The full name of everything that it imports, which may be a module or something in one."""
-    for own in nested(code):
-        steps = [step for step in dis.get_instructions(own) if step.opname != "EXTENDED_ARG"]
+    for inner in nested(code):
+        steps = [step for step in dis.get_instructions(inner) if step.opname != "EXTENDED_ARG"]
+        # An import's instruction follows two that load its number of leading dots, and the names after `import`.
         for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
             if step.opname == "IMPORT_NAME":
                 with suppress(ImportError):
@@ -93,7 +94,8 @@ class Sources:
             self.add_file(path, package)
 
     def _files(self, name: str) -> list[tuple[str, str | None]]:
-        self.libraries |= {name.partition(".")[0]} & KNOWN
+        """The path and the package of each file that importing `name` runs, unless it is a library's or was seen."""
+        self.libraries |= {name.partition(".")[0]} & ARRAY_PACKAGES
         if name in self._seen or is_library(name) or name == "__main__":
             return []
         self._seen.add(name)
@@ -102,7 +104,7 @@ class Sources:
 
 @functools.lru_cache(maxsize=4096)
 def _read(path: str, package: str | None, _version: tuple[int, int, int]) -> tuple[bytes, list[str]]:
-    """A file's digest, and the imports to follow from it."""
+    """A file's digest, and the imports to follow from it. `_version` makes the cache miss once the file changes."""
     data = Path(path).read_bytes()
     # Compiling all of an installed package would take seconds. Its functions are followed one by one instead.
     is_followed = path.endswith(".py") and not is_installed(path)

@@ -1,10 +1,9 @@
 """Running a callable under its caller's thread state: autocast, JAX's contexts, context variables and the like.
 
-No list of such state is complete, so the engine's threads hand each call to the caller's own thread. Only for an
-executor's workers, which may be on other machines, is the state that the array libraries have copied.
+No list of such state is complete, so the engine's threads hand each call to the caller's own thread. An executor's
+workers may be on other machines, so they get a copy of the array libraries' state instead.
 """
 
-import contextvars
 import importlib
 import queue
 import sys
@@ -14,8 +13,6 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
-
-from ._result import Error
 
 T = TypeVar("T")
 
@@ -55,7 +52,7 @@ class CallerThread:
         answer: Future[T] = Future()
         with self._lock:
             if self._pending is None:
-                raise Error("was interrupted")
+                raise KeyboardInterrupt
             self._pending.add(answer)
         self._requests.put((answer, function))
         return answer.result()
@@ -78,11 +75,7 @@ class CallerThread:
             pending, self._pending = self._pending or set(), None
         for answer in pending:
             if not answer.done():
-                answer.set_exception(Error("was interrupted"))
-
-
-#: By run, the caller's context variables. They cannot be pickled, so only workers in this process find them.
-contexts: dict[str, contextvars.Context] = {}
+                answer.set_exception(KeyboardInterrupt())
 
 
 @dataclass(frozen=True)
@@ -102,7 +95,7 @@ class LibraryState:
         if torch:
             torch_state = {
                 "autocast": {
-                    own: torch.get_autocast_dtype(own) for own in AUTOCAST_DEVICES if torch.is_autocast_enabled(own)
+                    device: torch.get_autocast_dtype(device) for device in AUTOCAST_DEVICES if torch.is_autocast_enabled(device)
                 },
                 "inference": torch.is_inference_mode_enabled(),
                 "grad": torch.is_grad_enabled(),
@@ -134,7 +127,7 @@ class LibraryState:
                 if self.torch["flushes"] and has_standard_arithmetic():
                     torch.set_flush_denormal(True)
                     stack.callback(torch.set_flush_denormal, False)
-                # This is the whole process's, so putting it back could change a shard on another thread.
+                # The default dtype belongs to the whole process. It is not restored, since other shards may be running.
                 torch.set_default_dtype(self.torch["dtype"])
             if self.jax and (jax := library("jax")):
                 for name, value in self.jax.items():

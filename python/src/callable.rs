@@ -1,7 +1,7 @@
 //! Python callables as targets. A callable only ever sees copies, so it may keep them.
 
-use crate::{bridge, words};
-use lastbit_error::{Error, Result};
+use crate::errors::{call_package, extract, from_exception};
+use lastbit_error::{Error, Result, message};
 use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
@@ -15,7 +15,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyMemoryView, PySlice};
 use std::sync::Mutex;
 
-pub struct Callables;
+/// Opens the targets that start with `py:`.
+pub struct PythonScheme;
 
 /// Bytes on each side of a copy. They are NaN in every format, so that a read out of bounds shows.
 const MARGIN: usize = 4096;
@@ -24,73 +25,91 @@ const MARGIN: usize = 4096;
 fn placed_copy<'py>(py: Python<'py>, bytes: &[u8], offset: usize) -> PyResult<Bound<'py, PyAny>> {
     let size = bytes.len() + 2 * MARGIN + 128;
     // SAFETY: with no source, this allocates `size` new bytes. Each is written here: the margins, and the copy between.
-    let (room, start) = unsafe {
-        let room =
+    let (buffer, start) = unsafe {
+        let buffer =
             Bound::from_owned_ptr_or_err(py, ffi::PyByteArray_FromStringAndSize(std::ptr::null(), size as isize))?;
-        let data = ffi::PyByteArray_AsString(room.as_ptr()).cast::<u8>();
+        let data = ffi::PyByteArray_AsString(buffer.as_ptr()).cast::<u8>();
         let start = data.align_offset(64) + MARGIN + offset % 64;
         data.write_bytes(0xff, start);
         data.add(start).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
         data.add(start + bytes.len()).write_bytes(0xff, size - start - bytes.len());
-        (room, start as isize)
+        (buffer, start as isize)
     };
-    PyMemoryView::from(&room)?.get_item(PySlice::new(py, start, start + bytes.len() as isize, 1))
+    PyMemoryView::from(&buffer)?.get_item(PySlice::new(py, start, start + bytes.len() as isize, 1))
 }
 
-/// Calls `adapter` on copies of `inputs`, and stores the bytes that it returns. Gives the seconds that it reports.
-///
-/// Each input comes with its copy's offset from a multiple of 64. If `shows_writes`, it takes what is left in its copy.
-fn call(
-    adapter: &Py<PyAny>,
-    inputs: &mut [(&mut [u8], usize)],
-    shows_writes: bool,
-    sizes: [usize; 4],
-    results: &mut [u8],
-) -> Result<f64> {
-    let attached = |py: Python| {
-        let copies = inputs.iter().map(|(bytes, offset)| placed_copy(py, bytes, *offset)).collect::<PyResult<Vec<_>>>();
-        let stored = copies.and_then(|copies| {
-            let (bytes, seconds): (PyBuffer<u8>, f64) = adapter.call1(py, (&copies, sizes))?.extract(py)?;
-            for (copy, (input, _)) in
-                copies.iter().zip(inputs).filter(|(_, (input, _))| shows_writes && !input.is_empty())
-            {
-                PyBuffer::<u8>::get(copy)?.copy_to_slice(py, input)?;
+/// One argument of a call.
+struct Input<'a> {
+    bytes: &'a mut [u8],
+    /// How far past a multiple of 64 its copy starts.
+    offset: usize,
+}
+
+/// One call of a callable, through its adapter in `lastbit._adapters`.
+struct AdapterCall<'a> {
+    inputs: Vec<Input<'a>>,
+    /// Whether what the callable writes to its copies is copied back, so that an audit sees it.
+    copies_back: bool,
+    /// A function's number of inputs, or a kernel's M, N and K.
+    sizes: &'a [usize],
+    repeats: u32,
+    result: &'a mut [u8],
+}
+
+impl AdapterCall<'_> {
+    /// Fills in the result, and gives the seconds that one repeat took.
+    fn make(mut self, adapter: &Py<PyAny>) -> Result<f64> {
+        fenv::standard(|| Python::attach(|py| self.make_attached(py, adapter).map_err(|e| from_exception(py, &e))))
+    }
+
+    fn make_attached(&mut self, py: Python, adapter: &Py<PyAny>) -> PyResult<f64> {
+        let copies = self.inputs.iter().map(|input| placed_copy(py, input.bytes, input.offset));
+        let copies = copies.collect::<PyResult<Vec<_>>>()?;
+        let (bytes, seconds): (PyBuffer<u8>, f64) = adapter.call1(py, (&copies, self.sizes, self.repeats))?.extract(py)?;
+        for (copy, input) in copies.iter().zip(&mut self.inputs) {
+            if self.copies_back && !input.bytes.is_empty() {
+                PyBuffer::<u8>::get(copy)?.copy_to_slice(py, input.bytes)?;
             }
-            bytes.copy_to_slice(py, results).map(|()| seconds)
-        });
-        stored.map_err(|error| words(py, &error))
-    };
-    fenv::standard(|| Python::attach(attached))
+        }
+        bytes.copy_to_slice(py, self.result).map(|()| seconds)
+    }
 }
 
-fn attribute<T: for<'a, 'py> FromPyObject<'a, 'py>>(adapter: &Bound<PyAny>, name: &str) -> Result<T> {
-    adapter
-        .getattr(name)
-        .ok()
-        .and_then(|value| value.extract().ok())
-        .ok_or_else(|| Error::usage(format!("internal error: its adapter has no {name}")))
+fn attribute<'py, T: FromPyObjectOwned<'py>>(adapter: &Bound<'py, PyAny>, name: &str) -> Result<T> {
+    extract(&adapter.getattr(name).map_err(|exception| from_exception(adapter.py(), &exception))?)
 }
 
 fn origin(adapter: &Bound<PyAny>) -> Result<Origin> {
     Ok(vec![("arrays", attribute(adapter, "origin")?)])
 }
 
-struct Elementwise {
-    adapter: Py<PyAny>,
-    needs: Needs,
-    code: String,
-    constants: Vec<f64>,
-    /// Held around each call, unless the callable is known to be safe in threads.
-    turn: Option<Mutex<()>>,
+/// The catalogue's own name for a function, if it has that function.
+pub fn catalogue_name(name: &str) -> Option<&'static str> {
+    Function::listings().find(|listing| listing.names.contains(&name)).map(|listing| listing.names[0])
 }
 
-impl Target for Elementwise {
+/// What a callable computes, if it is one of an array library's own functions.
+fn recognised_function(py: Python, name: &str) -> Result<Option<String>> {
+    extract(&call_package(py, "_recognition", "function_of", (name,))?)
+}
+
+struct PythonFunction {
+    adapter: Py<PyAny>,
+    needs: Needs,
+    /// Empty if some of its code could not be seen.
+    code_digest: String,
+    constants: Vec<f64>,
+    /// Held around each call, unless the callable is known to be safe in threads.
+    call_lock: Option<Mutex<()>>,
+}
+
+impl Target for PythonFunction {
     fn needs(&self) -> Needs {
         self.needs
     }
 
     fn code(&self) -> String {
-        self.code.clone()
+        self.code_digest.clone()
     }
 
     fn constants(&self, _: Format) -> Vec<f64> {
@@ -100,18 +119,18 @@ impl Target for Elementwise {
     fn instance(&self) -> Result<Box<dyn Instance + '_>> {
         // SAFETY: the interpreter is running. The state is left detached, and only this thread's `drop` takes it up again.
         let (state, thread) = unsafe { (ffi::PyGILState_Ensure(), ffi::PyEval_SaveThread()) };
-        Ok(Box::new(Calling { target: self, state, thread }))
+        Ok(Box::new(CallingThread { function: self, state, thread }))
     }
 }
 
 /// Keeps Python's state for one thread, which would otherwise be made anew for each call.
-struct Calling<'a> {
-    target: &'a Elementwise,
+struct CallingThread<'a> {
+    function: &'a PythonFunction,
     state: ffi::PyGILState_STATE,
     thread: *mut ffi::PyThreadState,
 }
 
-impl Drop for Calling<'_> {
+impl Drop for CallingThread<'_> {
     fn drop(&mut self) {
         // SAFETY: these undo the calls that made it, on the same thread, since its pointer keeps it from being sent.
         unsafe {
@@ -121,68 +140,61 @@ impl Drop for Calling<'_> {
     }
 }
 
-impl Instance for Calling<'_> {
+impl Instance for CallingThread<'_> {
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()> {
-        // A column may be unaligned on purpose.
+        // A column may be unaligned on purpose, so its copy is too.
         let columns = args.iter_mut().map(|column| column.bytes_mut(len));
-        let placed = columns.map(|bytes| (bytes.as_ptr().addr() % 64, bytes));
-        let mut inputs: Vec<_> = placed.map(|(offset, bytes)| (bytes, offset)).collect();
-        let _turn = self.target.turn.as_ref().map(Mutex::lock);
-        call(&self.target.adapter, &mut inputs, false, [len, 0, 0, 0], results.bytes_mut(len)).map(drop)
+        let inputs = columns.map(|bytes| Input { offset: bytes.as_ptr().addr() % 64, bytes }).collect();
+        let _guard = self.function.call_lock.as_ref().map(Mutex::lock);
+        let call = AdapterCall { inputs, copies_back: false, sizes: &[len], repeats: 1, result: results.bytes_mut(len) };
+        call.make(&self.function.adapter).map(drop)
     }
 }
 
-struct Product {
+struct PythonKernel {
     adapter: Py<PyAny>,
     formats: [Format; 2],
     is_sum: bool,
 }
 
-impl Kernel for Product {
+impl Kernel for PythonKernel {
     fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<()> {
         self.timed(shape, matrices, scale, 1).map(drop)
     }
 
-    fn timed(&mut self, Shape { m, n, k }: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2], repeats: u32) -> Result<f64> {
+    fn timed(&mut self, shape: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2], repeats: u32) -> Result<f64> {
+        let Shape { m, n, k } = shape;
         let [input, output] = self.formats.map(Format::bytes);
-        let inputs = [&mut a[..m * k * input], &mut b[..if self.is_sum { 0 } else { k * n * input }]];
+        let operands = [&mut a[..m * k * input], &mut b[..if self.is_sum { 0 } else { k * n * input }]];
         // A BLAS may sum in another order at another alignment, so that is always the same.
-        call(
-            &self.adapter,
-            &mut inputs.map(|bytes| (bytes, 0)),
-            true,
-            [m, n, k, repeats as usize],
-            &mut c[..m * n * output],
-        )
-        .map_err(|cause| Error::usage(format!("it {cause} at the shape {m}x{n}x{k}")))
+        let inputs = operands.map(|bytes| Input { bytes, offset: 0 }).into();
+        let call = AdapterCall { inputs, copies_back: true, sizes: &[m, n, k], repeats, result: &mut c[..m * n * output] };
+        call.make(&self.adapter).map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, format!("{m}x{n}x{k}"))))
     }
 }
 
-impl Scheme for Callables {
-    fn named(&self, what: &str) -> Option<Named> {
-        let name: String = Python::attach(|py| bridge(py, "recognise", (what,)).ok()?.extract().ok())?;
-        Some(Named { functions: vec![crate::catalogued(&name)?.0], format: None, is_standard: false })
+impl Scheme for PythonScheme {
+    fn named(&self, name: &str) -> Option<Named> {
+        let function = Python::attach(|py| recognised_function(py, name)).ok()??;
+        Some(Named { functions: vec![catalogue_name(&function)?], format: None, is_standard: false })
     }
 
-    fn open(&self, what: &str, request: &Request) -> Result<Subject<'static>> {
+    fn open(&self, name: &str, request: &Request) -> Result<Subject<'static>> {
         let (declared, call) = ArrayNeeds::declared(request.call.as_deref().unwrap_or_default())?;
         if !call.trim().is_empty() || request.abi.is_some() || !request.cflags.trim().is_empty() {
-            return Err(Error::usage(
-                "a Python callable takes whole arrays; drop --abi and --cflags, and keep only whole() and aligned() in --call",
-            ));
+            return Err(Error::usage(message!(
+                "a Python callable takes whole arrays; drop <abi> and <cflags>, and keep only whole() and aligned() in <call>"
+            )));
         }
         Python::attach(|py| {
-            let known: Option<String> = bridge(py, "recognise", (what,))?.extract().ok();
-            let text =
-                request.function.clone().or(known).ok_or_else(|| {
-                    Error::usage("its name does not say what it computes; add --fn, or fn= in Python")
-                })?;
+            let formula = request.function.clone().or(recognised_function(py, name)?);
+            let formula = formula.ok_or_else(|| Error::usage(message!("its name does not say what it computes; add <fn>")))?;
             let format = request.format.unwrap_or(Format::F32);
-            let function = Function::new(&text, format, request.rounding)?;
+            let function = Function::new(&formula, format, request.rounding)?;
             let signature = Signature::of(&function, format, request.from);
-            let kinds: Vec<&str> = signature.args.iter().copied().map(Type::name).collect();
-            let adapter = bridge(py, "Elementwise", (what, kinds, format.name(), request.device.as_deref()))?;
-            adapter.setattr("multiple", declared.multiple).map_err(|error| words(py, &error))?;
+            let input_formats: Vec<&str> = signature.args.iter().copied().map(Type::name).collect();
+            let arguments = (name, input_formats, format.name(), request.device.as_deref(), declared.multiple);
+            let adapter = call_package(py, "_adapters", "FunctionAdapter", arguments)?;
             let array = ArrayNeeds { may_be_empty: false, is_slow_to_call: true, ..declared };
             let needs = Needs {
                 group: array.needs().group.max(attribute(&adapter, "group")?),
@@ -190,33 +202,31 @@ impl Scheme for Callables {
                 block: attribute(&adapter, "block")?,
                 ..Needs::default()
             };
-            let turn = (!attribute::<bool>(&adapter, "is_thread_safe")?).then(Mutex::default);
-            // It has no digest if some of its code could not be seen.
-            let code = Some(attribute::<Vec<u8>>(&adapter, "code")?).filter(|code| !code.is_empty());
-            let (origin, code) =
-                (origin(&adapter)?, code.map(|code| lastbit_system::digest(&code)).unwrap_or_default());
-            let constants = attribute(&adapter, "constants")?;
-            Ok(Subject {
-                name: format!("py:{what}"),
-                function,
-                signature,
-                target: Box::new(Elementwise { adapter: adapter.unbind(), needs, code, constants, turn }),
-                origin,
-            })
+            let code: Vec<u8> = attribute(&adapter, "code_digest")?;
+            let origin = origin(&adapter)?;
+            let target = Box::new(PythonFunction {
+                needs,
+                code_digest: if code.is_empty() { String::new() } else { lastbit_system::digest(&code) },
+                constants: attribute(&adapter, "constants")?,
+                call_lock: (!attribute::<bool>(&adapter, "is_thread_safe")?).then(Mutex::default),
+                adapter: adapter.unbind(),
+            });
+            Ok(Subject { name: format!("py:{name}"), function, signature, target, origin })
         })
     }
 
-    fn open_kernel(&self, what: &str, request: &KernelRequest) -> Result<KernelSubject<'static>> {
+    fn open_kernel(&self, name: &str, request: &KernelRequest) -> Result<KernelSubject<'static>> {
         let input = request.format.unwrap_or(Format::F32);
         let formats @ [input, output] = kernel_formats([input, request.out_format.unwrap_or(input)])?;
+        let layout = request.layout;
         Python::attach(|py| {
-            let (abi, layout) = (request.abi.map(Operation::name), request.layout);
-            let adapter =
-                bridge(py, "Product", (what, input.name(), output.name(), request.device.as_deref(), abi, layout.0))?;
-            let (operation, origin): (Operation, _) =
-                (attribute::<String>(&adapter, "abi")?.parse()?, origin(&adapter)?);
-            let kernel = Box::new(Product { adapter: adapter.unbind(), formats, is_sum: operation == Operation::Sum });
-            Ok(KernelSubject { name: format!("py:{what}"), operation, layout, input, output, kernel, origin })
+            let abi = request.abi.map(Operation::name);
+            let arguments = (name, input.name(), output.name(), request.device.as_deref(), abi, layout.0);
+            let adapter = call_package(py, "_adapters", "KernelAdapter", arguments)?;
+            let operation: Operation = attribute::<String>(&adapter, "abi")?.parse()?;
+            let origin = origin(&adapter)?;
+            let kernel = Box::new(PythonKernel { adapter: adapter.unbind(), formats, is_sum: operation == Operation::Sum });
+            Ok(KernelSubject { name: format!("py:{name}"), operation, layout, input, output, kernel, origin })
         })
     }
 }

@@ -1,12 +1,12 @@
 //! Arrays as tensors, without a copy, and torch's files.
 
+use crate::errors::{call_package, extract, to_exception};
 use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_schema::DiffReport;
 use lastbit_targets::fenv;
 use lastbit_tensor::{Element, Side, Tensor, Tolerance, TorchValue, compare};
 use pyo3::buffer::PyUntypedBuffer;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::path::Path;
 
@@ -56,7 +56,7 @@ fn with_tensors<'py, T: Send>(
     let buffers =
         given.into_iter().map(|(own, name)| Ok((PyUntypedBuffer::get(&own)?, name))).collect::<PyResult<Vec<_>>>()?;
     let tensors: Result<_, _> = buffers.iter().map(|(buffer, name)| tensor(buffer, name)).collect();
-    py.detach(|| fenv::standard(|| body(tensors?, Level::chosen()?))).map_err(PyValueError::new_err)
+    py.detach(|| fenv::standard(|| body(tensors?, Level::chosen()?))).map_err(|error| to_exception(py, &error))
 }
 
 /// `shrinks_for` is the format whose default `atol` is, if none was given.
@@ -103,16 +103,14 @@ pub fn diff<'py>(
             tensors.into_iter().zip(["actual", "expected", "truth"]).map(|(own, name)| Side::of(own, name)).collect();
         let report =
             DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], sides.get(2), tolerance, level)?);
-        Ok((report.to_string(), lastbit_schema::Document::new(vec![report]).to_string()))
+        Ok((report.text(lastbit::Spelling::Python), lastbit_schema::Document::new(vec![lastbit::Report::from(report)]).to_string()))
     })
 }
 
 pub fn read_torch(path: &Path) -> Result<Vec<(String, TorchValue)>> {
     Python::attach(|py| {
         let found: Vec<(String, String, Vec<usize>, Bound<pyo3::types::PyBytes>)> =
-            crate::bridge(py, "read_torch", (path,))?
-                .extract()
-                .map_err(|error: PyErr| Error::usage(error.to_string()))?;
+            extract(&call_package(py, "_torch_files", "read", (path,))?)?;
         found
             .into_iter()
             .map(|(name, kind, shape, bytes)| {

@@ -14,20 +14,21 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._arrays import bits_of, library_of
-from ._sources import KNOWN, Sources, imports, is_installed, is_library, nested, specs
+from ._sources import ARRAY_PACKAGES, Sources, imports, is_installed, is_library, nested, specs
 
 MAX_CONSTANTS = 256
-#: A larger array is weights or a table of results, not thresholds.
+#: A larger array gives no constants: it is likely to hold weights or results, and not thresholds.
 MAX_CONSTANT_ARRAY = 64
 #: Past this many objects, the walk ends, and the code counts as unseen.
 MAX_OBJECTS = 300_000
-#: How many runs a worker remembers.
+#: For how many sharded runs an executor's worker remembers its first walk.
 MAX_RUNS = 100
 #: A function that uses one of these built-in functions or attributes may run code that no walk finds.
 DYNAMIC_BUILTINS = frozenset({"eval", "exec", "__import__", "open", "globals"})
@@ -42,7 +43,7 @@ READING = ("read", "load")
 
 
 def _literal(constant: Any) -> str:
-    """The same text in every process, though a set's order is not."""
+    """A constant as text that is the same in every process. A set's order is not, so sets are sorted."""
     if isinstance(constant, tuple | frozenset):
         items = [_literal(item) for item in constant]
         return repr(items if isinstance(constant, tuple) else sorted(items))
@@ -58,6 +59,7 @@ def _globals_of(module: str | None) -> dict[str, Any]:
 
 
 def _numbers(value: Any) -> Iterator[float]:
+    """The numbers that a constant holds or may stand for."""
     with suppress(OverflowError, ValueError, TypeError):
         if isinstance(value, tuple | frozenset):
             yield from (number for item in sorted(value, key=_literal) for number in _numbers(item))
@@ -73,14 +75,17 @@ def _numbers(value: Any) -> Iterator[float]:
                 yield struct.unpack("<f" if size == 4 else "<d", int(value).to_bytes(size, "little"))[0]
 
 
-class Reach:
+class CodeWalk:
     """A walk from a callable, nearest first: through its code, defaults, closure and the globals that it names.
 
     Python's own modules and the array libraries are entered only for what they wrap, as `jax.jit` does.
     """
 
     def __init__(self, target: Any) -> None:
-        self._sources, self._code, self._data = Sources(), set[bytes](), hashlib.sha256()
+        self._sources = Sources()
+        self._code_digests: set[bytes] = set()
+        self._data = hashlib.sha256()
+        # A dictionary keeps the order in which they were found.
         self._constants: dict[float, None] = {}
         self._is_complete = True
         # Each object is kept, so that no other takes its id.
@@ -92,12 +97,12 @@ class Reach:
                 continue
             seen[id(value)] = value
             try:
-                for own in self._visit(value):
-                    if isinstance(own, str | bytes | numbers.Number | np.generic | None):
-                        self._add_data(_literal(own))
-                        self._add_constants(_numbers(own))
+                for child in self._visit(value):
+                    if isinstance(child, str | bytes | numbers.Number | np.generic | None):
+                        self._add_data(_literal(child))
+                        self._add_constants(_numbers(child))
                     else:
-                        waiting.append(own)
+                        waiting.append(child)
             except Exception:
                 # Any object may refuse to be looked into.
                 self._is_complete = False
@@ -115,7 +120,7 @@ class Reach:
 
     def digest(self, *, with_data: bool) -> bytes:
         """Empty if some code may not have been seen. Data is left out where calls may already have changed it."""
-        parts = sorted(self._code | self._sources.digests) + [self._data.digest()] * with_data
+        parts = sorted(self._code_digests | self._sources.digests) + ([self._data.digest()] if with_data else [])
         return hashlib.sha256(b"".join(parts)).digest() if self._is_complete else b""
 
     def _add_data(self, text: str) -> None:
@@ -126,15 +131,16 @@ class Reach:
             if math.isfinite(number) and len(self._constants) < MAX_CONSTANTS:
                 self._constants[number] = None
 
-    def _add_home(self, namespace: dict[str, Any]) -> None:
+    def _add_module_file(self, namespace: dict[str, Any]) -> None:
         """Adds the file of the module with these globals.
 
-        A worker has its own script, and only a copy of the globals of a function that was sent whole. So neither is
-        added, and the walk reaches all that the callable uses of them.
+        The main script is left out, since an executor's worker has another. So is a function that was pickled by
+        value, whose globals are a copy with no file. The walk itself reaches all that the callable uses of those.
         """
-        name, spec = namespace.get("__name__") or "", namespace.get("__spec__")
+        name = namespace.get("__name__") or ""
+        spec = namespace.get("__spec__")
         if is_library(name):
-            self._sources.libraries |= {name.partition(".")[0]} & KNOWN
+            self._sources.libraries |= {name.partition(".")[0]} & ARRAY_PACKAGES
         elif spec and spec.has_location and name not in ("__main__", "__mp_main__"):
             self._sources.add_file(spec.origin, spec.parent)
 
@@ -144,16 +150,16 @@ class Reach:
             self._visit_array(value)
         elif isinstance(value, ModuleType):
             self._add_data(value.__name__)
-            self._add_home(vars(value))
+            self._add_module_file(vars(value))
         elif isinstance(value, FunctionType):
             yield from self._visit_function(value)
         elif isinstance(value, type):
             self._add_data(value.__qualname__)
             if "<locals>" not in value.__qualname__:
-                self._add_home(_globals_of(value.__module__))
+                self._add_module_file(_globals_of(value.__module__))
             if not is_library(value.__module__):
                 yield from value.__bases__
-                yield from (own for name, own in sorted(vars(value).items()) if callable(own) or name[:2] != "__")
+                yield from (member for name, member in sorted(vars(value).items()) if callable(member) or name[:2] != "__")
         else:
             yield type(value)
             yield from self._visit_instance(value)
@@ -165,26 +171,26 @@ class Reach:
         self._add_data(f"{kind} {bits.shape}")
         self._data.update(np.ascontiguousarray(bits).reshape(-1).data)
         if bits.size <= MAX_CONSTANT_ARRAY:
-            self._add_constants(number for own in array.reshape(-1).tolist() for number in _numbers(own))
+            self._add_constants(number for element in array.reshape(-1).tolist() for number in _numbers(element))
 
     def _visit_function(self, function: FunctionType) -> Iterator[Any]:
-        home = function.__globals__.get("__name__")
+        module = function.__globals__.get("__name__")
         cells = []
         for cell in function.__closure__ or ():
             with suppress(ValueError):
                 cells.append(cell.cell_contents)
-        self._add_home(function.__globals__)
-        if is_library(home):
-            # It may have been reached under another name.
+        self._add_module_file(function.__globals__)
+        if is_library(module):
+            # A function that reads files may have been reached under an alias, so its own name is checked too.
             self._is_complete &= not _may_load(function.__name__)
-            self._add_data(f"{home}.{function.__code__.co_qualname}")
-            yield from (own for own in cells if callable(own) or isinstance(own, numbers.Number))
+            self._add_data(f"{module}.{function.__code__.co_qualname}")
+            yield from (cell for cell in cells if callable(cell) or isinstance(cell, numbers.Number))
             yield vars(function).get("__wrapped__")
             return
         names: dict[str, None] = {}
         for code in nested(function.__code__):
             facts = (code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, code.co_consts)
-            self._code.add(hashlib.sha256(_literal(facts).encode(errors="backslashreplace")).digest())
+            self._code_digests.add(hashlib.sha256(_literal(facts).encode(errors="backslashreplace")).digest())
             self._add_data(_literal(facts))
             self._add_constants(number for constant in code.co_consts for number in _numbers(constant))
             names |= dict.fromkeys(code.co_names)
@@ -193,10 +199,10 @@ class Reach:
         reached = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values(), *cells]
         reached += [function.__globals__[name] for name in names if name in function.__globals__]
         yield from reached
-        yield from (own for name, own in vars(function).items() if name in names or name == "__wrapped__")
+        yield from (attribute for name, attribute in vars(function).items() if name in names or name == "__wrapped__")
         for name in imports(function.__code__, function.__globals__.get("__package__")):
             self._visit_import(name)
-        yield from self._attributes([own for own in reached if isinstance(own, ModuleType)], names)
+        yield from self._attributes([value for value in reached if isinstance(value, ModuleType)], names)
 
     def _visit_import(self, name: str) -> None:
         """What a function imports when it runs may not be loaded yet, so only its source is read."""
@@ -221,9 +227,9 @@ class Reach:
                     yield value
 
     def _visit_instance(self, value: Any) -> Iterator[Any]:
-        home = type(value).__module__
+        module = type(value).__module__
         if isinstance(value, dict):
-            yield from (own for item in list(value.items()) for own in item)
+            yield from chain.from_iterable(list(value.items()))
         elif isinstance(value, list | tuple | deque):
             self._add_data(str(len(value)))
             yield from list(value)
@@ -238,43 +244,49 @@ class Reach:
         elif isinstance(value, property | staticmethod | classmethod | functools.cached_property | np.ufunc):
             # Each holds its function in a field of its own.
             self._add_data(getattr(value, "__name__", ""))
-            yield from (own for own in [getattr(value, "func", None), *gc.get_referents(value)] if callable(own))
+            yield from filter(callable, [getattr(value, "func", None), *gc.get_referents(value)])
         elif inspect.isbuiltin(value):
             self._add_data(value.__qualname__)
-            self._add_home(_globals_of(value.__module__))
+            self._add_module_file(_globals_of(value.__module__))
             yield value.__self__
-        elif home.partition(".")[0] in ("ctypes", "_ctypes", "cffi", "_cffi_backend"):
+        elif module.partition(".")[0] in ("ctypes", "_ctypes", "cffi", "_cffi_backend"):
             # A foreign library may load others.
             self._is_complete = False
-        elif home.startswith("torch.jit") and hasattr(value, "inlined_graph"):
+        elif module.startswith("torch.jit") and hasattr(value, "inlined_graph"):
             self._add_data(value.code)
             self._is_complete = False
         elif hasattr(type(value), "__call__") and (wrapped := getattr(value, "__wrapped__", None)):  # noqa: B004
             yield wrapped
-            if is_library(home):
+            if is_library(module):
                 return
-        if not is_library(home) or callable(value) or isinstance(value, SimpleNamespace) or home.startswith("scipy"):
+        if not is_library(module) or callable(value) or isinstance(value, SimpleNamespace) or module.startswith("scipy"):
             attributes = getattr(value, "__dict__", {})
-            yield from (own for item in sorted(attributes.items()) for own in item)
-            slots = [own for kind in type(value).__mro__ for own in vars(kind).values()]
-            for slot in filter(inspect.ismemberdescriptor, slots if not is_library(home) else ()):
+            yield from chain.from_iterable(sorted(attributes.items()))
+            members = [member for base in type(value).__mro__ for member in vars(base).values()]
+            for slot in filter(inspect.ismemberdescriptor, members if not is_library(module) else ()):
                 with suppress(AttributeError):
                     yield slot.__get__(value)
 
 
-_turn = threading.Lock()
-_first_walks: dict[tuple[str, str], tuple[bytes, list[float]]] = {}
+class DigestAndConstants(NamedTuple):
+    digest: bytes
+    constants: list[float]
 
 
-def code_and_constants(name: str, target: Any, shared_run: str | None) -> tuple[bytes, list[float]]:
-    """The shards of a `shared_run` take this process's first walk, since calls may load or cache more code."""
-    if shared_run is None:
-        reach = Reach(target)
-        return reach.digest(with_data=True), reach.constants
-    with _turn:
-        if (shared_run, name) not in _first_walks:
-            reach = Reach(target)
-            _first_walks[shared_run, name] = reach.digest(with_data=False), reach.constants
+#: By the sharded run and the target's name.
+_first_walks: dict[tuple[str, str], DigestAndConstants] = {}
+_first_walks_lock = threading.Lock()
+
+
+def digest_and_constants(name: str, target: Any, sharded_run: str | None) -> DigestAndConstants:
+    """All the shards of a run in this process use the first one's walk, since calls may load or cache more code."""
+    if sharded_run is None:
+        walk = CodeWalk(target)
+        return DigestAndConstants(walk.digest(with_data=True), walk.constants)
+    with _first_walks_lock:
+        if (sharded_run, name) not in _first_walks:
+            walk = CodeWalk(target)
+            _first_walks[sharded_run, name] = DigestAndConstants(walk.digest(with_data=False), walk.constants)
             if len(_first_walks) > MAX_RUNS:
                 del _first_walks[next(iter(_first_walks))]
-        return _first_walks[shared_run, name]
+        return _first_walks[sharded_run, name]

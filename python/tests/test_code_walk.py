@@ -11,7 +11,7 @@ import jax
 import numpy as np
 import pytest
 import torch
-from lastbit._reach import Reach
+from lastbit._code_walk import CodeWalk
 
 FILES = {
     "m.py": """
@@ -43,7 +43,7 @@ def write(folder, old="", new=""):
 
 def test_any_change_that_a_callable_can_reach_changes_its_digest_and_nothing_else_does(tmp_path):
     def digest(folder, seed):
-        script = "import m; from lastbit._reach import Reach; print(Reach(m.f).digest(with_data=True).hex())"
+        script = "import m; from lastbit._code_walk import CodeWalk; print(CodeWalk(m.f).digest(with_data=True).hex())"
         environment = {**os.environ, "PYTHONHASHSEED": str(seed)}
         return subprocess.check_output([sys.executable, "-Bc", script], cwd=folder, env=environment, text=True).strip()
 
@@ -77,7 +77,7 @@ def linear(factor):
     ],
 )
 def test_what_a_library_wraps_is_reached(make):
-    first, again, other = (Reach(make(factor)) for factor in (2.5, 2.5, 3.5))
+    first, again, other = (CodeWalk(make(factor)) for factor in (2.5, 2.5, 3.5))
     assert b"" != first.digest(with_data=True) == again.digest(with_data=True) != other.digest(with_data=True)
     assert 2.5 in first.constants
 
@@ -85,7 +85,7 @@ def test_what_a_library_wraps_is_reached(make):
 def test_code_that_cannot_be_seen_has_no_digest():
     aliased = np.genfromtxt
     for target in (lambda x: eval("x"), lambda x: x * float(Path("k").read_text()), lambda x: x * aliased("k")):
-        assert Reach(target).digest(with_data=True) == b""
+        assert CodeWalk(target).digest(with_data=True) == b""
 
 
 def test_resume_does_the_work_again_after_a_helper_changed(command, tmp_path, monkeypatch):
@@ -122,5 +122,5 @@ def test_constants_come_nearest_first_and_are_bounded():
         return helper(x) + (x == 1.25) + (x == captured) + (x == LIMIT) + (x == np.pi) + default
 
     captured = 3.25
-    assert Reach(target).constants == [1.25, 2.25, 3.25, 4.25, np.pi, 5.0]
-    assert len(Reach(scaled(list(range(10_000)))).constants) == 256
+    assert CodeWalk(target).constants == [1.25, 2.25, 3.25, 4.25, np.pi, 5.0]
+    assert len(CodeWalk(scaled(list(range(10_000)))).constants) == 256
