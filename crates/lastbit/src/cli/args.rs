@@ -124,16 +124,19 @@ pub(super) struct Shareable<R: Args> {
     #[command(flatten)]
     request: R,
     /// Share each sweep among the workers of this Dask scheduler; it needs the Python package
-    #[arg(long = "dask", value_name = "ADDRESS", value_parser = needs_python, help_heading = "Running")]
-    _dask: Option<String>,
-}
-
-/// That command takes the option before the rest is parsed.
-fn needs_python(_: &str) -> Result<String, &'static str> {
-    Err("it needs the command that the Python package installs, with its `dask` extra")
+    #[arg(long = "dask", value_name = "ADDRESS", help_heading = "Running")]
+    dask: Option<String>,
 }
 
 impl Command {
+    /// The address that `--dask` gave.
+    pub fn dask_scheduler(&self) -> Option<String> {
+        match self {
+            Command::Sweep(Shareable { dask, .. }) | Command::Check(Shareable { dask, .. }) => dask.clone(),
+            _ => None,
+        }
+    }
+
     /// Its request; or for `completions`, which has none, its shell.
     pub fn into_request(self) -> Result<Request, clap_complete::Shell> {
         Ok(match self {

@@ -4,7 +4,7 @@ mod args;
 mod terminal;
 
 use crate::output::COULD_NOT_RUN;
-use crate::request::{shell_line, without_options};
+use crate::request::{MergeRequest, Source, shell_line, without_options};
 use crate::{Context, Event, Product, Request, Spelling};
 use args::{Cli, Command};
 use clap::error::ErrorKind;
@@ -18,7 +18,11 @@ use terminal::{Terminal, TextSink};
 #[derive(Clone, Debug, Default)]
 pub struct Host {
     worker: Vec<OsString>,
+    cluster: Option<Cluster>,
 }
+
+/// Runs a sweep or a check in shards, on the workers of the scheduler at an address. It gives each shard's JSON.
+pub type Cluster = fn(&str, &Request) -> lastbit_error::Result<Vec<String>>;
 
 impl Host {
     /// Sets the program, with its first arguments, that passes the rest of its arguments to [`run`]. Targets run in
@@ -26,6 +30,21 @@ impl Host {
     pub fn worker(mut self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Host {
         self.worker = command.into_iter().map(Into::into).collect();
         self
+    }
+
+    /// Sets what runs the shards of `--dask`, which is otherwise refused.
+    pub fn cluster(mut self, cluster: Cluster) -> Host {
+        self.cluster = Some(cluster);
+        self
+    }
+
+    /// Runs a request's shards on the cluster, and gives the request that merges them.
+    fn share(&self, address: &str, request: &Request) -> lastbit_error::Result<Request> {
+        let missing = "--dask needs the command that the Python package installs, with its `dask` extra";
+        let shards = self.cluster.ok_or_else(|| crate::Error::usage(missing))?(address, request)?;
+        let files = shards.into_iter().zip(1..).map(|(value, i)| Source::Memory { name: format!("shard {i}"), value });
+        let junit = if let Request::Check(check) = request { check.junit.clone() } else { None };
+        Ok(MergeRequest { files: files.collect(), junit }.into())
     }
 }
 
@@ -40,9 +59,17 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
             return error.exit_code() as u8;
         }
     };
+    let scheduler = command.dask_scheduler();
     let request = match command.into_request() {
         Ok(request) => request,
         Err(shell) => return print_completions(shell),
+    };
+    let request = match scheduler.map(|address| host.share(&address, &request)).unwrap_or(Ok(request)) {
+        Ok(request) => request,
+        Err(error) => {
+            terminal::aside(&format!("error: {}", error.message().spelled(Spelling::Command)));
+            return COULD_NOT_RUN;
+        }
     };
     let mut context = Context::isolated_in(&host.worker).spelling(Spelling::Command);
     let typed = args.iter().map(|arg| arg.to_string_lossy().into_owned());
