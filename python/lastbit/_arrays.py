@@ -77,14 +77,18 @@ def from_bytes(data: Any, dtype: Any, library: str, device: str | None) -> Any:
         try:
             return torch.frombuffer(data, dtype=dtype).to(device or torch.get_default_device())
         except (RuntimeError, AssertionError) as error:
-            raise DeviceError(f"torch cannot use the device {device or torch.get_default_device()} ({error})") from error
+            raise DeviceError(
+                f"torch cannot use the device {device or torch.get_default_device()} ({error})"
+            ) from error
     array = sys.modules["numpy"].frombuffer(data, dtype)
     if library == "numpy":
         return array
     jax = load("jax", "this")
     placed = jax.device_put(array, jax_device(device) if device else None)
     if placed.dtype != dtype:
-        raise UsageError(f"JAX turns {dtype} into {placed.dtype}; set jax_enable_x64, or run it within jax.enable_x64()")
+        raise UsageError(
+            f"JAX turns {dtype} into {placed.dtype}; set jax_enable_x64, or run it within jax.enable_x64()"
+        )
     return placed
 
 

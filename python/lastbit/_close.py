@@ -19,6 +19,8 @@ from ._errors import Error
 
 
 class Tolerance(NamedTuple):
+    """NumPy also takes an array for either."""
+
     rtol: Any
     atol: Any
 
@@ -71,7 +73,7 @@ def _is_surely_close(
 
 def _default_atol(expected: Any, format: str) -> float:
     """torch's `atol` for `format`, shrunk with these values if their RMS is under 1."""
-    atol = DEFAULTS[format].atol
+    atol: float = DEFAULTS[format].atol
     if library_of(expected) == "torch":
         if expected.is_meta:
             return atol
@@ -285,7 +287,9 @@ class CloseCheck:
 
     def _ask_torch(self, actual: Any, expected: Any, tolerance: Tolerance | None) -> None:
         # torch takes no array that runs backward.
-        sides = [side.copy() if min(getattr(side, "strides", ()), default=0) < 0 else side for side in (actual, expected)]
+        sides = [
+            side.copy() if min(getattr(side, "strides", ()), default=0) < 0 else side for side in (actual, expected)
+        ]
         rtol, atol = tolerance or (None, None)
         sys.modules["torch"].testing.assert_close(*sides, rtol=rtol, atol=atol, equal_nan=self.equal_nan, **self.checks)
 

@@ -159,7 +159,9 @@ class CodeWalk:
                 self._add_module_file(_globals_of(value.__module__))
             if not is_library(value.__module__):
                 yield from value.__bases__
-                yield from (member for name, member in sorted(vars(value).items()) if callable(member) or name[:2] != "__")
+                yield from (
+                    member for name, member in sorted(vars(value).items()) if callable(member) or name[:2] != "__"
+                )
         else:
             yield type(value)
             yield from self._visit_instance(value)
@@ -259,7 +261,12 @@ class CodeWalk:
             yield wrapped
             if is_library(module):
                 return
-        if not is_library(module) or callable(value) or isinstance(value, SimpleNamespace) or module.startswith("scipy"):
+        if (
+            not is_library(module)
+            or callable(value)
+            or isinstance(value, SimpleNamespace)
+            or module.startswith("scipy")
+        ):
             attributes = getattr(value, "__dict__", {})
             yield from chain.from_iterable(sorted(attributes.items()))
             members = [member for base in type(value).__mro__ for member in vars(base).values()]

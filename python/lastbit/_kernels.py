@@ -125,7 +125,7 @@ def replay(
         return Results.of(_run("replay", keywords, callables), RecipeResult).only()
     if recipe == "exact" and format is None and tensors and hasattr(tensors[0], "dtype"):
         keywords["format"] = kind_of(tensors[0].dtype)
-    #TEMP
+    # TEMP
     import tempfile
 
     import numpy as np
@@ -141,7 +141,7 @@ def replay(
     library = library_of(tensors[0]) or "numpy"
     kind = kind_of(result.dtype) if result.dtype.kind == "f" else "bf16"
     return from_bytes(bytearray(result.tobytes()), dtype_of(kind, library), library, None).reshape(result.shape)
-    #TEMP
+    # TEMP
 
 
 def tradeoff(

@@ -42,7 +42,7 @@ class Result:
             raise AttributeError(f"{type(self).__name__} has no `{name}`", name=name, obj=self)
 
     def __dir__(self) -> list[str]:
-        return [*{*self._fields, *declared_fields(type(self))}, "assert_pass", "to_dict"]
+        return [*{*self._fields, *typing.get_type_hints(type(self))}, "assert_pass", "to_dict"]
 
     def __repr__(self) -> str:
         return repr(self._fields) if self._text is None else self._text.strip()

@@ -95,7 +95,9 @@ class LibraryState:
         if torch:
             torch_state = {
                 "autocast": {
-                    device: torch.get_autocast_dtype(device) for device in AUTOCAST_DEVICES if torch.is_autocast_enabled(device)
+                    device: torch.get_autocast_dtype(device)
+                    for device in AUTOCAST_DEVICES
+                    if torch.is_autocast_enabled(device)
                 },
                 "inference": torch.is_inference_mode_enabled(),
                 "grad": torch.is_grad_enabled(),

@@ -6,7 +6,7 @@ use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
 use lastbit_targets::{
-    ArrayNeeds, Column, Instance, Kernel, KernelRequest, KernelSubject, Named, Needs, Operation, Origin, Request,
+    ArrayNeeds, Column, Instance, Kernel, KernelTargetOptions, KernelSubject, Named, Needs, Operation, Origin, TargetOptions,
     Shape, Signature, Subject, Target, fenv, kernel_formats,
 };
 use pyo3::buffer::PyBuffer;
@@ -179,7 +179,7 @@ impl Scheme for PythonScheme {
         Some(Named { functions: vec![catalogue_name(&function)?], format: None, is_standard: false })
     }
 
-    fn open(&self, name: &str, request: &Request) -> Result<Subject<'static>> {
+    fn open(&self, name: &str, request: &TargetOptions) -> Result<Subject<'static>> {
         let (declared, call) = ArrayNeeds::declared(request.call.as_deref().unwrap_or_default())?;
         if !call.trim().is_empty() || request.abi.is_some() || !request.cflags.trim().is_empty() {
             return Err(Error::usage(message!(
@@ -215,7 +215,7 @@ impl Scheme for PythonScheme {
         })
     }
 
-    fn open_kernel(&self, name: &str, request: &KernelRequest) -> Result<KernelSubject<'static>> {
+    fn open_kernel(&self, name: &str, request: &KernelTargetOptions) -> Result<KernelSubject<'static>> {
         let input = request.format.unwrap_or(Format::F32);
         let formats @ [input, output] = kernel_formats([input, request.out_format.unwrap_or(input)])?;
         let layout = request.layout;
