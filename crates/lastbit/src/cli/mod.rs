@@ -143,3 +143,57 @@ fn print_completions(shell: clap_complete::Shell) -> u8 {
     terminal.print(&String::from_utf8_lossy(&script));
     if terminal.has_lost_output() { COULD_NOT_RUN } else { 0 }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::Value;
+
+    fn request(line: &str) -> Value {
+        let args: Vec<OsString> = shlex::split(line).unwrap().into_iter().skip(1).map(Into::into).collect();
+        serde_json::to_value(parse(&args).unwrap().command.into_request().unwrap()).unwrap()
+    }
+
+    /// A value that the option takes.
+    fn example(name: &str) -> &'static str {
+        match name {
+            "format" | "from" | "out-format" | "narrowed-inputs" | "accumulator" => "f16",
+            "timeout" | "budget" => "5s",
+            "shape" | "grid" | "block" => "8",
+            "allow" => "ftz",
+            "half" => "bits",
+            "layout" => "nt",
+            "shard" => "1/2",
+            "oracle" => "mpfr",
+            "math" => "unsafe",
+            "rounding" => "up",
+            "data" => "normal",
+            "to" => "cuda",
+            "match" => "math",
+            "save" => "a=b c",
+            "range" | "cflags" | "call" | "fn" => "-x 'y'",
+            _ => "7",
+        }
+    }
+
+    /// The names of a request's stored form are those of its flags, so a report's command gives the same request.
+    #[test]
+    fn every_option_comes_back_from_its_requests_command_line() {
+        for verb in Cli::command().get_subcommands().filter(|verb| verb.get_name() != "completions") {
+            let mut words = vec![verb.get_name().to_owned()];
+            words.extend(verb.get_positionals().map(|_| "a b".into()));
+            for option in verb.get_arguments() {
+                match option.get_long() {
+                    None | Some("dask" | "junit" | "resume") => {}
+                    Some("abi") => words.push(format!("--abi={}", if words[0] == "sweep" { "array" } else { "dot" })),
+                    Some(name) if option.get_action().takes_values() => words.push(format!("--{name}={}", example(name))),
+                    Some(name) => words.push(format!("--{name}")),
+                }
+            }
+            let typed = request(&shell_line(&words));
+            let written = serde_json::from_value::<Request>(typed.clone()).unwrap().command_line().unwrap();
+            assert_eq!(request(&written), typed, "{written}");
+            assert_eq!(shlex::split(&written).unwrap().len(), words.len() + 1, "{written}");
+        }
+    }
+}
