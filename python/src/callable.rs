@@ -6,8 +6,8 @@ use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
 use lastbit_targets::{
-    ArrayNeeds, Column, Instance, Kernel, KernelTargetOptions, KernelSubject, Named, Needs, Operation, Origin, TargetOptions,
-    Shape, Signature, Subject, Target, fenv, kernel_formats,
+    ArrayNeeds, Column, Instance, Kernel, KernelSubject, KernelTargetOptions, Named, Needs, Operation, Origin, Shape,
+    Signature, Subject, Target, TargetOptions, fenv, kernel_formats,
 };
 use pyo3::buffer::PyBuffer;
 use pyo3::ffi;
@@ -65,7 +65,8 @@ impl AdapterCall<'_> {
     fn make_attached(&mut self, py: Python, adapter: &Py<PyAny>) -> PyResult<f64> {
         let copies = self.inputs.iter().map(|input| placed_copy(py, input.bytes, input.offset));
         let copies = copies.collect::<PyResult<Vec<_>>>()?;
-        let (bytes, seconds): (PyBuffer<u8>, f64) = adapter.call1(py, (&copies, self.sizes, self.repeats))?.extract(py)?;
+        let (bytes, seconds): (PyBuffer<u8>, f64) =
+            adapter.call1(py, (&copies, self.sizes, self.repeats))?.extract(py)?;
         for (copy, input) in copies.iter().zip(&mut self.inputs) {
             if self.copies_back && !input.bytes.is_empty() {
                 PyBuffer::<u8>::get(copy)?.copy_to_slice(py, input.bytes)?;
@@ -146,7 +147,8 @@ impl Instance for CallingThread<'_> {
         let columns = args.iter_mut().map(|column| column.bytes_mut(len));
         let inputs = columns.map(|bytes| Input { offset: bytes.as_ptr().addr() % 64, bytes }).collect();
         let _guard = self.function.call_lock.as_ref().map(Mutex::lock);
-        let call = AdapterCall { inputs, copies_back: false, sizes: &[len], repeats: 1, result: results.bytes_mut(len) };
+        let call =
+            AdapterCall { inputs, copies_back: false, sizes: &[len], repeats: 1, result: results.bytes_mut(len) };
         call.make(&self.function.adapter).map(drop)
     }
 }
@@ -168,8 +170,10 @@ impl Kernel for PythonKernel {
         let operands = [&mut a[..m * k * input], &mut b[..if self.is_sum { 0 } else { k * n * input }]];
         // A BLAS may sum in another order at another alignment, so that is always the same.
         let inputs = operands.map(|bytes| Input { bytes, offset: 0 }).into();
-        let call = AdapterCall { inputs, copies_back: true, sizes: &[m, n, k], repeats, result: &mut c[..m * n * output] };
-        call.make(&self.adapter).map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, format!("{m}x{n}x{k}"))))
+        let call =
+            AdapterCall { inputs, copies_back: true, sizes: &[m, n, k], repeats, result: &mut c[..m * n * output] };
+        call.make(&self.adapter)
+            .map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, format!("{m}x{n}x{k}"))))
     }
 }
 
@@ -188,7 +192,8 @@ impl Scheme for PythonScheme {
         }
         Python::attach(|py| {
             let formula = request.function.clone().or(recognised_function(py, name)?);
-            let formula = formula.ok_or_else(|| Error::usage(message!("its name does not say what it computes; add <fn>")))?;
+            let formula =
+                formula.ok_or_else(|| Error::usage(message!("its name does not say what it computes; add <fn>")))?;
             let format = request.format.unwrap_or(Format::F32);
             let function = Function::new(&formula, format, request.rounding)?;
             let signature = Signature::of(&function, format, request.from);
@@ -225,7 +230,8 @@ impl Scheme for PythonScheme {
             let adapter = call_package(py, "_adapters", "KernelAdapter", arguments)?;
             let operation: Operation = attribute::<String>(&adapter, "abi")?.parse()?;
             let origin = origin(&adapter)?;
-            let kernel = Box::new(PythonKernel { adapter: adapter.unbind(), formats, is_sum: operation == Operation::Sum });
+            let kernel =
+                Box::new(PythonKernel { adapter: adapter.unbind(), formats, is_sum: operation == Operation::Sum });
             Ok(KernelSubject { name: format!("py:{name}"), operation, layout, input, output, kernel, origin })
         })
     }

@@ -103,7 +103,10 @@ pub fn diff<'py>(
             tensors.into_iter().zip(["actual", "expected", "truth"]).map(|(own, name)| Side::of(own, name)).collect();
         let report =
             DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], sides.get(2), tolerance, level)?);
-        Ok((report.text(lastbit::Spelling::Python), lastbit_schema::Document::new(vec![lastbit::Report::from(report)]).to_string()))
+        Ok((
+            report.text(lastbit::Spelling::Python),
+            lastbit_schema::Document::new(vec![lastbit::Report::from(report)]).to_string(),
+        ))
     })
 }
 

@@ -14,6 +14,10 @@
 //!
 //! Everything that the command does is a [`Request`], which [`run`] runs in this process or in a worker.
 
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 mod builder;
 #[cfg(feature = "cli")]
 pub mod cli;

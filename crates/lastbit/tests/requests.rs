@@ -70,7 +70,8 @@ fn errors_have_kinds_and_name_options_as_the_caller_does() {
 
 #[test]
 fn no_option_is_dropped_in_silence() {
-    let refusal = |options: Vec<(&str, serde_json::Value)>| from_options::<DiffRequest>(options).unwrap_err().to_string();
+    let refusal =
+        |options: Vec<(&str, serde_json::Value)>| from_options::<DiffRequest>(options).unwrap_err().to_string();
     assert!(refusal(vec![("atoll", 1.into())]).contains("did you mean `atol`"));
     assert!(refusal(vec![("atol", f64::NAN.into())]).contains("`atol` takes a finite number"));
     assert!(refusal(vec![("atol", 1.into()), ("atol", 2.into())]).contains("takes one value"));
@@ -131,7 +132,8 @@ fn a_program_that_is_no_worker_gives_an_error() {
 fn shards_recipes_and_pages_pass_in_memory() {
     let text = |name: &str, value: String| Source::Memory { name: name.into(), value };
     let shard = |shard: &str| {
-        let outcome = run(&sweep(&[("targets", "sqrtf"), ("range", "1..2"), ("limit", "cr"), ("shard", shard)]), &isolated());
+        let outcome =
+            run(&sweep(&[("targets", "sqrtf"), ("range", "1..2"), ("limit", "cr"), ("shard", shard)]), &isolated());
         text(shard, outcome.unwrap().document.to_string())
     };
     let merge = |files| run(&MergeRequest { files, junit: None }.into(), &Context::in_process()).unwrap();

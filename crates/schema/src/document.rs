@@ -97,7 +97,7 @@ impl<T: DeserializeOwned> std::str::FromStr for Document<T> {
         }
         let text = text.trim_start_matches('\u{feff}');
         let malformed =
-            |error: serde_json::Error| Error::input(format!("it is not what lastbit prints with --json ({error})"));
+            |error: serde_json::Error| Error::input(format!("it is not the JSON of lastbit's results ({error})"));
         match serde_json::from_str(text).map_err(malformed)? {
             Versioned { schema: SCHEMA } => serde_json::from_str(text).map_err(malformed),
             Versioned { schema } => {

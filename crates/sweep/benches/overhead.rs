@@ -7,7 +7,7 @@ use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Rounding, Type};
 use lastbit_oracle::Function;
 use lastbit_sweep::{Against, Inputs, Job, Rule, Share, Unwatched, Watch, compare, is_ragged_call, run};
-use lastbit_targets::{Abi, Closure, Column, Needs, TargetOptions, Signature, Subject, open};
+use lastbit_targets::{Abi, Closure, Column, Needs, Signature, Subject, TargetOptions, open};
 use std::f64::consts::{LN_2, LN_10, PI};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};

@@ -64,17 +64,21 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, host: &Host) -> 
         Ok(request) => request,
         Err(shell) => return print_completions(shell),
     };
-    let request = match scheduler.map(|address| host.share(&address, &request)).unwrap_or(Ok(request)) {
+    let mut context = Context::isolated_in(&host.worker).spelling(Spelling::Command);
+    let typed = args.iter().map(|arg| arg.to_string_lossy().into_owned());
+    context.command = Some(shell_line(without_options(&["html", "junit", "resume"], typed)));
+    (context.page, context.prints_json) = (html, json);
+    let request = match scheduler {
+        Some(address) => crate::run::check(&request, &context).and_then(|()| host.share(&address, &request)),
+        None => Ok(request),
+    };
+    let request = match request {
         Ok(request) => request,
         Err(error) => {
             terminal::aside(&format!("error: {}", error.message().spelled(Spelling::Command)));
             return COULD_NOT_RUN;
         }
     };
-    let mut context = Context::isolated_in(&host.worker).spelling(Spelling::Command);
-    let typed = args.iter().map(|arg| arg.to_string_lossy().into_owned());
-    context.command = Some(shell_line(without_options(&["html", "junit", "resume"], typed)));
-    (context.page, context.prints_json) = (html, json);
     let terminal = Terminal::new(match crate::run::takes_standard_output(&request, &context) {
         _ if json => TextSink::Nowhere,
         true => TextSink::StandardError,
@@ -186,7 +190,9 @@ mod tests {
                 match option.get_long() {
                     None | Some("dask" | "junit" | "resume") => {}
                     Some("abi") => words.push(format!("--abi={}", if words[0] == "sweep" { "array" } else { "dot" })),
-                    Some(name) if option.get_action().takes_values() => words.push(format!("--{name}={}", example(name))),
+                    Some(name) if option.get_action().takes_values() => {
+                        words.push(format!("--{name}={}", example(name)))
+                    }
                     Some(name) => words.push(format!("--{name}")),
                 }
             }

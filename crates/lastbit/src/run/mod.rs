@@ -9,6 +9,7 @@ use crate::verbs;
 use crate::worker::{self, Supervisor};
 use lastbit_error::{Error, Result, message};
 use lastbit_system::files::{self, Sink};
+use lastbit_system::process::Cancellation;
 use overwrites::RunFiles;
 use std::path::Path;
 
@@ -43,7 +44,8 @@ pub fn run_keeping_errors(request: &Request, context: &Context) -> Outcome {
             output.failure(None, error);
             return output.outcome;
         }
-        let result = verbs::run(request, &Supervisor::new(context, verbs::work), &mut output);
+        let supervisor = Supervisor::new(context, verbs::work);
+        let result = Cancellation::scope(&context.cancelled, || verbs::run(request, &supervisor, &mut output));
         output.attempt(None, result);
         if let Some(path) = overwrites::junit_file(request) {
             output.attempt(None, output.write_junit(path));
@@ -66,7 +68,7 @@ pub fn serve_if_worker() {
 }
 
 /// Everything that is refused before any work.
-fn check(request: &Request, context: &Context) -> Result<()> {
+pub(crate) fn check(request: &Request, context: &Context) -> Result<()> {
     request.validate()?;
     context.page.iter().try_for_each(|path| check_page(request, path))?;
     RunFiles::of(request, context).check(context.prints_json)?;

@@ -2,7 +2,7 @@
 
 use super::load;
 use crate::output::{Output, Product};
-use crate::request::{ReportRequest, Source};
+use crate::request::{ReportRequest, Request, Source};
 use lastbit_error::{Error, Result};
 use lastbit_render::Page;
 use lastbit_schema::{Document, RecipeReport, Report, WrittenReport};
@@ -25,7 +25,7 @@ fn document(source: &Source<String>) -> Result<Document<Report>> {
     let mut document = Document::new(vec![report.into()]);
     // The recipe says where it was revealed.
     document.environment.clear();
-    document.command = crate::Request::from(ReportRequest { files: vec![source.clone()], output: None }).command_line();
+    document.command = Request::from(ReportRequest { files: vec![source.clone()], output: None }).command_line();
     Ok(document)
 }
 

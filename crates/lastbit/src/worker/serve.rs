@@ -16,6 +16,8 @@ pub(crate) fn serve_if_asked(work: Work) {
         // SAFETY: ignoring a signal has no preconditions. The supervisor passes these on through the status.
         unsafe { libc::signal(signal, libc::SIG_IGN) };
     }
+    lastbit_system::process::leave_terminal();
+    // Its process group is killed when the supervisor dies, unless a fork of that still holds the group's pipe.
     std::thread::spawn(move || {
         while parent_id() == supervisor {
             std::thread::sleep(Duration::from_millis(200));
@@ -35,9 +37,9 @@ fn serve(work: Work) -> Result<()> {
     let Order { folder, task } = rmp_serde::from_read(std::io::stdin().lock())
         .map_err(|cause| Error::internal(format!("a worker cannot read its order: {cause}")))?;
     let deliver = |message: WorkerMessage| append(&folder, &message);
-    let result = SharedStatus::open(&folder)
-        .and_then(|status| work(&task, &Worker { watch: &*status, is_isolated: true, deliver: &deliver }));
-    deliver(WorkerMessage::Ended(result))
+    let status = SharedStatus::open(&folder)?;
+    status.note_started();
+    deliver(WorkerMessage::Ended(work(&task, &Worker { watch: &*status, is_isolated: true, deliver: &deliver })))
 }
 
 /// The file is opened each time, since a target may close or take over any descriptor.

@@ -35,6 +35,8 @@ struct ThreadStatus {
 
 #[repr(C)]
 pub(super) struct WorkerStatus {
+    /// Set once the worker has read its order.
+    started: AtomicU64,
     cancelled: AtomicU64,
     /// How many sweeps have begun.
     sweeps: AtomicU64,
@@ -70,6 +72,14 @@ impl std::ops::Deref for SharedStatus {
 }
 
 impl WorkerStatus {
+    pub fn note_started(&self) {
+        self.started.store(1, Relaxed);
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started.load(Relaxed) != 0
+    }
+
     pub fn cancel(&self) {
         self.cancelled.store(1, Relaxed);
     }

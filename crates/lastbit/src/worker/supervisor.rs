@@ -147,14 +147,16 @@ impl<'a> Supervisor<'a> {
         std::thread::spawn(move || input.as_mut().map(|input| input.write_all(&order)));
         let death = self.watch(child, &status, launch, &mut read_messages)?;
         read_messages()?;
-        Ok(match result {
-            Some(result) => Ending::Finished(result),
-            // A worker that has no room for its messages cannot say so.
-            None => {
-                std::fs::write(folder.path().join("room"), [0; 1 << 16]).map_err(temp::unusable)?;
-                Ending::Died(death)
-            }
-        })
+        if let Some(result) = result {
+            return Ok(Ending::Finished(result));
+        }
+        // A worker that has no room for its messages cannot say so.
+        temp::check_room()?;
+        if !status.has_started() {
+            self.context.go_on()?;
+            return Err(Error::system(message!("the worker process {} before it took up its task", death.fate)));
+        }
+        Ok(Ending::Died(death))
     }
 
     /// Polls until the worker has exited, or has been killed.

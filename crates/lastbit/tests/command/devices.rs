@@ -97,7 +97,8 @@ fn all_cuda_source_compiles() {
     let mut texts = Vec::new();
     for (format, abi) in [(Format::F32, 1), (Format::F64, 1), (Format::F16, 1), (Format::F16, 2), (Format::BF16, 1)] {
         for name in Backend::Cuda.builtins(format).iter().filter(|name| abi == 1 || !name.starts_with('_')) {
-            let request = TargetOptions { format: Some(format), abi: Some(Abi::Lanes(abi)), ..TargetOptions::default() };
+            let request =
+                TargetOptions { format: Some(format), abi: Some(Abi::Lanes(abi)), ..TargetOptions::default() };
             let each = sources(&format!("cuda:{name}"), &request).unwrap();
             texts.extend(each.into_iter().map(|text| (format, text)));
         }

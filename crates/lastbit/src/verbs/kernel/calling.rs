@@ -5,7 +5,7 @@ use crate::worker::{KernelTask, Worker, WorkerMessage};
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_kernel::{Call, Crash, Declared, Harness, Venture, exercise};
-use lastbit_targets::{KernelTargetOptions, KernelSubject, Operation, Shape, open_kernel};
+use lastbit_targets::{KernelSubject, KernelTargetOptions, Operation, Shape, open_kernel};
 
 /// The variables that a BLAS, or OpenMP code, takes its number of threads from.
 pub(super) const THREAD_SETTINGS: [&str; 4] =

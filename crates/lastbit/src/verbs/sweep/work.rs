@@ -11,7 +11,7 @@ use lastbit_suite::Retried;
 use lastbit_sweep::{Against, Inputs, Job, MAX_THREADS, Share};
 use lastbit_system::all_cores;
 use lastbit_targets::device::Backend;
-use lastbit_targets::{TargetOptions, Subject, named, open};
+use lastbit_targets::{Subject, TargetOptions, named, open};
 
 /// The back end of a target such as `opencl:all`.
 fn surveyed(target: &str) -> Option<Backend> {
