@@ -1,15 +1,17 @@
-//! From what the user asked for to the rule for one function.
+//! From the user's options to the rule for one function.
 
 use lastbit_error::{Error, Result, message};
 use lastbit_float::Rounding;
 use lastbit_sweep::{Case, Rule, Spec};
 use lastbit_targets::{Math, Subject, published_name};
 
-/// A limit or a specification, with what is excused.
+/// How the user asked for results to be judged: by a limit or a specification, and with which excuses.
 #[derive(Clone)]
 pub(crate) struct Judging {
+    /// The rule that the options give by themselves. A specification adds its limit and excuses to this.
     pub given: Rule,
     pub spec: Option<Spec>,
+    /// The mode of unsafe math: the user's, or else the one that the specification is about.
     pub math: Option<Math>,
 }
 
@@ -20,28 +22,25 @@ impl Judging {
         }
         let spec = spec.map(Spec::open).transpose()?;
         let math = math.or(spec.as_ref().and_then(|spec| spec.math));
-        let is_loose =
-            math.is_some_and(|math| math != Math::FiniteOnly) && !spec.as_ref().is_some_and(Spec::knows_unsafe_math);
-        let implied = is_loose
-            .then_some("ftz,zero-sign")
-            .into_iter()
-            .chain(math.filter(|&math| math != Math::Unsafe).and(Some("non-finite")));
-        allow.iter().map(String::as_str).chain(implied).try_for_each(|names| given.allow.add(names))?;
+        allow.iter().try_for_each(|names| given.allow.add(names))?;
+        // A mode of math implies some excuses, unless the specification lists its own for unsafe math.
+        if is_unsafe(math) && !spec.as_ref().is_some_and(Spec::knows_unsafe_math) {
+            given.allow.ftz = true;
+            given.allow.zero_sign = true;
+        }
+        given.allow.non_finite |= math.is_some_and(|math| math != Math::Unsafe);
         Ok(Judging { given, spec, math })
     }
 
-    /// The direction that a symbol rounds in: as the specification says of its name, or else as was given.
+    /// The direction that a symbol rounds in: the one that the specification reads from its name, or else the user's.
     #[cfg_attr(not(feature = "requests"), allow(dead_code))]
     pub fn rounding(&self, symbol: Option<&str>) -> Rounding {
         self.spec.as_ref().and_then(|spec| spec.rounding(symbol)).unwrap_or(self.given.mode.rounding)
     }
 
-    /// With `or_measure`, a function that the specification has no rule for is no error.
+    /// The rule for one case. If the specification has no limit for it, that is an error, unless `or_measure`.
     pub fn rule(&self, mut case: Case, or_measure: bool) -> Result<Rule> {
-        case.is_unsafe = [self.math, self.spec.as_ref().and_then(|spec| spec.math)]
-            .iter()
-            .flatten()
-            .any(|&math| math != Math::FiniteOnly);
+        case.is_unsafe = is_unsafe(self.math) || is_unsafe(self.spec.as_ref().and_then(|spec| spec.math));
         let rule = self.spec.as_ref().map_or(Ok(self.given.clone()), |spec| spec.rule(&case, &self.given))?;
         match &self.spec {
             Some(Spec { name, .. }) if rule.limit.is_none() && !or_measure => Err(Error::usage(message!(
@@ -55,7 +54,12 @@ impl Judging {
     }
 }
 
-/// A loaded target as a specification sees it.
+/// Whether a mode allows less accurate results, and does not merely assume that all values are finite.
+fn is_unsafe(math: Option<Math>) -> bool {
+    math.is_some_and(|math| math != Math::FiniteOnly)
+}
+
+/// Describes a loaded target, built with `flags`, for looking up its rule in a specification.
 pub(crate) fn case<'a>(subject: &'a Subject, flags: &'a str) -> Case<'a> {
     Case {
         function: &subject.function,

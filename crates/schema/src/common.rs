@@ -2,9 +2,6 @@
 
 use lastbit_error::{Error, Result};
 use lastbit_float::Type;
-use lastbit_oracle::Function;
-use lastbit_sweep::Rule;
-use lastbit_targets::{Origin, Signature};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -18,10 +15,12 @@ pub struct Bits {
 }
 
 impl Bits {
+    /// A pattern of this type.
     pub fn new(kind: Type, value: u64) -> Bits {
         Bits::of_bytes(kind.bytes(), value)
     }
 
+    /// A pattern that is this many bytes wide.
     pub fn of_bytes(bytes: usize, value: u64) -> Bits {
         Bits { value, digits: 2 * bytes }
     }
@@ -74,10 +73,6 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn of(verdict: lastbit_sweep::Verdict) -> Verdict {
-        [Verdict::Measured, Verdict::Pass, Verdict::Fail, Verdict::Incomplete][verdict as usize]
-    }
-
     /// The command's exit status for it.
     pub fn exit_status(self) -> u8 {
         match self {
@@ -120,35 +115,14 @@ pub struct Criteria {
     pub allow: Vec<String>,
     /// The specification that the limit is from.
     pub spec: Option<String>,
-    /// The limits of the operations that a `from` limit rests on.
+    /// The limits of the operations in the formula of a `from` limit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inherits: Vec<String>,
-    /// Where in it.
+    /// The section or table of the specification that gives the limit.
     pub source: Option<String>,
 }
 
-impl Criteria {
-    #[doc(hidden)]
-    pub fn new(function: &Function, signature: &Signature, rule: &Rule) -> Criteria {
-        let argument = |(name, kind): (char, &Type)| Argument { name: name.into(), format: kind.name().into() };
-
-        Criteria {
-            function: function.name().into(),
-            format: signature.result.name().into(),
-            arguments: function.arguments().chars().zip(&signature.args).map(argument).collect(),
-            rounding: rule.mode.rounding.name().into(),
-            saturate: rule.mode.saturate,
-            ulp_definition: rule.ulp.name().into(),
-            limit: rule.limit.as_ref().map(ToString::to_string),
-            abs_limit: rule.abs_limit.as_ref().map(ToString::to_string),
-            allow: rule.excuses().map(String::from).collect(),
-            spec: rule.citation.as_ref().map(|citation| citation.spec.clone()),
-            inherits: rule.inherited().into_iter().collect(),
-            source: rule.citation.as_ref().map(|citation| citation.source.clone()),
-        }
-    }
-}
-
-pub fn origin(origin: &Origin) -> BTreeMap<String, String> {
+/// What a target's results depend on, such as its library or compiler, as reports hold it.
+pub fn origin(origin: &[(&str, String)]) -> BTreeMap<String, String> {
     origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
 }

@@ -4,7 +4,6 @@ use crate::text::table;
 use lastbit_error::Result;
 use lastbit_float::Format;
 use lastbit_oracle::Function;
-use lastbit_sweep::Spec;
 use lastbit_targets::device::{Claims, DeviceInfo};
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
@@ -116,7 +115,7 @@ pub struct Catalogue {
 
 impl Catalogue {
     #[allow(missing_docs)]
-    pub fn new(back_ends: Vec<BackendRow>) -> Catalogue {
+    pub fn new(back_ends: Vec<BackendRow>, specifications: impl Iterator<Item = (String, String)>) -> Catalogue {
         let functions = Function::listings().map(|listing| FunctionRow {
             name: listing.names[0].into(),
             aliases: listing.names[1..].iter().map(|&name| name.into()).collect(),
@@ -133,7 +132,7 @@ impl Catalogue {
             infinity: format.has_infinity(),
             nan: format.nan().is_some(),
         });
-        let specifications = Spec::all().map(|Spec { name, title, .. }| SpecRow { name, title }).collect();
+        let specifications = specifications.map(|(name, title)| SpecRow { name, title }).collect();
         Catalogue { functions: functions.collect(), formats: formats.collect(), specifications, back_ends }
     }
 }

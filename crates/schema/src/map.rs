@@ -1,7 +1,5 @@
 //! Where the errors are in two dimensions, as a character for each cell.
 
-use lastbit_float::Type;
-use lastbit_sweep::{Bands, Cell, Class};
 use lastbit_tensor::{Grid, Mark, Tensor};
 use serde::{Deserialize, Serialize};
 
@@ -35,49 +33,12 @@ pub struct Map {
     pub worst: Option<[usize; 2]>,
 }
 
-fn letter(bin: usize, is_over: bool) -> char {
+/// The character of a cell whose worst error is in this bin of the histogram.
+pub fn letter(bin: usize, is_over: bool) -> char {
     char::from(if is_over { b'A' } else { b'a' } + bin.min(25) as u8)
 }
 
-/// The bands' numbers and ends, along the number line.
-fn in_order(bands: &Bands, kind: Type) -> Vec<(usize, [u64; 2])> {
-    let turned = |[first, last]: [u64; 2]| {
-        if kind.value(last).total_cmp(&kind.value(first)).is_lt() { [last, first] } else { [first, last] }
-    };
-    let mut all: Vec<_> = bands.bounds().map(turned).enumerate().collect();
-    all.sort_by(|a, b| kind.value(a.1[0]).total_cmp(&kind.value(b.1[0])));
-    all
-}
-
 impl Map {
-    /// The first argument rises from left to right, and the second from the last row to the first.
-    pub fn of_sweep(bands: &[Bands; 2], letters: &str, kinds: &[Type], cells: &[Cell], worst: Option<&[u64]>) -> Map {
-        let mut sides = [0, 1].map(|side| in_order(&bands[side], kinds[side]));
-        sides[1].reverse();
-        let [across, down] = [0, 1].map(|side| {
-            let value =
-                |bits: u64| kinds[side].format().map_or((bits as i32).to_string(), |format| format.decimal(bits));
-            let bands = sides[side].iter().map(|(_, [low, high])| format!("{}..{}", value(*low), value(*high)));
-            MapAxis { name: letters[side..=side].into(), bands: bands.collect() }
-        });
-        let symbol = |cell: Option<&Cell>| match cell.and_then(|cell| cell.worst()) {
-            None => UNTRIED,
-            Some((Class::Excused, ..)) => EXCUSED,
-            Some((Class::Correct, ..)) => EXACT,
-            Some((Class::Misrounded, is_over, bin)) => letter(bin, is_over),
-            Some((Class::Undecided, ..)) => UNDECIDED,
-            Some((Class::Special, ..)) => SPECIAL,
-        };
-        let row = |(row, _): &(usize, _)| {
-            sides[0].iter().map(|(column, _)| symbol(cells.get(row * sides[0].len() + column))).collect()
-        };
-        let place = |side: usize| {
-            let bits = worst?[side];
-            sides[side].iter().position(|(_, [a, b])| (*a.min(b)..=*a.max(b)).contains(&bits))
-        };
-        Map { across, down, cells: sides[1].iter().map(row).collect(), worst: place(1).zip(place(0)).map(Into::into) }
-    }
-
     /// `worst` is an element's flat index.
     pub fn of_tensor(tensor: &Tensor, Grid { width, cell, worst: marks }: &Grid, worst: Option<usize>) -> Map {
         let (len, dimensions) =

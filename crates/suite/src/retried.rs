@@ -3,9 +3,9 @@
 use crate::Stored;
 use lastbit_error::Result;
 use lastbit_float::{Args, Type};
-use lastbit_schema::Criteria;
+use lastbit_schema::{Criteria, ResultClass, Verdict};
 use lastbit_schema::text::round_up;
-use lastbit_sweep::{Class, Job, Judge, Verdict, Watch, explain, fingerprint, retry};
+use lastbit_sweep::{Job, Judge, Watch, explain, fingerprint, retry};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -49,7 +49,7 @@ impl Retried {
             let ((own, slot), lanes, results) = (kept[index], &calls[index], &results[index]);
             let explanation = explain(judge, &lanes[slot], results[slot]);
             let scored =
-                explanation.scored.filter(|scored| matches!(scored.kind.class(), Class::Correct | Class::Misrounded));
+                explanation.scored.filter(|scored| matches!(scored.kind.class(), ResultClass::Correct | ResultClass::Misrounded));
             RetriedWitness {
                 now: Stored {
                     got: Type::Float(judge.signature.result).pattern(results[slot].unwrap_or(0)),
@@ -61,10 +61,10 @@ impl Retried {
         };
         let witnesses = (0..kept.len()).map(witness).collect();
         Ok(Retried {
-            criteria: Criteria::new(judge.function, judge.signature, job.rule),
+            criteria: lastbit_sweep::criteria(judge),
             fingerprint: format!("{:016x}", fingerprint(job, watch)?),
             constants: lastbit_system::digest(bytemuck::cast_slice(
-                &job.subject.target.constants(job.inputs.main_axis().1),
+                &job.subject.target.constants(job.inputs.main_axis().format),
             )),
             witnesses,
         })

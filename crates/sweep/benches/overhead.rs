@@ -6,6 +6,7 @@
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Rounding, Type};
 use lastbit_oracle::Function;
+use lastbit_schema::ShardId;
 use lastbit_sweep::{Against, Inputs, Job, Rule, Share, Unwatched, Watch, compare, is_ragged_call, run};
 use lastbit_targets::{Abi, Closure, Column, Needs, Signature, Subject, TargetOptions, open};
 use std::f64::consts::{LN_2, LN_10, PI};
@@ -205,7 +206,7 @@ impl Watch for Shadow<'_> {
 
 /// One shard of about `count` inputs, which is a fair sample of whole blocks.
 fn shard_of(inputs: &Inputs, count: u64) -> Share {
-    Share { shard: [0, (inputs.count() as u64).div_ceil(count)], ..Share::default() }
+    Share { shard: ShardId { number: 1, count: (inputs.count() as u64).div_ceil(count) }, ..Share::default() }
 }
 
 /// Gives the CPU seconds, the wall-clock seconds, the inputs, and the nanoseconds that each spent in the target.
@@ -229,9 +230,9 @@ fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Wat
     let outcome = run(&job, watch).unwrap();
     [
         cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start,
-        outcome.course.elapsed.as_secs_f64(),
+        outcome.summary.elapsed.as_secs_f64(),
         outcome.findings.inputs() as f64,
-        outcome.course.nanoseconds_per_call[0],
+        outcome.summary.nanoseconds_per_call[0],
     ]
 }
 

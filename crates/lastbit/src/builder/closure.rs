@@ -3,9 +3,11 @@
 use lastbit_float::{Format, Type};
 use lastbit_targets::Column;
 
+/// What the public traits require. It is hidden, so that no other crate can implement them.
 pub(crate) mod sealed {
     use super::{Column, Format, Type};
 
+    /// What a Rust type can hold in a sweep.
     #[derive(Clone, Copy, PartialEq)]
     pub enum Holds {
         Float(Format),
@@ -19,9 +21,10 @@ pub(crate) mod sealed {
             if let Holds::Float(format) = self { Some(format) } else { None }
         }
 
+        /// Whether it can hold an argument or a result of this type.
         pub fn suits(self, kind: Type) -> bool {
             match (self, kind) {
-                (Holds::Float(own), Type::Float(format)) => own.bytes() == format.bytes(),
+                (Holds::Float(native), Type::Float(format)) => native.bytes() == format.bytes(),
                 (Holds::Bits(bytes), Type::Float(format)) => bytes == format.bytes(),
                 _ => self == Holds::Int && kind == Type::Int,
             }
@@ -35,6 +38,7 @@ pub(crate) mod sealed {
     pub trait Function<Args>: Sync {
         const ARGS: &[Holds];
         const RESULT: Holds;
+        /// Calls it on each of the first `len` inputs in `args`.
         fn apply(&self, args: &[Column], results: &mut Column, len: usize);
     }
 }

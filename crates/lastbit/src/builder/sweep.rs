@@ -7,7 +7,7 @@ use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Mode, Type, names};
 use lastbit_schema::SweepReport;
-use lastbit_sweep::{Inputs, Job, Rule, Unwatched};
+use lastbit_sweep::{Case, Inputs, Job, Rule, Unwatched, sweep_report};
 use lastbit_system::all_cores;
 use lastbit_targets::{ArrayNeeds, Closure, Column, Needs, Signature, Subject, fenv};
 use std::fmt::Display;
@@ -52,7 +52,7 @@ fn parse<T: FromStr<Err = Error>>(text: &Option<String>) -> Result<Option<T>> {
     text.as_deref().map(str::parse).transpose()
 }
 
-/// Whether the oracle with this name uses the screen.
+/// Whether the oracle with this name is the fast one, and not MPFR alone.
 pub(crate) fn uses_screen(oracle: &str) -> Result<bool> {
     names::choose("oracle", oracle, &[("screen", true), ("mpfr", false)])
 }
@@ -170,33 +170,18 @@ impl Sweep {
     }
 
     fn run_closure(&self, name: &str, args: &[Holds], result: Holds, closure: Closure) -> Result<SweepReport> {
-        let run = || {
+        fenv::standard(|| {
             let mode = Mode { rounding: parse(&self.rounding)?.unwrap_or_default(), saturate: self.saturate };
             let rule = Rule::new(mode, parse(&self.limit)?, parse(&self.abs_limit)?);
             let judging = Judging::new(rule, &self.allow, self.spec.as_deref(), parse(&self.math)?)?;
-            let format = parse::<Format>(&self.format)?.or(result.format());
-            let format = format
-                .ok_or_else(|| Error::usage("the closure returns bits; name their format with .format(\"f16\")"))?;
-            let own = args.iter().find_map(|holds| holds.format().filter(|_| !holds.suits(Type::Float(format))));
-            let function = lastbit_oracle::Function::new(&self.function, format, mode.rounding)?;
-            let signature = Signature::of(&function, format, parse(&self.from)?.or(own));
-            let suits = args.len() == signature.args.len()
-                && args.iter().zip(&signature.args).all(|(holds, &kind)| holds.suits(kind));
-            if !suits || !result.suits(Type::Float(format)) {
-                let kinds: Vec<&str> = signature.args.iter().map(|kind| kind.name()).collect();
-                return Err(Error::usage(format!(
-                    "the closure's types do not fit {}, which takes ({}) and gives {format}",
-                    function.name(),
-                    kinds.join(", ")
-                )));
-            }
+            let (function, signature) = self.function_for(args, result, mode)?;
             let inputs = Inputs::new(&function, &signature, &self.ranges)?;
             let subject =
                 &Subject { name: name.into(), function, signature, target: Box::new(closure), origin: Vec::new() };
             let job = Job {
                 subject,
                 inputs: &inputs,
-                rule: &judging.rule(lastbit_sweep::Case { symbol: None, ..case(subject, "") }, false)?,
+                rule: &judging.rule(Case { symbol: None, ..case(subject, "") }, false)?,
                 quick: self.quick,
                 share: Default::default(),
                 budget: parse(&self.budget)?,
@@ -206,8 +191,30 @@ impl Sweep {
                 level: Level::chosen()?,
             };
             let outcome = lastbit_sweep::run(&job, &Unwatched).map_err(|cause| cause.about(name))?;
-            Ok(SweepReport::new(&job, &self.ranges, &outcome))
-        };
-        fenv::standard(run)
+            Ok(sweep_report(&job, &self.ranges, &outcome))
+        })
+    }
+
+    /// The function to judge by, and its signature, which must fit a closure with these types.
+    fn function_for(&self, args: &[Holds], result: Holds, mode: Mode) -> Result<(lastbit_oracle::Function, Signature)> {
+        let format = parse::<Format>(&self.format)?.or(result.format());
+        let format =
+            format.ok_or_else(|| Error::usage("the closure returns bits; name their format with .format(\"f16\")"))?;
+        // A float argument of another width than the result gives the arguments' format, unless `from` does.
+        let argument_format =
+            args.iter().find_map(|holds| holds.format().filter(|_| !holds.suits(Type::Float(format))));
+        let function = lastbit_oracle::Function::new(&self.function, format, mode.rounding)?;
+        let signature = Signature::of(&function, format, parse(&self.from)?.or(argument_format));
+        let suits = args.len() == signature.args.len()
+            && args.iter().zip(&signature.args).all(|(holds, &kind)| holds.suits(kind));
+        if !suits || !result.suits(Type::Float(format)) {
+            let kinds: Vec<&str> = signature.args.iter().map(|kind| kind.name()).collect();
+            return Err(Error::usage(format!(
+                "the closure's types do not fit {}, which takes ({}) and gives {format}",
+                function.name(),
+                kinds.join(", ")
+            )));
+        }
+        Ok((function, signature))
     }
 }

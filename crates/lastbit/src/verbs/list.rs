@@ -20,7 +20,7 @@ pub(super) fn run(supervisor: &Supervisor, output: &mut Output) -> Result<()> {
         };
         rows.extend(cause.filter(|_| rows.len() == number).map(|cause| BackendRow::new(name, Err(cause))));
     }
-    output.result(Catalogue::new(rows));
+    output.result(Catalogue::new(rows, lastbit_sweep::Spec::all().map(|spec| (spec.name, spec.title))));
     Ok(())
 }
 

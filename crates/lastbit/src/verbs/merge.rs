@@ -2,25 +2,14 @@
 
 use super::load;
 use super::suite::check::{has_unbounded, tally};
-use super::sweep::{IDENTITY, without_identity};
 use crate::output::Output;
 use crate::request::{MergeRequest, shell_line, without_options};
 use lastbit_error::{Error, ErrorKind, Result, message};
-use lastbit_schema::{Checked, Document, Kind, Report, SweepReport};
-
-fn joined(first: SweepReport, second: SweepReport) -> Result<SweepReport> {
-    let names_code = |part: &SweepReport| part.origin.contains_key(IDENTITY[0]);
-    match names_code(&first) == names_code(&second) {
-        true => first.merge(second),
-        false => {
-            Err(Error::input(message!("one is a whole sweep, or is from another release; run each with <shard I/N>")))
-        }
-    }
-}
+use lastbit_schema::{Checked, Document, Kind, Report};
 
 fn merge(first: Report, second: Report) -> Result<Report> {
     Ok(match (first, second) {
-        (Report::Sweep(first), Report::Sweep(second)) => joined(*first, *second)?.into(),
+        (Report::Sweep(first), Report::Sweep(second)) => lastbit_sweep::join_parts(*first, *second)?.into(),
         (Report::Check(mut kept), Report::Check(mut other)) if kept.title() == other.title() => {
             // What a failed shard says is what is worth keeping.
             if other.verdict().exit_status() == 1 && kept.verdict().exit_status() != 1 {
@@ -28,7 +17,7 @@ fn merge(first: Report, second: Report) -> Result<Report> {
             }
             kept.checked = match (kept.checked, other.checked) {
                 (Checked::Function(first), Checked::Function(second)) => {
-                    Checked::Function(joined(*first, *second)?.into())
+                    Checked::Function(lastbit_sweep::join_parts(*first, *second)?.into())
                 }
                 (first, second) if std::mem::discriminant(&first) == std::mem::discriminant(&second) => first,
                 _ => return Err(Error::input("they are of different suites")),
@@ -79,10 +68,10 @@ fn merged(request: &MergeRequest, output: &mut Output) -> Result<Vec<Report>> {
 pub(super) fn run(request: &MergeRequest, output: &mut Output) -> Result<()> {
     for report in merged(request, output)? {
         match report {
-            Report::Sweep(report) => output.result(without_identity(*report).conclude()),
+            Report::Sweep(report) => output.result(lastbit_sweep::conclude(*report)),
             Report::Check(mut report) => {
                 if let Checked::Function(sweep) = report.checked {
-                    report.checked = Checked::Function(without_identity(*sweep).conclude().into());
+                    report.checked = Checked::Function(lastbit_sweep::conclude(*sweep).into());
                 }
                 report.classify();
                 output.text(report.to_string());

@@ -17,7 +17,7 @@ use crate::worker::{Supervisor, Task, Worker};
 use lastbit_error::Result;
 
 pub(crate) use suite::SuiteFiles;
-pub(crate) use sweep::check_resume_file;
+pub(crate) use lastbit_sweep::check_resume_file;
 
 /// An error is one that ended the whole run. Those of single targets are in the output.
 pub(crate) fn run(request: &Request, supervisor: &Supervisor, output: &mut Output) -> Result<()> {

@@ -8,6 +8,6 @@ mod serve;
 mod status;
 mod supervisor;
 
-pub(crate) use protocol::{FatalCall, KernelTask, Probe, SurveyRow, SweepTask, Task, Worker, WorkerMessage};
+pub(crate) use protocol::{KernelTask, Probe, SurveyRow, SweepTask, Task, Worker, WorkerMessage};
 pub(crate) use serve::serve_if_asked;
 pub(crate) use supervisor::{Death, Ending, Launch, Supervisor};

@@ -5,7 +5,7 @@ use lastbit_error::{Error, Message, Result};
 use lastbit_kernel::Venture;
 use lastbit_schema::{BackendRow, Criteria, Kind, Report};
 use lastbit_suite::{Retried, Stored};
-use lastbit_sweep::Watch;
+use lastbit_sweep::{FatalCall, Watch};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -71,13 +71,6 @@ pub(crate) struct SurveyRow {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Probe {
     pub blocks: Vec<u64>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct FatalCall {
-    pub number: u64,
-    /// What happened, in words that follow "it".
-    pub fate: String,
 }
 
 /// An audit, a reveal, a check against a recipe, or a timing.

@@ -1,23 +1,26 @@
-//! The numbers that programmers write: round ones, the limits of types, and those in the target's own code.
+//! *Landmarks* are the numbers that programmers write: round ones, the limits of types, and those in the target's code.
 //!
-//! A branch on one of them is wrong at that input alone, or beside it, so no sampling would find it.
+//! A branch on one of them may be wrong at that input alone, or beside it, so no random sampling would find it.
 
-use super::draw::Sampler;
-use crate::engine::Job;
-use crate::inputs::Axis;
+use super::sampler::Sampler;
+use crate::inputs::axis::Axis;
+use crate::job::Job;
 use lastbit_float::{Args, Format, Random, Type, pow2};
 use lastbit_targets::constants;
 use std::collections::HashSet;
 use std::f64::consts::{E, FRAC_1_SQRT_2, FRAC_PI_4, LN_2, LN_10, LOG2_E, PI, SQRT_2, TAU};
 
-/// How many of the target's constants are tried, how many of those are paired, and how many are combined in arithmetic.
+/// How many of the target's constants are tried.
 const MAX_CONSTANTS: usize = 1024;
+/// How many of those are tried in every pair, for a function of several arguments.
 const PAIRED_CONSTANTS: usize = 24;
+/// How many are also added to, multiplied by and divided by each other.
 const COMBINED_CONSTANTS: usize = 8;
 /// How many ordinary values of the other arguments go with each of the likeliest landmarks.
 const PARTNERS: usize = 4;
-/// How many constructed ties are tried with the landmarks, and how many values with arguments that are related to them.
+/// How many constructed ties are tried with the landmarks.
 const TIES: usize = 4096;
+/// For how many values of one argument another is tried equal to it, opposite to it, and so on.
 const RELATED: usize = 256;
 
 /// The round numbers that are tried in every pair.
@@ -66,7 +69,7 @@ fn round_numbers(kind: Type) -> Vec<f64> {
     // Where the usual argument reductions round one way or the other.
     all.extend(multiples(300, 2).map(|k| k * LN_2).chain(multiples(64, 4).map(|k| k * PI)));
     let narrower = [Format::F16, Format::BF16, Format::F32];
-    all.extend(narrower.iter().flat_map(|own| [own.max_finite(), own.min_normal(), own.min_positive()]));
+    all.extend(narrower.iter().flat_map(|narrow| [narrow.max_finite(), narrow.min_normal(), narrow.min_positive()]));
     let powers_of_ten = (-45..=38).flat_map(|exponent| [1, 2, 5].map(|digit| format!("{digit}e{exponent}")));
     let decimals: Vec<f64> =
         multiples(100, 10).chain(multiples(100, 100)).chain(powers_of_ten.flat_map(|text| text.parse())).collect();
@@ -100,32 +103,34 @@ fn with_neighbours(axis: &Axis, magnitudes: &[f64], reach: i64) -> Vec<u64> {
     magnitudes.iter().flat_map(around).filter(|&bits| axis.contains(bits)).collect()
 }
 
+/// Drops repeats, and keeps the order.
 fn distinct<T: Copy + Eq + std::hash::Hash>(all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
     let mut seen = HashSet::new();
-    all.into_iter().filter(move |&own| seen.insert(own))
+    all.into_iter().filter(move |&item| seen.insert(item))
 }
 
 /// The magnitudes in the target's code, in its formula and in its rule, likeliest first.
 pub(crate) fn target_constants(job: &Job) -> Vec<f64> {
     let limit = job.rule.limit.as_ref().map(ToString::to_string).unwrap_or_default();
-    let found = job.subject.target.constants(job.inputs.main_axis().1).into_iter();
+    let found = job.subject.target.constants(job.inputs.main_axis().format).into_iter();
     let written = [job.subject.function.name(), &limit].into_iter().flat_map(constants::in_formula);
     distinct(found.chain(written).map(|value| value.abs().to_bits())).map(f64::from_bits).take(MAX_CONSTANTS).collect()
 }
 
 /// One argument's landmarks, as bits.
-struct Values {
-    /// The special values, the commonest round numbers and the first constants.
+struct AxisLandmarks {
+    /// The special values, the commonest round numbers and the first constants. These are tried in every pair.
     paired: Vec<u64>,
-    /// Those with their neighbours.
+    /// Those round numbers and constants, with their neighbours.
     likeliest: Vec<u64>,
+    /// All the others, likeliest first.
     rest: Vec<u64>,
 }
 
-impl Values {
-    fn new(axis: &Axis, specials: &[u64], constants: &[f64]) -> Values {
-        let is_held = |value: &f64| !with_neighbours(axis, &[*value], 1).is_empty();
-        let constants: Vec<f64> = constants.iter().copied().filter(is_held).collect();
+impl AxisLandmarks {
+    fn new(axis: &Axis, specials: &[u64], constants: &[f64]) -> AxisLandmarks {
+        let is_in_range = |value: &f64| !with_neighbours(axis, &[*value], 1).is_empty();
+        let constants: Vec<f64> = constants.iter().copied().filter(is_in_range).collect();
         let uncommon = constants.iter().copied().filter(|value| !COMMONEST.contains(value));
         let first: Vec<f64> = uncommon.take(PAIRED_CONSTANTS).chain(COMMONEST).collect();
         // A threshold is often on a product or a sum, as in `x * LOG2E > 127.5`.
@@ -141,7 +146,7 @@ impl Values {
             with_neighbours(axis, far, 1),
         ];
         let likeliest: Vec<u64> = distinct(with_neighbours(axis, &first, 1)).collect();
-        Values {
+        AxisLandmarks {
             paired: distinct(with_neighbours(axis, &first, 0).into_iter().chain(specials.iter().copied())).collect(),
             rest: distinct(likeliest.iter().copied().chain(rest.concat())).skip(likeliest.len()).collect(),
             likeliest,
@@ -149,14 +154,15 @@ impl Values {
     }
 }
 
+/// The landmarks of each argument.
 pub(crate) struct Landmarks {
-    axes: Vec<Values>,
+    axes: Vec<AxisLandmarks>,
 }
 
 impl Landmarks {
     pub fn new(job: &Job, sampler: &Sampler, constants: &[f64]) -> Landmarks {
         let each = job.inputs.axes.iter().zip(&sampler.specials);
-        Landmarks { axes: each.map(|(axis, specials)| Values::new(axis, specials, constants)).collect() }
+        Landmarks { axes: each.map(|(axis, specials)| AxisLandmarks::new(axis, specials, constants)).collect() }
     }
 
     /// One argument's special values, commonest round numbers and first constants.
@@ -170,19 +176,24 @@ impl Landmarks {
         if let Some(bits) = axis.encode(whole.round()).filter(|_| random.below(3) == 0) {
             return bits;
         }
-        let Values { paired, likeliest, rest } = &self.axes[place];
-        let tier = [paired, likeliest, rest][random.below(3) as usize];
+        let AxisLandmarks { paired, likeliest, rest } = &self.axes[place];
+        let tier = match random.below(3) {
+            0 => paired,
+            1 => likeliest,
+            _ => rest,
+        };
         let tier = if tier.is_empty() { paired } else { tier };
         tier[random.below(tier.len() as u64) as usize]
     }
 
     /// The first `count` inputs to try, likeliest first: landmarks alone, ties, related arguments, and pairs.
     pub fn inputs(&self, job: &Job, sampler: &Sampler, count: usize) -> Vec<Args> {
-        let (places, random) = (0..self.axes.len(), Random::new(job.seed, u64::MAX));
+        let places = 0..self.axes.len();
+        let random = Random::new(job.seed, u64::MAX);
         let pairs: Vec<[usize; 2]> = places.clone().flat_map(|b| (0..b).map(move |a| [a, b])).collect();
         let mut list = InputList { job, sampler, random, inputs: Vec::new(), seen: HashSet::new(), count };
         for place in (0..if pairs.is_empty() { 1 } else { PARTNERS }).flat_map(|_| places.clone()) {
-            let Values { paired, likeliest, .. } = &self.axes[place];
+            let AxisLandmarks { paired, likeliest, .. } = &self.axes[place];
             paired.iter().chain(likeliest).for_each(|&bits| list.add(&[(place, bits)]));
         }
         if pairs.is_empty() {
@@ -192,16 +203,17 @@ impl Landmarks {
             sampler.tie(job, &mut list.random).into_iter().for_each(|args| list.push(args));
         }
         pairs.iter().for_each(|&pair| list.add_related(pair));
-        // Each side of a pair is a landmark itself, and then its neighbours too.
-        for (round, with_neighbours) in [[false, false], [true, false], [false, true], [true, true]].iter().enumerate()
-        {
+        // Pairs of landmarks come first, and then pairs in which one side or both may be a landmark's neighbour.
+        let values = |place: usize, with_neighbours: bool| {
+            if with_neighbours { &self.axes[place].likeliest } else { &self.axes[place].paired }
+        };
+        for (widens_a, widens_b) in [(false, false), (true, false), (false, true), (true, true)] {
             for &[a, b] in &pairs {
-                let [first, second] = [(a, with_neighbours[0]), (b, with_neighbours[1])].map(|(place, is_wide)| {
-                    if is_wide { &self.axes[place].likeliest } else { &self.axes[place].paired }
-                });
+                let (first, second) = (values(a, widens_a), values(b, widens_b));
                 first.iter().for_each(|&x| second.iter().for_each(|&y| list.add(&[(a, x), (b, y)])));
             }
-            if round < 3 && !pairs.is_empty() {
+            let is_last = widens_a && widens_b;
+            if !is_last && !pairs.is_empty() {
                 list.add_rest(&self.axes);
             }
         }
@@ -226,7 +238,7 @@ impl InputList<'_> {
         }
     }
 
-    /// Takes bits for some arguments, by their places. The others are ordinary, at random.
+    /// Adds an input with these bits for the arguments in these places. Any other arguments are moderate, at random.
     fn add(&mut self, given: &[(usize, u64)]) {
         if self.inputs.len() < self.count {
             let is_whole = given.len() == self.job.inputs.axes.len();
@@ -237,7 +249,7 @@ impl InputList<'_> {
     }
 
     /// The less likely landmarks, each alone, with the arguments taking turns.
-    fn add_rest(&mut self, axes: &[Values]) {
+    fn add_rest(&mut self, axes: &[AxisLandmarks]) {
         for index in 0..axes.iter().map(|values| values.rest.len()).max().unwrap_or(0) {
             for (place, values) in axes.iter().enumerate() {
                 values.rest.get(index).into_iter().for_each(|&bits| self.add(&[(place, bits)]));

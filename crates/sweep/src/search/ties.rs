@@ -1,11 +1,12 @@
-//! Inputs whose exact result is halfway between two floats, or a hair from that, among the subnormals too.
+//! Inputs whose exact result is a tie, halfway between two floats, or very nearly one. Many of those are subnormal.
 //!
 //! Code that rounds twice, or multiplies by a reciprocal, is wrong at few other inputs.
 
 use lastbit_float::{Format, MAX_ARGS, Random, pow2};
 
-/// The arguments of one for this function. A formula gets those of the arithmetic that it may hold.
-pub(super) fn case(function: Option<&str>, [from, to]: [Format; 2], random: &mut Random) -> Option<[f64; MAX_ARGS]> {
+/// The arguments of such an input for a function of the catalogue, if it has any. A formula gets those of one of the
+/// arithmetic operations. `from` and `to` are the formats of the arguments and the result.
+pub(super) fn case(function: Option<&str>, from: Format, to: Format, random: &mut Random) -> Option<[f64; MAX_ARGS]> {
     let function = function.unwrap_or_else(|| ["div", "mul", "fma", "add", "convert"][random.below(5) as usize]);
     let mut maker = TieMaker { from, to, random };
     let [x, y, z] = match function {
@@ -15,7 +16,7 @@ pub(super) fn case(function: Option<&str>, [from, to]: [Format; 2], random: &mut
         "add" | "sub" => maker.sum(),
         "ldexp" => maker.scaling(),
         "pow" | "powr" | "pown" => maker.power(),
-        "hypot" => maker.legs(),
+        "hypot" => maker.hypot_legs(),
         "sqrt" | "rsqrt" => return Some(maker.exact_root(2)),
         "cbrt" => maker.exact_root(3),
         _ => return None,
@@ -35,13 +36,15 @@ pub(super) fn inverse(odd: u128) -> u128 {
 }
 
 struct TieMaker<'a> {
-    /// The formats of the arguments and of the result.
+    /// The arguments' format.
     from: Format,
+    /// The result's format.
     to: Format,
     random: &'a mut Random,
 }
 
 impl TieMaker<'_> {
+    /// A whole number from `low` to `high`, both included.
     fn between(&mut self, low: i32, high: i32) -> i32 {
         low + self.random.below((high - low).max(0) as u64 + 1) as i32
     }
@@ -50,15 +53,17 @@ impl TieMaker<'_> {
         if self.random.below(2) == 0 { 1.0 } else { -1.0 }
     }
 
-    /// An odd number of so many bits, or of one.
+    /// An odd number of `bits` bits, or 1 if that is less than one bit.
     fn odd(&mut self, bits: i32) -> u64 {
         let bits = bits.clamp(1, 63);
         self.random.bits() >> (64 - bits) | 1 << (bits - 1) | 1
     }
 
-    /// The bits and the exponent of a tie, which is an odd number times a power of two. Half are subnormal.
+    /// Chooses the shape of a tie, which is an odd number times a power of two: the bits in that number, and the
+    /// exponent. Half of the ties are subnormal.
     fn tie(&mut self) -> (i32, i32) {
-        let (precision, least) = (self.to.precision(), self.to.min_exponent() - self.to.precision());
+        let precision = self.to.precision();
+        let least = self.to.min_exponent() - precision;
         match self.random.below(8) {
             0..4 => (self.between(1, precision), least),
             4 => (precision + 1, self.to.max_exponent() - precision),
@@ -67,9 +72,9 @@ impl TieMaker<'_> {
         }
     }
 
-    /// An odd number of `bits`, or the nearest argument on one side of it.
+    /// An odd number of `bits` bits, or the argument just above or below it.
     fn nearly_odd(&mut self, bits: i32) -> f64 {
-        // All ones round up to the next binade, or overflow.
+        // With all bits set, the tie rounds up into the next binade, or overflows.
         let odd = if self.random.below(8) == 0 { (1 << bits) - 1 } else { self.odd(bits) };
         odd as f64 + f64::from(self.between(-1, 1)) * pow2(bits - self.from.precision())
     }
@@ -80,27 +85,34 @@ impl TieMaker<'_> {
     }
 
     fn scaling(&mut self) -> [f64; MAX_ARGS] {
-        let ((bits, exponent), shift) = (self.tie(), self.between(-4, self.from.max_exponent()));
+        let (bits, exponent) = self.tie();
+        let shift = self.between(-4, self.from.max_exponent());
         [scaled(self.nearly_odd(bits), shift - bits), f64::from(exponent + bits - shift), 0.0]
     }
 
-    /// The tie times the divisor. That is exact if the divisor is short, and else rounds to very near the tie.
+    /// The dividend is the tie times the divisor. That is exact if the divisor is short, and otherwise rounds so that
+    /// the quotient is very near the tie.
     fn quotient(&mut self) -> [f64; MAX_ARGS] {
-        let ((bits, exponent), precision) = (self.tie(), self.from.precision());
+        let (bits, exponent) = self.tie();
+        let precision = self.from.precision();
         let length = if self.random.below(4) == 0 { precision } else { precision - bits - self.between(0, 2) };
-        let (divisor, room) = (self.odd(length) as f64, self.from.max_exponent() - length.max(1));
+        let divisor = self.odd(length) as f64;
+        let room = self.from.max_exponent() - length.max(1);
         let shift = if self.random.below(2) == 0 { self.between(1, room) } else { self.between(1, room.min(8)) };
         [scaled(self.odd(bits) as f64 * divisor, exponent + shift), scaled(divisor, shift), 0.0]
     }
 
-    /// Two odd factors whose product is the tie, or ends in 100...0 give or take a little. A tiny addend tips an fma.
+    /// Two odd factors whose product is the tie, or ends in 100...0 give or take a little. The third argument is a tiny
+    /// addend, which decides the rounding of an fma.
     fn product(&mut self) -> [f64; MAX_ARGS] {
-        let ((bits, mut exponent), precision) = (self.tie(), self.from.precision());
+        let (bits, mut exponent) = self.tie();
+        let precision = self.from.precision();
         let (first, second) = if self.random.below(2) == 0 {
             let length = self.between(1, bits.min(precision));
             (self.odd(length), self.odd(bits + 1 - length))
         } else {
-            let (first, rest) = (self.odd(bits - 1), i128::from(self.between(-3, 3)));
+            let first = self.odd(bits - 1);
+            let rest = i128::from(self.between(-3, 3));
             let ending = (1u128 << (precision - 1)).wrapping_add_signed(rest);
             exponent -= precision - 1;
             (first, (ending.wrapping_mul(inverse(first.into())) & ((1 << precision) - 1)) as u64)
@@ -112,25 +124,28 @@ impl TieMaker<'_> {
 
     /// A float, and about half its ulp.
     fn sum(&mut self) -> [f64; MAX_ARGS] {
-        let ((bits, exponent), sign) = (self.tie(), self.sign());
+        let (bits, exponent) = self.tie();
+        let sign = self.sign();
         [scaled((self.odd(bits) - 1) as f64, exponent), sign * scaled(self.nearly_odd(1), exponent), 0.0]
     }
 
     /// A short odd base, to a small whole power.
     fn power(&mut self) -> [f64; MAX_ARGS] {
-        let ((bits, exponent), power) = (self.tie(), self.between(2, 7));
+        let (bits, exponent) = self.tie();
+        let power = self.between(2, 7);
         [scaled(self.odd((bits + power - 1) / power) as f64, exponent.div_euclid(power)), f64::from(power), 0.0]
     }
 
-    /// No root is a tie. Its hard case is an exact one, which code that corrects an estimate may step past.
+    /// A root is never a tie. Its hard case is an exact result, which code that corrects an estimate may step past.
     fn exact_root(&mut self, degree: i32) -> [f64; MAX_ARGS] {
-        let (length, reach) = (self.between(1, self.from.precision() / degree), self.from.max_exponent() / degree);
+        let length = self.between(1, self.from.precision() / degree);
+        let reach = self.from.max_exponent() / degree;
         let shift = if self.random.below(2) == 0 { 0 } else { self.between(-reach, reach) - length };
         [scaled(self.odd(length).pow(degree as u32) as f64, degree * shift), 0.0, 0.0]
     }
 
-    /// With legs of s and s^2 or one less, the hypotenuse is within 1 / s^2 of a whole number and a half.
-    fn legs(&mut self) -> [f64; MAX_ARGS] {
+    /// With hypot_legs of s and s^2 or one less, the hypotenuse is within 1 / s^2 of a whole number and a half.
+    fn hypot_legs(&mut self) -> [f64; MAX_ARGS] {
         let (bits, exponent) = self.tie();
         let short = (self.odd(bits - 1) as f64).sqrt().floor();
         [scaled(short * short - f64::from(self.between(0, 1)), exponent + 1), scaled(short, exponent + 1), 0.0]

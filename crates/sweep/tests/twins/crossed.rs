@@ -6,7 +6,8 @@
 use super::{Case, Planted, compare_planted, rounded, test_seed, values};
 use lastbit_float::{Args, Format, Mode, Random, Rounding, Ulp, pow2};
 use lastbit_oracle::Function;
-use lastbit_sweep::{Kind, Outcome, Rule, Spec, Verdict, Waivers};
+use lastbit_schema::{ResultKind, Verdict};
+use lastbit_sweep::{Rule, Spec, SweepOutcome, Waivers};
 use lastbit_targets::Signature;
 
 const DRAWS: u64 = 4000;
@@ -210,7 +211,7 @@ fn draw_format(random: &mut Random) -> Format {
 }
 
 /// With a count, the runs are too long to sweep, and both twins search them.
-fn compare_draw(seed: u64, specs: &[Spec], count: Option<u64>) -> Outcome {
+fn compare_draw(seed: u64, specs: &[Spec], count: Option<u64>) -> SweepOutcome {
     let random = &mut Random::new(seed, 4);
     let cast: (&str, Inverse) = ("convert", |result| result);
     let (text, inverse) = if one_in(random, 3) { cast } else { choose(random, FUNCTIONS) };
@@ -256,17 +257,17 @@ fn agree_in_a_search_with_every_option_drawn_together() {
 #[test]
 fn agree_with_every_option_drawn_together() {
     let specs = specifications();
-    let (mut kinds, mut passes, mut fails, mut confirmed) = ([0; Kind::ALL.len()], 0, 0, 0);
+    let (mut kinds, mut passes, mut fails, mut mpfr_calls) = ([0; ResultKind::ALL.len()], 0, 0, 0);
     for seed in (DRAWS * test_seed()..).take(DRAWS as usize) {
         let outcome = compare_draw(seed, &specs, None);
         kinds.iter_mut().zip(outcome.findings.counts).for_each(|(all, count)| *all += count);
         passes += u64::from(outcome.verdict == Verdict::Pass);
         fails += u64::from(outcome.verdict == Verdict::Fail);
-        confirmed += outcome.course.confirmed;
+        mpfr_calls += outcome.summary.mpfr_calls;
     }
     // The draws must reach every kind of result and both verdicts, and the screen must do most of the judging.
-    let missed: Vec<_> = Kind::ALL.iter().filter(|&&kind| kinds[kind as usize] == 0).collect();
-    assert!(missed.iter().all(|kind| matches!(kind, Kind::NotWritten | Kind::Undecided)), "{missed:?}");
+    let missed: Vec<_> = ResultKind::ALL.iter().filter(|&&kind| kinds[kind as usize] == 0).collect();
+    assert!(missed.iter().all(|kind| matches!(kind, ResultKind::NotWritten | ResultKind::Undecided)), "{missed:?}");
     assert!(passes > DRAWS / 10 && fails > DRAWS / 10, "{passes} passed and {fails} failed");
-    assert!(confirmed < kinds.iter().sum::<u64>() / 2, "{confirmed} went to MPFR");
+    assert!(mpfr_calls < kinds.iter().sum::<u64>() / 2, "{mpfr_calls} went to MPFR");
 }

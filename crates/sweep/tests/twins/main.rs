@@ -5,7 +5,7 @@ mod crossed;
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Mode, Random, Rounding, Type, Ulp};
 use lastbit_oracle::Function;
-use lastbit_sweep::{Budget, Inputs, Job, Outcome, Rule, Spec, Unwatched, Waivers, run};
+use lastbit_sweep::{Budget, Inputs, Job, Rule, Spec, SweepOutcome, Unwatched, Waivers, run};
 use lastbit_targets::{Closure, Needs, Signature, Subject};
 use std::collections::HashMap;
 use std::f32::consts::{FRAC_PI_2, PI};
@@ -101,12 +101,12 @@ struct Case {
 }
 
 /// Runs both sweeps on one planted target, and gives the screened one's outcome.
-fn compare(case: &Case, seed: u64) -> Outcome {
+fn compare(case: &Case, seed: u64) -> SweepOutcome {
     compare_within(case, seed, None)
 }
 
 /// With a count, both search.
-fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> Outcome {
+fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> SweepOutcome {
     let mut random = Random::new(seed, 1);
     let rounding = if seed % 4 == 3 { Rounding::ALL[1 + random.below(3) as usize].1 } else { Rounding::Nearest };
     let (fault, format) = (FAULTS[random.below(6) as usize], case.format);
@@ -143,7 +143,7 @@ struct Planted<'a> {
     result: &'a (dyn Fn(Args) -> u64 + Sync),
 }
 
-fn compare_planted(case: &Case, planted: &Planted, seed: u64, count: Option<u64>) -> Outcome {
+fn compare_planted(case: &Case, planted: &Planted, seed: u64, count: Option<u64>) -> SweepOutcome {
     let (&Planted { function, rule, ref fault, result }, format) = (planted, case.format);
     let (signature, mut random) = (Signature::of(function, format, case.from), Random::new(seed, 3));
     let known = Mutex::new(HashMap::new());
@@ -194,7 +194,7 @@ fn compare_planted(case: &Case, planted: &Planted, seed: u64, count: Option<u64>
     a.regions.iter().zip(&b.regions).for_each(|(a, b)| assert_eq!(a, b, "{label}"));
     assert_eq!(plain.verdict, screened.verdict, "{label}");
     assert!(
-        plain.course.exhaustive == count.is_none() && screened.course.screened && !plain.course.screened,
+        plain.summary.exhaustive == count.is_none() && screened.summary.screened && !plain.summary.screened,
         "{label}"
     );
     screened
@@ -210,13 +210,13 @@ fn functions(arguments: impl Fn(&str) -> bool) -> impl Iterator<Item = (u64, &'s
 }
 
 fn every_input(format: Format) {
-    let (mut inputs, mut confirmed) = (0, 0);
+    let (mut inputs, mut mpfr_calls) = (0, 0);
     for (seed, text) in functions(|arguments| arguments == "x") {
         let outcome =
             compare(&Case { text, format, from: None, ranges: Vec::new() }, seed + u64::from(format.exponent_bits()));
-        (inputs, confirmed) = (inputs + outcome.findings.inputs(), confirmed + outcome.course.confirmed);
+        (inputs, mpfr_calls) = (inputs + outcome.findings.inputs(), mpfr_calls + outcome.summary.mpfr_calls);
     }
-    assert!(confirmed < inputs / 5, "the screen left {confirmed} of {inputs} inputs to MPFR");
+    assert!(mpfr_calls < inputs / 5, "the screen left {mpfr_calls} of {inputs} inputs to MPFR");
 }
 
 #[test]
@@ -316,13 +316,13 @@ fn agree_on_casts_into_every_format() {
 
 #[test]
 fn agree_in_a_search() {
-    let (mut inputs, mut confirmed) = (0, 0);
+    let (mut inputs, mut mpfr_calls) = (0, 0);
     for (seed, text) in functions(|arguments| arguments != "nx").chain([(1, "x/(1+exp(-x))"), (2, "x-sin(x)")]) {
         let format = if seed % 3 == 0 { Format::F32 } else { Format::F64 };
         let ranges = vec![["-8..8", "0.001..1e4", "-750..-2"][seed as usize / 3 % 3].into()];
         let outcome = compare_within(&Case { text, format, from: None, ranges }, seed, Some(30_000));
-        (inputs, confirmed) = (inputs + outcome.findings.inputs(), confirmed + outcome.course.confirmed);
+        (inputs, mpfr_calls) = (inputs + outcome.findings.inputs(), mpfr_calls + outcome.summary.mpfr_calls);
     }
     // Up to half of so small a budget goes to landmarks, which MPFR judges.
-    assert!(confirmed < inputs * 3 / 4, "the screen left {confirmed} of {inputs} inputs to MPFR");
+    assert!(mpfr_calls < inputs * 3 / 4, "the screen left {mpfr_calls} of {inputs} inputs to MPFR");
 }

@@ -2,7 +2,7 @@
 
 use crate::request::{Parsed, ReplayRequest, Request, Shard, SweepRequest, from_options, quoted};
 use crate::verbs::kernel::KernelRun;
-use crate::verbs::sweep::{IDENTITY, sweep_target};
+use crate::verbs::sweep::sweep_target;
 use crate::worker::{Launch, Supervisor, SweepTask, WorkerMessage};
 use lastbit_error::{Error, ErrorKind, Result, Spelling};
 use lastbit_float::Type;
@@ -312,7 +312,7 @@ fn stored(witness: &Witness) -> Option<Stored> {
 
 /// A library goes by its file's name, so that the lock is the same in every checkout.
 fn environment(mut origin: BTreeMap<String, String>) -> BTreeMap<String, String> {
-    origin.retain(|name, _| !IDENTITY.contains(&name.as_str()));
+    origin.retain(|name, _| !lastbit_sweep::IDENTITY.contains(&name.as_str()));
     origin.entry("library".into()).and_modify(|path| *path = path.rsplit('/').next().unwrap_or_default().into());
     origin.extend([
         ("cpu".into(), cpu()),

@@ -1,12 +1,12 @@
-//! Sweeping one target in a worker, and if that dies, running a second to find the input that killed it.
+//! Sweeps one target in a worker. If the worker dies, a second one, the probe, finds the input that killed it.
 
-use crate::worker::{Death, Ending, FatalCall, Launch, Probe, Supervisor, SweepTask, Task, WorkerMessage};
+use crate::worker::{Death, Ending, Launch, Probe, Supervisor, SweepTask, Task, WorkerMessage};
 use lastbit_error::{Error, Message, Result, message};
 use lastbit_schema::Criteria;
 use lastbit_schema::text::describe_input;
-use lastbit_sweep::is_ragged_call;
+use lastbit_sweep::{FatalCall, is_ragged_call};
 
-/// Hands each result to `take` as it comes. An error says at which input the worker died.
+/// Hands each result to `take` as it comes. If the target kills the worker, the error says at which input.
 pub(in crate::verbs) fn sweep_target(
     supervisor: &Supervisor,
     mut task: SweepTask,
@@ -19,19 +19,21 @@ pub(in crate::verbs) fn sweep_target(
         let ending = supervisor.run(&Task::Sweep(task.clone().into()), launch, &mut |message| match message {
             WorkerMessage::SweepBegan(begun) => criteria = Some(begun),
             result => {
-                (task.outputs_done, task.fatal_call) = (task.outputs_done + 1, None);
+                task.outputs_done += 1;
+                task.fatal_call = None;
                 take(result);
             }
         });
         match ending {
             Ending::Finished(result) => return result,
-            // A fatal call is part of the verdict, so the sweep is run again without it.
+            // A crash in a ragged call is a finding, so the sweep is run again to report it, without making that call.
             Ending::Died(death) => task.fatal_call = Some(diagnose(supervisor, &task, launch, criteria, death)?),
         }
     }
 }
 
-/// The ragged or mixed call that killed a worker. Any other cause of its death is an error.
+/// Finds the ragged or mixed call that killed a worker. Any other cause of its death is returned as the error.
+/// `criteria` are those of the sweep that it had begun, if it got that far.
 fn diagnose(
     supervisor: &Supervisor,
     task: &SweepTask,
@@ -51,7 +53,8 @@ fn diagnose(
         )));
     }
     let probe = Some(Probe { blocks: calls.iter().map(|call| call.block).collect() });
-    let (probing, quietly) = (SweepTask { probe, ..task.clone() }, Launch { progress: None, ..launch.clone() });
+    let probing = SweepTask { probe, ..task.clone() };
+    let quietly = Launch { progress: None, ..launch.clone() };
     let probed =
         (!supervisor.context.is_cancelled()).then(|| supervisor.run(&Task::Sweep(probing.into()), &quietly, &mut drop));
     if let Some(Ending::Died(Death { fate, calls })) = probed
@@ -63,8 +66,8 @@ fn diagnose(
             let fate: Message = if is_stock { message!("has a stock target that {}", fate) } else { fate };
             return Ok(FatalCall { number: call.block, fate: fate.spelled(supervisor.context.spelling) });
         }
-        let (culprit, input) =
-            (if is_stock { "the stock target" } else { "it" }, describe_input(&criteria.arguments, call.args));
+        let culprit = if is_stock { "the stock target" } else { "it" };
+        let input = describe_input(&criteria.arguments, call.args);
         return Err(Error::target(message!("{} {} at {}", culprit, fate, input)));
     }
     let firsts: Vec<String> = calls.iter().map(|call| describe_input(&criteria.arguments, call.args)).collect();
