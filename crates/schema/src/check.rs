@@ -1,222 +1,128 @@
 //! What `check` and `lock` say of each entry.
 
-use crate::common::Verdict;
-use crate::sweep::SweepReport;
-use crate::text::{count, figure};
+use crate::{SweepReport, Verdict};
 use serde::{Deserialize, Serialize};
-use std::fmt::{self, Display, Formatter};
 
-/// How an entry stands to its lock.
+/// How an entry compares with its lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
 pub enum Status {
+    /// Nothing has changed, as far as this run can tell.
     Holds,
+    /// The same inputs now give a smaller error.
     Improved,
+    /// The figures have moved, but stay within the limit.
     Drifted,
+    /// The limit does not hold, or a kernel has other bits than its recipe.
     Broken,
+    /// The suite promises less than the lock, or the lock less than it did at an earlier commit.
     Raised,
+    /// The published table, or a figure in the lock, is out of date.
     Stale,
+    /// The run could not finish, or could not judge some results.
     Incomplete,
 }
 
-/// Why an entry's figures are not the lock's.
+/// Why an entry's figures differ from the lock's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Cause {
+pub enum DriftCause {
+    /// The code gives other results than it did.
     ResultsChanged,
+    /// The recorded results are the same, but this run found a worse input.
     NewInput,
 }
 
-/// The lock's measurement that an entry is held against.
+/// The lock's measurement that a run is compared with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct Baseline {
+    /// The largest error that `lock` found.
     pub max_ulp: f64,
-    /// What the same search found then, if `lock` went on to look harder.
+    /// What this run's search found then, if `lock` went on to run longer ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub searched_max_ulp: Option<f64>,
+    /// How many results were misrounded then.
     pub misrounded: u64,
-    /// Whether it tried the same inputs, and whether it tried all of these.
+    /// Whether `lock` tried the same inputs as this run.
     pub is_same_method: bool,
+    /// Whether `lock` tried every input of a range that holds this run's worst one.
     pub covers_inputs: bool,
+    /// Whether it was measured with the same processor, compiler and libraries.
     pub is_same_platform: bool,
-    /// Whether a stored witness, or the fixed sample, now has other results.
+    /// Whether a stored witness, or the fixed sample of inputs, now has other results.
     pub has_changed: bool,
 }
 
-/// What was checked.
+/// What was checked, with its outcome.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-#[allow(missing_docs)]
-pub enum Checked {
+pub enum CheckSubject {
+    /// A function, against its limit.
     Function(Box<SweepReport>),
-    Kernel { verdict: Verdict },
-    Promise { verdict: Verdict },
-    Table { verdict: Verdict },
+    /// A kernel, against its recipe.
+    Kernel {
+        /// Whether it gave the recipe's bits at every shape.
+        verdict: Verdict,
+    },
+    /// What an entry promises, against what it promised before.
+    Promise {
+        /// Whether the change is accepted.
+        verdict: Verdict,
+    },
+    /// The published table, against the lock.
+    Table {
+        /// Whether they agree.
+        verdict: Verdict,
+    },
 }
 
-/// One variant of one entry; or a raise, or the table.
+/// The result for one variant of one entry, for a raised limit, or for the published table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct CheckReport {
+    /// The entry's name, or the table's file.
     pub name: String,
+    /// Its compiler, flags and device. Empty if it has only the defaults.
     pub variant: String,
+    /// How it compares with the lock.
     pub status: Status,
-    cause: Option<Cause>,
+    /// Why its figures differ from the lock's, if they do.
+    pub cause: Option<DriftCause>,
+    /// Further sentences for the reader.
     pub notes: Vec<String>,
     /// A command that shows the failure.
     pub reproduce: Option<String>,
+    /// The lock's measurement that it was compared with.
     pub baseline: Option<Baseline>,
-    /// The largest error at a stored witness, and whether one breaks the limit.
+    /// The largest error at a witness that the lock stores.
     pub witness_max_ulp: f64,
+    /// Whether one of those witnesses breaks the limit.
     pub witness_fails: bool,
     /// Whether `lock` gave up because longer searches kept finding larger errors.
     #[serde(default)]
     pub climbing: bool,
+    /// What was checked.
     #[serde(flatten)]
-    pub checked: Checked,
+    pub subject: CheckSubject,
 }
 
 impl CheckReport {
-    /// With nothing to hold it against. `failure` is its status if it failed.
-    pub fn new(name: &str, variant: &str, checked: Checked, failure: Status, notes: Vec<String>) -> CheckReport {
-        let mut report = CheckReport {
-            name: name.into(),
-            variant: variant.into(),
-            status: failure,
-            cause: None,
-            notes,
-            reproduce: None,
-            baseline: None,
-            witness_max_ulp: 0.0,
-            witness_fails: false,
-            climbing: false,
-            checked,
-        };
-        report.classify();
-        report
-    }
-
     /// The outcome.
     pub fn verdict(&self) -> Verdict {
-        match &self.checked {
-            Checked::Function(sweep) => sweep.verdict,
-            Checked::Kernel { verdict } | Checked::Promise { verdict } | Checked::Table { verdict } => *verdict,
-        }
-    }
-
-    /// Sets the status from the sweep, the witnesses and the baseline.
-    pub fn classify(&mut self) {
-        let mut moved = Status::Holds;
-        if let Checked::Function(sweep) = &mut self.checked {
-            sweep.verdict = match sweep.verdict {
-                _ if self.witness_fails => Verdict::Fail,
-                Verdict::Pass | Verdict::Measured if self.climbing => Verdict::Incomplete,
-                verdict => verdict,
-            };
-            (self.status, self.cause) = (Status::Broken, None);
-            if let Some(baseline) = &self.baseline {
-                let largest = sweep.max_ulp.max(self.witness_max_ulp);
-                let is_alike = baseline.is_same_method && sweep.part.is_none() && !sweep.interrupted;
-                let is_worse = largest > baseline.max_ulp || sweep.verdict == Verdict::Fail;
-                let has_changed = baseline.has_changed
-                    || (is_alike && sweep.misrounded != baseline.misrounded)
-                    || (is_alike && baseline.searched_max_ulp.is_some_and(|then| then != sweep.max_ulp))
-                    || (is_worse
-                        && largest > self.witness_max_ulp
-                        && (baseline.is_same_method || baseline.covers_inputs)
-                        && largest > baseline.max_ulp);
-                self.cause = if has_changed {
-                    Some(Cause::ResultsChanged)
-                } else {
-                    (largest > baseline.max_ulp).then_some(Cause::NewInput)
-                };
-                moved = match self.cause {
-                    Some(_)
-                        if is_alike
-                            && largest < baseline.max_ulp
-                            && baseline.searched_max_ulp.is_none_or(|then| sweep.max_ulp < then) =>
-                    {
-                        Status::Improved
-                    }
-                    Some(_) => Status::Drifted,
-                    None => Status::Holds,
-                };
+        match &self.subject {
+            CheckSubject::Function(sweep) => sweep.verdict,
+            CheckSubject::Kernel { verdict } | CheckSubject::Promise { verdict } | CheckSubject::Table { verdict } => {
+                *verdict
             }
         }
-        self.status = match self.verdict() {
-            Verdict::Fail => self.status,
-            Verdict::Incomplete => Status::Incomplete,
-            Verdict::Pass | Verdict::Measured => moved,
-        };
     }
 
-    /// Its name, with its variant if it has one.
-    pub fn title(&self) -> String {
-        if self.variant.is_empty() { self.name.clone() } else { format!("{} [{}]", self.name, self.variant) }
+    /// Its sweep, if it is of a function.
+    pub fn sweep(&self) -> Option<&SweepReport> {
+        if let CheckSubject::Function(sweep) = &self.subject { Some(sweep) } else { None }
     }
 
-    pub fn status_word(&self) -> String {
-        let status = format!("{:?}", self.status);
-        if self.verdict().exit_status() > 0 { status.to_uppercase() } else { status.to_lowercase() }
-    }
-
-    fn lines(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        if let Checked::Function(sweep) = &self.checked {
-            let extent = if sweep.exhaustive {
-                format!("all {} inputs", count(sweep.inputs))
-            } else {
-                format!("a sample of {} inputs", count(sweep.inputs))
-            };
-            let before = self
-                .baseline
-                .as_ref()
-                .filter(|_| self.cause.is_some())
-                .map(|baseline| format!(", where the lock has {}", figure(baseline.max_ulp)));
-            let limit = sweep.criteria.limit.as_ref().map(|_| format!("; held to {}", sweep.criteria.limit_in_words()));
-            lines.push(format!(
-                "{}{} ULP over {extent}{}{}",
-                if sweep.exhaustive { "" } else { "at least " },
-                figure(sweep.max_ulp.max(self.witness_max_ulp)),
-                before.unwrap_or_default(),
-                limit.unwrap_or_default()
-            ));
-            if sweep.verdict == Verdict::Measured && sweep.criteria.limit.is_some() {
-                lines.push("That sets no bound on any of these inputs.".into());
-            }
-            if sweep.over_limit + sweep.special > 0 || (self.status == Status::Incomplete && !self.climbing) {
-                lines.extend(
-                    sweep
-                        .conclusion()
-                        .into_iter()
-                        .chain(sweep.culprit().iter().flat_map(|witness| sweep.evidence(witness))),
-                );
-            }
-        }
-        let platform = if self.baseline.as_ref().is_some_and(|baseline| !baseline.is_same_platform) {
-            " from those of the lock's platform"
-        } else {
-            ""
-        };
-        lines.extend(self.cause.map(|cause| match cause {
-            Cause::ResultsChanged => format!("Its results have changed{platform}."),
-            Cause::NewInput => "A worse input is newly found; the results that the lock records are unchanged.".into(),
-        }));
-        lines.extend(self.notes.iter().cloned());
-        lines.extend(
-            self.reproduce
-                .iter()
-                .filter(|_| self.status == Status::Broken)
-                .map(|command| format!("To reproduce it: {command}")),
-        );
-        lines
-    }
-}
-
-impl Display for CheckReport {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "{:<10} {}: {}", self.status_word(), self.title(), self.lines().join("\n           "))
+    /// For a function: the largest error in its sweep or at a stored witness.
+    pub fn max_ulp(&self) -> Option<f64> {
+        self.sweep().map(|sweep| sweep.max_ulp.max(self.witness_max_ulp))
     }
 }

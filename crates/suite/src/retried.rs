@@ -1,77 +1,105 @@
-//! What is found by trying a lock's witnesses again.
+//! Calling a function on the witnesses that the lock stores. This runs in the process that has loaded the function.
 
-use crate::Stored;
+use crate::published::StoredWitness;
 use lastbit_error::Result;
 use lastbit_float::{Args, Type};
-use lastbit_schema::{Criteria, ResultClass, Verdict};
 use lastbit_schema::text::round_up;
-use lastbit_sweep::{Job, Judge, Watch, explain, fingerprint, retry};
+use lastbit_schema::{Bits, Criteria};
+use lastbit_sweep::{Class, Job, Judge, Verdict, Watch, explain, fingerprint, retry};
 use serde::{Deserialize, Serialize};
 
+/// A stored witness that has been tried again.
 #[derive(Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct RetriedWitness {
-    /// With the result that it has now.
-    pub now: Stored,
+pub(crate) struct RetriedWitness {
+    /// The witness, with the result that it has now.
+    pub now: StoredWitness,
+    /// Its error. A special or excused result counts as 0.
     pub ulp: f64,
+    /// Whether it breaks the limit.
     pub fails: bool,
 }
 
+/// What is learnt of a function by loading it and calling it on a few inputs.
 #[derive(Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct Retried {
-    pub criteria: Criteria,
-    pub fingerprint: String,
-    /// A digest of the numbers in its code, which a search tries.
-    pub constants: String,
-    /// Those that are among the job's inputs.
-    pub witnesses: Vec<RetriedWitness>,
+    /// The function and the rule that its entry's settings come to.
+    pub(crate) criteria: Criteria,
+    /// A digest of its results for a fixed sample of inputs.
+    pub(crate) fingerprint: String,
+    /// A digest of the numbers in its code, which a search tries as inputs.
+    pub(crate) constants: String,
+    /// The stored witnesses that lie within its ranges.
+    pub(crate) witnesses: Vec<RetriedWitness>,
+}
+
+/// The call that tries one witness again.
+struct WitnessCall<'a> {
+    stored: &'a StoredWitness,
+    /// The arguments in each lane. A scalar call has one.
+    lanes: Vec<Args>,
+    /// The lane that holds the witness.
+    lane: usize,
+}
+
+impl<'a> WitnessCall<'a> {
+    /// None if the witness is not among the job's inputs. If another of its lanes is not, it is called alone.
+    fn new(job: &Job, stored: &'a StoredWitness) -> Option<WitnessCall<'a>> {
+        let input = |bits: &Vec<Bits>| {
+            let args = args_of(bits);
+            (bits.len() == job.subject.signature.args.len() && job.inputs.contains(&args)).then_some(args)
+        };
+        let args = input(&stored.args)?;
+        let lanes: Vec<Args> = stored.vector.iter().map(input).collect::<Option<_>>().unwrap_or_default();
+        Some(match lanes.iter().position(|lane| *lane == args) {
+            Some(lane) => WitnessCall { stored, lanes, lane },
+            None => WitnessCall { stored, lanes: vec![args], lane: 0 },
+        })
+    }
+
+    /// `result` is None if the function wrote nothing.
+    fn judged(&self, judge: Judge, result: Option<u64>) -> RetriedWitness {
+        let explanation = explain(judge, &self.lanes[self.lane], result);
+        let scored =
+            explanation.scored.filter(|scored| matches!(scored.kind.class(), Class::Correct | Class::Misrounded));
+        let got = Bits::new(Type::Float(judge.signature.result), result.unwrap_or(0));
+        RetriedWitness {
+            now: StoredWitness { got, ..self.stored.clone() },
+            ulp: scored.and_then(|scored| scored.ulp).map_or(0.0, |ulp| round_up(ulp, 9)),
+            fails: explanation.verdict == Verdict::Fail || result.is_none(),
+        }
+    }
+}
+
+/// A witness's arguments, padded with zeros.
+pub(crate) fn args_of(bits: &[Bits]) -> Args {
+    std::array::from_fn(|place| bits.get(place).map_or(0, |bits| bits.get()))
 }
 
 impl Retried {
-    /// Calls the target on the stored witnesses.
-    pub fn new(job: &Job, stored: &[Stored], watch: &dyn Watch) -> Result<Retried> {
+    /// Calls the job's target on the stored witnesses, and on the fixed sample.
+    pub fn new(job: &Job, stored: &[StoredWitness], watch: &dyn Watch) -> Result<Retried> {
         let judge = Judge { function: &job.subject.function, signature: &job.subject.signature, rule: job.rule };
-        let read = |words: &Vec<String>| {
-            let bits = |place: usize| words.get(place).and_then(|word| u64::from_str_radix(&word[2..], 16).ok());
-            let args: Args = std::array::from_fn(|place| bits(place).unwrap_or(0));
-            (words.len() == judge.signature.args.len() && job.inputs.contains(&args)).then_some(args)
-        };
-        let call = |own: &Stored| {
-            let (args, lanes) =
-                (read(&own.args)?, own.vector.iter().map(read).collect::<Option<Vec<Args>>>().unwrap_or_default());
-            Some(lanes.iter().position(|lane| *lane == args).map_or((0, vec![args]), |slot| (slot, lanes)))
-        };
-        let (kept, calls): (Vec<(&Stored, usize)>, Vec<Vec<Args>>) =
-            stored.iter().filter_map(|own| call(own).map(|(slot, lanes)| ((own, slot), lanes))).unzip();
-        let results = retry(job, &calls, watch)?;
-        let witness = |index: usize| {
-            let ((own, slot), lanes, results) = (kept[index], &calls[index], &results[index]);
-            let explanation = explain(judge, &lanes[slot], results[slot]);
-            let scored =
-                explanation.scored.filter(|scored| matches!(scored.kind.class(), ResultClass::Correct | ResultClass::Misrounded));
-            RetriedWitness {
-                now: Stored {
-                    got: Type::Float(judge.signature.result).pattern(results[slot].unwrap_or(0)),
-                    ..own.clone()
-                },
-                ulp: scored.and_then(|scored| scored.ulp).map_or(0.0, |ulp| round_up(ulp, 9)),
-                fails: explanation.verdict == Verdict::Fail || results[slot].is_none(),
-            }
-        };
-        let witnesses = (0..kept.len()).map(witness).collect();
+        let calls: Vec<WitnessCall> = stored.iter().filter_map(|witness| WitnessCall::new(job, witness)).collect();
+        let lanes: Vec<Vec<Args>> = calls.iter().map(|call| call.lanes.clone()).collect();
+        let results = retry(job, &lanes, watch)?;
+        let witnesses = calls.iter().zip(&results).map(|(call, results)| call.judged(judge, results[call.lane]));
         Ok(Retried {
-            criteria: lastbit_sweep::criteria(judge),
+            witnesses: witnesses.collect(),
+            criteria: Criteria::new(judge.function, judge.signature, job.rule),
             fingerprint: format!("{:016x}", fingerprint(job, watch)?),
             constants: lastbit_system::digest(bytemuck::cast_slice(
                 &job.subject.target.constants(job.inputs.main_axis().format),
             )),
-            witnesses,
         })
     }
 
     /// The witness with the largest error now.
-    pub fn worst(&self) -> Option<&RetriedWitness> {
+    pub(crate) fn worst(&self) -> Option<&RetriedWitness> {
         self.witnesses.iter().max_by(|a, b| a.ulp.total_cmp(&b.ulp))
+    }
+
+    /// The first witness that breaks the limit.
+    pub(crate) fn first_failure(&self) -> Option<&StoredWitness> {
+        self.witnesses.iter().find(|witness| witness.fails).map(|witness| &witness.now)
     }
 }

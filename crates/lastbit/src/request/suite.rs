@@ -4,8 +4,9 @@ use super::rules::{present, requires};
 use super::values::{Parsed, Shard};
 use clap::Args;
 use lastbit_error::Result;
+use lastbit_suite::{PytestEntry, SuiteFiles};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Write a starting lastbit.toml from a library or a source file
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
@@ -112,6 +113,12 @@ impl CheckRequest {
 pub struct SuitePlace {
     /// The folder of the lock, if it is not the current one.
     pub folder: Option<PathBuf>,
-    /// One test's entry, as TOML, in place of the suite.
-    pub pytest: Option<String>,
+    /// One test's entry, in place of those of `lastbit.toml`. With none, `lock` only drops the entries that it raises.
+    pub pytest: Option<Vec<PytestEntry>>,
+}
+
+impl SuitePlace {
+    pub(crate) fn files(&self) -> SuiteFiles<'_> {
+        SuiteFiles { folder: self.folder.as_deref().unwrap_or(Path::new(".")), pytest: self.pytest.as_deref() }
+    }
 }

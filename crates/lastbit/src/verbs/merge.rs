@@ -1,89 +1,75 @@
-//! `merge`.
+//! `merge`: reading the shards' files, and pairing their results. `sweep` and `suite` say how each pair is joined.
 
 use super::load;
-use super::suite::check::{has_unbounded, tally};
 use crate::output::Output;
 use crate::request::{MergeRequest, shell_line, without_options};
 use lastbit_error::{Error, ErrorKind, Result, message};
-use lastbit_schema::{Checked, Document, Kind, Report};
+use lastbit_schema::{Document, Kind, Report};
 
-fn merge(first: Report, second: Report) -> Result<Report> {
+fn merge_pair(first: Report, second: Report) -> Result<Report> {
     Ok(match (first, second) {
-        (Report::Sweep(first), Report::Sweep(second)) => lastbit_sweep::join_parts(*first, *second)?.into(),
-        (Report::Check(mut kept), Report::Check(mut other)) if kept.title() == other.title() => {
-            // What a failed shard says is what is worth keeping.
-            if other.verdict().exit_status() == 1 && kept.verdict().exit_status() != 1 {
-                std::mem::swap(&mut kept, &mut other);
-            }
-            kept.checked = match (kept.checked, other.checked) {
-                (Checked::Function(first), Checked::Function(second)) => {
-                    Checked::Function(lastbit_sweep::join_parts(*first, *second)?.into())
-                }
-                (first, second) if std::mem::discriminant(&first) == std::mem::discriminant(&second) => first,
-                _ => return Err(Error::input("they are of different suites")),
-            };
-            Report::Check(kept)
-        }
+        (Report::Sweep(first), Report::Sweep(second)) => lastbit_sweep::merge_parts(*first, *second)?.into(),
+        (Report::Check(first), Report::Check(second)) => lastbit_suite::merge_shards(*first, *second)?.into(),
         _ => return Err(Error::input("they are of different commands or suites")),
     })
 }
 
-fn merged(request: &MergeRequest, output: &mut Output) -> Result<Vec<Report>> {
-    let mut all: Option<Vec<Report>> = None;
-    for source in &request.files {
-        let Document { results, errors, command, environment, .. } = load::results(source)?;
-        if all.is_none() {
-            // The whole is reproduced by a shard's command without its share, on such a machine.
-            let args = command.as_deref().and_then(shlex::split);
-            let whole = args.map(|args| shell_line(without_options(&["shard"], args.into_iter().skip(1))));
-            (output.outcome.document.command, output.outcome.document.environment) = (whole, environment);
+/// Every shard of a run gives the same results in the same order.
+fn merge_lists(first: Vec<Report>, second: Vec<Report>) -> Result<Vec<Report>> {
+    if first.len() != second.len() {
+        return Err(Error::input(format!("one has {} results, and the other {}", first.len(), second.len())));
+    }
+    first.into_iter().zip(second).map(|(first, second)| merge_pair(first, second)).collect()
+}
+
+/// The command that runs the whole of what a shard's command runs a part of.
+fn whole_command(shard_command: &str) -> Option<String> {
+    let arguments = shlex::split(shard_command)?.into_iter().skip(1);
+    Some(shell_line(without_options(&["shard"], arguments)))
+}
+
+/// Reads and joins the files. The shards' errors, and the first one's command and machine, go to `output`.
+fn merge_files(request: &MergeRequest, output: &mut Output) -> Result<Vec<Report>> {
+    let mut merged = Vec::new();
+    for (index, file) in request.files.iter().enumerate() {
+        let Document { results, errors, command, environment, .. } = load::results(file)?;
+        if index == 0 {
+            output.outcome.document.command = command.as_deref().and_then(whole_command);
+            output.outcome.document.environment = environment;
         }
         for failure in errors {
             let error = Error::new(failure.kind.unwrap_or(ErrorKind::Input), failure.message);
-            output.failure(failure.target.as_deref(), error.about(format!("in {source}")));
+            output.failure(failure.target.as_deref(), error.about(format!("in {file}")));
         }
         if results.iter().any(|report| ![Kind::Sweep, Kind::Check].contains(&report.kind())) {
-            return Err(Error::input("it is not the result of a sweep or a check").about(source));
+            return Err(Error::input("it is not the result of a sweep or a check").about(file));
+        } else if results.is_empty() {
+            return Err(Error::input(format!("{file} has no results; run that shard again")));
         }
-        let refusal =
-            |cause: Error| cause.about(format!("{} and {source} are not shards of one run", request.files[0]));
-        all = Some(match all {
-            _ if results.is_empty() => {
-                return Err(Error::input(format!("{source} has no results; run that shard again")));
-            }
-            None => results,
-            Some(all) if all.len() != results.len() => {
-                let counts = format!("one has {} results, and the other {}", all.len(), results.len());
-                return Err(refusal(Error::input(counts)));
-            }
-            Some(all) => {
-                let pairs = all.into_iter().zip(results);
-                pairs.map(|(so_far, next)| merge(so_far, next)).collect::<Result<_>>().map_err(refusal)?
-            }
-        });
+        merged = match index {
+            0 => results,
+            _ => merge_lists(merged, results)
+                .map_err(|cause| cause.about(format!("{} and {file} are not shards of one run", request.files[0])))?,
+        };
     }
-    Ok(all.unwrap_or_default())
+    Ok(merged)
 }
 
 pub(super) fn run(request: &MergeRequest, output: &mut Output) -> Result<()> {
-    for report in merged(request, output)? {
+    for report in merge_files(request, output)? {
         match report {
-            Report::Sweep(report) => output.result(lastbit_sweep::conclude(*report)),
-            Report::Check(mut report) => {
-                if let Checked::Function(sweep) = report.checked {
-                    report.checked = Checked::Function(lastbit_sweep::conclude(*sweep).into());
-                }
-                report.classify();
-                output.text(report.to_string());
-                output.keep(*report);
+            Report::Sweep(sweep) => output.result(lastbit_sweep::conclude_parts(*sweep)),
+            Report::Check(check) => {
+                let check = lastbit_suite::conclude_shards(*check);
+                output.text(check.to_string());
+                output.keep(check);
             }
             _ => unreachable!("other kinds are refused as they are read"),
         }
     }
     let checks = output.checks();
-    if let Some(tally) = tally(&checks).filter(|_| output.status() == 0) {
-        let claim = if has_unbounded(&checks) { "nothing failed" } else { "every limit that was checked holds" };
-        output.text(format!("\nPASS: {claim}: {tally}.\n"));
+    if let Some(conclusion) = lastbit_suite::merged_conclusion(&checks).filter(|_| output.status() == 0) {
+        output.text(format!("\n{conclusion}\n"));
     }
     // A file with no test cases would read as a pass.
     if request.junit.is_some() && checks.is_empty() {

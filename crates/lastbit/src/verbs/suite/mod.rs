@@ -1,96 +1,47 @@
-//! The commands on `lastbit.toml` and its lock.
+//! `init`, `lock` and `check`. The suite crate has their rules; here it is given a way to run entries and to report.
 
-pub(super) mod check;
-pub(super) mod init;
-pub(super) mod lock;
-mod promise;
-mod searches;
-mod trial;
+mod reporter;
+mod runner;
 
 use crate::output::Output;
-use crate::request::SuitePlace;
-use lastbit_error::{Error, Result, message};
-use lastbit_float::names;
-use lastbit_schema::{CheckReport, Checked, Status, Verdict};
-use lastbit_suite::{Entry, LOCK, Lock, Locked, MAX_BYTES, SUITE, Suite};
-use lastbit_system::read_text;
-use std::path::Path;
+use crate::request::{CheckRequest, InitRequest, LockRequest};
+use crate::worker::Supervisor;
+use lastbit_error::Result;
+use lastbit_schema::WrittenReport;
+use lastbit_suite::{CheckOptions, InitOptions, LockOptions, SUITE};
+use reporter::SuiteOutput;
+use runner::RequestRunner;
 
-/// A suite, its lock and its published table.
-pub(crate) struct SuiteFiles<'a>(pub &'a SuitePlace);
-
-impl SuiteFiles<'_> {
-    /// The folder of the lock.
-    pub fn folder(&self) -> &Path {
-        self.0.folder.as_deref().unwrap_or(Path::new("."))
-    }
-
-    pub fn suite(&self) -> Result<Suite> {
-        let text = match &self.0.pytest {
-            Some(text) => text.clone(),
-            None if Path::new(SUITE).exists() => read_text(SUITE.as_ref(), MAX_BYTES)?,
-            // Tests may own all of a lock.
-            None if Path::new(LOCK).exists() => String::new(),
-            None => return Err(Error::usage(format!("this folder has no {SUITE}; `lastbit init FILE` writes one"))),
-        };
-        let suite =
-            Suite::parse(&text).and_then(|suite| suite.entries.iter().try_for_each(trial::validate).map(|()| suite));
-        let mut suite = suite.map_err(|cause| {
-            if self.0.pytest.is_some() { cause } else { cause.reworded(|cause| message!("{}, {}", SUITE, cause)) }
-        })?;
-        suite.entries.iter_mut().for_each(|entry| entry.is_pytest = self.0.pytest.is_some());
-        Ok(suite)
-    }
-
-    /// An empty one if there is none.
-    pub fn lock(&self) -> Result<Lock> {
-        match self.folder().join(LOCK) {
-            path if path.exists() => Lock::parse(&read_text(&path, MAX_BYTES)?)
-                .map_err(|cause| cause.reworded(|cause| message!("{}, {}", format!("{LOCK}"), cause))),
-            _ => Ok(Lock::default()),
-        }
-    }
-
-    /// A table that was once published is kept true for as long as it is there.
-    pub fn table<'a>(&self, suite: &'a Suite, lock: &'a Lock) -> Option<&'a String> {
-        suite.table.as_ref().or(lock.table.as_ref().filter(|path| self.0.pytest.is_none() && table(path, lock).is_ok()))
-    }
-
-    /// The lock's entries that the suite no longer has. Only pytest knows which tests are gone, and names them in `raised`.
-    fn dropped<'a>(&self, suite: &Suite, lock: &'a Lock, raised: &[String]) -> Vec<(&'a String, &'a Locked)> {
-        let is_ours = |name: &String, locked: &Locked| {
-            if self.0.pytest.is_some() { raised.contains(name) } else { !locked.promise.pytest }
-        };
-        lock.entries
-            .iter()
-            .filter(|(name, locked)| is_ours(name, locked) && suite.entries.iter().all(|entry| entry.name != **name))
-            .collect()
-    }
+pub(super) fn init(request: &InitRequest, output: &mut Output) -> Result<()> {
+    let options = InitOptions { file: &request.file, ranges: &request.ranges, allow: &request.allow };
+    let recognised = lastbit_suite::init(&options)?;
+    output.result(WrittenReport { written: SUITE.into(), functions: Some(recognised) });
+    Ok(())
 }
 
-/// The entries with these names, or all.
-fn chosen<'a>(suite: &'a Suite, wanted: &[String]) -> Result<Vec<&'a Entry>> {
-    let all: Vec<(&str, ())> = suite.entries.iter().map(|entry| (entry.name.as_str(), ())).collect();
-    wanted.iter().try_for_each(|name| names::choose("entry", name, &all))?;
-    let is_wanted =
-        |entry: &&Entry| wanted.is_empty() || wanted.iter().any(|name| name.trim().eq_ignore_ascii_case(&entry.name));
-    Ok(suite.entries.iter().filter(is_wanted).collect())
+pub(super) fn lock(request: &LockRequest, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
+    let options = LockOptions {
+        names: &request.names,
+        tighten: request.tighten,
+        raise: &request.raise,
+        reason: request.reason.as_deref().unwrap_or_default(),
+        forget: request.forget,
+    };
+    let runner = RequestRunner { supervisor, shard: None, resume: request.resume.as_deref() };
+    let mut reporter = SuiteOutput { output, is_pytest: request.place.pytest.is_some() };
+    lastbit_suite::lock(request.place.files(), &options, &runner, &mut reporter)
 }
 
-/// The user's Markdown as it is, and as the lock would have it.
-fn table(path: &str, lock: &Lock) -> Result<[String; 2]> {
-    let text = read_text(path.as_ref(), MAX_BYTES)?;
-    lastbit_suite::with_table(&text, lock).map(|fresh| [text, fresh]).map_err(|cause| cause.about(path))
-}
-
-fn show(output: &mut Output, report: CheckReport) {
-    output.text(report.to_string());
-    output.keep(report);
-}
-
-/// Reports that an entry would promise less than the lock does.
-fn refuse(output: &mut Output, name: &str, changes: &[String]) {
-    let advice = format!("Undo that, or run: lastbit lock --raise {} --reason '...'", crate::request::quoted(name));
-    let notes = vec![format!("{}.", changes.join("; ")), advice];
-    show(output, CheckReport::new(name, "", Checked::Promise { verdict: Verdict::Fail }, Status::Raised, notes));
+pub(super) fn check(request: &CheckRequest, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
+    let shard = request.shard.as_ref().map(ToString::to_string);
+    let options = CheckOptions {
+        names: &request.names,
+        quick: request.quick,
+        base: request.base.as_deref(),
+        allow_raise: request.allow_raise,
+        shard: shard.as_deref(),
+    };
+    let runner = RequestRunner { supervisor, shard: request.shard.as_ref(), resume: request.resume.as_deref() };
+    let mut reporter = SuiteOutput { output, is_pytest: request.place.pytest.is_some() };
+    lastbit_suite::check(request.place.files(), &options, &runner, &mut reporter)
 }

@@ -1,0 +1,142 @@
+//! Measuring one entry, and choosing the limit that it publishes.
+
+use super::limit::{ChosenLimit, tightest_limit};
+use super::searches;
+use crate::measure::{LoadedEntry, LoadedVariant, check_kernel, classify};
+use crate::published::{LockedEntry, Measurement, Promise};
+use crate::report::{Advice, ReportLog};
+use crate::runner::{Effort, Runner, SweepPlan};
+use lastbit_error::{Error, Result};
+use lastbit_schema::{CheckReport, CheckSubject, Verdict};
+
+/// An entry that `lock` is about to measure.
+pub(super) struct PendingEntry<'a> {
+    pub runner: &'a dyn Runner,
+    pub loaded: LoadedEntry<'a>,
+    /// What the lock has for it so far.
+    pub old: Option<&'a LockedEntry>,
+    /// Whether the user lets it promise less than it did.
+    pub is_raising: bool,
+    /// Whether a limit that the entry does not state is to be lowered as far as the measurements allow.
+    pub is_tightening: bool,
+    pub keeps_other_platforms: bool,
+}
+
+impl PendingEntry<'_> {
+    /// Its new entry in the lock. None if something failed, which `log` is then told.
+    pub fn lock(&self, log: &mut ReportLog) -> Result<Option<LockedEntry>> {
+        let LoadedEntry { entry, promise, overriding_limit, .. } = &self.loaded;
+        let effort = Effort::of_budget(promise.budget);
+        let plan = SweepPlan { limit: *overriding_limit, effort, search: 0, is_divisible: true };
+        let is_stated = entry.get("limit").is_some() || entry.get("spec").is_some() || entry.recipe.is_some();
+        let may_choose = promise.limit.is_empty() || (self.is_tightening && !is_stated);
+        let published_limit = (!may_choose).then_some(promise.limit.as_str());
+        let Some(mut measured) = self.measure(plan, self.old, published_limit, log)? else { return Ok(None) };
+
+        let others = self.other_platforms(&measured);
+        let mut promise = promise.clone();
+        let mut headroom = self.old.filter(|_| !is_stated).and_then(|old| old.headroom.clone());
+        if may_choose && let Some(chosen) = self.choose_limit(&[measured.as_slice(), &others].concat()) {
+            let Some(again) = self.measure_under(&chosen.limit, plan, measured, log)? else { return Ok(None) };
+            measured = again;
+            promise.limit = chosen.limit;
+            headroom = chosen.headroom;
+        }
+        measured.extend(others);
+        Ok(Some(LockedEntry::new(promise, headroom, measured)))
+    }
+
+    /// Runs and reports each variant. None if one fails. A kernel has no measurements.
+    fn measure(
+        &self,
+        plan: SweepPlan,
+        old: Option<&LockedEntry>,
+        published_limit: Option<&str>,
+        log: &mut ReportLog,
+    ) -> Result<Option<Vec<Measurement>>> {
+        let mut measured = Vec::new();
+        let mut has_failed = false;
+        for variant in &self.loaded.variants {
+            if self.runner.is_cancelled() {
+                return Err(Error::interrupted());
+            }
+            let mut report = match variant {
+                LoadedVariant::Kernel(kernel) => check_kernel(self.runner, *kernel)?,
+                LoadedVariant::Function(function) => {
+                    let swept = searches::measure(function, plan, old, &self.loaded.promise, published_limit)?;
+                    measured.push(swept.measurement);
+                    swept.report
+                }
+            };
+            let is_held_to_lock = old.is_some() && plan.limit.is_some();
+            judge_for_publishing(&mut report, is_held_to_lock, log);
+            has_failed |= report.verdict().exit_status() > 0;
+            log.report(report);
+        }
+        Ok((!has_failed).then_some(measured))
+    }
+
+    /// The lock's measurements of the entry's variants that `measured` does not replace, if they still apply.
+    fn other_platforms(&self, measured: &[Measurement]) -> Vec<Measurement> {
+        let LoadedEntry { entry, promise, .. } = &self.loaded;
+        let is_same_function = |old: &Promise| old.function == promise.function && old.format == promise.format;
+        let old = self.old.filter(|old| self.keeps_other_platforms && is_same_function(&old.promise));
+        let is_kept = |old: &&Measurement| {
+            entry.variants.iter().any(|variant| variant.label() == old.variant)
+                && measured.iter().all(|new| new.key() != old.key())
+        };
+        old.iter().flat_map(|old| &old.measured).filter(is_kept).cloned().collect()
+    }
+
+    /// The limit to publish for these measurements. None if the entry has one already that is tighter than they allow.
+    fn choose_limit(&self, measured: &[Measurement]) -> Option<ChosenLimit> {
+        let promise = &self.loaded.promise;
+        let tightest = tightest_limit(promise, measured);
+        if !promise.limit.is_empty() && !promise.admits(&tightest.limit) {
+            return None;
+        }
+        // A raise of something else, such as the range, leaves a limit that still holds as it was.
+        let kept = self.old.filter(|old| self.is_raising && !self.is_tightening && old.promise.admits(&tightest.limit));
+        Some(kept.map_or(tightest, |old| ChosenLimit { limit: old.promise.limit.clone(), headroom: old.headroom.clone() }))
+    }
+
+    /// Repeats whatever depends on a limit that was just chosen, so that the lock has what `check` will find under it.
+    /// `earlier` is the plan that gave `measured`. None if the limit fails.
+    fn measure_under(
+        &self,
+        limit: &str,
+        earlier: SweepPlan,
+        mut measured: Vec<Measurement>,
+        log: &mut ReportLog,
+    ) -> Result<Option<Vec<Measurement>>> {
+        let plan = SweepPlan { limit: Some(limit), is_divisible: false, ..earlier };
+        // Which flushed results are excused depends on the limit, so every figure may change.
+        if self.loaded.promise.waivers().ftz {
+            return self.measure(plan, None, plan.limit, log);
+        }
+        if plan.effort != Effort::Exhaustive && plan.limit != earlier.limit {
+            for (function, measurement) in self.loaded.functions().zip(&mut measured) {
+                if let Some(failure) = searches::confirm(function, plan, measurement)? {
+                    log.report(failure);
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(measured))
+    }
+}
+
+/// A sweep with no limit cannot fail, but no limit could be published for one with special or undecided results.
+fn judge_for_publishing(report: &mut CheckReport, is_held_to_lock: bool, log: &ReportLog) {
+    let CheckSubject::Function(sweep) = &mut report.subject else { return };
+    if sweep.special > 0 {
+        sweep.verdict = Verdict::Fail;
+        report.notes.push("No limit allows a special mismatch; mend it, or set `allow` or `range`.".into());
+    } else if sweep.undecided > 0 {
+        sweep.verdict = Verdict::Incomplete;
+    } else if sweep.verdict == Verdict::Fail && is_held_to_lock {
+        let command = log.reporter.words_for(Advice::Raise(Some(&report.name)));
+        report.notes.push(format!("To publish a looser limit: {command}"));
+    }
+    classify(report);
+}

@@ -1,0 +1,5 @@
+//! One module for each verb.
+
+pub(crate) mod check;
+pub(crate) mod init;
+pub(crate) mod lock;
