@@ -3,7 +3,7 @@
 use crate::draw::Svg;
 use lastbit_schema::Verdict;
 
-/// How something is to be taken.
+/// Whether something is good or bad news, which sets its colour. The worst is the greatest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Tone {
     #[default]
@@ -24,10 +24,11 @@ impl From<Verdict> for Tone {
     }
 }
 
+/// One cell of a table.
 #[derive(Clone, Default)]
 pub(crate) struct Cell {
     pub text: String,
-    /// In small print.
+    /// Shown after the text, in small print.
     pub note: String,
     pub tone: Tone,
 }
@@ -42,20 +43,27 @@ impl Cell {
     }
 }
 
+/// One part of a section.
 pub(crate) enum Block {
+    /// A paragraph.
     Text(Tone, String),
-    /// Labels and their values. A value with no label goes on from the one before.
+    /// Rows of a label and a value. A row whose label is empty continues the one before.
     Facts(Vec<Vec<String>>),
-    /// The first row is the header, and so many columns are aligned left.
-    Table(Vec<Vec<Cell>>, usize),
+    Table {
+        /// The first is the header.
+        rows: Vec<Vec<Cell>>,
+        /// How many columns are aligned left. The rest hold figures, and are aligned right.
+        left_columns: usize,
+    },
+    /// Text that keeps its spacing.
     Code(String),
     Figure {
         svg: Svg,
         caption: String,
-        /// What stands for it where there are no pictures.
-        otherwise: Vec<Block>,
+        /// What Markdown, which has no pictures, shows in its place.
+        fallback: Vec<Block>,
     },
-    /// Closed until it is asked for.
+    /// Blocks that are hidden until their title is clicked.
     Fold {
         title: String,
         tone: Tone,
@@ -66,12 +74,13 @@ pub(crate) enum Block {
 }
 
 impl Block {
-    pub fn table(rows: Vec<Vec<String>>, left: usize) -> Block {
-        Block::Table(rows.into_iter().map(|row| row.into_iter().map(Cell::plain).collect()).collect(), left)
+    pub fn table(rows: Vec<Vec<String>>, left_columns: usize) -> Block {
+        let rows = rows.into_iter().map(|row| row.into_iter().map(Cell::plain).collect()).collect();
+        Block::Table { rows, left_columns }
     }
 
-    pub fn figure(svg: Svg, caption: impl Into<String>, otherwise: impl IntoIterator<Item = Block>) -> Block {
-        Block::Figure { svg, caption: caption.into(), otherwise: otherwise.into_iter().collect() }
+    pub fn figure(svg: Svg, caption: impl Into<String>, fallback: impl IntoIterator<Item = Block>) -> Block {
+        Block::Figure { svg, caption: caption.into(), fallback: fallback.into_iter().collect() }
     }
 
     pub fn first_figure(&self) -> Option<&Svg> {
@@ -91,7 +100,7 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    /// As one of many. Markdown keeps only those that need attention.
+    /// The section as a fold, for a page that has many like it. Markdown keeps only the folds that need attention.
     pub fn folded(self) -> Block {
         Block::Fold { title: self.title, tone: self.tone, blocks: self.blocks, is_minor: self.tone <= Tone::Good }
     }

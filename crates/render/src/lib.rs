@@ -1,19 +1,16 @@
 //! Results as HTML, SVG, Markdown and JUnit. Nothing here decides a verdict.
 //!
+//! `page` gathers the `sections` for some results. A section is a list of `block`s, such as tables and the pictures
+//! that `draw` makes. `formats` writes those blocks as HTML or Markdown.
+//!
 //! Internal to `lastbit`: only what that crate exports is a stable interface.
 
 mod block;
-mod change;
 mod draw;
-mod html;
-mod junit;
-mod kernels;
-mod markdown;
+mod escape;
+mod formats;
 mod page;
-mod source;
-mod survey;
-mod sweeps;
-mod tensors;
+mod sections;
 
-pub use junit::junit;
+pub use formats::junit::junit;
 pub use page::Page;

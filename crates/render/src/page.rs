@@ -1,40 +1,33 @@
 //! Laying out any results as a page: HTML with pictures, or Markdown.
 
 use crate::block::{Block, Section, Tone};
-use crate::source::{SavedSweep, Source, facts};
-use crate::{change, draw, html, kernels, markdown, survey, sweeps, tensors};
+use crate::draw::FIGURE_STYLE;
+use crate::formats::{html, markdown};
+use crate::sections::run::{self, SavedRun, SavedSweep};
+use crate::sections::{change, checks, recipe, survey, sweeps, tensors, tradeoff};
 use lastbit_error::Spelling;
-use lastbit_schema::{Checked, Document, Failure, Report};
+use lastbit_schema::{Document, Report};
 
-/// What could not be run, or that there are no results.
-fn errors(source: &Source) -> Option<Section> {
-    let error = |error: &Failure| {
-        let (cause, log) = error.message.split_once('\n').unwrap_or((&error.message, ""));
-        let headline = Block::Text(Tone::Bad, format!("{}: {cause}", error.target.as_deref().unwrap_or("Error")));
-        [headline].into_iter().chain((!log.is_empty()).then(|| Block::Code(log.into())))
-    };
-    let Document { errors, results, .. } = source;
-    let title = if errors.is_empty() { "No results" } else { "What could not be run" };
-    let blocks = errors.iter().flat_map(error).chain([facts(source, Vec::new())]).collect();
-    (!errors.is_empty() || results.is_empty()).then(|| Section { title: title.into(), tone: Tone::Bad, blocks })
-}
-
-/// All of a run but its sweeps, which are shown beside those of the other runs.
-fn sections(source: &Source) -> Vec<Section> {
-    let (mut checks, mut diffs, mut steps, mut singles) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for result in &source.results {
+/// The sections for all of a run but its sweeps, which are shown beside those of the other runs.
+fn sections_of(run: &SavedRun) -> Vec<Section> {
+    // These three kinds each share one section. Any other result has its own.
+    let mut checks = Vec::new();
+    let mut diffs = Vec::new();
+    let mut steps = Vec::new();
+    let mut singles = Vec::new();
+    for result in &run.results {
         // A result that has no picture is shown as the command prints it.
         let printed = |title: String, tone: Tone| Section {
             title,
             tone,
-            blocks: vec![Block::Code(result.text(Spelling::Command)), facts(source, Vec::new())],
+            blocks: vec![Block::Code(result.text(Spelling::Command)), run::facts(run, Vec::new())],
         };
         match result {
             Report::Sweep(_) => {}
             Report::Check(check) => checks.push(&**check),
             Report::Diff(diff) => diffs.push(&**diff),
             Report::Step(step) => steps.push(&**step),
-            Report::Recipe(recipe) => singles.push(kernels::recipe(source, recipe)),
+            Report::Recipe(report) => singles.push(recipe::section(run, report)),
             Report::Against(against) => singles.push(printed(against.title(), against.verdict.into())),
             Report::Explain(explained) => singles.push(printed("One result".into(), explained.verdict.into())),
             Report::Audit(audit) => {
@@ -45,8 +38,8 @@ fn sections(source: &Source) -> Vec<Section> {
             _ => singles.push(printed("A result".into(), Tone::Plain)),
         }
     }
-    let groups = [sweeps::checks(source, &checks), tensors::diffs(source, &diffs), kernels::tradeoff(source, &steps)];
-    groups.into_iter().flatten().chain(singles).collect()
+    let shared = [checks::section(run, &checks), tensors::section(run, &diffs), tradeoff::section(run, &steps)];
+    shared.into_iter().flatten().chain(singles).collect()
 }
 
 /// Any results, laid out.
@@ -54,24 +47,28 @@ pub struct Page(Vec<Section>);
 
 impl Page {
     /// Lays out the results of these runs.
-    pub fn new(sources: &[Document<Report>]) -> Page {
-        let (mut alone, mut all) = (Vec::new(), Vec::new());
-        for (source, result) in
-            sources.iter().flat_map(|source| source.results.iter().map(move |result| (source, result)))
-        {
-            match result {
-                Report::Sweep(report) => {
-                    [&mut alone, &mut all].into_iter().for_each(|list| list.push(SavedSweep { source, report }))
+    pub fn new(runs: &[Document<Report>]) -> Page {
+        // A check's sweeps are shown in the check's own section, but they too are compared before and after.
+        let mut plain_sweeps = Vec::new();
+        let mut all_sweeps = Vec::new();
+        for run in runs {
+            for result in &run.results {
+                match result {
+                    Report::Sweep(report) => {
+                        plain_sweeps.push(SavedSweep { run, report });
+                        all_sweeps.push(SavedSweep { run, report });
+                    }
+                    Report::Check(check) => all_sweeps.extend(check.sweep().map(|report| SavedSweep { run, report })),
+                    _ => {}
                 }
-                Report::Check(check) if let Checked::Function(report) = &check.checked => {
-                    all.push(SavedSweep { source, report })
-                }
-                _ => {}
             }
         }
-        let errors = sources.iter().filter_map(errors);
-        let sweeps = change::section(&all).into_iter().chain(survey::section(&alone)).chain(sweeps::each(&alone));
-        Page(errors.chain(sweeps).chain(sources.iter().flat_map(sections)).collect())
+        let mut sections: Vec<Section> = runs.iter().filter_map(run::errors).collect();
+        sections.extend(change::section(&all_sweeps));
+        sections.extend(survey::section(&plain_sweeps));
+        sections.extend(sweeps::sections(&plain_sweeps));
+        sections.extend(runs.iter().flat_map(sections_of));
+        Page(sections)
     }
 
     /// One file that needs nothing else.
@@ -87,6 +84,6 @@ impl Page {
     /// Its first picture, if it has any.
     pub fn svg(&self) -> Option<String> {
         let first = self.0.iter().flat_map(|section| &section.blocks).find_map(Block::first_figure)?;
-        Some(first.element(draw::FIGURE_STYLE) + "\n")
+        Some(first.element(FIGURE_STYLE) + "\n")
     }
 }

@@ -1,64 +1,74 @@
-//! Turning figures into places along an axis.
+//! Turning values into coordinates along an axis, and choosing its ticks.
 
-/// A figure this large stands for any larger one, and is drawn at the end of the axis.
+use super::svg::{Span, Tick};
+
+/// Results use this figure for anything at least as large. It is drawn at the end of the axis.
 pub(super) const INFINITE: f64 = 1e308;
+/// Ticks divide an axis into at most about this many parts.
+const MOST_INTERVALS: f64 = 7.0;
 
 pub(super) struct Scale {
     /// The values at its ends, or their base-10 logarithms.
-    ends: [f64; 2],
+    low: f64,
+    high: f64,
     is_logarithmic: bool,
-    places: [f64; 2],
+    /// Where those ends are drawn.
+    pixels: Span,
 }
 
-/// The decimal `digits` times 10^`exponent`, in its shortest form.
-pub(super) fn decimal(digits: i64, exponent: i32) -> (f64, String) {
-    let value: f64 = format!("{digits}e{exponent}").parse().unwrap_or(0.0);
-    (value, label(value))
+/// The float nearest to `digits` times 10^`exponent`. Multiplying might miss it, and then print with many digits.
+pub(super) fn decimal(digits: i64, exponent: i32) -> f64 {
+    format!("{digits}e{exponent}").parse().unwrap_or(0.0)
 }
 
+/// A tick's value in its shortest form.
 pub(super) fn label(value: f64) -> String {
     if value == 0.0 || (1e-3..1e5).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
 }
 
+/// Multiples of 1, 2 or 5 times a power of ten, which cover `low` to `high` and may go beyond.
+fn evenly_spaced(low: f64, high: f64) -> Vec<f64> {
+    let exponent = ((high - low) / MOST_INTERVALS).log10().floor() as i32;
+    let unit = decimal(1, exponent);
+    let is_wide_enough = |&step: &i64| (high - low) / (step as f64 * unit) <= MOST_INTERVALS;
+    let step = [1, 2, 5].into_iter().find(is_wide_enough).unwrap_or(10);
+    let first = (low / (step as f64 * unit)) as i64;
+    let end = first.saturating_add(MOST_INTERVALS as i64 + 2);
+    (first..end).map(|index| decimal(index.saturating_mul(step), exponent)).collect()
+}
+
 impl Scale {
-    /// From zero.
-    pub fn linear(top: f64, places: [f64; 2]) -> Scale {
-        Scale { ends: [0.0, top], is_logarithmic: false, places }
+    /// A linear scale from zero.
+    pub fn linear(high: f64, pixels: Span) -> Scale {
+        Scale { low: 0.0, high, is_logarithmic: false, pixels }
     }
 
-    pub fn logarithmic(ends: [f64; 2], places: [f64; 2]) -> Scale {
-        let [low, high] = ends.map(|end| end.clamp(1e-300, INFINITE).log10());
-        Scale { ends: [low, high.max(low + 0.01)], is_logarithmic: true, places }
+    pub fn logarithmic(low: f64, high: f64, pixels: Span) -> Scale {
+        let [low, high] = [low, high].map(|end| end.clamp(1e-300, INFINITE).log10());
+        Scale { low, high: high.max(low + 0.01), is_logarithmic: true, pixels }
     }
 
-    /// What lies beyond an end is put at that end.
+    /// A value's coordinate. One that lies beyond an end is put at that end.
     pub fn at(&self, value: f64) -> f64 {
-        let ([low, high], [from, to]) = (self.ends, self.places);
         let value = if self.is_logarithmic { value.max(0.0).log10() } else { value };
-        from + (to - from) * ((value - low) / (high - low)).clamp(0.0, 1.0)
+        self.pixels.from + self.pixels.length() * ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }
 
-    /// A few round values, with their places.
-    pub fn ticks(&self) -> Vec<(f64, String)> {
-        let [low, high] = self.ends.map(|end| if self.is_logarithmic { 10f64.powf(end) } else { end });
-        let (decades, exponents) = (self.ends[1] - self.ends[0], self.ends[0].floor() as i32..=self.ends[1] as i32);
-        let values: Vec<(f64, String)> = match self.is_logarithmic {
-            true if decades > 2.5 => {
-                let step = (decades / 7.0).ceil() as i32;
-                exponents.filter(|exponent| exponent % step == 0).map(|exponent| decimal(1, exponent)).collect()
-            }
-            true if decades > 0.9 => {
-                exponents.flat_map(|exponent| [1, 2, 5].map(|digit| decimal(digit, exponent))).collect()
-            }
-            _ => {
-                let exponent = ((high - low) / 7.0).log10().floor() as i32;
-                let unit = decimal(1, exponent).0;
-                let step = [1, 2, 5].into_iter().find(|&step| (high - low) / (step as f64 * unit) <= 7.0).unwrap_or(10);
-                let first = (low / (step as f64 * unit)) as i64;
-                (first..first.saturating_add(9)).map(|index| decimal(index.saturating_mul(step), exponent)).collect()
-            }
+    /// A few round values: powers of ten over many decades, 1, 2 and 5 in each of a few, or else even steps.
+    pub fn ticks(&self) -> Vec<Tick> {
+        let [low, high] = [self.low, self.high].map(|end| if self.is_logarithmic { 10f64.powf(end) } else { end });
+        let decades = self.high - self.low;
+        let exponents = self.low.floor() as i32..=self.high as i32;
+        let values: Vec<f64> = if self.is_logarithmic && decades > 2.5 {
+            let step = (decades / MOST_INTERVALS).ceil() as i32;
+            exponents.filter(|exponent| exponent % step == 0).map(|exponent| decimal(1, exponent)).collect()
+        } else if self.is_logarithmic && decades > 0.9 {
+            exponents.flat_map(|exponent| [1, 2, 5].map(|digit| decimal(digit, exponent))).collect()
+        } else {
+            evenly_spaced(low, high)
         };
-        let inside = values.into_iter().filter(|(value, _)| (low * 0.9999..=high * 1.0001).contains(value));
-        inside.map(|(value, label)| (self.at(value), label)).collect()
+        // The slack keeps a tick that is at an end, but for the rounding of the logarithm.
+        let inside = values.into_iter().filter(|value| (low * 0.9999..=high * 1.0001).contains(value));
+        inside.map(|value| Tick { at: self.at(value), label: label(value) }).collect()
     }
 }

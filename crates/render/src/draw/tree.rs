@@ -1,78 +1,85 @@
-//! An order of additions: its terms down the left, and their sums growing to the right.
+//! An order of additions as a tree: its terms go down the left, and their sums join toward the right.
 
-use super::{Anchor, Point, RIGHT, Svg, clipped};
+use super::svg::{Anchor, Point, RIGHT, Span, Svg, clipped, point};
 use lastbit_kernel::Outline;
 
 const TOP: f64 = 40.0;
-const ROW: f64 = 20.0;
-/// Where the strip that shows each leaf's terms starts and ends.
-const STRIP: [f64; 2] = [370.0, 510.0];
+const ROW_HEIGHT: f64 = 20.0;
+/// Beside each leaf is a strip that stands for all the terms, with the leaf's own marked on it.
+const STRIP: Span = Span { from: 370.0, to: 510.0 };
 
-/// How many leaves it has, and how many additions deep it is.
-fn size(outline: &Outline) -> (usize, usize) {
-    let Outline::Sum(parts, _) = outline else { return (1, 0) };
-    parts.iter().map(size).reduce(|sum, part| (sum.0 + part.0, sum.1.max(part.1) + 1)).unwrap_or_default()
+#[derive(Default)]
+struct TreeSize {
+    leaves: usize,
+    /// The most additions between a leaf and the root.
+    depth: usize,
+}
+
+fn size(outline: &Outline) -> TreeSize {
+    let Outline::Sum(parts, _) = outline else { return TreeSize { leaves: 1, depth: 0 } };
+    let add = |sum: TreeSize, part: TreeSize| TreeSize { leaves: sum.leaves + part.leaves, depth: sum.depth.max(part.depth) + 1 };
+    parts.iter().map(size).reduce(add).unwrap_or_default()
 }
 
 struct Painter {
     svg: Svg,
+    /// How many terms the whole sum has.
     terms: usize,
-    level: f64,
+    /// How far each addition is to the right of its operands.
+    addition_width: f64,
     next_row: f64,
 }
 
 impl Painter {
-    /// Gives the point where its sum is ready.
+    /// Draws a subtree, and gives the point from which its sum goes on.
     fn paint(&mut self, outline: &Outline) -> Point {
         match outline {
-            Outline::Terms(words, [first, last]) | Outline::Elided(words, [first, last]) => {
-                let (y, is_shown) = (self.next_row, matches!(outline, Outline::Terms(..)));
-                let [from, to] =
-                    [*first, last + 1].map(|term| STRIP[0] + (STRIP[1] - STRIP[0]) * term as f64 / self.terms as f64);
-                self.svg.text(
-                    if is_shown { "ink" } else { "" },
-                    [STRIP[0] - 10.0, y],
-                    Anchor::End,
-                    &clipped(words, 58),
-                );
-                self.svg.rect("exact", [STRIP[0], y - 4.0], [STRIP[1] - STRIP[0], 8.0], "");
-                self.svg.rect(
-                    if is_shown { "mark" } else { "faint" },
-                    [from, y - 4.0],
-                    [(to - from).max(1.5), 8.0],
-                    words,
-                );
-                self.next_row += ROW;
-                [STRIP[1] + 6.0, y]
-            }
+            Outline::Terms(words, [first, last]) => self.leaf(words, *first, *last, false),
+            Outline::Elided(words, [first, last]) => self.leaf(words, *first, *last, true),
             Outline::Sum(parts, format) => {
-                let ends: Vec<Point> = parts.iter().map(|part| self.paint(part)).collect();
-                let sum = ends.into_iter().reduce(|sum, part| {
-                    let joint = [sum[0].max(part[0]) + self.level, sum[1].midpoint(part[1])];
-                    self.svg.line("line", &[sum, [joint[0], sum[1]], [joint[0], part[1]], part]);
-                    self.svg.circle(if format.is_some() { "special" } else { "mark" }, joint, 3.5, "");
-                    joint
-                });
-                let sum = sum.unwrap_or_default();
-                format.inspect(|format| {
-                    self.svg.text("special", [sum[0] + 5.0, sum[1] - 9.0], Anchor::Start, format.name())
-                });
+                let operands: Vec<Point> = parts.iter().map(|part| self.paint(part)).collect();
+                // Additions that have a format of their own stand out, and are labelled with it.
+                let class = if format.is_some() { "special" } else { "mark" };
+                let sum = operands.into_iter().reduce(|sum, part| self.addition(class, sum, part)).unwrap_or_default();
+                if let Some(format) = format {
+                    self.svg.text("special", point(sum.x + 5.0, sum.y - 9.0), Anchor::Start, format.name());
+                }
                 sum
             }
         }
     }
+
+    /// A row for the terms from `first` to `last`. An elided one stands for many like its neighbours, and is faint.
+    fn leaf(&mut self, words: &str, first: usize, last: usize, is_elided: bool) -> Point {
+        let y = self.next_row;
+        self.next_row += ROW_HEIGHT;
+        let [from, to] = [first, last + 1].map(|term| STRIP.from + STRIP.length() * term as f64 / self.terms as f64);
+        let (text_class, mark_class) = if is_elided { ("", "faint") } else { ("ink", "mark") };
+        self.svg.text(text_class, point(STRIP.from - 10.0, y), Anchor::End, &clipped(words, 58));
+        self.svg.rect("exact", point(STRIP.from, y - 4.0), STRIP.length(), 8.0, "");
+        self.svg.rect(mark_class, point(from, y - 4.0), (to - from).max(1.5), 8.0, words);
+        point(STRIP.to + 6.0, y)
+    }
+
+    /// A bracket that joins two operands at a dot, which is the point that it gives.
+    fn addition(&mut self, class: &str, upper: Point, lower: Point) -> Point {
+        let joint = point(upper.x.max(lower.x) + self.addition_width, upper.y.midpoint(lower.y));
+        self.svg.line("line", &[upper, point(joint.x, upper.y), point(joint.x, lower.y), lower]);
+        self.svg.circle(class, joint, 3.5, "");
+        joint
+    }
 }
 
 pub(crate) fn tree(outline: &Outline, terms: usize) -> Svg {
-    let (leaves, depth) = size(outline);
-    let mut svg = Svg::new("The order of additions", TOP + ROW * leaves as f64);
-    svg.text("", [STRIP[0] - 10.0, 12.0], Anchor::End, "terms, added one after another");
-    svg.text("", [STRIP[0], 12.0], Anchor::Start, "0");
-    svg.text("", [STRIP[1], 12.0], Anchor::End, &(terms - 1).to_string());
-    let level = ((RIGHT - STRIP[1] - 70.0) / depth.max(1) as f64).min(48.0);
-    let mut painter = Painter { svg, terms, level, next_row: TOP };
-    let [x, y] = painter.paint(outline);
-    painter.svg.line("line", &[[x, y], [x + 26.0, y]]);
-    painter.svg.text("ink", [x + 30.0, y], Anchor::Start, "sum");
+    let TreeSize { leaves, depth } = size(outline);
+    let mut svg = Svg::new("The order of additions", TOP + ROW_HEIGHT * leaves as f64);
+    svg.text("", point(STRIP.from - 10.0, 12.0), Anchor::End, "terms, added one after another");
+    svg.text("", point(STRIP.from, 12.0), Anchor::Start, "0");
+    svg.text("", point(STRIP.to, 12.0), Anchor::End, &(terms - 1).to_string());
+    let addition_width = ((RIGHT - STRIP.to - 70.0) / depth.max(1) as f64).min(48.0);
+    let mut painter = Painter { svg, terms, addition_width, next_row: TOP };
+    let root = painter.paint(outline);
+    painter.svg.line("line", &[root, point(root.x + 26.0, root.y)]);
+    painter.svg.text("ink", point(root.x + 30.0, root.y), Anchor::Start, "sum");
     painter.svg
 }

@@ -1,53 +1,61 @@
-//! A page as one HTML file. It has no script, and its policy lets it load nothing.
+//! A page as one HTML file. It has no script, and its content security policy lets it load nothing.
 
 use crate::block::{Block, Cell, Section, Tone};
 use crate::draw::FIGURE_STYLE;
-use lastbit_schema::text::markup;
+use crate::escape::escaped;
 
+/// A table with more columns than this is set more tightly.
 const MAX_ROOMY_COLUMNS: usize = 10;
 
 fn class(tone: Tone) -> &'static str {
-    ["plain", "good", "doubtful", "bad"][tone as usize]
+    match tone {
+Tone::Plain => "plain",
+Tone::Good => "good",
+Tone::Doubtful => "doubtful",
+Tone::Bad => "bad",
+}
 }
 
-fn all(blocks: &[Block]) -> String {
+fn each_block(blocks: &[Block]) -> String {
     blocks.iter().map(block).collect()
 }
 
-fn row(cells: &[Cell], tag: &str, left: usize) -> String {
+fn row(cells: &[Cell], tag: &str, left_columns: usize) -> String {
     let cell = |(column, Cell { text, note, tone }): (usize, &Cell)| {
-        let note = if note.is_empty() { String::new() } else { format!("<small>{}</small>", markup(note)) };
-        let side = if column < left { "" } else { " right" };
-        format!("<{tag} class=\"{}{side}\">{}{note}</{tag}>", class(*tone), markup(text))
+        let note = if note.is_empty() { String::new() } else { format!("<small>{}</small>", escaped(note)) };
+        let side = if column < left_columns { "" } else { " right" };
+        format!("<{tag} class=\"{}{side}\">{}{note}</{tag}>", class(*tone), escaped(text))
     };
     format!("<tr>{}</tr>\n", cells.iter().enumerate().map(cell).collect::<String>())
 }
 
 fn block(block: &Block) -> String {
     match block {
-        Block::Text(tone, text) => format!("<p class=\"{}\">{}</p>\n", class(*tone), markup(text)),
+        Block::Text(tone, text) => format!("<p class=\"{}\">{}</p>\n", class(*tone), escaped(text)),
         Block::Facts(rows) => {
             let fact = |row: &Vec<String>| {
-                let label = if row[0].is_empty() { String::new() } else { format!("<dt>{}</dt>", markup(&row[0])) };
-                format!("{label}<dd>{}</dd>\n", markup(&row[1]))
+                let [label, value, ..] = &row[..] else { unreachable!("a fact has a label and a value") };
+let label = if label.is_empty() { String::new() } else { format!("<dt>{}</dt>", escaped(label)) };
+format!("{label}<dd>{}</dd>\n", escaped(value))
             };
             format!("<dl>{}</dl>\n", rows.iter().map(fact).collect::<String>())
         }
-        Block::Table(rows, left) => {
+        Block::Table { rows, left_columns } => {
             let class = if rows[0].len() > MAX_ROOMY_COLUMNS { "wide dense" } else { "wide" };
-            let rows = rows.iter().enumerate().map(|(at, cells)| row(cells, if at == 0 { "th" } else { "td" }, *left));
+            let tags = std::iter::once("th").chain(std::iter::repeat("td"));
+let rows = rows.iter().zip(tags).map(|(cells, tag)| row(cells, tag, *left_columns));
             format!("<div class=\"{class}\"><table>\n{}</table></div>\n", rows.collect::<String>())
         }
-        Block::Code(text) => format!("<pre class=\"wide\">\n{}</pre>\n", markup(text.trim_end())),
+        Block::Code(text) => format!("<pre class=\"wide\">\n{}</pre>\n", escaped(text.trim_end())),
         Block::Figure { svg, caption, .. } => {
-            format!("<figure>{}<figcaption>{}</figcaption></figure>\n", svg.element(""), markup(caption))
+            format!("<figure>{}<figcaption>{}</figcaption></figure>\n", svg.element(""), escaped(caption))
         }
         Block::Fold { title, tone, blocks, .. } => {
             format!(
                 "<details><summary class=\"{}\">{}</summary>\n{}</details>\n",
                 class(*tone),
-                markup(title),
-                all(blocks)
+                escaped(title),
+                each_block(blocks)
             )
         }
     }
@@ -55,7 +63,7 @@ fn block(block: &Block) -> String {
 
 pub(crate) fn page(sections: &[Section]) -> String {
     let section = |Section { title, blocks, .. }: &Section| {
-        format!("<section><h2>{}</h2>\n{}</section>\n", markup(title), all(blocks))
+        format!("<section><h2>{}</h2>\n{}</section>\n", escaped(title), each_block(blocks))
     };
     format!(
         r#"<!DOCTYPE html>
@@ -74,7 +82,7 @@ pub(crate) fn page(sections: &[Section]) -> String {
 {}</body>
 </html>
 "#,
-        sections.first().map(|first| markup(&first.title)).unwrap_or_default(),
+        sections.first().map(|first| escaped(&first.title)).unwrap_or_default(),
         include_str!("page.css"),
         sections.iter().map(section).collect::<String>()
     )
