@@ -8,7 +8,7 @@ use lastbit_schema::{Document, Kind, Report};
 
 fn merge_pair(first: Report, second: Report) -> Result<Report> {
     Ok(match (first, second) {
-        (Report::Sweep(first), Report::Sweep(second)) => lastbit_sweep::merge_parts(*first, *second)?.into(),
+        (Report::Sweep(first), Report::Sweep(second)) => lastbit_sweep::join_parts(*first, *second)?.into(),
         (Report::Check(first), Report::Check(second)) => lastbit_suite::merge_shards(*first, *second)?.into(),
         _ => return Err(Error::input("they are of different commands or suites")),
     })
@@ -58,7 +58,7 @@ fn merge_files(request: &MergeRequest, output: &mut Output) -> Result<Vec<Report
 pub(super) fn run(request: &MergeRequest, output: &mut Output) -> Result<()> {
     for report in merge_files(request, output)? {
         match report {
-            Report::Sweep(sweep) => output.result(lastbit_sweep::conclude_parts(*sweep)),
+            Report::Sweep(sweep) => output.result(lastbit_sweep::conclude(*sweep)),
             Report::Check(check) => {
                 let check = lastbit_suite::conclude_shards(*check);
                 output.text(check.to_string());

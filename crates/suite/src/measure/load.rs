@@ -2,16 +2,19 @@
 
 use super::function::LoadedFunction;
 use crate::config::{Entry, EntryVariant, Variant};
-use crate::files::{MAX_BYTES, with_suite_keys};
+use crate::files::with_suite_keys;
 use crate::published::{LockedEntry, Measurement, Promise, join_variants};
 use crate::runner::Runner;
 use lastbit_error::{Result, message};
 use lastbit_schema::Criteria;
 use lastbit_sweep::{Budget, Clauses};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// How many inputs a search tries, unless its entry has a budget.
 const DEFAULT_BUDGET: u64 = 10_000_000;
+/// More than any recipe that a runner will open.
+const MAX_RECIPE_BYTES: u64 = 1 << 30;
 /// The keys by which a kernel asks more of its callers. Each counts as an excuse.
 const KERNEL_EXCUSES: [&str; 2] = ["aligned", "zeroed-output"];
 
@@ -97,8 +100,9 @@ pub(crate) fn load<'a>(
 
 fn kernel_promise(runner: &dyn Runner, entry: &Entry, recipe: &str) -> Result<Promise> {
     let shapes = runner.shapes(entry)?;
-    // The runner has opened the recipe, so one that is no file is built in, and its name stands for it.
-    let text = lastbit_system::read_text(recipe.as_ref(), MAX_BYTES).unwrap_or(recipe.into());
+    // The runner has opened the recipe, so one that is no file is built in, and its name stands for its text.
+    let path = Path::new(recipe);
+    let text = if path.is_file() { lastbit_system::read_text(path, MAX_RECIPE_BYTES)? } else { recipe.into() };
     // The digest leaves out comments, indentation and line ends, so that those may change.
     let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     let is_set = |key: &&str| entry.get(key).is_some_and(|value| value.parse() == Ok(true));

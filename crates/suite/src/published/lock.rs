@@ -67,8 +67,8 @@ impl Default for Lock {
 }
 
 impl Lock {
-    /// An error gives its line.
-    pub(crate) fn parse(source: &str) -> Result<Lock> {
+    /// Reads the text of a `lastbit.lock`. An error gives its line.
+    pub fn parse(source: &str) -> Result<Lock> {
         let is_conflict = |line: &str| CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker));
         if let Some(index) = source.lines().position(is_conflict) {
             let cause = Error::input("a merge conflict; keep the side with the tighter limits, and run `lastbit lock`");
@@ -87,8 +87,8 @@ impl Lock {
         })
     }
 
-    /// As it is stored.
-    pub(crate) fn text(&self) -> String {
+    /// The text of its file.
+    pub fn text(&self) -> String {
         HEADING.to_owned() + &toml::to_string_pretty(self).expect("a lock is plain data")
     }
 }

@@ -3,14 +3,13 @@
 use crate::files::{LOCK, in_file};
 use crate::published::Lock;
 use lastbit_error::{Error, ErrorKind, Result, message};
+use lastbit_system::process;
 use std::path::PathBuf;
 use std::process::Command;
 
 /// What git prints with these arguments.
 fn git(arguments: &[&str]) -> Result<String> {
-    let output = Command::new("git")
-        .args(arguments)
-        .output()
+    let output = process::output(Command::new("git").args(arguments))?
         .map_err(|error| Error::system(format!("cannot run git: {error}")))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(Error::usage(text(&output.stderr))) }

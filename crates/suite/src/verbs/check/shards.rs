@@ -16,7 +16,7 @@ pub fn merge_shards(mut kept: CheckReport, mut other: CheckReport) -> Result<Che
     }
     kept.subject = match (kept.subject, other.subject) {
         (CheckSubject::Function(first), CheckSubject::Function(second)) => {
-            CheckSubject::Function(Box::new(lastbit_sweep::merge_parts(*first, *second)?))
+            CheckSubject::Function(Box::new(lastbit_sweep::join_parts(*first, *second)?))
         }
         // Every shard checks the kernels, the promises and the table in full.
         (first, second) if discriminant(&first) == discriminant(&second) => first,
@@ -28,7 +28,7 @@ pub fn merge_shards(mut kept: CheckReport, mut other: CheckReport) -> Result<Che
 /// Takes the merged shards for all that there will be, so that a missing one makes the entry incomplete.
 pub fn conclude_shards(mut report: CheckReport) -> CheckReport {
     if let CheckSubject::Function(sweep) = report.subject {
-        report.subject = CheckSubject::Function(Box::new(lastbit_sweep::conclude_parts(*sweep)));
+        report.subject = CheckSubject::Function(Box::new(lastbit_sweep::conclude(*sweep)));
     }
     classify(&mut report);
     report

@@ -1,6 +1,7 @@
 //! Listing the functions that a shared library exports.
 
 use lastbit_error::{Error, Result};
+use lastbit_system::process;
 use std::process::Command;
 
 /// The name in a line of `nm`'s output, if it is a function's: in the text section, weak, or indirect.
@@ -13,10 +14,7 @@ fn function_name(line: &str) -> Option<String> {
 
 pub(super) fn exported_functions(path: &str) -> Result<Vec<String>> {
     let flags: &[&str] = if cfg!(target_os = "macos") { &["-gU"] } else { &["-D", "--defined-only"] };
-    let output = Command::new("nm")
-        .args(flags)
-        .args(["--", path])
-        .output()
+    let output = process::output(Command::new("nm").args(flags).args(["--", path]))?
         .map_err(|error| Error::system(format!("cannot run nm: {error}; install binutils")))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
