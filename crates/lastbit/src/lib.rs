@@ -49,7 +49,7 @@ pub use {
     context::{Context, Event},
     lastbit_render::Page,
     lastbit_schema::{
-        AgainstReport, BenchReport, Catalogue, CheckReport, Checked, CompileReport, Document, ExplainReport, Failure,
+        AgainstReport, BenchReport, Catalogue, CheckReport, Baseline, CheckSubject, DriftCause, CompileReport, Document, ExplainReport, Failure,
         Kind, Race, Report, SourceReport, Status, StepReport, WrittenReport,
     },
     output::{Outcome, Product},

@@ -4,8 +4,8 @@ use crate::published::StoredWitness;
 use lastbit_error::Result;
 use lastbit_float::{Args, Type};
 use lastbit_schema::text::round_up;
-use lastbit_schema::{Bits, Criteria};
-use lastbit_sweep::{Class, Job, Judge, Verdict, Watch, explain, fingerprint, retry};
+use lastbit_schema::{Bits, Criteria, ResultClass, Verdict};
+use lastbit_sweep::{Job, Judge, Watch, criteria, explain, fingerprint, retry};
 use serde::{Deserialize, Serialize};
 
 /// A stored witness that has been tried again.
@@ -59,8 +59,9 @@ impl<'a> WitnessCall<'a> {
     /// `result` is None if the function wrote nothing.
     fn judged(&self, judge: Judge, result: Option<u64>) -> RetriedWitness {
         let explanation = explain(judge, &self.lanes[self.lane], result);
-        let scored =
-            explanation.scored.filter(|scored| matches!(scored.kind.class(), Class::Correct | Class::Misrounded));
+        let scored = explanation
+            .scored
+            .filter(|scored| matches!(scored.kind.class(), ResultClass::Correct | ResultClass::Misrounded));
         let got = Bits::new(Type::Float(judge.signature.result), result.unwrap_or(0));
         RetriedWitness {
             now: StoredWitness { got, ..self.stored.clone() },
@@ -78,14 +79,14 @@ pub(crate) fn args_of(bits: &[Bits]) -> Args {
 impl Retried {
     /// Calls the job's target on the stored witnesses, and on the fixed sample.
     pub fn new(job: &Job, stored: &[StoredWitness], watch: &dyn Watch) -> Result<Retried> {
-        let judge = Judge { function: &job.subject.function, signature: &job.subject.signature, rule: job.rule };
+        let judge = job.judge();
         let calls: Vec<WitnessCall> = stored.iter().filter_map(|witness| WitnessCall::new(job, witness)).collect();
         let lanes: Vec<Vec<Args>> = calls.iter().map(|call| call.lanes.clone()).collect();
         let results = retry(job, &lanes, watch)?;
         let witnesses = calls.iter().zip(&results).map(|(call, results)| call.judged(judge, results[call.lane]));
         Ok(Retried {
             witnesses: witnesses.collect(),
-            criteria: Criteria::new(judge.function, judge.signature, job.rule),
+            criteria: criteria(judge),
             fingerprint: format!("{:016x}", fingerprint(job, watch)?),
             constants: lastbit_system::digest(bytemuck::cast_slice(
                 &job.subject.target.constants(job.inputs.main_axis().format),

@@ -15,6 +15,7 @@
 //! Internal to `lastbit`: nothing here is a stable interface.
 
 mod calling;
+mod comparison;
 mod inputs;
 mod job;
 mod judging;
@@ -27,6 +28,7 @@ mod watch;
 
 pub use calling::call_id::is_ragged_call;
 pub use calling::retry::{fingerprint, retry};
+pub use comparison::{AccuracyChange, CommonLimit};
 pub use inputs::set::{FloatAxis, Inputs};
 pub use inputs::value::{ParsedValue, read_value};
 pub use job::{Budget, FatalCall, Job, MAX_THREADS, Share, WorkDone};

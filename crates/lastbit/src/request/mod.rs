@@ -17,6 +17,7 @@ pub use kernel::{
     AuditRequest, BenchRequest, CompileRequest, DeclaredOptions, KernelOptions, ReplayRequest, RevealRequest,
     TimingOptions, TradeoffRequest,
 };
+pub use lastbit_suite::PytestEntry;
 pub use options::from_options;
 pub use results::{MergeRequest, ReportRequest};
 pub use suite::{CheckRequest, InitRequest, LockRequest, SuitePlace};

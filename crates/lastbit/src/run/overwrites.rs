@@ -2,9 +2,8 @@
 
 use crate::context::Context;
 use crate::request::{KernelOptions, Request, Source, SuitePlace};
-use crate::verbs::SuiteFiles;
 use lastbit_error::{Error, Message, Result, message};
-use lastbit_suite::{LOCK, SUITE};
+use lastbit_suite::SUITE;
 use lastbit_system::files::{self, Sink};
 use lastbit_system::read_text;
 use std::ffi::OsString;
@@ -157,10 +156,10 @@ impl RunFiles {
 
     /// Adds all that the suite names. Only `lock` writes the lock and its table.
     fn add_suite(&mut self, place: &SuitePlace, is_locking: bool) {
-        let files = SuiteFiles(place);
+        let files = place.files();
         let (suite, lock) = (files.suite().unwrap_or_default(), files.lock().unwrap_or_default());
-        let table = files.table(&suite, &lock).map(|path| (Purpose::Table, path.into()));
-        for (purpose, path) in [(Purpose::Lock, files.folder().join(LOCK))].into_iter().chain(table) {
+        let table = files.table_path(&suite, &lock).map(|path| (Purpose::Table, path.into()));
+        for (purpose, path) in [(Purpose::Lock, files.lock_path())].into_iter().chain(table) {
             if is_locking { self.outputs.push((purpose, path)) } else { self.inputs.push(path) }
         }
         self.inputs.push(SUITE.into());

@@ -16,7 +16,6 @@ use crate::request::Request;
 use crate::worker::{Supervisor, Task, Worker};
 use lastbit_error::Result;
 
-pub(crate) use suite::SuiteFiles;
 pub(crate) use lastbit_sweep::check_resume_file;
 
 /// An error is one that ended the whole run. Those of single targets are in the output.
@@ -31,9 +30,9 @@ pub(crate) fn run(request: &Request, supervisor: &Supervisor, output: &mut Outpu
         Request::Compile(request) => kernel::compile::run(request, output),
         Request::Tradeoff(request) => kernel::tradeoff::run(request, supervisor, output),
         Request::Bench(request) => kernel::bench::run(request, supervisor, output),
-        Request::Init(request) => suite::init::run(request, output),
-        Request::Lock(request) => suite::lock::run(request, supervisor, output),
-        Request::Check(request) => suite::check::run(request, supervisor, output),
+        Request::Init(request) => suite::init(request, output),
+        Request::Lock(request) => suite::lock(request, supervisor, output),
+        Request::Check(request) => suite::check(request, supervisor, output),
         Request::Merge(request) => merge::run(request, output),
         Request::Report(request) => report::run(request, output),
         Request::List => list::run(supervisor, output),

@@ -4,7 +4,7 @@ use crate::request::{Request, SweepRequest};
 use lastbit_error::{Error, Message, Result};
 use lastbit_kernel::Venture;
 use lastbit_schema::{BackendRow, Criteria, Kind, Report};
-use lastbit_suite::{Retried, Stored};
+use lastbit_suite::{Retried, StoredWitness};
 use lastbit_sweep::{FatalCall, Watch};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -52,7 +52,7 @@ pub(crate) struct SweepTask {
     /// In a suite: the entry and its variant, by which its saved progress is found.
     pub label: String,
     /// In place of sweeping: the witnesses to try again.
-    pub retry: Option<Vec<Stored>>,
+    pub retry: Option<Vec<StoredWitness>>,
     /// In place of sweeping: where to look for the input that killed an earlier worker.
     pub probe: Option<Probe>,
     /// How many of the target's outputs earlier workers have reported on.

@@ -1,7 +1,9 @@
 //! A scatter plot of each step's speed against its error, with a line through the steps that no other beats on both.
 
 use super::scale::{INFINITE, Scale};
-use super::svg::{AXIS_HEIGHT, Anchor, LEFT, LegendItem, PLOT_WIDTH, Point, RIGHT, Span, Svg, clipped, point, text_width};
+use super::svg::{
+    AXIS_HEIGHT, Anchor, LEFT, LegendItem, PLOT_WIDTH, Point, RIGHT, Span, Svg, clipped, point, text_width,
+};
 use lastbit_schema::text::short;
 use lastbit_schema::{Race, StepReport};
 

@@ -96,7 +96,8 @@ impl Svg {
 
     /// Any element. Its tooltip, unless that is empty, shows when it is pointed at.
     pub(super) fn shape(&mut self, tag: &str, class: &str, attributes: String, tooltip: &str) {
-        let end = if tooltip.is_empty() { "/>".into() } else { format!("><title>{}</title></{tag}>", escaped(tooltip)) };
+        let end =
+            if tooltip.is_empty() { "/>".into() } else { format!("><title>{}</title></{tag}>", escaped(tooltip)) };
         self.body += &format!("<{tag} class=\"{class}\" {attributes}{end}\n");
     }
 

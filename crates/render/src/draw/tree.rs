@@ -17,7 +17,10 @@ struct TreeSize {
 
 fn size(outline: &Outline) -> TreeSize {
     let Outline::Sum(parts, _) = outline else { return TreeSize { leaves: 1, depth: 0 } };
-    let add = |sum: TreeSize, part: TreeSize| TreeSize { leaves: sum.leaves + part.leaves, depth: sum.depth.max(part.depth) + 1 };
+    let add = |sum: TreeSize, part: TreeSize| TreeSize {
+        leaves: sum.leaves + part.leaves,
+        depth: sum.depth.max(part.depth) + 1,
+    };
     parts.iter().map(size).reduce(add).unwrap_or_default()
 }
 

@@ -9,11 +9,11 @@ const MAX_ROOMY_COLUMNS: usize = 10;
 
 fn class(tone: Tone) -> &'static str {
     match tone {
-Tone::Plain => "plain",
-Tone::Good => "good",
-Tone::Doubtful => "doubtful",
-Tone::Bad => "bad",
-}
+        Tone::Plain => "plain",
+        Tone::Good => "good",
+        Tone::Doubtful => "doubtful",
+        Tone::Bad => "bad",
+    }
 }
 
 fn each_block(blocks: &[Block]) -> String {
@@ -35,15 +35,15 @@ fn block(block: &Block) -> String {
         Block::Facts(rows) => {
             let fact = |row: &Vec<String>| {
                 let [label, value, ..] = &row[..] else { unreachable!("a fact has a label and a value") };
-let label = if label.is_empty() { String::new() } else { format!("<dt>{}</dt>", escaped(label)) };
-format!("{label}<dd>{}</dd>\n", escaped(value))
+                let label = if label.is_empty() { String::new() } else { format!("<dt>{}</dt>", escaped(label)) };
+                format!("{label}<dd>{}</dd>\n", escaped(value))
             };
             format!("<dl>{}</dl>\n", rows.iter().map(fact).collect::<String>())
         }
         Block::Table { rows, left_columns } => {
             let class = if rows[0].len() > MAX_ROOMY_COLUMNS { "wide dense" } else { "wide" };
             let tags = std::iter::once("th").chain(std::iter::repeat("td"));
-let rows = rows.iter().zip(tags).map(|(cells, tag)| row(cells, tag, *left_columns));
+            let rows = rows.iter().zip(tags).map(|(cells, tag)| row(cells, tag, *left_columns));
             format!("<div class=\"{class}\"><table>\n{}</table></div>\n", rows.collect::<String>())
         }
         Block::Code(text) => format!("<pre class=\"wide\">\n{}</pre>\n", escaped(text.trim_end())),

@@ -12,7 +12,7 @@ fn each_block(blocks: &[Block]) -> String {
 /// A code block. Its fence is longer than any run of backticks in the text, which therefore cannot close it.
 fn code(text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-let fence = "`".repeat(longest_run.max(2) + 1);
+    let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}\n{}{fence}\n\n", text.trim_end().lines().map(|line| harmless(line) + "\n").collect::<String>())
 }
 
@@ -36,9 +36,9 @@ fn block(block: &Block) -> String {
         Block::Facts(rows) => code(&std::fmt::from_fn(|f| lastbit_schema::text::table(f, rows, 2)).to_string()),
         Block::Table { rows, left_columns } => {
             let (header, body) = rows.split_first().expect("a table has a header");
-let alignment = |column: usize| if column < *left_columns { "---|" } else { "--:|" };
-let rule: String = (0..header.len()).map(alignment).collect();
-format!("{}|{rule}\n{}\n", row(header), body.iter().map(|cells| row(cells)).collect::<String>())
+            let alignment = |column: usize| if column < *left_columns { "---|" } else { "--:|" };
+            let rule: String = (0..header.len()).map(alignment).collect();
+            format!("{}|{rule}\n{}\n", row(header), body.iter().map(|cells| row(cells)).collect::<String>())
         }
         Block::Code(text) => code(text),
         Block::Figure { fallback, .. } => each_block(fallback),
@@ -51,7 +51,9 @@ format!("{}|{rule}\n{}\n", row(header), body.iter().map(|cells| row(cells)).coll
 
 pub(crate) fn page(sections: &[Section]) -> String {
     let section = |Section { title, blocks, .. }: &Section| {
-        Some(each_block(blocks)).filter(|body| !body.is_empty()).map(|body| format!("### {}\n\n{body}", markdown(title)))
+        Some(each_block(blocks))
+            .filter(|body| !body.is_empty())
+            .map(|body| format!("### {}\n\n{body}", markdown(title)))
     };
     sections.iter().filter_map(section).collect::<String>().trim_end().to_owned() + "\n"
 }

@@ -79,7 +79,8 @@ struct Position {
 /// library's columns are split by the pattern of the symbol, such as `fast_*`. A repeated sweep gets another column.
 fn positions(sweeps: &[SavedSweep]) -> Vec<Position> {
     let reports = || sweeps.iter().map(|sweep| sweep.report);
-    let mut positions: Vec<_> = reports().map(|report| Position { row: task(report), column: provider(report) }).collect();
+    let mut positions: Vec<_> =
+        reports().map(|report| Position { row: task(report), column: provider(report) }).collect();
     let mut first_symbols = HashMap::new();
     let mut split_columns = HashSet::new();
     for (position, report) in positions.iter_mut().zip(reports()) {
@@ -140,7 +141,11 @@ fn common_limit_cell(row: &[&SweepReport]) -> Cell {
     };
     let has_excuses = row.iter().any(|report| report.excused > 0);
     let mixes_ulps = row.iter().any(|report| report.criteria.ulp_definition != row[0].criteria.ulp_definition);
-    let caveats = [is_sampled.then_some("on a sample"), has_excuses.then_some("with excuses"), mixes_ulps.then_some("ulp differs")];
+    let caveats = [
+        is_sampled.then_some("on a sample"),
+        has_excuses.then_some("with excuses"),
+        mixes_ulps.then_some("ulp differs"),
+    ];
     Cell::new(limit, caveats.into_iter().flatten().collect::<Vec<_>>().join("; "), Tone::Plain)
 }
 

@@ -86,7 +86,9 @@ fn overview(ladders: &[&[&StepReport]]) -> Block {
     let mut rows = vec![["shape"].iter().chain(&names).copied().map(Cell::plain).collect()];
     for steps in ladders {
         let mut cells = vec![Cell::new(&steps[0].shape, if steps[0].matched { "" } else { "unmatched" }, Tone::Plain)];
-        cells.extend(names.iter().map(|name| steps.iter().find(|step| step.step == *name).map(cell).unwrap_or_default()));
+        cells.extend(
+            names.iter().map(|name| steps.iter().find(|step| step.step == *name).map(cell).unwrap_or_default()),
+        );
         rows.push(cells);
     }
     Block::Table { rows, left_columns: 1 }

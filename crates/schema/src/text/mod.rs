@@ -1,5 +1,7 @@
-//! Numbers, values and tables for people.
+//! The text that the command prints. This file has the wording of numbers, values and tables that all results share,
+//! and each module the text of one kind of result.
 
+mod check;
 mod against;
 mod criteria;
 mod explain;
@@ -9,12 +11,12 @@ use crate::common::Argument;
 use lastbit_float::Type;
 use std::fmt::{self, Formatter};
 
-/// With a comma between thousands.
+/// A count with commas between its thousands, such as `1,234,567`.
 pub fn count(number: u64) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
 }
 
-/// Every digit of a figure that is already rounded.
+/// A figure that is already rounded, with all of its digits. A very large or small one gets an exponent.
 pub fn figure(value: f64) -> String {
     if value == 0.0 || (1e-4..1e9).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
 }
@@ -31,12 +33,12 @@ pub fn share(part: u64, whole: u64) -> String {
     }
 }
 
-/// A value of the type with this name, with its bits.
+/// A bit pattern as a value of the format with this name, followed by the pattern itself.
 pub fn describe(format: &str, bits: u64) -> String {
     format.parse::<Type>().map_or_else(|_| format!("{bits:#x}"), |kind| kind.describe(bits))
 }
 
-/// Each argument with its name and its bits.
+/// An input, as the name, value and bits of each argument.
 pub fn describe_input(arguments: &[Argument], bits: impl IntoIterator<Item = u64>) -> String {
     let each = arguments
         .iter()
@@ -45,7 +47,7 @@ pub fn describe_input(arguments: &[Argument], bits: impl IntoIterator<Item = u64
     each.collect::<Vec<_>>().join(", ")
 }
 
-/// Such as ` in 0..1, 2..3`, or nothing if there are no ranges. The JSON has any that this leaves out.
+/// Such as ` in 0..1, 2..3`, or nothing if there are no ranges. Only the first few are listed; the JSON has them all.
 pub fn within(ranges: &[String]) -> String {
     const SHOWN: usize = 12;
     match ranges.len() {
@@ -75,27 +77,17 @@ pub fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt::Resul
     })
 }
 
-/// A user's text, so that it stays text in XML and HTML, even in an attribute.
-pub fn markup(text: &str) -> String {
-    let escaped = |c: char| match c {
-        '&' | '<' | '>' | '"' | '\'' => format!("&#{};", c as u32),
-        '\n' | '\t' => c.into(),
-        _ => if c.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&c) { '\u{fffd}' } else { c }.into(),
-    };
-    text.chars().map(escaped).collect()
-}
-
-/// The least number of so many digits that is no less than `value`, which is taken as the decimal that it prints as.
+/// Rounds up to so many significant digits. `value` is taken as the decimal that it prints as, so that 0.1 stays 0.1.
 pub fn round_up(value: f64, digits: usize) -> f64 {
     let nearest = format!("{value:.*e}", digits - 1);
     let Some((digits_text, exponent)) = nearest.split_once('e') else { return value };
-    let (whole, exponent) =
-        (digits_text.replace('.', "").parse::<i64>().unwrap_or(0), exponent.parse::<i32>().unwrap_or(0));
+    let whole: i64 = digits_text.replace('.', "").parse().unwrap_or(0);
+    let exponent: i32 = exponent.parse().unwrap_or(0);
     let decimal = |whole: i64| format!("{whole}e{}", exponent + 1 - digits as i32).parse().unwrap_or(value);
     if decimal(whole) >= value { decimal(whole) } else { decimal(whole + 1) }
 }
 
-/// To three digits.
+/// A figure to three significant digits, or to two with an exponent if it is very large or small.
 pub fn short(value: f64) -> String {
     match value {
         0.0 => "0".into(),
@@ -105,6 +97,7 @@ pub fn short(value: f64) -> String {
     }
 }
 
+/// A time in the largest unit that makes it at least 1, such as `12.5 ms`.
 pub fn duration(seconds: f64) -> String {
     let (scale, unit) = [(1.0, "s"), (1e3, "ms"), (1e6, "us")]
         .into_iter()
@@ -113,7 +106,7 @@ pub fn duration(seconds: f64) -> String {
     format!("{} {unit}", short(seconds * scale))
 }
 
-/// A name from a file must not move the cursor or start a line.
+/// Text with its control characters escaped, so that a name from a file cannot move the cursor or start a line.
 pub fn harmless(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

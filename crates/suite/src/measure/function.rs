@@ -39,7 +39,8 @@ impl<'a> LoadedFunction<'a> {
                 witnesses.push(witness.clone());
             }
         }
-        let retried = runner.retry(function, limit, witnesses).map_err(|cause| with_suite_keys(function.entry, cause))?;
+        let retried =
+            runner.retry(function, limit, witnesses).map_err(|cause| with_suite_keys(function.entry, cause))?;
         Ok(LoadedFunction { runner, function, retried })
     }
 

@@ -77,7 +77,9 @@ pub(crate) fn load<'a>(
         }
         match LoadedFunction::load(runner, variant, measured, overriding_limit) {
             Ok(loaded) => Ok(LoadedVariant::Function(Box::new(loaded))),
-            Err(cause) if has_several => Err(cause.reworded(|cause| message!("[{}] {}", variant.variant.label(), cause))),
+            Err(cause) if has_several => {
+                Err(cause.reworded(|cause| message!("[{}] {}", variant.variant.label(), cause)))
+            }
             Err(cause) => Err(cause),
         }
     };
@@ -104,7 +106,8 @@ fn kernel_promise(runner: &dyn Runner, entry: &Entry, recipe: &str) -> Result<Pr
     let path = Path::new(recipe);
     let text = if path.is_file() { lastbit_system::read_text(path, MAX_RECIPE_BYTES)? } else { recipe.into() };
     // The digest leaves out comments, indentation and line ends, so that those may change.
-    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let lines: Vec<&str> =
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     let is_set = |key: &&str| entry.get(key).is_some_and(|value| value.parse() == Ok(true));
     Ok(Promise {
         limit: format!("recipe {}", lastbit_system::digest(lines.join("\n").as_bytes())),

@@ -13,7 +13,9 @@ use lastbit_sweep::Budget;
 use std::path::Path;
 
 /// The options that an entry and its variant set. The compiler is none of them: it goes in the environment.
-fn options<'a>(EntryVariant { entry, variant }: EntryVariant<'a>) -> impl Iterator<Item = (&'a str, serde_json::Value)> {
+fn options<'a>(
+    EntryVariant { entry, variant }: EntryVariant<'a>,
+) -> impl Iterator<Item = (&'a str, serde_json::Value)> {
     let settings = entry.settings.iter().map(|setting| (setting.key, Some(&setting.value)));
     let all = settings.chain([("cflags", variant.cflags.as_ref()), ("device", variant.device.as_ref())]);
     all.filter_map(|(key, value)| Some((key, value?.as_str().into())))
@@ -111,7 +113,9 @@ impl Runner for RequestRunner<'_> {
         }
         let request = sweep_request(plain)?;
         if matches!(request.budget.as_deref(), Some(Budget::Time(_))) {
-            return Err(Error::usage("a budget here is a count of inputs, such as 1e8, so that a check is never flaky"));
+            return Err(Error::usage(
+                "a budget here is a count of inputs, such as 1e8, so that a check is never flaky",
+            ));
         }
         Request::from(request).validate()
     }
@@ -124,7 +128,9 @@ impl Runner for RequestRunner<'_> {
     }
 
     fn sweep(&self, function: EntryVariant, plan: SweepPlan) -> Result<SweepReport> {
-        let WorkerMessage::Reports(mut reports) = self.ask_worker(function, plan, None)? else { return Err(no_answer()) };
+        let WorkerMessage::Reports(mut reports) = self.ask_worker(function, plan, None)? else {
+            return Err(no_answer());
+        };
         match reports.pop() {
             Some(Report::Sweep(sweep)) => Ok(*sweep),
             _ => Err(no_answer()),

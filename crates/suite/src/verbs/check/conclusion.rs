@@ -80,9 +80,10 @@ pub(super) fn conclusion(reports: &[CheckReport], lock: &Lock, base: Option<&str
             }
             Some(base) => Ok(format!("PASS: nothing was raised since {base}. No limit was run.{of_pytest}")),
             None if published == 0 => Err(Error::usage("no limit was run, for none is published; run `lastbit lock`")),
-            None => {
-                Err(Error::usage(message!("no limit was run.{} Run pytest, or give <base> to look for raises", of_pytest)))
-            }
+            None => Err(Error::usage(message!(
+                "no limit was run.{} Run pytest, or give <base> to look for raises",
+                of_pytest
+            ))),
         };
     };
     let claim = match tally.0.len() {

@@ -36,7 +36,12 @@ pub struct CheckOptions<'a> {
 }
 
 /// Reports each limit that is broken or raised, and ends with what the run has shown.
-pub fn check(files: SuiteFiles, options: &CheckOptions, runner: &dyn Runner, reporter: &mut dyn Reporter) -> Result<()> {
+pub fn check(
+    files: SuiteFiles,
+    options: &CheckOptions,
+    runner: &dyn Runner,
+    reporter: &mut dyn Reporter,
+) -> Result<()> {
     let suite = files.valid_suite(runner)?;
     let lock = files.lock()?;
     let entries = suite.chosen(options.names)?;
@@ -105,7 +110,9 @@ impl<'a> Checker<'a, '_> {
         let report = |verdict, status, note| new_report(path, CheckSubject::Table { verdict }, status, vec![note]);
         self.log.report(match updated_table(path, self.lock)? {
             None => report(Verdict::Pass, Status::Holds, "its table is the lock's".into()),
-            Some(_) => report(Verdict::Fail, Status::Stale, format!("its table is not the lock's; {}", self.run_lock())),
+            Some(_) => {
+                report(Verdict::Fail, Status::Stale, format!("its table is not the lock's; {}", self.run_lock()))
+            }
         });
         Ok(())
     }

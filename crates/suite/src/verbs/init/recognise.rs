@@ -38,7 +38,8 @@ struct Mention {
 
 /// The first function that a name mentions. With `arguments`, as a [`Prototype`] has them, only one that takes those.
 fn first_mention(name: &str, arguments: Option<&str>) -> Option<Mention> {
-    let takes_them = |listing: &Listing| arguments.is_none_or(|kinds| listing.arguments.replace(['y', 'z'], "x") == kinds);
+    let takes_them =
+        |listing: &Listing| arguments.is_none_or(|kinds| listing.arguments.replace(['y', 'z'], "x") == kinds);
     let find = |word: &str| {
         let listing = Function::listings().filter(takes_them).find(|listing| listing.names.contains(&word))?;
         Some(listing.names[0])
@@ -62,7 +63,8 @@ fn first_mention(name: &str, arguments: Option<&str>) -> Option<Mention> {
 /// The one function that a name mentions. A name with two, such as `log1p_exp`, may compute neither.
 fn only_mention(name: &str, arguments: Option<&str>) -> Option<Mention> {
     let first = first_mention(name, arguments)?;
-    let by_word: Vec<&str> = words_of(name).iter().filter_map(|word| Some(first_mention(word, None)?.function)).collect();
+    let by_word: Vec<&str> =
+        words_of(name).iter().filter_map(|word| Some(first_mention(word, None)?.function)).collect();
     // If no single word names it, then two words together do, and those are not two functions.
     let has_two = by_word.contains(&first.function) && by_word.iter().any(|&other| other != first.function);
     (!has_two).then_some(first)
@@ -98,7 +100,8 @@ pub(super) fn choose_in_library(target: &str, name: &str, is_c_library: bool, is
     if Named::is_ruled_out(name) {
         return Choice::Nothing;
     }
-    if let Some(named) = lastbit_targets::named(target).filter(|named| named.is_standard && !is_listed(NOT_IN_C, name)) {
+    if let Some(named) = lastbit_targets::named(target).filter(|named| named.is_standard && !is_listed(NOT_IN_C, name))
+    {
         return Choice::Standard(named.functions);
     }
     let words = words_of(name);
@@ -115,5 +118,9 @@ pub(super) fn choose_in_library(target: &str, name: &str, is_c_library: bool, is
     };
     let guess = Guess { function: Some(mention.function), format };
     let speaks_of_floats = has_any(FLOAT_WORDS) || words.iter().any(|word| word.starts_with("fast"));
-    if is_asked_for || speaks_of_floats || !mention.is_everyday_word { Choice::Entry(guess) } else { Choice::Comment(guess) }
+    if is_asked_for || speaks_of_floats || !mention.is_everyday_word {
+        Choice::Entry(guess)
+    } else {
+        Choice::Comment(guess)
+    }
 }

@@ -97,7 +97,12 @@ impl PendingEntry<'_> {
         }
         // A raise of something else, such as the range, leaves a limit that still holds as it was.
         let kept = self.old.filter(|old| self.is_raising && !self.is_tightening && old.promise.admits(&tightest.limit));
-        Some(kept.map_or(tightest, |old| ChosenLimit { limit: old.promise.limit.clone(), headroom: old.headroom.clone() }))
+        Some(
+            kept.map_or(tightest, |old| ChosenLimit {
+                limit: old.promise.limit.clone(),
+                headroom: old.headroom.clone(),
+            }),
+        )
     }
 
     /// Repeats whatever depends on a limit that was just chosen, so that the lock has what `check` will find under it.
