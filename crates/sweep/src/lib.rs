@@ -15,7 +15,6 @@
 //! Internal to `lastbit`: nothing here is a stable interface.
 
 mod calling;
-mod comparison;
 mod inputs;
 mod job;
 mod judging;
@@ -28,7 +27,6 @@ mod watch;
 
 pub use calling::call_id::is_ragged_call;
 pub use calling::retry::{fingerprint, retry};
-pub use comparison::{AccuracyChange, CommonLimit};
 pub use inputs::set::{FloatAxis, Inputs};
 pub use inputs::value::{ParsedValue, read_value};
 pub use job::{Budget, FatalCall, Job, MAX_THREADS, Share, WorkDone};
@@ -39,6 +37,7 @@ pub use parts::merge::{conclude, join_parts};
 pub use parts::resume::{ResumeFile, check_resume_file, run_part};
 pub use reports::against::against_report;
 pub use reports::common::criteria;
+pub use reports::comparison::{AccuracyChange, CommonLimit};
 pub use reports::explain::explain_report;
 pub use reports::sweep::sweep_report;
 pub use rules::amount::Decimal;
