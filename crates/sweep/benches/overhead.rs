@@ -46,7 +46,7 @@ fn cospi(x: f64) -> f64 {
 
 type Plain = fn(f64) -> f64;
 
-/// What the C library may lack, through f64.
+/// Stand-ins, computed in f64, for the functions that the C library may lack.
 const STAND_INS: &[(&str, Plain)] = &[
     ("convert", |x| x),
     ("recip", f64::recip),
@@ -82,7 +82,7 @@ struct Case {
     subject: Subject<'static>,
     range: Vec<String>,
     limit: Option<&'static str>,
-    /// In nanoseconds for each input.
+    /// The most that a sweep should add, in nanoseconds for each input.
     goal: f64,
 }
 
@@ -153,19 +153,27 @@ fn cases() -> Vec<Case> {
 /// Repeats the sweep's calls in a bare loop, and times that.
 struct Shadow<'a> {
     subjects: Vec<&'a Subject<'a>>,
-    state: Mutex<(Vec<Args>, f64)>,
+    state: Mutex<ShadowState>,
+}
+
+#[derive(Default)]
+struct ShadowState {
+    /// The first input of each block that the bare loop has yet to repeat.
+    pending: Vec<Args>,
+    /// The CPU time of the bare loop so far.
+    seconds: f64,
 }
 
 impl Shadow<'_> {
     /// From the seconds of a whole shadowed sweep: the bare and the added nanoseconds for each input.
     fn split(&self, seconds: f64, inputs: f64) -> (f64, f64) {
         let mut state = self.state.lock().unwrap();
-        let swept = seconds - state.1;
+        let swept = seconds - state.seconds;
         self.catch_up(&mut state);
-        (1e9 * state.1 / inputs, 1e9 * (swept - state.1) / inputs)
+        (1e9 * state.seconds / inputs, 1e9 * (swept - state.seconds) / inputs)
     }
 
-    fn catch_up(&self, (pending, seconds): &mut (Vec<Args>, f64)) {
+    fn catch_up(&self, ShadowState { pending, seconds }: &mut ShadowState) {
         let (signature, len) = (&self.subjects[0].signature, self.subjects[0].target.needs().block);
         let mut instances: Vec<_> = self.subjects.iter().map(|subject| subject.target.instance().unwrap()).collect();
         let mut args: Vec<Column> = signature.args.iter().map(|&kind| Column::new(kind, len)).collect();
@@ -192,15 +200,15 @@ impl Shadow<'_> {
 
 impl Watch for Shadow<'_> {
     fn working(&self, start: Instant) -> Duration {
-        start.elapsed().saturating_sub(Duration::from_secs_f64(self.state.lock().unwrap().1))
+        start.elapsed().saturating_sub(Duration::from_secs_f64(self.state.lock().unwrap().seconds))
     }
 
     fn calling(&self, _: usize, _: u64, first: &Args) {
         let mut state = self.state.lock().unwrap();
-        if state.0.len() == BLOCKS_PER_PAIR {
+        if state.pending.len() == BLOCKS_PER_PAIR {
             self.catch_up(&mut state);
         }
-        state.0.push(*first);
+        state.pending.push(*first);
     }
 }
 
@@ -209,8 +217,16 @@ fn shard_of(inputs: &Inputs, count: u64) -> Share {
     Share { shard: ShardId { number: 1, count: (inputs.count() as u64).div_ceil(count) }, ..Share::default() }
 }
 
-/// Gives the CPU seconds, the wall-clock seconds, the inputs, and the nanoseconds that each spent in the target.
-fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Watch) -> [f64; 4] {
+/// What one sweep took.
+struct Cost {
+    cpu_seconds: f64,
+    wall_seconds: f64,
+    inputs: f64,
+    /// Nanoseconds for each input, as the sweep itself timed the target.
+    in_target: f64,
+}
+
+fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Watch) -> Cost {
     let subject = &case.subject;
     let inputs = &Inputs::new(&subject.function, &subject.signature, &case.range).unwrap();
     let rule = &Rule::new(Default::default(), case.limit.map(|limit| limit.parse().unwrap()), None);
@@ -228,27 +244,26 @@ fn sweep(case: &Case, budget: u64, threads: usize, screen: bool, watch: &dyn Wat
     };
     let start = cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID);
     let outcome = run(&job, watch).unwrap();
-    [
-        cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start,
-        outcome.summary.elapsed.as_secs_f64(),
-        outcome.findings.inputs() as f64,
-        outcome.summary.nanoseconds_per_call[0],
-    ]
+    Cost {
+        cpu_seconds: cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - start,
+        wall_seconds: outcome.summary.elapsed.as_secs_f64(),
+        inputs: outcome.findings.inputs() as f64,
+        in_target: outcome.summary.nanoseconds_per_call[0],
+    }
 }
 
 fn overhead(case: &Case, budget: u64) {
     let shadow = Shadow { subjects: vec![&case.subject], state: Default::default() };
-    let [with_shadow, _, inputs, in_target] =
-        sweep(case, if case.goal == 100.0 { budget / 4 } else { budget }, 1, true, &shadow);
-    let (bare, added) = shadow.split(with_shadow, inputs);
-    let [plain, _, plain_inputs, _] = sweep(case, 1 << 16, 1, false, &Unwatched);
+    let shadowed = sweep(case, if case.goal == 100.0 { budget / 4 } else { budget }, 1, true, &shadow);
+    let (bare, added) = shadow.split(shadowed.cpu_seconds, shadowed.inputs);
+    let by_mpfr = sweep(case, 1 << 16, 1, false, &Unwatched);
     let mark = if added > case.goal { "  over" } else { "" };
     println!(
         "{:<30}{bare:>8.2}{added:>+8.2}{:>6}{:>9.2}{:>+10.0}{mark}",
         case.label,
         case.goal,
-        bare + added - in_target,
-        1e9 * plain / plain_inputs - bare
+        bare + added - shadowed.in_target,
+        1e9 * by_mpfr.cpu_seconds / by_mpfr.inputs - bare
     );
 }
 
@@ -314,7 +329,7 @@ fn calls() {
             goal: 0.0,
         };
         let (watch, start) = (CallsEnd(OnceLock::new()), cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID));
-        let [whole, ..] = sweep(&case, 1 << 32, 1, true, &watch);
+        let whole = sweep(&case, 1 << 32, 1, true, &watch).cpu_seconds;
         let (name, calls) = (case.subject.name.rsplit(':').next().unwrap(), watch.0.get().unwrap() - start);
         println!("{name}: its calls take {:.0} ms, {:.2}% of {whole:.1} CPU s", 1e3 * calls, 100.0 * calls / whole);
     }
@@ -322,8 +337,9 @@ fn calls() {
 
 fn threads(case: &Case, budget: u64) {
     let pairs = [(); 3].map(|()| [1, 2].map(|threads| sweep(case, 2 * budget, threads, true, &Unwatched)));
-    let total = |side: usize, part: usize| pairs.iter().map(|pair| pair[side][part]).sum::<f64>();
-    let (ratio, busy) = (total(1, 0) / total(0, 0), total(1, 0) / total(1, 1));
+    let two_threads: f64 = pairs.iter().map(|[_, two]| two.cpu_seconds).sum();
+    let ratio = two_threads / pairs.iter().map(|[one, _]| one.cpu_seconds).sum::<f64>();
+    let busy = two_threads / pairs.iter().map(|[_, two]| two.wall_seconds).sum::<f64>();
     println!("{}: two threads use {ratio:.2} times the CPU time of one, and keep {busy:.2} cores busy", case.label);
 }
 
@@ -342,7 +358,7 @@ fn small_sweeps() {
                 .for_each(|slot| results.values_mut::<u16>()[slot] = table[usize::from(args[0].values::<u16>()[slot])]);
         });
         let case = Case { label: String::new(), subject, range: Vec::new(), limit: None, goal: 0.0 };
-        (sweep(&case, 1 << 16, 1, true, &Unwatched)[0], listing.names[0])
+        (sweep(&case, 1 << 16, 1, true, &Unwatched).cpu_seconds, listing.names[0])
     });
     let mut seconds: Vec<_> = seconds.collect();
     seconds.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -19,6 +19,18 @@ fn one_differing_input_is_found_and_weighed() {
 }
 
 #[test]
+fn its_text_spells_options_for_each_front_end() {
+    let project = Project::with_c("float f(float x) { return x; } float g(float x) { return nextafterf(x, 2); }");
+    let line = "sweep t.c:f --against t.c:g --range 1..1.001 --steps 1";
+    let printed = project.run(line).stdout;
+    assert!(printed.contains("add --fn to") && printed.contains("within --steps 1."), "{printed}");
+    let report: lastbit::AgainstReport = serde_json::from_value(project.result(line, 0)).unwrap();
+    let (python, rust) = (report.text(lastbit::Spelling::Python), report.to_string());
+    assert!(python.contains("within steps=1.") && !python.contains("--"), "{python}");
+    assert!(rust.contains("within `.steps(1)`.") && !rust.contains("--"), "{rust}");
+}
+
+#[test]
 fn nan_zeros_and_missing_results_fail_any_gate() {
     let project = Project::with_c(
         "float same(float x) { return x; } float plus(float x) { return x + 0.0f; } float lost(float x) { return x == 0 ? NAN : x; }

@@ -37,6 +37,18 @@ fn merged_shards_equal_the_single_run() {
 }
 
 #[test]
+fn a_shard_with_damaged_findings_is_refused() {
+    let mut project = Project::new();
+    shards(&project, "sweep sqrtf --range 1..1.1 --limit 1", 2);
+    let mut shard: Value = serde_json::from_str(&project.read("2.json")).unwrap();
+    for findings in ["[]", "[{}]", "null"] {
+        shard["results"][0]["part"]["findings"] = serde_json::from_str(findings).unwrap();
+        project = project.file("2.json", shard.to_string());
+        project.refuses("merge 1.json 2.json", &["a part is damaged"]);
+    }
+}
+
+#[test]
 fn a_gap_an_overlap_or_another_sweep_is_no_whole() {
     let project = Project::with_c("float f(float x) { return sqrtf(x); }");
     let line = "sweep t.c:f --fn sqrt --range 1..4 --limit 1";

@@ -159,7 +159,7 @@ fn every_built_in_has_a_rule_in_its_own_specifications() {
     use lastbit_targets::device::Backend;
     let others = [("opencl-embedded", Backend::OpenCl), ("opencl@3.0.17", Backend::OpenCl), ("vulkan", Backend::Wgsl)];
     for ((name, backend), is_unsafe) in
-        Backend::ALL.into_iter().chain(others).flat_map(|own| [(own, false), (own, true)])
+        Backend::ALL.into_iter().chain(others).flat_map(|spec| [(spec, false), (spec, true)])
     {
         let spec = lastbit_sweep::Spec::open(name).unwrap();
         for format in

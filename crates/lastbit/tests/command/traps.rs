@@ -128,7 +128,7 @@ fn results_that_are_never_written_fail() {
     assert_eq!(category(&result, "not-written").0, result["inputs"]);
     let result = project.result("sweep t.c:most --fn log --abi array --range -2..-1 --limit 1", 1);
     assert_eq!(category(&result, "not-written"), (1, "0xbf923456"));
-    // The poison is a float like any other, and a right result that equals it is right.
+    // The sentinel that shows unwritten results is a float like any other, so a right result may equal it.
     project.result("sweep t.c:copy --fn convert --abi array --range 0xd5a55fff..0xd5a55000 --limit cr", 0);
 }
 

@@ -50,7 +50,8 @@ impl CallFindingKind {
 /// The findings of one kind in those calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallFinding {
-    /// `over-limit`, `special`, `input-changed`, `out-of-bounds` or `crash`; or else `misrounded`, `differing` or `undecided`.
+    /// `over-limit`, `special`, `input-changed`, `out-of-bounds` or `crash`; or else `misrounded`, `differing` or
+    /// `undecided`.
     pub kind: String,
     /// How many there were. An input counts once for each different result that it gave.
     pub count: u64,

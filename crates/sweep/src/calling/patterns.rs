@@ -305,7 +305,8 @@ impl CallPatterns<'_, '_> {
     }
 
     /// For a function of several arguments, tries combinations of special values in tails and among ordinary lanes.
-    /// Then it holds one argument the same throughout a call, as if broadcast, while another runs through its landmarks.
+    /// Then it holds one argument the same throughout a call, as if broadcast, while another runs through its
+    /// landmarks.
     fn try_pairs(&mut self, landmarks: &Landmarks) -> Result<(), CallsStopped> {
         let places = 0..self.job.inputs.axes.len();
         let sampler = self.sampler;
@@ -333,8 +334,8 @@ impl CallPatterns<'_, '_> {
         Ok(())
     }
 
-    /// Tries about `sample` inputs from all over the ranges, and then the further landmarks; or every input, if there are
-    /// no more than that.
+    /// Tries about `sample` inputs from all over the ranges, and then the further landmarks; or every input, if there
+    /// are no more than that.
     fn try_sample(&mut self, sample: usize) -> Result<(), CallsStopped> {
         let inputs = self.job.inputs;
         let is_exhaustive = inputs.count() <= sample as f64;

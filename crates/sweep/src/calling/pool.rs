@@ -11,6 +11,7 @@ use lastbit_float::{Args, Random, Type, pow2};
 const POOLED_LANDMARKS: usize = 4096;
 /// How many more are tried with the sample.
 const SAMPLED_LANDMARKS: usize = 44 << 10;
+/// How many inputs each palette has, apart from the last.
 const PALETTE_LEN: usize = 61;
 /// Most functions take their fast path at one of these.
 const ORDINARY: [f64; 2] = [0.3, 2.7];

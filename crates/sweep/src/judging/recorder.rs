@@ -37,6 +37,7 @@ struct RepeatKey {
     got: u64,
 }
 
+/// How many judgements are kept for repeats, before they are all dropped.
 const MAX_REPEATS: usize = 10_000;
 
 /// A block with the target's results for it.

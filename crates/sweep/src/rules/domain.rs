@@ -20,20 +20,23 @@ const COMPARISONS: [(&str, &[Ordering]); 6] = [
 pub(crate) struct ArgumentRange {
     /// A letter for each argument.
     pub letters: &'static str,
-    /// The arguments' values at the first input, and at the last.
-    pub ends: [[f64; MAX_ARGS]; 2],
+    /// The arguments' values at the first input.
+    pub first: [f64; MAX_ARGS],
+    /// Their values at the last.
+    pub last: [f64; MAX_ARGS],
 }
 
 impl ArgumentRange {
     /// A single input.
     pub fn at(letters: &'static str, values: [f64; MAX_ARGS]) -> ArgumentRange {
-        ArgumentRange { letters, ends: [values; 2] }
+        ArgumentRange { letters, first: values, last: values }
     }
 
     /// Encloses every value that `expression` takes over these inputs.
     pub fn enclose(&self, expression: &Expression, precision: u32) -> Enclosure {
         let variable = |letter: char| {
-            let [first, last] = self.ends.map(|end| self.letters.find(letter).map_or(f64::NAN, |place| end[place]));
+            let [first, last] =
+                [self.first, self.last].map(|end| self.letters.find(letter).map_or(f64::NAN, |place| end[place]));
             if first == last || first.is_nan() { Interval::exactly(first) } else { Interval::between(first, last) }
         };
         expression.enclose(variable, precision)

@@ -47,7 +47,7 @@ impl Inherited {
     pub(crate) fn reach(&self, format: Format, at: &ArgumentRange, exact: f64) -> Option<ReachableSet> {
         let reach = self.formula.fold(|part: Part<ReachableSet>| match part {
             Part::Variable(letter) => {
-                Some(ReachableSet::of(at.letters.find(letter).map_or(exact, |place| at.ends[0][place])))
+                Some(ReachableSet::of(at.letters.find(letter).map_or(exact, |place| at.first[place])))
             }
             Part::Constant(value) => Some(ReachableSet::within(format, neighbours(format, value.outer()))),
             Part::Negation(operand) => Some(operand.negated()),
@@ -57,7 +57,7 @@ impl Inherited {
             }
         })?;
         // Any result nearer to the exact value passes too, unless an argument or that value is not finite.
-        let has_finite_args = at.ends[0].iter().all(|arg| arg.is_finite());
+        let has_finite_args = at.first.iter().all(|arg| arg.is_finite());
         let Some([low, high]) = reach.numbers.filter(|_| has_finite_args && exact.is_finite()) else {
             return Some(reach);
         };

@@ -10,7 +10,7 @@ use crate::calling::findings::{CallFindings, CallJudgement, ResultPair};
 use crate::inputs::axis::Span;
 use crate::inputs::block::{Block, BlockInputs};
 use crate::job::Job;
-use crate::judging::fast::checker::MAX_MPFR_CALLS;
+use crate::judging::fast::lanes::MAX_MPFR_CALLS;
 use crate::judging::judge::Judge;
 use crate::judging::rounded_error::Candidates;
 use crate::judging::spot_check::SpotCheck;
@@ -32,7 +32,7 @@ pub struct Against<'a> {
     pub stock: &'a Subject<'a>,
     /// How many representable values apart two results may be. With none, differences are only measured.
     pub steps: Option<u64>,
-    /// False if nobody answers what the two compute, so that neither can be called nearer.
+    /// False if nobody said what the two compute, so that neither can be called nearer.
     pub knows_function: bool,
 }
 

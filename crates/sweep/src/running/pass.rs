@@ -42,8 +42,8 @@ impl Pass<'_> {
         match self.plan {
             // The first turn has the special values, which no time limit cuts short.
             Plan::Search(_) => turn > 0 && spent >= 1.0,
-            // An exhaustive pass that will not finish in time gives way to a search. Early on, its speed is poorly known,
-            // so it must be further behind.
+            // An exhaustive pass that will not finish in time gives way to a search. Early on, its speed is poorly
+            // known, so it must be further behind.
             Plan::Exhaustive(_) => {
                 let begun = (self.taken.load(Relaxed) * self.job.share.shard.count) as f64 / self.turns as f64;
                 spent >= 1.0 || (spent >= 0.125 && spent > begun * (2.0 - spent))

@@ -29,18 +29,18 @@ const MAX_DOUBT: f64 = pow2(-6);
 /// A factor that covers, many times over, the f64 roundings made in working out an error.
 const SLACK: f64 = 1.0 + pow2(-46);
 
-/// Buffers with an entry for each input of a block. To stay in the cache, `measure` reuses each as it goes, and these
-/// are what they hold at its end. Values are scaled by the patch's power of two.
+/// Buffers with an entry for each input of a block. Three are overwritten as `measure` goes, to stay in the cache.
+/// Values of the function are scaled by the patch's power of two.
 #[derive(Default)]
 struct Measurements {
-    /// An upper bound on the error in ULP. At first, the input.
-    error_bounds: Vec<f64>,
-    /// The ulp of the exact value. At first, the result.
-    ulps: Vec<f64>,
+    /// The input, and afterwards an upper bound on the error in ULP.
+    input_then_bound: Vec<f64>,
+    /// The result, and afterwards the ulp of the exact value.
+    result_then_ulp: Vec<f64>,
     /// The high part of the exact value's estimate.
-    estimates: Vec<f64>,
-    /// The estimated error in ULP. At first, the low part of the exact value's estimate.
-    errors: Vec<f64>,
+    highs: Vec<f64>,
+    /// The low part of that estimate, and afterwards the estimated error in ULP.
+    low_then_error: Vec<f64>,
 }
 
 /// One thread's patches, and the buffers for judging a block from one.
@@ -86,7 +86,8 @@ fn limit_usage(recorder: &Recorder, args: &Args, got: u64, Judgement { grade, wa
     let mut usage = LimitUsage::new(judge.rule, &LimitBounds::new(clause, &variables));
     for inherited in clause.inherited().filter(|inherited| sizes.ulp > inherited.least_allowed_ulp().max(0.5)) {
         let reach = inherited.reach(format, &variables, wanted).and_then(|reach| reach.numbers);
-        let distance = |[low, high]: [f64; 2]| (if result > wanted { high } else { low } - wanted).abs();
+        let distance =
+            |[low, high]: [f64; 2]| if result > wanted { (high - wanted).abs() } else { (low - wanted).abs() };
         usage = usage.or_within(reach.map_or(f64::INFINITY, distance));
     }
     usage.of(sizes, result)
@@ -105,7 +106,8 @@ impl PatchChecker {
         }
     }
 
-    /// Makes the patch around an input the next block's, and gives the codes that it covers in that input's region and cell.
+    /// Makes the patch around an input the next block's, and gives the codes that it covers in that input's region and
+    /// cell.
     pub fn quick_span(&mut self, recorder: &Recorder, args: &Args, axis: usize) -> Option<Span> {
         let signature = recorder.judge.signature;
         let values = recorder.judge.values(args);
@@ -148,11 +150,10 @@ impl PatchChecker {
         let (BlockInputs::Along { axis, .. }, Some(patch)) = (&block.source, self.patch.take()) else {
             return Ok(false);
         };
-        let first = block.args(0);
-        let len = block.slots.end;
         let variables = ArgumentRange {
             letters: judge.function.arguments(),
-            ends: [first, block.args(len - 1)].map(|args| judge.values(&args)),
+            first: judge.values(&block.args(0)),
+            last: judge.values(&block.args(block.slots.end - 1)),
         };
         let Some(clause) = judge.rule.clause_over(&variables, 63) else { return Ok(false) };
         self.measure(recorder, results, &patch, LimitBounds::new(&judge.rule.clauses()[clause], &variables), *axis);
@@ -161,7 +162,8 @@ impl PatchChecker {
         Ok(true)
     }
 
-    /// Counts the measured results. MPFR judges those that are undecided, that may be witnesses, or that are spot-checked.
+    /// Counts the measured results. MPFR judges those that are undecided, that may be witnesses, or that are
+    /// spot-checked.
     fn record(
         &mut self,
         recorder: &mut Recorder,
@@ -185,17 +187,17 @@ impl PatchChecker {
         // The first input has the lowest thresholds, since it wins any tie.
         let mut lowest = thresholds(recorder, &first);
         // An error of up to `harmless` ULP raises no maximum of any sort, in any slot.
-        let widest = self.measured.ulps.iter().copied().fold(0.0, larger);
+        let widest = self.measured.result_then_ulp.iter().copied().fold(0.0, larger);
         let epsilon = pow2(1 - judge.signature.result.precision());
         let [ulp, absolute, relative] = lowest;
         let harmless = ulp.min(absolute / widest).min(relative / epsilon / 1.01);
         // The largest error is previewed, without being counted, so that it raises the thresholds for all the others.
         let largest = (0..len)
-            .filter(|&slot| self.measured.error_bounds[slot] > harmless && self.grades[slot] != Grade::UNDECIDED)
-            .max_by_key(|&slot| self.measured.error_bounds[slot].to_bits());
+            .filter(|&slot| self.measured.input_then_bound[slot] > harmless && self.grades[slot] != Grade::UNDECIDED)
+            .max_by_key(|&slot| self.measured.input_then_bound[slot].to_bits());
         for (turn, slot) in largest.into_iter().chain(0..len).enumerate() {
             let grade = self.grades[slot];
-            let ulp = self.measured.error_bounds[slot];
+            let ulp = self.measured.input_then_bound[slot];
             let is_preview = turn == 0 && largest.is_some();
             if ulp <= harmless
                 && counts[usize::from(grade.0)] > 0
@@ -211,9 +213,9 @@ impl PatchChecker {
                 self.judge_one(recorder, results, slot);
                 continue;
             }
-            let absolute = ulp * self.measured.ulps[slot];
+            let absolute = ulp * self.measured.result_then_ulp[slot];
             let least_exact =
-                self.measured.estimates[slot].abs() * (1.0 - MAX_DOUBT * pow2(-judge.signature.result.precision()));
+                self.measured.highs[slot].abs() * (1.0 - MAX_DOUBT * pow2(-judge.signature.result.precision()));
             let size = larger(least_exact, least_normal);
             let exceeds = |[in_ulp, in_absolute, in_relative]: [f64; 3]| {
                 ulp > in_ulp || absolute > in_absolute || absolute > in_relative * size
@@ -243,7 +245,8 @@ impl PatchChecker {
         Ok(())
     }
 
-    /// Works out each result's error and feedback from the patch, and its grade if the estimate leaves no doubt of that.
+    /// Works out each result's error and feedback from the patch, and its grade if the estimate leaves no doubt of
+    /// that.
     fn measure(
         &mut self,
         recorder: &Recorder,
@@ -259,8 +262,8 @@ impl PatchChecker {
         let first = block.args(0);
         let len = block.slots.end;
         self.grades.resize(len, Grade::UNDECIDED);
-        let Measurements { error_bounds, ulps, estimates, errors } = &mut self.measured;
-        let [errors, units, highs, lows] = [error_bounds, ulps, estimates, errors].map(|buffer| {
+        let Measurements { input_then_bound, result_then_ulp, highs, low_then_error } = &mut self.measured;
+        let [inputs, results, highs, lows] = [input_then_bound, result_then_ulp, highs, low_then_error].map(|buffer| {
             buffer.resize(len, 0.0);
             &mut buffer[..len]
         });
@@ -269,10 +272,10 @@ impl PatchChecker {
             _ => format.value(bits),
         };
         if let (BlockInputs::Along { values, .. }, Some(from)) = (&block.source, kind.format()) {
-            errors.iter_mut().zip(values).for_each(|(input, &bits)| *input = value(from, bits));
+            inputs.iter_mut().zip(values).for_each(|(input, &bits)| *input = value(from, bits));
         }
-        units.iter_mut().enumerate().for_each(|(slot, got)| *got = value(format, column.get(slot)));
-        patch.estimate(self.level, errors, highs, lows);
+        results.iter_mut().enumerate().for_each(|(slot, got)| *got = value(format, column.get(slot)));
+        patch.estimate(self.level, inputs, highs, lows);
 
         // Everything below is scaled by 2^`shrink`, as the estimates are, so that none of it overflows or underflows.
         let shrink = -patch.exponent;
@@ -303,8 +306,9 @@ impl PatchChecker {
         let grades = &mut self.grades[..len];
         vectorised!(self.level, {
             let binade = |size: f64| f64::from_bits(larger(size, least_normal).to_bits() & f64::INFINITY.to_bits());
+            // `low` and `high` bound the error in ULP. A grade is known if all that it depends on is the same at both.
             for slot in 0..len {
-                let (size, gap) = (highs[slot].abs(), (scaled(units[slot], shrink) - highs[slot]) - lows[slot]);
+                let (size, gap) = (highs[slot].abs(), (scaled(results[slot], shrink) - highs[slot]) - lows[slot]);
                 // Beside a power of two this takes the finer ulp, which is safe for an error that stays small.
                 let (unit, is_at_edge) = (
                     binade(size * (1.0 - margin)) * epsilon,
@@ -315,7 +319,7 @@ impl PatchChecker {
                 let is_outward = (gap > 0.0) == (highs[slot] > 0.0);
                 // The values below a power of two are half as far apart, so one of them may be within 1 ULP too.
                 let is_below_binade =
-                    (binade(size) > least_normal) & (scaled(units[slot], shrink).abs() < binade(size));
+                    (binade(size) > least_normal) & (scaled(results[slot], shrink).abs() < binade(size));
                 let correct = pick(
                     is_nearest,
                     high < 0.5,
@@ -326,7 +330,7 @@ impl PatchChecker {
                     & (high * unit * SLACK < ceilings.relative * larger(size * (1.0 - margin), least_normal));
                 let is_within_another = (high * unit < absolute)
                     | (high * unit * SLACK < relative * larger(size * (1.0 - margin), least_normal))
-                    | (units[slot].abs() <= magnitude);
+                    | (results[slot].abs() <= magnitude);
                 let passes = (limits.correct & correct) | (has_ceilings & is_under) | is_within_another;
                 let over = !passes & can_fail & (low > limit);
                 let is_plain = (spread < MAX_DOUBT)
@@ -336,15 +340,17 @@ impl PatchChecker {
                     & (bin(low) == bin(high));
                 let is_clear = pick(is_nearest, !is_at_edge | (high < 0.24), !is_at_edge & (low > 0.0))
                     & (correct | !has_special_argument);
-                // An upper bound that is exactly the bound of correct rounding is in the lower bin, and settles nothing.
+                // An upper bound that is exactly the bound of correct rounding is in the lower bin, and settles
+                // nothing.
                 let is_clear = is_clear & (high != pick(is_nearest, 0.5, 1.0));
                 let known = Grade(u16::from(!correct) | u16::from(over) << 4 | (bin(high) as u16) << Grade::BIN_SHIFT);
                 grades[slot] =
                     pick(is_plain & is_clear & (passes | (over & !has_special_argument)), known, Grade::UNDECIDED);
-                (errors[slot], units[slot], lows[slot]) = (high, unit, ulp);
+                // See `Measurements`, whose buffers are reused here.
+                (inputs[slot], results[slot], lows[slot]) = (high, unit, ulp);
             }
         });
-        let Measurements { ulps, estimates, errors, .. } = &self.measured;
+        let Measurements { result_then_ulp: ulps, highs, low_then_error: errors, .. } = &self.measured;
         let usage = LimitUsage::new(rule, &limits);
         let is_ulp_only = is_ulp_only(rule);
         for (slot, feedback) in self.feedback[..len].iter_mut().enumerate() {
@@ -353,7 +359,7 @@ impl PatchChecker {
             let sizes = || ErrorSizes {
                 ulp,
                 absolute: scaled(absolute, -shrink),
-                relative: absolute / estimates[slot].abs().max(least_normal),
+                relative: absolute / highs[slot].abs().max(least_normal),
             };
             let limit_usage = if is_ulp_only { ulp } else { usage.of(sizes(), value(format, column.get(slot))) };
             *feedback = Feedback { ulp, limit_usage, class: 0, needs_mpfr: false };

@@ -144,7 +144,7 @@ impl TieMaker<'_> {
         [scaled(self.odd(length).pow(degree as u32) as f64, degree * shift), 0.0, 0.0]
     }
 
-    /// With hypot_legs of s and s^2 or one less, the hypotenuse is within 1 / s^2 of a whole number and a half.
+    /// With legs of s and s^2 or one less, the hypotenuse is within 1 / s^2 of a whole number and a half.
     fn hypot_legs(&mut self) -> [f64; MAX_ARGS] {
         let (bits, exponent) = self.tie();
         let short = (self.odd(bits - 1) as f64).sqrt().floor();

@@ -1,4 +1,4 @@
-//! Rule, rounding, saturation, excuses, format and fault, drawn together.
+//! The same comparison, with the rule, rounding, saturation, excuses, format and fault all drawn at random together.
 //!
 //! A screen goes wrong where two options meet at the edge of a format, so each draw is a few short runs of inputs whose
 //! results cross such an edge. That keeps a draw cheap enough to make thousands.

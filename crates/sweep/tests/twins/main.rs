@@ -105,7 +105,7 @@ fn compare(case: &Case, seed: u64) -> SweepOutcome {
     compare_within(case, seed, None)
 }
 
-/// With a count, both search.
+/// The same. With a `count` of inputs, both sweeps are searches.
 fn compare_within(case: &Case, seed: u64, count: Option<u64>) -> SweepOutcome {
     let mut random = Random::new(seed, 1);
     let rounding = if seed % 4 == 3 { Rounding::ALL[1 + random.below(3) as usize].1 } else { Rounding::Nearest };
@@ -143,9 +143,12 @@ struct Planted<'a> {
     result: &'a (dyn Fn(Args) -> u64 + Sync),
 }
 
+/// Sweeps a target with MPFR alone and with the screen, and asserts that both find exactly the same.
 fn compare_planted(case: &Case, planted: &Planted, seed: u64, count: Option<u64>) -> SweepOutcome {
-    let (&Planted { function, rule, ref fault, result }, format) = (planted, case.format);
-    let (signature, mut random) = (Signature::of(function, format, case.from), Random::new(seed, 3));
+    let &Planted { function, rule, ref fault, result } = planted;
+    let format = case.format;
+    let signature = Signature::of(function, format, case.from);
+    let mut random = Random::new(seed, 3);
     let known = Mutex::new(HashMap::new());
     let target = Closure::new(Needs::default(), |columns, results, len| {
         for slot in 0..len {
@@ -256,7 +259,7 @@ fn f32_ranges(seed: u64, text: &'static str) {
         .flat_map(|&centre| [centre, -centre])
         .map(|centre| window(centre, 100))
         .collect();
-    // Alone, a range has its own small maxima, which take sharper bounds.
+    // Swept alone, a range has smaller maxima, which need sharper bounds from the screen.
     for (index, range) in ranges.iter().enumerate() {
         compare(
             &Case { text, format: Format::F32, from: None, ranges: vec![range.clone()] },

@@ -39,8 +39,8 @@ pub(super) fn open_outputs(target: &str, stock: Option<&str>, options: &TargetOp
     }
 }
 
-/// The name of either may say what both compute. The options for calling hold for the stock too, unless it has a standard
-/// name, which says how it is called.
+/// The name of either may say what both compute. The options for calling hold for the stock too, unless it has a
+/// standard name, which says how it is called.
 fn open_both(target: &str, stock: &str, options: &TargetOptions) -> Result<Opened> {
     let (target_name, stock_name) = (named(target), named(stock));
     let format = options.format.or(target_name.iter().chain(&stock_name).find_map(|named| named.format));

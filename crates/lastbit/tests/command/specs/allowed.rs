@@ -241,11 +241,11 @@ fn sleef_has_fast_variants_and_any_zero_out_of_range() {
 
 #[test]
 fn a_users_file_may_name_results_roundings_and_excuses() {
-    let own = "version = 1\nrounding = { up = '*_up' }\nrule = [
+    let spec = "version = 1\nrounding = { up = '*_up' }\nrule = [
         { functions = 'exp', excused = 'ftz', limit = 'between 1 and 2 or nan where x > 0; anything' },
         { limit = 'cr' },
     ]";
-    let project = Project::new().file("own.toml", own);
+    let project = Project::new().file("own.toml", spec);
     let line = "explain --spec own.toml --fn exp";
     assert_eq!(project.result(&format!("{line} 5 --got 1.5 --allow ftz"), 0)["verdict"], "pass");
     assert_eq!(project.result(&format!("{line} -inf --got nan --allow ftz"), 0)["verdict"], "measured");

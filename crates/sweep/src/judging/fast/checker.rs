@@ -2,8 +2,7 @@
 
 use super::assess::{ANY_NUMBER, Assessor, NO_RESULT, RunContext};
 use super::filter::{Filter, is_exact, moves_with};
-use super::lanes::LaneJudge;
-pub(crate) use super::lanes::MAX_MPFR_CALLS;
+use super::lanes::{LaneJudge, MAX_MPFR_CALLS};
 use super::limit_bounds::{Ceilings, LimitBounds};
 use super::tile::{Abandoned, Tile};
 use crate::judging::grade::Grade;
@@ -157,7 +156,7 @@ impl Checker {
         let Judge { rule, function, .. } = recorder.judge;
         loop {
             let mut variables = ArgumentRange::at(function.arguments(), run.args);
-            variables.ends[1][run.axis] += run.step * (run.len - 1) as f64;
+            variables.last[run.axis] += run.step * (run.len - 1) as f64;
             match rule.clause_over(&variables, 63) {
                 Some(clause) => {
                     if self.flat_clause != Some(clause) {
@@ -277,7 +276,8 @@ impl Checker {
         checked_lane.map_or(Ok(()), |lane| self.check_with_mpfr(recorder, tile, lane, claim))
     }
 
-    /// Checks that MPFR gives one lane the grade that was claimed, and that its exact value is within the screen's bound.
+    /// Checks that MPFR gives one lane the grade that was claimed, and that its exact value is within the screen's
+    /// bound.
     fn check_with_mpfr(
         &mut self,
         recorder: &mut Recorder,

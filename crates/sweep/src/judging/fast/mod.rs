@@ -12,6 +12,6 @@
 pub(crate) mod assess;
 pub(crate) mod checker;
 mod filter;
-mod lanes;
+pub(crate) mod lanes;
 pub(crate) mod limit_bounds;
 mod tile;

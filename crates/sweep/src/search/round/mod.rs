@@ -1,5 +1,7 @@
 //! One round of a search. It is a beam search: it keeps the worst inputs so far, and tries blocks of inputs near them.
 
+mod scan;
+
 use super::feedback::{Evaluator, Feedback};
 use super::landmarks::Landmarks;
 use super::sampler::Sampler;
@@ -9,7 +11,6 @@ use crate::inputs::set::FloatAxis;
 use crate::job::Job;
 use lastbit_error::{Error, Result};
 use lastbit_float::{Args, Random};
-use std::collections::HashMap;
 use std::time::Instant;
 
 /// How many of the worst inputs are kept.
@@ -18,8 +19,6 @@ const BEAM_WIDTH: usize = 256;
 const SMALL_STEP: usize = 16;
 /// How many steps are kept that small, after a whole batch in which MPFR had to judge most results.
 const SMALL_STEPS: u32 = 256;
-/// The most boundaries that one scan of every binade bisects.
-const MAX_BOUNDARIES: usize = 48;
 /// How many parents breeding keeps, and for how many generations at most.
 const ELITE: usize = 12;
 const GENERATIONS: usize = 16;
@@ -69,25 +68,6 @@ struct Candidate {
     score: f64,
     /// The eighth of a binade that each argument is in. The beam keeps one input from each, so that it stays varied.
     neighbourhood: Args,
-}
-
-/// Two codes along an axis whose results are of different classes.
-struct Boundary {
-    low: u64,
-    high: u64,
-    /// The class at `low`.
-    low_class: u8,
-}
-
-impl Boundary {
-    /// Whether there are codes between its two, so that it can be bisected further.
-    fn is_wide(&self) -> bool {
-        self.high - self.low > 1
-    }
-
-    fn middle(&self) -> u64 {
-        self.low.midpoint(self.high)
-    }
 }
 
 /// The state of one round.
@@ -189,7 +169,7 @@ impl<'a> SearchRound<'a> {
         let parent = self.beam[self.random.below(most.min(self.beam.len() as u64)) as usize];
         let (args, scale) = self.mutated(parent.args, axis);
         if choice >= 208 && axis.format.precision() > 24 && self.small_steps_left == 0 {
-            self.breed(if choice % 4 == 0 { parent.args } else { args }, axis)
+            self.breed(if choice.is_multiple_of(4) { parent.args } else { args }, axis)
         } else {
             self.try_around(args, axis, scale)
         }
@@ -288,8 +268,8 @@ impl<'a> SearchRound<'a> {
         }
     }
 
-    /// Moves one argument by up to 2^scale codes for a random scale, and perhaps the others too. Gives the new input and
-    /// that scale.
+    /// Moves one argument by up to 2^scale codes for a random scale, and perhaps the others too. Gives the new input
+    /// and that scale.
     fn mutated(&mut self, mut args: Args, axis: FloatAxis) -> (Args, u32) {
         let mut axis_scale = 0;
         for (place, range) in self.job.inputs.axes.iter().enumerate() {
@@ -393,90 +373,5 @@ impl<'a> SearchRound<'a> {
         let special = self.random.below(self.sampler.special_count());
         self.remember(cases.first().copied().unwrap_or(self.sampler.special(special)));
         self.try_list(cases).map(drop)
-    }
-
-    /// Tries a line of inputs along one axis, finds where the class of the result changes, and explores there.
-    /// With `is_whole` the line goes through every binade; otherwise it is a few inputs at random.
-    fn scan(&mut self, axis: FloatAxis, is_whole: bool) -> Result<(), RoundEnd> {
-        let FloatAxis { index, format } = axis;
-        let base = self.sampler.moderate(&mut self.random);
-        let at = |code: u64| std::array::from_fn(|place| if place == index { format.bits(code) } else { base[place] });
-        let codes = self.scan_codes(axis, is_whole);
-        let feedback = self.try_list(codes.iter().map(|&code| at(code)).collect())?;
-        let mut boundaries = self.choose_boundaries(axis, &codes, &feedback, is_whole);
-        self.bisect(&mut boundaries, at)?;
-        let range = &self.job.inputs.axes[index];
-        let beside = |&Boundary { low, high, .. }: &Boundary| {
-            (1..=4).flat_map(move |step| [low.saturating_sub(step), high + step])
-        };
-        self.try_list(boundaries.iter().flat_map(beside).map(at).filter(|args| range.contains(args[index])).collect())?;
-        for Boundary { low, high, .. } in boundaries {
-            self.remember(at(low));
-            [low, high].into_iter().try_for_each(|code| self.try_around(at(code), axis, format.fraction_bits()))?;
-        }
-        Ok(())
-    }
-
-    /// The codes of a scan, in ascending order. Binades of moderate size get the most.
-    fn scan_codes(&mut self, FloatAxis { index: axis, format }: FloatAxis, is_whole: bool) -> Vec<u64> {
-        let mut codes = Vec::new();
-        for &Span { first, last } in self.job.inputs.axes[axis].spans.iter().filter(|_| is_whole) {
-            for binade in first >> format.fraction_bits()..=last >> format.fraction_bits() {
-                let start = first.max(binade << format.fraction_bits());
-                let len = last.min(start | ((1 << format.fraction_bits()) - 1)) - start + 1;
-                let parts = if (1.0 / 16.0..1024.0).contains(&format.value(format.bits(start)).abs()) { 32 } else { 2 };
-                codes.extend((0..parts).map(|part| start + len / parts * part + self.random.below(len / parts)));
-            }
-        }
-        codes.extend((0..4 * SMALL_STEP).map(|_| format.code(self.sampler.draw(&mut self.random)[axis])));
-        codes.sort_unstable();
-        codes.dedup();
-        codes
-    }
-
-    /// Which changes of class between neighbours in a scan to bisect.
-    fn choose_boundaries(
-        &mut self,
-        axis: FloatAxis,
-        codes: &[u64],
-        feedback: &[Feedback],
-        is_whole: bool,
-    ) -> Vec<Boundary> {
-        let format = axis.format;
-        let range = &self.job.inputs.axes[axis.index];
-        let is_joined = |index: &usize| codes[*index] <= range.contiguous_with(codes[index - 1]).last;
-        let mut edges: Vec<usize> = (1..codes.len())
-            .filter(|&index| feedback[index].class != feedback[index - 1].class)
-            .filter(is_joined)
-            .collect();
-        // A whole scan prefers the rarest sorts of boundary, and then those nearest to 1. Any other picks at random.
-        let mut census = HashMap::new();
-        let sort = |index: usize| (feedback[index - 1].class, feedback[index].class);
-        edges.iter().for_each(|&index| *census.entry(sort(index)).or_insert(0usize) += 1);
-        let one = format.encode(1.0, Default::default()).map_or(0, |bits| format.code(bits));
-        edges.sort_by_cached_key(|&index| match is_whole {
-            true => (census[&sort(index)].min(8), (codes[index] & (format.sign_code() - 1)).abs_diff(one)),
-            false => (0, self.random.bits()),
-        });
-        edges.truncate(if is_whole { MAX_BOUNDARIES } else { 2 });
-        let boundary =
-            |index: usize| Boundary { low: codes[index - 1], high: codes[index], low_class: feedback[index - 1].class };
-        edges.into_iter().map(boundary).collect()
-    }
-
-    /// Narrows each boundary to two adjacent codes. They share each call, since a call may be slow.
-    fn bisect(&mut self, boundaries: &mut [Boundary], at: impl Fn(u64) -> Args) -> Result<(), RoundEnd> {
-        while boundaries.iter().any(Boundary::is_wide) {
-            let middles = boundaries.iter().filter(|boundary| boundary.is_wide()).map(|boundary| at(boundary.middle()));
-            let feedback = self.try_list(middles.collect())?;
-            for (boundary, result) in boundaries.iter_mut().filter(|boundary| boundary.is_wide()).zip(feedback) {
-                if result.class == boundary.low_class {
-                    boundary.low = boundary.middle();
-                } else {
-                    boundary.high = boundary.middle();
-                }
-            }
-        }
-        Ok(())
     }
 }
