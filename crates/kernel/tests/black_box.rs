@@ -1,20 +1,22 @@
 //! Random orders, run as black boxes in plain Rust, must be revealed to the bit; what has no recipe must be refused.
 
-use lastbit_error::Result;
+use lastbit_error::{Result, Spelling};
 use lastbit_float::{Format, Random};
-use lastbit_kernel::{Harness, Inquiry, Reach, Recipe, Revealed, Stop, follows, reveal};
-use lastbit_targets::{Kernel, KernelSubject, Layout, Operation, Shape};
+use lastbit_kernel::{Factors, HarnessOptions, Reach, Recipe, RevealOptions, Revealed, Stop, reveal, verify_recipe};
+use lastbit_targets::{Arguments, CallingConvention, Kernel, KernelSubject, Layout, Scaling, Shape};
 
 /// Computes one output from its row and column numbers, and its two lists of factors.
 struct Each<F>(F);
 
 impl<F: FnMut((usize, usize), &[f32], &[f32]) -> f32> Kernel for Each<F> {
-    fn multiply(&mut self, Shape { m, n, k }: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2]) -> Result<()> {
-        let at = |bytes: &[u8], place: usize| f32::from_ne_bytes(bytes.as_chunks().0[place]);
-        for (flat, result) in c.as_chunks_mut().0[..m * n].iter_mut().enumerate() {
-            let (row, column): (Vec<f32>, Vec<f32>) =
-                (0..k).map(|term| (at(a, flat / n * k + term), at(b, term * n + flat % n))).unzip();
-            *result = (self.0)((flat / n, flat % n), &row, &column).to_ne_bytes();
+    fn call(&mut self, arguments: &mut Arguments) -> Result<()> {
+        let shape @ Shape { m, n, k } = Shape::of(arguments);
+        let at = |input: usize, place: usize| f32::from_ne_bytes(arguments.inputs[input].memory().as_chunks().0[place]);
+        for (flat, result) in arguments.outputs[0].bytes_mut().as_chunks_mut().0[..m * n].iter_mut().enumerate() {
+            let (row, column) = shape.row_and_column(flat);
+            let (a, b): (Vec<f32>, Vec<f32>) =
+                (0..k).map(|term| (at(0, row * k + term), at(1, term * n + column))).unzip();
+            *result = (self.0)((row, column), &a, &b).to_ne_bytes();
         }
         Ok(())
     }
@@ -24,7 +26,7 @@ fn subject<'a>(each: impl FnMut((usize, usize), &[f32], &[f32]) -> f32 + 'a) -> 
     let (input, output, kernel) = (Format::F32, Format::F32, Box::new(Each(each)));
     KernelSubject {
         name: "box".into(),
-        operation: Operation::Mnk,
+        convention: CallingConvention::Mnk,
         layout: Layout::default(),
         input,
         output,
@@ -34,11 +36,16 @@ fn subject<'a>(each: impl FnMut((usize, usize), &[f32], &[f32]) -> f32 + 'a) -> 
 }
 
 fn revealed(subject: &mut KernelSubject, shape: Shape) -> Result<Revealed, Stop> {
-    reveal(subject, shape, Inquiry { reach: Reach::OneShape, ..Inquiry::default() }, Harness::default())
+    reveal(
+        subject,
+        shape,
+        RevealOptions { reach: Reach::OneShape, ..RevealOptions::default() },
+        HarnessOptions::default(),
+    )
 }
 
 fn is_followed(recipe: &Recipe, subject: &mut KernelSubject, shape: Shape) -> bool {
-    follows(recipe, subject, shape, 1, Harness::default()).unwrap().mismatch().is_none()
+    verify_recipe(recipe, subject, shape, 1, HarnessOptions::default()).unwrap().mismatch().is_none()
 }
 
 enum Node {
@@ -132,7 +139,7 @@ fn random_loops_become_rules_that_hold_at_k_that_were_never_tried() {
         let block = if halving { any(&[64, 128]) } else { any(&[100, 256, usize::MAX]) };
         let style = Style { block, halving, lanes: any(&[1, 3, 4, 8, 16]), unroll: any(&[1, 2]), pairwise, fused };
         let (mut kernel, shape) = (subject(|_, a, b| style.sum(a, b)), Shape { m: 2, n: 1, k: any(&[300, 333, 512]) });
-        let found = reveal(&mut kernel, shape, Inquiry::default(), Harness::default()).unwrap();
+        let found = reveal(&mut kernel, shape, RevealOptions::default(), HarnessOptions::default()).unwrap();
         assert_eq!(found.defeated_at, None, "{style:?}");
         let recipe = Recipe::parse(&found.recipe.to_toml()).unwrap();
         assert_eq!(recipe.to_toml().lines().filter(|line| line.starts_with("[order")).count(), 1, "{style:?}");
@@ -146,7 +153,7 @@ fn random_loops_become_rules_that_hold_at_k_that_were_never_tried() {
 fn a_kernel_that_is_wrong_at_other_k_gets_a_recipe_for_one() {
     let mut kernel = subject(|_, a, b| a.iter().zip(b).take(a.len() / 4 * 4).map(|(a, b)| a * b).sum());
     let shape = Shape { m: 2, n: 2, k: 64 };
-    let found = reveal(&mut kernel, shape, Inquiry::default(), Harness::default()).unwrap();
+    let found = reveal(&mut kernel, shape, RevealOptions::default(), HarnessOptions::default()).unwrap();
     assert!(found.defeated_at.is_some_and(|k| k % 4 != 0));
     assert!(found.recipe.check(shape).is_ok() && found.recipe.check(Shape { k: 65, ..shape }).is_err());
 }
@@ -158,14 +165,17 @@ fn one_odd_output_among_many_is_seen() {
     let recipe = revealed(&mut subject(|_, a, b| chain(a, b)), shape).unwrap().recipe;
     let mut odd =
         subject(|at, a, b| if at == (41, 17) { a[32].mul_add(b[32], chain(&a[..32], b)) } else { chain(a, b) });
-    assert_eq!(follows(&recipe, &mut odd, shape, 0, Harness::default()).unwrap().difference.unwrap().output, (41, 17));
+    assert_eq!(
+        verify_recipe(&recipe, &mut odd, shape, 0, HarnessOptions::default()).unwrap().difference.unwrap().output,
+        (41, 17)
+    );
 }
 
 #[test]
 fn wide_sums_and_narrowed_inputs_are_described() {
     let shape = Shape { m: 2, n: 2, k: 700 };
     let words = |each: fn(&[f32], &[f32]) -> f32| {
-        revealed(&mut subject(|_, a, b| each(a, b)), shape).unwrap().recipe.words().join("\n")
+        revealed(&mut subject(|_, a, b| each(a, b)), shape).unwrap().recipe.explanation().join("\n")
     };
     assert!(
         words(|a, b| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>() as f32)
@@ -186,7 +196,7 @@ fn wide_sums_and_narrowed_inputs_are_described() {
 #[test]
 fn what_no_recipe_describes_is_refused() {
     let refusal = |mut kernel: KernelSubject| match revealed(&mut kernel, Shape { m: 2, n: 3, k: 50 }) {
-        Err(Stop::Refused(reason)) => reason,
+        Err(Stop::Unmatched(reason)) => reason.spelled(Spelling::Command),
         other => panic!("{:?}", other.map(|revealed| revealed.recipe.to_toml())),
     };
     let products = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).collect::<Vec<f32>>();
@@ -239,7 +249,10 @@ fn a_mistake_in_a_recipe_is_shown_with_its_line() {
 
 fn unit(name: &str, start: f64, a: &[f64], b: &[f64]) -> f64 {
     let (mut c, shape) = ([start], Shape { m: 1, n: 1, k: a.len() });
-    Recipe::preset(name).unwrap().interpret(shape, [a, b], &mut c, Some([1.0; 2]), &|| Ok(())).unwrap();
+    Recipe::preset(name)
+        .unwrap()
+        .interpret(Factors { shape, a, b }, &mut c, Some(Scaling { alpha: 1.0, beta: 1.0 }), &|| Ok(()))
+        .unwrap();
     c[0]
 }
 
@@ -293,15 +306,22 @@ fn differences_that_ordinary_data_hides_are_seen() {
     ];
     for (first, second, data) in pairs {
         let recipe = revealed(&mut subject(|_, a, b| first(a, b)), shape).expect(data).recipe;
-        let checked = follows(&recipe, &mut subject(|_, a, b| second(a, b)), shape, 0, Harness::default()).unwrap();
+        let checked =
+            verify_recipe(&recipe, &mut subject(|_, a, b| second(a, b)), shape, 0, HarnessOptions::default()).unwrap();
         assert!(
             checked.difference.as_ref().is_some_and(|own| own.data.ends_with(data)),
             "{data}: {:?}",
             checked.difference
         );
     }
-    let words = |each: Sum| revealed(&mut subject(|_, a, b| each(a, b)), shape).unwrap().recipe.words().join("\n");
+    let words =
+        |each: Sum| revealed(&mut subject(|_, a, b| each(a, b)), shape).unwrap().recipe.explanation().join("\n");
     assert!(words(pairs[0].1).contains("rounded to f64 first") && words(pairs[4].1).contains("NaN inputs"));
     let mut special_sizes = subject(|_, a, b| if a.len() % 1024 == 0 { pairs[1].0(a, b) } else { fused(a, b) });
-    assert!(reveal(&mut special_sizes, shape, Inquiry::default(), Harness::default()).unwrap().defeated_at.is_some());
+    assert!(
+        reveal(&mut special_sizes, shape, RevealOptions::default(), HarnessOptions::default())
+            .unwrap()
+            .defeated_at
+            .is_some()
+    );
 }

@@ -3,18 +3,19 @@
 mod common;
 
 use common::random_recipe;
-use lastbit_error::Result;
+use lastbit_error::{Message, Result};
 use lastbit_float::Random;
-use lastbit_kernel::{Harness, Language, Recipe, follows};
+use lastbit_kernel::{HarnessOptions, Language, Recipe, verify_recipe};
 use lastbit_targets::device::cuda;
-use lastbit_targets::{KernelTargetOptions, Layout, Operation, Shape, open_kernel};
+use lastbit_targets::{CallingConvention, KernelTargetOptions, Layout, Shape, open_kernel};
 
 /// Seeded recipes, and then the matrix units.
 fn cases(seeds: std::ops::Range<u64>) -> impl Iterator<Item = (Recipe, Shape, Layout)> {
     let random = seeds.map(|seed| {
         let random = &mut Random::new(seed, 2);
         let [m, n, k] = [20, 70, 150].map(|most| 1 + random.below(most) as usize);
-        let (shape, layout) = (Shape { m, n, k }, Layout([random.below(4) == 0, random.below(4) == 0]));
+        let (shape, layout) =
+            (Shape { m, n, k }, Layout { a_transposed: random.below(4) == 0, b_transposed: random.below(4) == 0 });
         (random_recipe(random, shape), shape, layout)
     });
     let unit = |name: &str| (Recipe::preset(name).unwrap(), Shape { m: 3, n: 4, k: 37 }, Layout::default());
@@ -28,19 +29,19 @@ fn departure(
     (shape, layout): (Shape, Layout),
     extension: &str,
     cflags: &str,
-) -> Result<Option<String>> {
-    let (folder, (format, out_format)) = (tempfile::tempdir().unwrap(), recipe.formats());
+) -> Result<Option<Message>> {
+    let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join(format!("kernel.{extension}"));
     std::fs::write(&file, source).unwrap();
     let request = KernelTargetOptions {
         layout,
-        format: Some(format),
-        out_format: Some(out_format),
+        format: Some(recipe.formats().input),
+        out_format: Some(recipe.formats().output),
         cflags: cflags.into(),
         ..KernelTargetOptions::default()
     };
     let mut kernel = open_kernel(&format!("{}:lastbit_kernel", file.display()), &request)?;
-    Ok(follows(recipe, &mut kernel, shape, 0, Harness::default())?.mismatch())
+    Ok(verify_recipe(recipe, &mut kernel, shape, 0, HarnessOptions::default())?.mismatch())
 }
 
 /// One test, since the compiler is named by the environment.
@@ -59,8 +60,9 @@ fn c_has_the_interpreters_bits_under_every_compiler_and_flag() {
         // SAFETY: Rust's own readers of the environment take its lock, and no C code reads this variable.
         unsafe { std::env::set_var("CC", compiler) };
         for ((recipe, shape, layout), flags) in cases(seeds).zip(flags.into_iter().chain(narrow).cycle()) {
-            let source =
-                recipe.compile(Language::C, Operation::Mnk, layout, &["*/ no comment ends here \\".into()]).unwrap();
+            let source = recipe
+                .compile(Language::C, CallingConvention::Mnk, layout, &["*/ no comment ends here \\".into()])
+                .unwrap();
             assert_eq!(
                 departure(&recipe, &source, (shape, layout), "c", flags),
                 Ok(None),
@@ -72,7 +74,7 @@ fn c_has_the_interpreters_bits_under_every_compiler_and_flag() {
             Recipe::parse("version = 1\ninputs = 'f32'\norder.a.steps = [{ lanes = 1 }]").unwrap(),
             (Shape { m: 9, n: 50, k: 20 }, Layout::default()),
         );
-        let source = recipe.compile(Language::C, Operation::Mnk, at.1, &[]).unwrap();
+        let source = recipe.compile(Language::C, CallingConvention::Mnk, at.1, &[]).unwrap();
         assert!(
             departure(&recipe, &source, at, "c", "-ffast-math")
                 .unwrap_err()
@@ -92,7 +94,8 @@ fn c_has_the_interpreters_bits_under_every_compiler_and_flag() {
 #[test]
 fn opencl_has_the_interpreters_bits() {
     for (index, (recipe, shape, layout)) in cases(100..118).enumerate() {
-        let (source, at) = (recipe.compile(Language::OpenCl, Operation::Mnk, layout, &[]).unwrap(), (shape, layout));
+        let (source, at) =
+            (recipe.compile(Language::OpenCl, CallingConvention::Mnk, layout, &[]).unwrap(), (shape, layout));
         assert_eq!(
             departure(&recipe, &source, at, "cl", ["", "-cl-mad-enable"][index % 2]),
             Ok(None),
@@ -112,7 +115,7 @@ fn opencl_has_the_interpreters_bits() {
 #[test]
 fn cuda_compiles_but_not_under_fast_math() {
     for (index, (recipe, _, layout)) in cases(200..224).enumerate() {
-        let source = recipe.compile(Language::Cuda, Operation::Mnk, layout, &[]).unwrap();
+        let source = recipe.compile(Language::Cuda, CallingConvention::Mnk, layout, &[]).unwrap();
         cuda::compile(&source, &[], 80).unwrap_or_else(|log| panic!("{log}\n{}", recipe.to_toml()));
         assert!(
             index > 0

@@ -6,8 +6,8 @@ use common::{bits, random_recipe, values};
 use lastbit_error::Result;
 use lastbit_float::simd::Level;
 use lastbit_float::{ExactSum, Format, Random};
-use lastbit_kernel::{Harness, Recipe, Replay, exact_product, follows};
-use lastbit_targets::{KernelSubject, Layout, Operation, Shape};
+use lastbit_kernel::{Execution, Factors, HarnessOptions, Recipe, Replay, exact_product, verify_recipe};
+use lastbit_targets::{CallingConvention, KernelFormats, KernelSubject, Layout, Shape};
 
 fn is_followed(
     recipe: &Recipe,
@@ -17,18 +17,18 @@ fn is_followed(
     threads: usize,
     level: Level,
 ) -> Result<()> {
-    let (kernel, (input, output)) =
-        (Box::new(Replay::new(replayed, layout, threads, level).unwrap()), recipe.formats());
+    let kernel = Box::new(Replay::new(replayed, threads, level).unwrap());
+    let KernelFormats { input, output } = recipe.formats();
     let mut subject = KernelSubject {
         name: String::new(),
-        operation: Operation::Mnk,
+        convention: CallingConvention::Mnk,
         layout,
         input,
         output,
         kernel,
         origin: Vec::new(),
     };
-    follows(recipe, &mut subject, shape, 0, Harness::default())?
+    verify_recipe(recipe, &mut subject, shape, 0, HarnessOptions::default())?
         .mismatch()
         .map_or(Ok(()), |mismatch| Err(lastbit_error::Error::unmatched(mismatch)))
 }
@@ -41,7 +41,8 @@ fn the_fast_replay_has_the_interpreters_bits() {
             let most = most[random.below(4) as usize];
             most - random.below(most as u64 / 2 + 1) as usize % most
         });
-        let (shape, layout) = (Shape { m, n, k }, Layout([random.below(3) == 0, random.below(3) == 0]));
+        let (shape, layout) =
+            (Shape { m, n, k }, Layout { a_transposed: random.below(3) == 0, b_transposed: random.below(3) == 0 });
         let (recipe, levels) = (random_recipe(random, shape), Level::available());
         let (name, level) = levels[seed as usize % levels.len()];
         is_followed(&recipe, &recipe, shape, layout, 1, level)
@@ -94,22 +95,24 @@ fn an_exact_sum_loses_nothing() {
 fn the_exact_product_is_correctly_rounded_whichever_tier_settles_it() {
     for seed in 0..96 {
         let random = &mut Random::new(seed, 0);
-        let formats =
+        let [input, output] =
             [[Format::F32; 2], [Format::F64; 2], [Format::BF16, Format::F32], [Format::F16; 2]][seed as usize % 4];
+        let formats = KernelFormats { input, output };
         let [m, n, k] = [9, 40, 600].map(|most| 1 + random.below(most) as usize);
-        let [mut a, mut b] = [m * k, k * n].map(|count| values(random, count, formats[0], seed / 4));
+        let [mut a, mut b] = [m * k, k * n].map(|count| values(random, count, formats.input, seed / 4));
         // A tie, which only the last term breaks, behind a pair that swamps any f64.
         if k >= 5 {
-            let (half, huge) = (2f64.powi(-formats[1].precision()), 2f64.powi(formats[0].max_exponent() - 1));
+            let (half, huge) = (2f64.powi(-formats.output.precision()), 2f64.powi(formats.input.max_exponent() - 1));
             a[..k].fill(0.0);
-            a[..5].copy_from_slice(&[huge, 1.0, half, -huge, formats[0].min_positive()]);
+            a[..5].copy_from_slice(&[huge, 1.0, half, -huge, formats.input.min_positive()]);
             (0..5).for_each(|term| b[term * n] = 1.0);
         }
-        let exact = exact_product(Shape { m, n, k }, formats, [&a, &b], 2, Level::chosen().unwrap()).unwrap();
+        let factors = Factors { shape: Shape { m, n, k }, a: &a, b: &b };
+        let exact = exact_product(factors, formats, Execution::new(2, &|| Ok(())).unwrap()).unwrap();
         let due = (0..m * n).map(|flat| {
             let mut sum = ExactSum::default();
             (0..k).for_each(|term| sum.add_product(a[flat / n * k + term], b[term * n + flat % n]));
-            sum.rounded(formats[1])
+            sum.rounded(formats.output)
         });
         assert_eq!(bits(&exact.rounded), bits(&due.collect::<Vec<f64>>()), "seed {seed}");
     }

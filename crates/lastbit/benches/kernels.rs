@@ -2,7 +2,8 @@
 
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Random};
-use lastbit_targets::Shape;
+use lastbit_kernel::{Execution, Factors, exact_product};
+use lastbit_targets::{KernelFormats, Shape};
 use std::process::Command;
 use std::time::Instant;
 
@@ -45,9 +46,9 @@ fn main() {
         });
         let time = |_| {
             let start = Instant::now();
-            std::hint::black_box(
-                lastbit_kernel::exact_product(shape, [format; 2], [&a, &b], 1, Level::chosen().unwrap()).unwrap(),
-            );
+            let formats = KernelFormats { input: format, output: format };
+            let one_thread = Execution::new(1, &|| Ok(())).unwrap();
+            std::hint::black_box(exact_product(Factors { shape, a: &a, b: &b }, formats, one_thread).unwrap());
             start.elapsed().as_secs_f64()
         };
         println!(

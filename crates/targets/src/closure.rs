@@ -1,7 +1,7 @@
 //! Rust code as a target.
 
 use crate::fenv::Environment;
-use crate::{Column, Instance, Kernel, Needs, Shape, Target, constants};
+use crate::{Arguments, Column, Instance, Kernel, Needs, Target, constants};
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,7 +13,7 @@ pub struct Closure<'a> {
     body: Box<Body<'a>>,
     needs: Needs,
     environment: Environment,
-    /// The address of code that calls the body.
+    /// The address of a function that calls the body. A search looks in the machine code there for constants.
     entry: usize,
 }
 
@@ -41,31 +41,34 @@ impl Target for Closure<'_> {
 
 impl Instance for &Closure<'_> {
     fn call(&mut self, args: &mut [Column], results: &mut Column, len: usize) -> Result<()> {
-        guarded(self.environment, || (self.body)(args, results, len))
+        call_catching_panics(self.environment, || (self.body)(args, results, len))
     }
 }
 
-fn guarded(environment: Environment, body: impl FnOnce()) -> Result<()> {
+fn call_catching_panics(environment: Environment, body: impl FnOnce()) -> Result<()> {
     environment.around(|| catch_unwind(AssertUnwindSafe(body))).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Error::target(format!("panicked ({})", text.unwrap_or("with no message")))
     })
 }
 
-type KernelBody<'a> = dyn FnMut(Shape, [&mut [u8]; 3]) + 'a;
+type KernelBody<'a> = dyn FnMut(&mut Arguments) + 'a;
 
-/// The same, for a matrix product.
-pub struct KernelClosure<'a>(Box<KernelBody<'a>>, Environment);
+/// A closure as a kernel. It too runs in its maker's floating-point environment, with its panics caught.
+pub struct KernelClosure<'a> {
+    body: Box<KernelBody<'a>>,
+    environment: Environment,
+}
 
 impl<'a> KernelClosure<'a> {
-    /// `body` takes the shape, and A, B and C.
-    pub fn new(body: impl FnMut(Shape, [&mut [u8]; 3]) + 'a) -> KernelClosure<'a> {
-        KernelClosure(Box::new(body), Environment::of_this_thread())
+    /// `body` fills the outputs. It takes no scalars.
+    pub fn new(body: impl FnMut(&mut Arguments) + 'a) -> KernelClosure<'a> {
+        KernelClosure { body: Box::new(body), environment: Environment::of_this_thread() }
     }
 }
 
 impl Kernel for &mut KernelClosure<'_> {
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], _: [f64; 2]) -> Result<()> {
-        guarded(self.1, || (self.0)(shape, matrices))
+    fn call(&mut self, arguments: &mut Arguments) -> Result<()> {
+        call_catching_panics(self.environment, || (self.body)(arguments))
     }
 }

@@ -10,18 +10,19 @@ use crate::harness::Stop;
 const MAX_LANES: usize = 64;
 
 impl Auditor<'_, '_> {
-    /// The first output, with only these terms.
+    /// The first output, when only these terms are not zero. Each is an index and a value.
     fn sum_of(&mut self, terms: &[(usize, f64)]) -> Result<f64, Stop> {
-        terms.iter().for_each(|&(term, value)| self.rig.a.set(0, term, value));
-        self.rig.run()?;
-        terms.iter().for_each(|&(term, _)| self.rig.a.set(0, term, 0.0));
-        Ok(self.rig.c.get(0, 0))
+        terms.iter().for_each(|&(term, value)| self.harness.a.set(0, term, value));
+        self.harness.run()?;
+        terms.iter().for_each(|&(term, _)| self.harness.a.set(0, term, 0.0));
+        Ok(self.harness.c.get(0, 0))
     }
 
-    /// Whether 1 + 2^-`gap` - 1 is exact, wherever each lies among three terms. A plain sum of `gap` bits loses the
-    /// small term when it meets the 1 first.
-    fn keeps(&mut self, stride: usize, gap: i32) -> Result<bool, Stop> {
-        let (big, small) = (scaled(1.0, gap / 2), scaled(1.0, gap / 2 - gap));
+    /// Whether 1 + 2^-`gap` - 1 is exact, wherever each lies among three terms `stride` apart. A plain sum of `gap` bits
+    /// loses the small term when it meets the 1 first.
+    fn keeps_small_term(&mut self, stride: usize, gap: i32) -> Result<bool, Stop> {
+        let big = scaled(1.0, gap / 2);
+        let small = scaled(1.0, gap / 2 - gap);
         for [first, second, third] in [[0, 1, 2], [1, 2, 0], [2, 0, 1]] {
             if self.sum_of(&[(first * stride, big), (second * stride, small), (third * stride, -big)])? != small {
                 return Ok(false);
@@ -30,19 +31,24 @@ impl Auditor<'_, '_> {
         Ok(true)
     }
 
-    fn compensates(&mut self) -> Result<bool, Stop> {
-        let (k, precision) = (self.rig.shape.k, self.contract.sums.precision);
+    fn probe_compensation(&mut self) -> Result<bool, Stop> {
+        let k = self.harness.shape.k;
+        let precision = self.contract.sums.precision;
         self.clear();
-        // Terms far apart show compensation between blocks.
+        // The three terms must be in one lane, so each stride is tried. Terms far apart show compensation between blocks.
         let far = [(k - 1) / 2, (k - 1) / 2 / MAX_LANES * MAX_LANES];
         for stride in (1..=MAX_LANES).chain(far).filter(|&stride| stride > 0 && 2 * stride < k) {
-            if self.keeps(stride, precision)? {
+            if self.keeps_small_term(stride, precision)? {
                 // A plain sum in f64 keeps that much too. It is told by keeping 30 bits but not 53.
-                let can_tell = precision < 30 && self.contract.inputs.and(self.contract.results()).max_exponent > 30;
-                return Ok(!(can_tell && self.keeps(stride, 30)? && !self.keeps(stride, 53)?));
+                let range = self.contract.inputs.intersection(self.contract.results());
+                let can_tell = precision < 30 && range.max_exponent > 30;
+                let sums_in_f64 =
+                    can_tell && self.keeps_small_term(stride, 30)? && !self.keeps_small_term(stride, 53)?;
+                return Ok(!sums_in_f64);
             }
         }
-        // A lane of under three terms gains nothing. Kahan's method then shows by keeping an infinity only if it is last.
+        // Compensation gains nothing in a lane of under three terms. Kahan's method then shows only in that an infinity
+        // becomes NaN unless it is the last term.
         Ok(k < 3
             || k < 3 * MAX_LANES
                 && self.sum_of(&[(0, f64::INFINITY)])?.is_nan()
@@ -50,9 +56,9 @@ impl Auditor<'_, '_> {
     }
 }
 
-/// The first time that it is asked, it makes every product zero.
+/// Whether the kernel is seen to compensate. The first call probes it, which leaves every product zero.
 pub(super) fn is_seen(auditor: &mut Auditor) -> Result<bool, Stop> {
-    let seen = auditor.compensates.map_or_else(|| auditor.compensates(), Ok)?;
+    let seen = auditor.compensates.map_or_else(|| auditor.probe_compensation(), Ok)?;
     auditor.compensates = Some(seen);
     Ok(seen)
 }

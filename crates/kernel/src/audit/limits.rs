@@ -1,7 +1,8 @@
-//! The values that pass unchanged through each of several formats.
+//! The precision and the range that a right kernel must keep, given its formats and what its user declares.
 
 use crate::harness::Declared;
 use lastbit_float::{Format, pow2};
+use lastbit_targets::KernelFormats;
 
 /// `value` times 2^`exponent`, for an exponent beyond f64's too.
 pub(super) fn scaled(value: f64, exponent: i32) -> f64 {
@@ -9,41 +10,61 @@ pub(super) fn scaled(value: f64, exponent: i32) -> f64 {
     value * pow2(exponent / 2) * pow2(exponent - exponent / 2)
 }
 
-/// The exponents of the lowest and the highest bit that are set in a finite value other than zero.
-pub(super) fn bit_span(value: f64) -> (i32, i32) {
-    let (field, fraction) = ((value.to_bits() >> 52 & 0x7ff) as i32, value.to_bits() & ((1 << 52) - 1));
-    let (significand, unit) = if field == 0 { (fraction, -1074) } else { (fraction | 1 << 52, field - 1075) };
-    (unit + significand.trailing_zeros() as i32, unit + 63 - significand.leading_zeros() as i32)
+/// The exponents of the lowest and the highest bit that are set in a value.
+pub(super) struct BitSpan {
+    pub lowest: i32,
+    pub highest: i32,
 }
 
+impl BitSpan {
+    /// `value` must be finite, and not zero.
+    pub fn of(value: f64) -> BitSpan {
+        let biased_exponent = (value.to_bits() >> 52 & 0x7ff) as i32;
+        let fraction = value.to_bits() & ((1 << 52) - 1);
+        let (significand, unit) =
+            if biased_exponent == 0 { (fraction, -1074) } else { (fraction | 1 << 52, biased_exponent - 1075) };
+        BitSpan {
+            lowest: unit + significand.trailing_zeros() as i32,
+            highest: unit + 63 - significand.leading_zeros() as i32,
+        }
+    }
+}
+
+/// A precision and a range: those of a format, or what several formats have in common.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Limits {
     pub precision: i32,
     /// The exponent of the least subnormal number.
-    pub least: i32,
-    /// That of the least normal one.
+    pub min_subnormal_exponent: i32,
+    /// The exponent of the least normal number.
     pub min_exponent: i32,
     pub max_exponent: i32,
 }
 
 impl Limits {
     pub fn of(format: Format) -> Limits {
-        let (precision, min_exponent) = (format.precision(), format.min_exponent());
-        Limits { precision, least: min_exponent - precision + 1, min_exponent, max_exponent: format.max_exponent() }
+        let precision = format.precision();
+        let min_exponent = format.min_exponent();
+        Limits {
+            precision,
+            min_subnormal_exponent: min_exponent - precision + 1,
+            min_exponent,
+            max_exponent: format.max_exponent(),
+        }
     }
 
     /// What both hold. Precision and range narrow apart: f16 has more of one than bf16, and less of the other.
-    pub fn and(self, other: Limits) -> Limits {
+    pub fn intersection(self, other: Limits) -> Limits {
         Limits {
             precision: self.precision.min(other.precision),
-            least: self.least.max(other.least),
+            min_subnormal_exponent: self.min_subnormal_exponent.max(other.min_subnormal_exponent),
             min_exponent: self.min_exponent.max(other.min_exponent),
             max_exponent: self.max_exponent.min(other.max_exponent),
         }
     }
 
     /// The largest relative error of rounding to nearest.
-    pub fn unit(self) -> f64 {
+    pub fn unit_roundoff(self) -> f64 {
         pow2(-self.precision)
     }
 
@@ -52,25 +73,27 @@ impl Limits {
     }
 
     pub fn max_finite(self) -> f64 {
-        scaled(2.0 - 2.0 * self.unit(), self.max_exponent)
+        scaled(2.0 - 2.0 * self.unit_roundoff(), self.max_exponent)
     }
 
     /// The most that a value near zero can lose.
     pub fn underflow(self, flushes: bool) -> f64 {
-        scaled(1.0, if flushes { self.min_exponent } else { self.least })
+        scaled(1.0, if flushes { self.min_exponent } else { self.min_subnormal_exponent })
     }
 
-    /// `value`, truncated until it is held.
-    pub fn fit(self, value: f64) -> f64 {
+    /// The nearest value towards zero that is within these limits.
+    pub fn truncate(self, value: f64) -> f64 {
         if value == 0.0 || !value.is_finite() {
             return value;
         }
-        let (low, high) = bit_span(value);
-        let unit = (high + 1 - self.precision).max(self.least);
-        match high > self.max_exponent {
-            true => self.max_finite().copysign(value),
-            false if low >= unit => value,
-            false => scaled(scaled(value, -unit).trunc(), unit),
+        let BitSpan { lowest, highest } = BitSpan::of(value);
+        let unit = (highest + 1 - self.precision).max(self.min_subnormal_exponent);
+        if highest > self.max_exponent {
+            self.max_finite().copysign(value)
+        } else if lowest >= unit {
+            value
+        } else {
+            scaled(scaled(value, -unit).trunc(), unit)
         }
     }
 }
@@ -78,6 +101,7 @@ impl Limits {
 /// What a right kernel must keep at each step.
 #[derive(Clone, Copy)]
 pub(super) struct Contract {
+    /// Of the factors that are multiplied.
     pub inputs: Limits,
     /// Of products and partial sums.
     pub sums: Limits,
@@ -86,12 +110,15 @@ pub(super) struct Contract {
     pub narrows_inputs: bool,
     /// Whether products and sums may be truncated, as a matrix unit's are.
     pub may_truncate: bool,
+    /// Whether subnormals may be taken as zero.
     pub flushes: bool,
 }
 
 impl Contract {
-    pub fn new([input, output]: [Format; 2], declared: Declared, is_on_device: bool) -> Contract {
-        let within = |own: Format, other: Option<Format>| Limits::of(own).and(Limits::of(other.unwrap_or(own)));
+    pub fn new(KernelFormats { input, output }: KernelFormats, declared: Declared, is_on_device: bool) -> Contract {
+        let within = |usual: Format, declared: Option<Format>| {
+            Limits::of(usual).intersection(Limits::of(declared.unwrap_or(usual)))
+        };
         let inputs = within(input, declared.inputs);
         Contract {
             inputs,
@@ -105,6 +132,6 @@ impl Contract {
 
     /// What a term must fit to reach the output unchanged.
     pub fn results(&self) -> Limits {
-        self.sums.and(Limits::of(self.output))
+        self.sums.intersection(Limits::of(self.output))
     }
 }

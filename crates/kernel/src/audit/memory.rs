@@ -1,213 +1,242 @@
-//! What a kernel does to memory. Every command that calls a kernel starts with this.
+//! What a kernel does to memory. Every verb that calls a kernel starts with this.
 //!
 //! The kernel is only compared with itself, on data that is exact in any order, so its arithmetic plays no part.
 
-use super::data::chosen_terms;
 use super::limits::Contract;
+use super::patterns::chosen_terms;
 use super::scratch;
-use crate::harness::{ALIGNMENT_HINT, Fault, OPERANDS, Placement, Stop};
-use crate::matrix::{ALIGNMENT, Matrix};
-use crate::rig::{DIRT, Rig};
+use crate::harness::{ALIGNMENT, Buffer, DIRTY_VALUES, Fault, KernelHarness, Placement, Stop, alignment_hint};
+use lastbit_error::message;
 use lastbit_float::Random;
+use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 
+/// The rows of A, and the columns of B, repeat with this period.
 const LINES: usize = 7;
 /// The multiply-adds that further alignments may cost.
 const SHIFT_BUDGET: u64 = 1 << 26;
-const RACE: &str = "its result changes from call to call, on data that is exact in any order";
+
+fn race() -> Fault {
+    Fault::new(FaultKind::NotDeterministic, "its result changes from call to call, on data that is exact in any order")
+}
 
 /// Fills the inputs with whole numbers from -3 to 3, few enough that no partial sum is rounded.
-pub(super) fn fill_exact(rig: &mut Rig, random: &mut Random) {
-    let sums = Contract::new([rig.a.format, rig.c.format], rig.harness.declared, false).sums;
-    let chosen = chosen_terms(rig.shape.k, (1 << sums.precision.min(24)) / 9, random);
-    fill_wholes(rig, &chosen, &[-3.0, -2.0, -1.0, 1.0, 2.0, 3.0], random);
+pub(super) fn fill_exact(harness: &mut KernelHarness, random: &mut Random) {
+    let sums = Contract::new(harness.subject().formats(), harness.options.declared, false).sums;
+    let chosen = chosen_terms(harness.shape.k, (1 << sums.precision.min(24)) / 9, random);
+    fill_with_integers(harness, &chosen, &[-3.0, -2.0, -1.0, 1.0, 2.0, 3.0], random);
 }
 
-/// Fills the inputs with some of `wholes`. A is zero in the terms that are not chosen.
-pub(super) fn fill_wholes(rig: &mut Rig, chosen: &[bool], wholes: &[f64], random: &mut Random) {
-    let Shape { m, n, .. } = rig.shape;
-    for (is_a, count, matrix) in [(true, m, Some(&mut rig.a)), (false, n, rig.b.as_mut())] {
-        let mut value = |is_on: bool| if is_on { wholes[random.below(wholes.len() as u64) as usize] } else { 0.0 };
-        let lines: Vec<Vec<f64>> =
-            (0..count.min(LINES)).map(|_| chosen.iter().map(|&is_on| value(is_on || !is_a)).collect()).collect();
-        let choices: Vec<usize> = (0..count).map(|place| place % LINES).collect();
-        matrix.into_iter().for_each(|matrix| matrix.fill_lines(is_a, &lines, &choices));
-    }
+/// Fills the inputs with some of `integers`. A is zero in the terms that are not chosen.
+pub(super) fn fill_with_integers(harness: &mut KernelHarness, chosen: &[bool], integers: &[f64], random: &mut Random) {
+    let Shape { m, n, k } = harness.shape;
+    let mut lines = |count: usize, chosen: &[bool]| -> Vec<Vec<f64>> {
+        let mut value =
+            |&is_chosen: &bool| if is_chosen { integers[random.below(integers.len() as u64) as usize] } else { 0.0 };
+        (0..count.min(LINES)).map(|_| chosen.iter().map(&mut value).collect()).collect()
+    };
+    let choices = |count: usize| -> Vec<usize> { (0..count).map(|index| index % LINES).collect() };
+    harness.fill_rows_of_a(&lines(m, chosen), &choices(m));
+    harness.fill_columns_of_b(&lines(n, &vec![true; k]), &choices(n));
 }
 
-/// A kernel's inputs, and its result on them.
+fn poison_inputs(harness: &mut KernelHarness, poison: bool) {
+    harness.inputs_mut().for_each(|input| input.poison_margins(poison));
+}
+
+/// The bytes of a kernel's inputs, and of its result on them. Each check changes one thing, and expects the same result.
 struct Baseline {
-    inputs: [Vec<u8>; 2],
+    inputs: Vec<Vec<u8>>,
     result: Vec<u8>,
 }
 
 impl Baseline {
-    fn take(rig: &mut Rig) -> Result<Baseline, Stop> {
-        let inputs = [Some(&rig.a), rig.b.as_ref()].map(|input| input.map_or(&[][..], Matrix::bytes).to_vec());
+    fn take(harness: &mut KernelHarness) -> Result<Baseline, Stop> {
+        let inputs = harness.inputs().map(|input| input.bytes().to_vec()).collect();
         let mut baseline = Baseline { inputs, result: Vec::new() };
-        baseline.run(rig, 0.0)?;
-        baseline.result = rig.c.bytes().to_vec();
+        baseline.run(harness, 0.0)?;
+        baseline.result = harness.c.bytes().to_vec();
         Ok(baseline)
     }
 
-    fn run(&self, rig: &mut Rig, start: f64) -> Result<(), Stop> {
-        rig.run_from(start)?;
-        let inputs = [Some(&rig.a), rig.b.as_ref()].into_iter().flatten();
-        match inputs.zip(&self.inputs).position(|(input, before)| input.bytes() != before) {
-            Some(operand) => {
-                let evidence =
-                    format!("it writes to its input {}; check the order of its arguments", OPERANDS[operand]);
-                Err(Fault::new("input-changed", evidence).into())
+    /// Calls the kernel with the output holding `start`, and checks that it left its inputs alone.
+    fn run(&self, harness: &mut KernelHarness, start: f64) -> Result<(), Stop> {
+        harness.run_from(start)?;
+        for ((input, before), buffer) in harness.inputs().zip(&self.inputs).zip(Buffer::INPUTS) {
+            if input.bytes() != before {
+                let evidence = format!("it writes to its input {buffer}; check the order of its arguments");
+                return Err(Fault::new(FaultKind::InputChanged, evidence).into());
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
-    /// The first output that differs from the baseline, with the output holding `start` beforehand.
-    fn change(&self, rig: &mut Rig, start: f64) -> Result<Option<(usize, usize)>, Stop> {
-        self.run(rig, start)?;
-        Ok(rig.first_change(&self.result))
+    /// Calls the kernel in the same way, and returns the first output that differs from the baseline.
+    fn first_change(&self, harness: &mut KernelHarness, start: f64) -> Result<Option<(usize, usize)>, Stop> {
+        self.run(harness, start)?;
+        Ok(harness.first_change(&self.result))
     }
 
-    /// Blames `fault` only if the call repeats its result, and the baseline's call does too. Otherwise it is a race.
-    fn blame(&self, rig: &mut Rig, start: f64, output: (usize, usize), fault: Fault) -> Result<(), Stop> {
+    /// The fault to report, after a call changed `output`. It is `suspected` only if that call repeats its result, and
+    /// the baseline's call does too. Otherwise it is a race.
+    fn confirm(
+        &self,
+        harness: &mut KernelHarness,
+        start: f64,
+        (row, column): (usize, usize),
+        suspected: Fault,
+    ) -> Result<Fault, Stop> {
         const REPEATS: usize = 3;
-        let (changed, mut is_steady) = (rig.c.bytes().to_vec(), true);
+        let changed = harness.c.bytes().to_vec();
+        let mut is_steady = true;
         for _ in 0..REPEATS {
-            rig.run_from(start)?;
-            is_steady &= rig.c.get(output.0, output.1).is_nan() || rig.first_change(&changed).is_none();
+            harness.run_from(start)?;
+            is_steady &= harness.c.get(row, column).is_nan() || harness.first_change(&changed).is_none();
         }
-        rig.place(Placement::ALIGNED);
-        poison_inputs(rig, true);
+        harness.place(Placement::ALIGNED);
+        poison_inputs(harness, true);
         for _ in 0..REPEATS {
-            is_steady &= self.change(rig, 0.0)?.is_none();
+            is_steady &= self.first_change(harness, 0.0)?.is_none();
         }
-        Err(if is_steady { fault } else { Fault::new("not-deterministic", RACE.into()) }.at(output, None).into())
-    }
-
-    fn holds_at(&self, rig: &mut Rig, placement: Placement) -> Result<(), Stop> {
-        rig.place(placement);
-        let start = rig.dirt();
-        let Some(output) = self.change(rig, start)? else { return Ok(()) };
-        let how = match placement {
-            Placement::Shifted([a, b, c]) => {
-                format!("A, B and C are {a}, {b} and {c} element(s) past aligned addresses")
-            }
-            Placement::AfterGuard(operand) => format!("{} starts a page", OPERANDS[operand]),
-            Placement::BeforeGuard { operand, .. } => format!("{} ends a page", OPERANDS[operand]),
-        };
-        let evidence = format!("on data that is exact in any order, its result changes when {how}; {ALIGNMENT_HINT}");
-        self.blame(rig, start, output, Fault::new("needs-alignment", evidence))
+        Ok(if is_steady { suspected } else { race() }.at((row, column), None))
     }
 }
 
-fn poison_inputs(rig: &mut Rig, poison: bool) {
-    [Some(&mut rig.a), rig.b.as_mut()].into_iter().flatten().for_each(|input| input.poison_margins(poison));
+/// The result must not depend on where the buffers are.
+fn check_placement(harness: &mut KernelHarness, baseline: &Baseline, placement: Placement) -> Result<(), Stop> {
+    harness.place(placement);
+    let start = harness.dirty_value();
+    let Some(output) = baseline.first_change(harness, start)? else { return Ok(()) };
+    let how = match placement {
+        Placement::Shifted { a, b, c } => format!("A, B and C are {a}, {b} and {c} element(s) past aligned addresses"),
+        Placement::AfterGuard(buffer) => format!("{buffer} starts a page"),
+        Placement::BeforeGuard { buffer, .. } => format!("{buffer} ends a page"),
+    };
+    let evidence =
+        message!("on data that is exact in any order, its result changes when {}; {}", how, alignment_hint());
+    Err(baseline.confirm(harness, start, output, Fault::new(FaultKind::NeedsAlignment, evidence))?.into())
 }
 
 /// Whether `output` stays as it was. One that is added to would too if its terms cancelled, so they are made positive.
-fn is_left_alone(rig: &mut Rig, (row, column): (usize, usize)) -> Result<bool, Stop> {
-    rig.a.fill(1.0);
-    rig.b.iter_mut().for_each(|b| b.fill(1.0));
+fn is_left_alone(harness: &mut KernelHarness, (row, column): (usize, usize)) -> Result<bool, Stop> {
+    harness.inputs_mut().for_each(|input| input.fill(1.0));
     [-3.0, 5.0].into_iter().try_fold(true, |so_far, start| {
-        rig.run_from(start)?;
-        Ok(so_far && rig.c.get(row, column) == start)
+        harness.run_from(start)?;
+        Ok(so_far && harness.c.get(row, column) == start)
     })
 }
 
-fn dirty_outputs(rig: &mut Rig, baseline: &Baseline) -> Result<(), Stop> {
-    for start in DIRT {
-        let Some(output) = baseline.change(rig, start)? else { continue };
-        let kept = rig.outputs().filter(|&(row, column)| rig.c.get(row, column) == start).count().max(1);
-        let evidence = format!(
-            "its result changes when the output holds {start} beforehand; if that must start at zero, add --zeroed-output"
+/// The result must not depend on what the output held.
+fn check_dirty_outputs(harness: &mut KernelHarness, baseline: &Baseline) -> Result<(), Stop> {
+    for start in DIRTY_VALUES {
+        let Some(output) = baseline.first_change(harness, start)? else { continue };
+        let kept = harness.outputs().filter(|&(row, column)| harness.c.get(row, column) == start).count().max(1);
+        let evidence = message!(
+            "its result changes when the output holds {} beforehand; if that must start at zero, add <zeroed-output>",
+            start
         );
-        let blamed = baseline.blame(rig, start, output, Fault::new("reads-output", evidence));
-        if is_left_alone(rig, output)? {
-            return Err(Fault::new("not-written", format!("it leaves {kept} output(s) as they were"))
-                .at(output, None)
-                .into());
+        let fault = baseline.confirm(harness, start, output, Fault::new(FaultKind::ReadsOutput, evidence));
+        if is_left_alone(harness, output)? {
+            let evidence = format!("it leaves {kept} output(s) as they were");
+            return Err(Fault::new(FaultKind::NotWritten, evidence).at(output, None).into());
         }
-        return blamed;
+        return Err(fault?.into());
     }
     Ok(())
 }
 
-fn margins(rig: &mut Rig, baseline: &Baseline) -> Result<(), Stop> {
-    poison_inputs(rig, false);
-    if let Some(output) = baseline.change(rig, 0.0)? {
+/// The result must not depend on what lies around the inputs.
+fn check_margins(harness: &mut KernelHarness, baseline: &Baseline) -> Result<(), Stop> {
+    poison_inputs(harness, false);
+    if let Some(output) = baseline.first_change(harness, 0.0)? {
         let evidence = "it reads outside its inputs: its result changes when NaN, and not zero, lies around them";
-        return baseline.blame(rig, 0.0, output, Fault::new("out-of-bounds", evidence.into()));
+        return Err(baseline.confirm(harness, 0.0, output, Fault::new(FaultKind::OutOfBounds, evidence))?.into());
     }
-    poison_inputs(rig, true);
+    poison_inputs(harness, true);
     Ok(())
 }
 
 /// A packed tile whose padding is never cleared is harmless only while that memory happens to hold finite numbers.
-fn fresh_scratch(rig: &mut Rig) -> Result<(), Stop> {
-    let baseline = scratch::filled(0, || Baseline::take(rig))?;
-    let Some(output) = scratch::filled(scratch::NAN_BYTE, || baseline.change(rig, 0.0))? else { return Ok(()) };
-    let fault = match rig.c.get(output.0, output.1).is_nan() {
-        true => Fault::new(
-            "uninitialised-memory",
-            "it uses scratch memory that it has not set: it gives NaN when the stack and new heap memory hold NaN"
-                .into(),
-        ),
-        false => Fault::new("not-deterministic", RACE.into()),
-    };
-    Err(fault.at(output, None).into())
+fn check_fresh_scratch(harness: &mut KernelHarness) -> Result<(), Stop> {
+    let baseline = scratch::filled(0, || Baseline::take(harness))?;
+    let changed = scratch::filled(scratch::NAN_BYTE, || baseline.first_change(harness, 0.0))?;
+    let Some((row, column)) = changed else { return Ok(()) };
+    let evidence =
+        "it uses scratch memory that it has not set: it gives NaN when the stack and new heap memory hold NaN";
+    let gives_nan = harness.c.get(row, column).is_nan();
+    let fault = if gives_nan { Fault::new(FaultKind::UninitialisedMemory, evidence) } else { race() };
+    Err(fault.at((row, column), None).into())
 }
 
 /// A kernel that leaves early where there is nothing to add must still write its outputs.
-fn zero_inputs(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
-    for operand in 0..1 + usize::from(rig.b.is_some()) {
-        fill_exact(rig, random);
-        [Some(&mut rig.a), rig.b.as_mut()][operand].iter_mut().for_each(|input| input.fill(0.0));
-        rig.run_from(DIRT[0])?;
-        if let Some(flat) = rig.c.values().into_iter().position(|value| value == DIRT[0]) {
-            let evidence = format!(
-                "it leaves an output as it was when {} is all zeros; if that must start at zero, add --zeroed-output",
-                OPERANDS[operand]
+fn check_zero_inputs(harness: &mut KernelHarness, random: &mut Random) -> Result<(), Stop> {
+    let start = DIRTY_VALUES[0];
+    for buffer in Buffer::INPUTS.into_iter().take(harness.inputs().count()) {
+        fill_exact(harness, random);
+        harness.buffer_mut(buffer).into_iter().for_each(|input| input.fill(0.0));
+        harness.run_from(start)?;
+        if let Some(flat) = harness.c.values().into_iter().position(|value| value == start) {
+            let evidence = message!(
+                "it leaves an output as it was when {} is all zeros; if that must start at zero, add <zeroed-output>",
+                buffer
             );
-            return Err(Fault::new("not-written", evidence).at((flat / rig.shape.n, flat % rig.shape.n), None).into());
+            return Err(Fault::new(FaultKind::NotWritten, evidence)
+                .at(harness.shape.row_and_column(flat), None)
+                .into());
         }
     }
     Ok(())
 }
 
 /// All the buffers together and each alone, then every other shift of all together, then shifts at random.
-fn shifts(rig: &Rig, random: &mut Random) -> Vec<Placement> {
-    let line = ALIGNMENT / rig.a.format.bytes();
-    let first = [[1; 3], [line / 4; 3], [line / 2; 3], [1, 0, 0], [0, 1, 0], [0, 0, 1]];
-    let listed = first.into_iter().chain((2..line).map(|shift| [shift; 3])).map(Placement::Shifted);
-    let count = ((SHIFT_BUDGET / rig.work()) as usize).clamp(first.len(), 64);
-    listed.chain(std::iter::repeat_with(|| rig.random_shifts(random))).take(count).collect()
+fn unaligned_placements(harness: &KernelHarness, random: &mut Random) -> Vec<Placement> {
+    let per_cache_line = ALIGNMENT / harness.a.format.bytes();
+    let always = [
+        Placement::all_shifted(1),
+        Placement::all_shifted(per_cache_line / 4),
+        Placement::all_shifted(per_cache_line / 2),
+        Placement::Shifted { a: 1, b: 0, c: 0 },
+        Placement::Shifted { a: 0, b: 1, c: 0 },
+        Placement::Shifted { a: 0, b: 0, c: 1 },
+    ];
+    let count = ((SHIFT_BUDGET / harness.call_cost()) as usize).clamp(always.len(), 64);
+    let listed = always.into_iter().chain((2..per_cache_line).map(Placement::all_shifted));
+    listed.chain(std::iter::repeat_with(|| harness.random_shifts(random))).take(count).collect()
+}
+
+/// Each end of each buffer against a guard page. A read whose value is unused shows only as a trap there.
+fn guarded_placements(harness: &KernelHarness) -> Vec<Placement> {
+    let mut placements = Vec::new();
+    for buffer in Buffer::ALL {
+        let Some(matrix) = harness.buffer(buffer) else { continue };
+        placements.extend([Placement::BeforeGuard { buffer, is_aligned: true }, Placement::AfterGuard(buffer)]);
+        // Aligned and unaligned buffers may go to different code.
+        let leaves_gap = harness.may_shift() && !matrix.bytes().len().is_multiple_of(ALIGNMENT);
+        placements.extend(leaves_gap.then_some(Placement::BeforeGuard { buffer, is_aligned: false }));
+    }
+    placements
 }
 
 /// Stops at a fault if the kernel reads its output or memory that it has not set, strays from its buffers, or needs
 /// them aligned.
-pub(crate) fn check(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
-    fill_exact(rig, random);
-    let baseline = &Baseline::take(rig)?;
-    margins(rig, baseline)?;
-    if !rig.harness.declared.zeroed_output {
-        dirty_outputs(rig, baseline)?;
+pub(crate) fn check(harness: &mut KernelHarness, random: &mut Random) -> Result<(), Stop> {
+    let may_dirty_output = !harness.options.declared.zeroed_output;
+    // Traps and changes to the allocator are only for a process of our own. A device would notice neither.
+    let owns_process = harness.options.is_supervised && !harness.is_on_device();
+    fill_exact(harness, random);
+    let baseline = &Baseline::take(harness)?;
+    check_margins(harness, baseline)?;
+    if may_dirty_output {
+        check_dirty_outputs(harness, baseline)?;
     }
-    let mut placements = if rig.may_shift() { shifts(rig, random) } else { Vec::new() };
-    // A read whose value is unused shows only as a trap. A device gets copies, which have no guards.
-    if rig.harness.is_supervised && rig.kernel().backend().is_none() {
-        for (operand, matrix) in [Some(&rig.a), rig.b.as_ref(), Some(&rig.c)].into_iter().enumerate() {
-            let Some(matrix) = matrix else { continue };
-            placements.extend([Placement::BeforeGuard { operand, is_aligned: true }, Placement::AfterGuard(operand)]);
-            // Aligned and unaligned buffers may go to different code.
-            let leaves_gap = rig.may_shift() && !matrix.bytes().len().is_multiple_of(ALIGNMENT);
-            placements.extend(leaves_gap.then_some(Placement::BeforeGuard { operand, is_aligned: false }));
-        }
+    let mut placements = if harness.may_shift() { unaligned_placements(harness, random) } else { Vec::new() };
+    if owns_process {
+        placements.extend(guarded_placements(harness));
     }
-    placements.into_iter().try_for_each(|placement| baseline.holds_at(rig, placement))?;
-    rig.place(Placement::ALIGNED);
-    if rig.harness.is_supervised && rig.kernel().backend().is_none() {
-        fresh_scratch(rig)?;
+    placements.into_iter().try_for_each(|placement| check_placement(harness, baseline, placement))?;
+    harness.place(Placement::ALIGNED);
+    if owns_process {
+        check_fresh_scratch(harness)?;
     }
-    if rig.harness.declared.zeroed_output { Ok(()) } else { zero_inputs(rig, random) }
+    if may_dirty_output { check_zero_inputs(harness, random) } else { Ok(()) }
 }

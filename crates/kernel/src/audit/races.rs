@@ -1,12 +1,13 @@
 //! Repeated calls on data that is exact in any order, which show a race among a kernel's own threads.
 
 use super::memory::fill_exact;
+use crate::harness::KernelHarness;
 use crate::harness::{Fault, Stop};
-use crate::rig::{Operands, Rig};
 use lastbit_float::Random;
+use lastbit_schema::FaultKind;
 use std::time::{Duration, Instant};
 
-/// A race is met at some rate in time, whatever the shape, so the calls are limited by the clock.
+/// How long the calls go on. A race strikes at some rate in time, whatever the shape, so the clock limits them.
 const SLICE: Duration = Duration::from_millis(20);
 /// A kernel that keeps other threads busy gets more slices, up to this.
 const THREADED_TIME: Duration = Duration::from_secs(1);
@@ -24,26 +25,38 @@ fn other_threads_seconds() -> f64 {
     process - thread
 }
 
-/// Two sets of data take turns, so that a value left over from the call before is a wrong one.
-fn in_turn(rig: &mut Rig, spare: &mut Operands, results: &[Vec<u8>; 2]) -> Result<(), Stop> {
-    let (start, calls) = (Instant::now(), rig.calls);
-    let (mut slice, mut others, mut is_threaded) = (start, other_threads_seconds(), false);
+/// Two sets of buffers with different data take turns, so that a value left over from the call before is a wrong one.
+pub(super) fn check(harness: &mut KernelHarness, random: &mut Random) -> Result<(), Stop> {
+    let mut spare = harness.spare_buffers()?;
+    let mut results = Vec::new();
+    for _ in 0..2 {
+        fill_exact(harness, random);
+        harness.run()?;
+        results.push(harness.c.bytes().to_vec());
+        harness.swap_buffers(&mut spare);
+    }
+    let start = Instant::now();
+    let earlier_calls = harness.calls;
+    let mut slice = start;
+    let mut others = other_threads_seconds();
+    let mut is_threaded = false;
     loop {
-        for result in results {
-            rig.run()?;
-            if let Some(output) = rig.first_change(result) {
+        for result in &results {
+            harness.run()?;
+            if let Some(output) = harness.first_change(result) {
                 let evidence = format!(
                     "on data that is exact in any order, its result changed at repeat {}, as in a race between its threads",
-                    rig.calls - calls
+                    harness.calls - earlier_calls
                 );
-                return Err(Fault::new("not-deterministic", evidence).at(output, None).into());
+                return Err(Fault::new(FaultKind::NotDeterministic, evidence).at(output, None).into());
             }
-            rig.swap_operands(spare);
+            harness.swap_buffers(&mut spare);
         }
         if slice.elapsed() >= SLICE {
             let before = std::mem::replace(&mut others, other_threads_seconds());
-            // On a busy machine its threads may get no time in a later slice. Outside a worker they may not be its own.
-            is_threaded = others - before >= BUSY_SECONDS || is_threaded && rig.harness.is_supervised;
+            // In a worker, a kernel that has once used threads counts as threaded, since on a busy machine they may get no
+            // time in a later slice. Elsewhere the threads may not have been the kernel's.
+            is_threaded = others - before >= BUSY_SECONDS || is_threaded && harness.options.is_supervised;
             if !is_threaded || start.elapsed() >= THREADED_TIME {
                 return Ok(());
             }
@@ -52,28 +65,16 @@ fn in_turn(rig: &mut Rig, spare: &mut Operands, results: &[Vec<u8>; 2]) -> Resul
     }
 }
 
-/// A second set of buffers, and the kernel's results on fresh data in its own and in those.
-fn two_sets(rig: &mut Rig, random: &mut Random) -> Result<(Operands, [Vec<u8>; 2]), Stop> {
-    let (mut spare, mut results) = (rig.spare_operands()?, [Vec::new(), Vec::new()]);
-    for result in &mut results {
-        fill_exact(rig, random);
-        rig.run()?;
-        *result = rig.c.bytes().to_vec();
-        rig.swap_operands(&mut spare);
-    }
-    Ok((spare, results))
-}
-
-pub(super) fn probe(rig: &mut Rig, random: &mut Random) -> Result<(), Stop> {
-    let (spare, results) = &mut two_sets(rig, random)?;
-    in_turn(rig, spare, results)
-}
-
 /// Does `work`, and then looks for a race if other threads were busy meanwhile. In a worker, those are the kernel's.
-pub(crate) fn after<T>(rig: &mut Rig, seed: u64, work: impl FnOnce(&mut Rig) -> Result<T, Stop>) -> Result<T, Stop> {
-    let (before, outcome) = (other_threads_seconds(), work(rig)?);
-    if rig.harness.is_supervised && other_threads_seconds() - before >= BUSY_SECONDS {
-        probe(rig, &mut Random::new(seed, 4))?;
+pub(crate) fn check_after<T>(
+    harness: &mut KernelHarness,
+    seed: u64,
+    work: impl FnOnce(&mut KernelHarness) -> Result<T, Stop>,
+) -> Result<T, Stop> {
+    let before = other_threads_seconds();
+    let outcome = work(harness)?;
+    if harness.options.is_supervised && other_threads_seconds() - before >= BUSY_SECONDS {
+        check(harness, &mut Random::new(seed, 4))?;
     }
     Ok(outcome)
 }

@@ -1,4 +1,5 @@
-//! Chosen bytes in the memory that a kernel is about to get, where it would usually find zeros or its own old values.
+//! Filling the stack and the heap with chosen bytes, to show a kernel that uses memory which it has not set. It would
+//! usually find zeros there, or its own old values, and get away with it.
 
 /// More than the tiles that kernels pack on the stack, and far less than any thread has.
 const STACK_BYTES: usize = 256 << 10;

@@ -1,12 +1,14 @@
 //! Small integers, whose sum is exact in any order, show a term that is dropped, doubled or misplaced.
 
-use super::Auditor;
+use super::{Auditor, random_sign};
 use crate::harness::{Fault, Stop};
+use lastbit_error::{Message, message};
 use lastbit_float::vectorised;
+use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 use std::ops::Range;
 
-/// Fresh data hides a misplaced term, or two faults that cancel, half of the time at worst.
+/// The most rounds. One round may miss a misplaced term, or two faults that cancel, but at worst half of the time.
 const TRIES: usize = 32;
 
 /// A and B by rows. No element is zero.
@@ -21,10 +23,11 @@ impl Integers {
         self.a[row * self.shape.k + term] * self.b[term * self.shape.n + column]
     }
 
+    /// Writes these terms of A to the kernel's buffer, or else zeros in their place.
     fn set(&self, auditor: &mut Auditor, terms: Range<usize>, is_on: bool) {
         for row in 0..self.shape.m {
             terms.clone().for_each(|term| {
-                auditor.rig.a.set(row, term, if is_on { self.a[row * self.shape.k + term].into() } else { 0.0 })
+                auditor.harness.a.set(row, term, if is_on { self.a[row * self.shape.k + term].into() } else { 0.0 })
             });
         }
     }
@@ -32,19 +35,20 @@ impl Integers {
     /// Calls the kernel with A zero outside `terms`.
     fn run(&self, auditor: &mut Auditor, terms: Range<usize>) -> Result<(), Stop> {
         self.set(auditor, terms.clone(), true);
-        auditor.rig.run()?;
+        auditor.harness.run()?;
         self.set(auditor, terms, false);
         Ok(())
     }
 
     /// The outputs that are not the sum of `terms`.
     fn wrong_outputs(&self, auditor: &Auditor, terms: Range<usize>) -> Vec<(usize, usize)> {
-        let (Shape { m, n, k }, mut wrong) = (self.shape, Vec::new());
+        let Shape { m, n, k } = self.shape;
+        let mut wrong = Vec::new();
         let mut sums = vec![0; n];
         for row in 0..m {
-            let (sums, terms) = (&mut sums[..], terms.clone());
+            let terms = terms.clone();
             sums.fill(0);
-            let into = &mut *sums;
+            let into = &mut sums[..];
             vectorised!(auditor.level, {
                 for term in terms {
                     let factor = self.a[row * k + term];
@@ -53,14 +57,15 @@ impl Integers {
             });
             wrong.extend(
                 (0..n)
-                    .filter(|&column| auditor.rig.c.get(row, column) != f64::from(sums[column]))
+                    .filter(|&column| auditor.harness.c.get(row, column) != f64::from(sums[column]))
                     .map(|column| (row, column)),
             );
         }
         wrong
     }
 
-    /// Halves `terms` for as long as one half alone is still wrong at `output`.
+    /// Finds the term at fault by bisection: it halves `terms` for as long as one half alone is still wrong at `output`.
+    /// `others` ends the evidence.
     fn diagnose(
         &self,
         auditor: &mut Auditor,
@@ -68,68 +73,73 @@ impl Integers {
         output: (usize, usize),
         others: &str,
     ) -> Result<Fault, Stop> {
-        let mut look = |terms: Range<usize>| {
+        // What the kernel gives with only these terms, and what it should.
+        let mut try_terms = |terms: Range<usize>| {
             self.run(auditor, terms.clone())?;
             Ok::<_, Stop>((
-                auditor.rig.c.get(output.0, output.1),
+                auditor.harness.c.get(output.0, output.1),
                 f64::from(terms.map(|term| self.term(output, term)).sum::<i32>()),
             ))
         };
-        let (with_none, _) = look(0..0)?;
+        let (with_none, _) = try_terms(0..0)?;
         if with_none != 0.0 {
             let evidence = format!("it gives {with_none} where every term is zero{others}");
-            return Ok(Fault::new("wrong-result", evidence).at(output, None));
+            return Ok(Fault::new(FaultKind::WrongResult, evidence).at(output, None));
         }
         'halving: while terms.len() > 1 {
             let middle = terms.start + terms.len() / 2;
             for half in [terms.start..middle, middle..terms.end] {
-                let (got, want) = look(half.clone())?;
-                if got != want {
+                let (actual, expected) = try_terms(half.clone())?;
+                if actual != expected {
                     terms = half;
                     continue 'halving;
                 }
             }
-            let ((got, want), Range { start, end }) = (look(terms.clone())?, &terms);
+            let (actual, expected) = try_terms(terms.clone())?;
+            let Range { start, end } = terms;
             let evidence = format!(
-                "terms {start} to {} give {got} for {want}, though each half of them alone is right{others}",
+                "terms {start} to {} give {actual} for {expected}, though each half of them alone is right{others}",
                 end - 1
             );
-            let kind = if got == want { "not-deterministic" } else { "narrow-accumulator" };
+            let kind = if actual == expected { FaultKind::NotDeterministic } else { FaultKind::NarrowAccumulator };
             return Ok(Fault::new(kind, evidence).at(output, None));
         }
-        let (got, want) = look(terms.clone())?;
-        let (kind, words) = match got / want {
-            1.0 => ("not-deterministic", "was wrong once and then right, on the same data".to_owned()),
-            0.0 => ("dropped-term", "is dropped".to_owned()),
-            2.0 => ("doubled-term", "is added twice".to_owned()),
+        let (actual, expected) = try_terms(terms.clone())?;
+        let (kind, words): (_, Message) = match actual / expected {
+            1.0 => (FaultKind::NotDeterministic, "was wrong once and then right, on the same data".into()),
+            0.0 => (FaultKind::DroppedTerm, "is dropped".into()),
+            2.0 => (FaultKind::DoubledTerm, "is added twice".into()),
             _ => (
-                "misplaced-term",
-                format!("alone gives {got} for {want}, as if an index, --layout or --abi were wrong"),
+                FaultKind::MisplacedTerm,
+                message!("alone gives {} for {}, as if an index, <layout> or <abi> were wrong", actual, expected),
             ),
         };
-        Ok(Fault::new(kind, format!("term {} {words}{others}", terms.start)).at(output, Some(terms.start)))
+        Ok(Fault::new(kind, message!("term {} {}{}", terms.start, words, others)).at(output, Some(terms.start)))
     }
 }
 
-pub(super) fn counted(auditor: &mut Auditor) -> Result<(), Stop> {
-    let shape @ Shape { m, n, k } = auditor.rig.shape;
+pub(super) fn check(auditor: &mut Auditor) -> Result<(), Stop> {
+    let shape @ Shape { m, n, k } = auditor.harness.shape;
     // Every whole number up to this is exact in every format on the way, and no sum of magnitudes exceeds it.
     let exact = 1usize << auditor.contract.results().precision.min(24);
     let largest = (exact / k).isqrt().clamp(1, 15);
+    // A long sum is tried this many terms at a time.
     let window = exact / (largest * largest);
     // A fault may keep to one output, so many outputs are no substitute for many rounds, unless they are costly.
-    let rounds = ((1 << 31) / (m * n).saturating_mul(k).saturating_mul(k.div_ceil(window)).max(32 * (m + n) * k))
-        .clamp(3, TRIES);
+    let round_cost = (m * n).saturating_mul(k).saturating_mul(k.div_ceil(window)).max(32 * (m + n) * k);
+    let rounds = ((1 << 31) / round_cost).clamp(3, TRIES);
     for _ in 0..rounds {
         let mut draw = |count: usize| {
-            (0..count).map(|_| (auditor.sign() * (1 + auditor.random.below(largest as u64)) as f64) as i32).collect()
+            (0..count)
+                .map(|_| (random_sign(&mut auditor.random) * (1 + auditor.random.below(largest as u64)) as f64) as i32)
+                .collect()
         };
         let mut integers = Integers { a: draw(m * k), b: draw(k * n), shape };
-        match &mut auditor.rig.b {
+        match &mut auditor.harness.b {
             Some(b) => b.fill_with(|term, column| integers.b[term * n + column].into()),
             None => integers.b.fill(1),
         }
-        auditor.rig.a.fill(0.0);
+        auditor.harness.a.fill(0.0);
         for terms in (0..k).step_by(window).map(|start| start..k.min(start + window)) {
             integers.run(auditor, terms.clone())?;
             let wrong = integers.wrong_outputs(auditor, terms.clone());

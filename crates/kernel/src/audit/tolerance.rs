@@ -7,9 +7,10 @@ const USEFUL_SHARE: f64 = 0.125;
 
 /// Two right kernels differ by no more than this on inputs up to 1 in magnitude.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
 pub struct Tolerance {
+    /// The absolute part.
     pub atol: f64,
+    /// The part that is relative to a result.
     pub rtol: f64,
 }
 
@@ -20,15 +21,16 @@ pub struct Tolerance {
 /// largest such sums. So a kernel errs by at most u (k + k (k + 1) / 2) (1 + u)^k before its output is rounded.
 pub(super) fn tolerance(contract: &Contract, k: usize) -> Option<Tolerance> {
     let Contract { inputs, sums, flushes, .. } = *contract;
-    let (k, output) = (k as f64, Limits::of(contract.output));
-    let unit = sums.unit() * if contract.may_truncate { 2.0 } else { 1.0 };
+    let k = k as f64;
+    let output = Limits::of(contract.output);
+    let unit = sums.unit_roundoff() * if contract.may_truncate { 2.0 } else { 1.0 };
     let summing = unit * (k + k * (k + 1.0) / 2.0) * (k * unit).exp() + 2.0 * k * sums.underflow(flushes);
     // Each of two factors may be truncated, which loses two units.
-    let narrowing = if contract.narrows_inputs { 4.0 * inputs.unit() } else { 0.0 };
+    let narrowing = if contract.narrows_inputs { 4.0 * inputs.unit_roundoff() } else { 0.0 };
     let underflow = if contract.narrows_inputs || flushes { 2.0 * inputs.underflow(flushes) } else { 0.0 };
     let error = summing + k * (narrowing + underflow) + output.underflow(flushes);
     // Both kernels err, and both results are rounded.
-    let rtol = 2.0 * output.unit() / (1.0 - output.unit());
+    let rtol = 2.0 * output.unit_roundoff() / (1.0 - output.unit_roundoff());
     let atol = 2.0 * error * (1.0 + rtol);
     // The root mean square of a sum of products of inputs that are uniform in [-1, 1].
     let typical = k.sqrt() / 3.0;

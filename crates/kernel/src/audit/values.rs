@@ -3,229 +3,280 @@
 //! The rows of A are drawn from a few lines, and so are the columns of B, so every output is judged for the cost of a
 //! few sums.
 
-use super::data::Data::{
+use super::expected::{Expected, expected};
+use super::patterns::Factor::{self, Even, Largest, Scattered, Smallest};
+use super::patterns::Pattern::{
     self, BarelyOverflowing, Cancelling, Dense, NearlyEqual, NonFinite, Short, Single, Ties, Vanishing, ZeroLines,
     ZeroLinesByNonFinite,
 };
-use super::data::Factor::{self, Even, Largest, Scattered, Smallest};
-use super::data::Signs::{Constant, Mixed, Negative, Opposed, Positive, WithZeros};
-use super::data::Size::{self, Any, Huge, Ordinary, Overflowing, Tiny};
-use super::data::{Generator, Lines, PARTNERS};
-use super::expected::{Expected, expected};
-use super::{Auditor, compensation};
-use crate::harness::{ALIGNMENT_HINT, Fault, Placement, Stop};
-use crate::matrix::encode;
+use super::patterns::Signs::{Constant, Mixed, Negative, Opposed, Positive, WithZeros};
+use super::patterns::Size::{self, Any, Huge, Ordinary, Overflowing, Tiny};
+use super::patterns::{Generator, PARTNERS, Pair};
+use super::{Auditor, compensation, random_sign};
+use crate::harness::{Fault, Placement, Stop, alignment_hint};
+use lastbit_array::nearest_bits;
+use lastbit_error::{Message, message};
+use lastbit_float::Format;
+use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 
-/// The multiply-adds that one sort of data may cost, beyond its least number of calls.
+/// The multiply-adds that one pattern may cost, beyond its least number of calls.
 const BUDGET: u64 = 1 << 25;
 /// About what starting a kernel on a device costs, in multiply-adds.
 const LAUNCH_WORK: u64 = 1 << 18;
 /// From this much work, only some rows and columns get subnormals, which slow a CPU a hundredfold.
 const SLOW_WORK: u64 = 1 << 24;
 
-/// A sort of data, its name, and the fault that it shows if every earlier one passed.
-pub(super) type Probe = (Data, &'static str, &'static str);
+#[derive(Clone, Copy)]
+pub(super) struct Probe {
+    pattern: Pattern,
+    /// What the evidence calls it, before the word "data".
+    name: &'static str,
+    /// The fault that it shows, given that every earlier probe passed.
+    shows: FaultKind,
+}
+
+const fn probe(pattern: Pattern, name: &'static str, shows: FaultKind) -> Probe {
+    Probe { pattern, name, shows }
+}
 
 pub(super) const FINITE: &[Probe] = &[
-    (Short(Tiny, Even), "tiny", "narrow-range"),
-    (Short(Huge, Even), "huge", "narrow-range"),
-    (Short(Ordinary, Largest), "huge and tiny", "narrow-range"),
-    (Short(Overflowing, Even), "overflowing", "wrong-overflow"),
-    (Short(Ordinary, Factor::Subnormal), "subnormal", "subnormal"),
-    (Short(Size::Subnormal, Even), "underflowing", "subnormal"),
-    (Cancelling, "cancelling", "narrow-accumulator"),
-    (NearlyEqual, "nearly cancelling", "narrow-accumulator"),
-    (Single(Ordinary, Even), "ordinary", "wrong-rounding"),
-    (Dense(Constant, Ordinary, Even), "constant", "wrong-result"),
-    (Dense(Positive, Ordinary, Even), "positive", "wrong-result"),
-    (Dense(Opposed, Ordinary, Even), "oppositely signed", "wrong-result"),
-    (Dense(Negative, Ordinary, Even), "negative", "wrong-result"),
-    (Dense(WithZeros, Ordinary, Even), "partly zero", "wrong-result"),
-    (ZeroLines, "all-zero", "wrong-result"),
-    (Dense(Mixed, Tiny, Even), "tiny", "narrow-range"),
-    (Dense(Mixed, Huge, Even), "huge", "narrow-range"),
-    (Dense(Positive, Huge, Largest), "huge positive", "narrow-range"),
-    (Dense(Opposed, Huge, Even), "huge negative", "narrow-range"),
-    (Dense(Mixed, Ordinary, Largest), "huge and tiny", "narrow-range"),
-    (Dense(Mixed, Ordinary, Smallest), "huge and tiny", "narrow-range"),
-    (Dense(Mixed, Any, Scattered), "widely scattered", "narrow-range"),
-    (Single(Any, Scattered), "widely scattered", "narrow-range"),
-    (Single(Huge, Largest), "huge", "narrow-range"),
-    (Dense(Positive, Overflowing, Even), "overflowing", "wrong-overflow"),
-    (Dense(Opposed, Overflowing, Even), "overflowing", "wrong-overflow"),
-    (Single(Overflowing, Even), "overflowing", "wrong-overflow"),
-    (BarelyOverflowing, "overflowing", "wrong-overflow"),
-    (Ties(Any), "nearly tied", "wrong-rounding"),
-    (Dense(Positive, Ordinary, Factor::Subnormal), "subnormal", "subnormal"),
-    (Dense(Opposed, Size::Subnormal, Even), "underflowing", "subnormal"),
-    (Single(Ordinary, Factor::Subnormal), "subnormal", "subnormal"),
-    (Single(Size::Subnormal, Even), "underflowing", "subnormal"),
-    (Ties(Size::Subnormal), "underflowing", "subnormal"),
-    (Vanishing, "underflowing", "subnormal"),
+    probe(Short(Tiny, Even), "tiny", FaultKind::NarrowRange),
+    probe(Short(Huge, Even), "huge", FaultKind::NarrowRange),
+    probe(Short(Ordinary, Largest), "huge and tiny", FaultKind::NarrowRange),
+    probe(Short(Overflowing, Even), "overflowing", FaultKind::WrongOverflow),
+    probe(Short(Ordinary, Factor::Subnormal), "subnormal", FaultKind::WrongSubnormal),
+    probe(Short(Size::Subnormal, Even), "underflowing", FaultKind::WrongSubnormal),
+    probe(Cancelling, "cancelling", FaultKind::NarrowAccumulator),
+    probe(NearlyEqual, "nearly cancelling", FaultKind::NarrowAccumulator),
+    probe(Single(Ordinary, Even), "ordinary", FaultKind::WrongRounding),
+    probe(Dense(Constant, Ordinary, Even), "constant", FaultKind::WrongResult),
+    probe(Dense(Positive, Ordinary, Even), "positive", FaultKind::WrongResult),
+    probe(Dense(Opposed, Ordinary, Even), "oppositely signed", FaultKind::WrongResult),
+    probe(Dense(Negative, Ordinary, Even), "negative", FaultKind::WrongResult),
+    probe(Dense(WithZeros, Ordinary, Even), "partly zero", FaultKind::WrongResult),
+    probe(ZeroLines, "all-zero", FaultKind::WrongResult),
+    probe(Dense(Mixed, Tiny, Even), "tiny", FaultKind::NarrowRange),
+    probe(Dense(Mixed, Huge, Even), "huge", FaultKind::NarrowRange),
+    probe(Dense(Positive, Huge, Largest), "huge positive", FaultKind::NarrowRange),
+    probe(Dense(Opposed, Huge, Even), "huge negative", FaultKind::NarrowRange),
+    probe(Dense(Mixed, Ordinary, Largest), "huge and tiny", FaultKind::NarrowRange),
+    probe(Dense(Mixed, Ordinary, Smallest), "huge and tiny", FaultKind::NarrowRange),
+    probe(Dense(Mixed, Any, Scattered), "widely scattered", FaultKind::NarrowRange),
+    probe(Single(Any, Scattered), "widely scattered", FaultKind::NarrowRange),
+    probe(Single(Huge, Largest), "huge", FaultKind::NarrowRange),
+    probe(Dense(Positive, Overflowing, Even), "overflowing", FaultKind::WrongOverflow),
+    probe(Dense(Opposed, Overflowing, Even), "overflowing", FaultKind::WrongOverflow),
+    probe(Single(Overflowing, Even), "overflowing", FaultKind::WrongOverflow),
+    probe(BarelyOverflowing, "overflowing", FaultKind::WrongOverflow),
+    probe(Ties(Any), "nearly tied", FaultKind::WrongRounding),
+    probe(Dense(Positive, Ordinary, Factor::Subnormal), "subnormal", FaultKind::WrongSubnormal),
+    probe(Dense(Opposed, Size::Subnormal, Even), "underflowing", FaultKind::WrongSubnormal),
+    probe(Single(Ordinary, Factor::Subnormal), "subnormal", FaultKind::WrongSubnormal),
+    probe(Single(Size::Subnormal, Even), "underflowing", FaultKind::WrongSubnormal),
+    probe(Ties(Size::Subnormal), "underflowing", FaultKind::WrongSubnormal),
+    probe(Vanishing, "underflowing", FaultKind::WrongSubnormal),
 ];
-pub(super) const NON_FINITE: &[Probe] =
-    &[(NonFinite, "non-finite", "wrong-infinity"), (ZeroLinesByNonFinite, "all-zero and non-finite", "wrong-infinity")];
+pub(super) const NON_FINITE: &[Probe] = &[
+    probe(NonFinite, "non-finite", FaultKind::WrongInfinity),
+    probe(ZeroLinesByNonFinite, "all-zero and non-finite", FaultKind::WrongInfinity),
+];
 
-/// An output's row and column, its result, and what was due.
-type WrongOutput = ((usize, usize), f64, Expected);
+/// The data of one input.
+struct InputLines {
+    lines: Vec<Vec<f64>>,
+    /// The line that each row of A, or each column of B, is a copy of.
+    choices: Vec<usize>,
+}
 
 /// One call's data.
 struct Case {
-    lines: Lines,
-    /// Where the lines' values go. None is every term; otherwise A is zero elsewhere.
+    a: InputLines,
+    b: InputLines,
+    /// The terms that the lines' values go to, with A zero elsewhere. None if the lines have every term.
     terms: Option<Vec<usize>>,
-    /// The line of each row, and of each column.
-    choices: [Vec<usize>; 2],
+}
+
+struct WrongOutput {
+    row: usize,
+    column: usize,
+    actual: f64,
+    expected: f64,
 }
 
 impl Auditor<'_, '_> {
-    /// The first is near an end half of the time, and the others are often near the first.
+    /// Different terms. The first is near an end half of the time, and the others are often near the first.
     fn some_terms(&mut self, count: usize, turn: usize) -> Vec<usize> {
-        let (k, random) = (self.rig.shape.k, &mut self.random);
+        let k = self.harness.shape.k;
+        let random = &mut self.random;
         let from_end = if turn % 8 < 4 { 0 } else { (1 + turn / 8 % 16) % k };
-        let mut terms =
-            vec![[k - 1 - from_end, from_end].get(turn % 4).copied().unwrap_or(random.below(k as u64) as usize)];
+        let anywhere = random.below(k as u64) as usize;
+        let first = match turn % 4 {
+            0 => k - 1 - from_end,
+            1 => from_end,
+            _ => anywhere,
+        };
+        let mut terms = vec![first];
         while terms.len() < count {
             let farthest = [2, 64, k as u64][random.below(3) as usize];
             let distance = 1 + random.below(farthest) as usize % k;
-            let term = (terms[0] + if random.below(2) == 0 { distance } else { k - distance }) % k;
+            let term = (first + if random.below(2) == 0 { distance } else { k - distance }) % k;
             terms.extend((!terms.contains(&term)).then_some(term));
         }
         terms
     }
 
-    fn case(&mut self, data: Data, round: usize) -> Case {
-        let (Shape { m, n, k }, has_b, is_dense) = (self.rig.shape, self.rig.b.is_some(), data.is_dense());
-        let (is_swapped, turn) = if has_b { (round % 2 == 1, round / 2) } else { (false, round) };
-        let (sides, most) = (if is_swapped { [n, m] } else { [m, n] }, if is_dense { [4, 4] } else { [48, 6] });
-        let (contract, skips_zeros) = (self.contract, self.rig.harness.declared.skips_zeros);
-        let counts = [0, 1].map(|side| sides[side].min(most[side]));
-        let mut lines =
-            Generator { contract, random: &mut self.random, k, counts, has_b, skips_zeros, turn }.draw(data);
-        lines.rotate_left(usize::from(is_swapped));
-        let is_slow = matches!(data, Dense(_, Size::Subnormal, _) | Dense(.., Factor::Subnormal));
-        let spares_most = is_slow && self.rig.work() > SLOW_WORK;
-        let choices = [(0, m), (1, n)].map(|(side, size)| {
-            let count = lines[side].len();
-            let choose = |place: usize| match place.min(size - 1 - place) {
-                _ if size == count => place,
-                4.. if spares_most && self.random.below(32) > 0 => count,
-                _ => self.random.below(count as u64) as usize,
-            };
-            let choices: Vec<usize> = (0..size).map(choose).collect();
-            lines[side].extend(choices.contains(&count).then(|| vec![0.0; k]));
-            choices
-        });
-        let turn = if data == NonFinite { turn / PARTNERS } else { turn };
-        Case { terms: (!is_dense).then(|| self.some_terms(lines[0][0].len(), turn)), lines, choices }
+    /// Gives one of `lines` to each of `count` rows or columns. With `is_mostly_zero`, most that are not near an edge
+    /// get a line of zeros instead.
+    fn deal(&mut self, mut lines: Vec<Vec<f64>>, count: usize, is_mostly_zero: bool) -> InputLines {
+        let zeros = lines.len();
+        let choose = |index: usize| {
+            let is_near_edge = index.min(count - 1 - index) < 4;
+            if count == lines.len() {
+                index
+            } else if is_mostly_zero && !is_near_edge && self.random.below(32) > 0 {
+                zeros
+            } else {
+                self.random.below(lines.len() as u64) as usize
+            }
+        };
+        let choices: Vec<usize> = (0..count).map(choose).collect();
+        lines.extend(choices.contains(&zeros).then(|| vec![0.0; self.harness.shape.k]));
+        InputLines { lines, choices }
+    }
+
+    fn draw_case(&mut self, pattern: Pattern, round: usize) -> Case {
+        let Shape { m, n, k } = self.harness.shape;
+        let has_b = self.harness.b.is_some();
+        // A and B take turns to hold the first factors.
+        let is_swapped = has_b && round % 2 == 1;
+        let turn = if has_b { round / 2 } else { round };
+        let available = if is_swapped { Pair { first: n, second: m } } else { Pair { first: m, second: n } };
+        let most = if pattern.is_dense() { Pair { first: 4, second: 4 } } else { Pair { first: 48, second: 6 } };
+        let counts = Pair { first: available.first.min(most.first), second: available.second.min(most.second) };
+        let skips_zeros = self.harness.options.declared.skips_zeros;
+        let Pair { first, second } =
+            Generator { contract: self.contract, random: &mut self.random, k, counts, has_b, skips_zeros, turn }
+                .draw(pattern);
+        let (a, b) = if is_swapped { (second, first) } else { (first, second) };
+        let is_slow = matches!(pattern, Dense(_, Size::Subnormal, _) | Dense(.., Factor::Subnormal));
+        let is_mostly_zero = is_slow && self.harness.call_cost() > SLOW_WORK;
+        let a = self.deal(a, m, is_mostly_zero);
+        let b = self.deal(b, n, is_mostly_zero);
+        let turn = if pattern == NonFinite { turn / PARTNERS } else { turn };
+        Case { terms: (!pattern.is_dense()).then(|| self.some_terms(a.lines[0].len(), turn)), a, b }
     }
 
     /// The bits of an input. A NaN may be negative or signalling, and have any payload, unless narrowing could cut that off.
     fn input_bits(&mut self, value: f64) -> u64 {
-        let format = self.rig.a.format;
+        let format = self.harness.a.format;
         if !value.is_nan() || self.contract.narrows_inputs {
-            return encode(format, value);
+            return nearest_bits(format, value);
         }
         let quiet = 1 << (format.fraction_bits() - 1);
-        encode(format, self.sign() * f64::INFINITY) | [quiet, 1, 2 * quiet - 1][self.random.below(3) as usize]
+        let infinity = nearest_bits(format, random_sign(&mut self.random) * f64::INFINITY);
+        infinity | [quiet, 1, 2 * quiet - 1][self.random.below(3) as usize]
     }
 
-    fn run_case(&mut self, Case { lines: [a, b], terms, choices: [rows, columns] }: &Case) -> Result<(), Stop> {
+    /// A case with only some terms needs every product to be zero beforehand, and leaves them so.
+    fn run_case(&mut self, Case { a, b, terms }: &Case) -> Result<(), Stop> {
         let Some(terms) = terms else {
-            self.rig.a.fill_lines(true, a, rows);
-            self.rig.b.iter_mut().for_each(|matrix| matrix.fill_lines(false, b, columns));
-            return self.rig.run();
+            self.harness.fill_rows_of_a(&a.lines, &a.choices);
+            self.harness.fill_columns_of_b(&b.lines, &b.choices);
+            return self.harness.run();
         };
         for (place, &term) in terms.iter().enumerate() {
-            for (row, &line) in rows.iter().enumerate() {
-                let bits = self.input_bits(a[line][place]);
-                self.rig.a.set_bits(row, term, bits);
+            for (row, &line) in a.choices.iter().enumerate() {
+                let bits = self.input_bits(a.lines[line][place]);
+                self.harness.a.set_bits(row, term, bits);
             }
-            for (column, &line) in columns.iter().enumerate() {
-                let bits = self.input_bits(b[line][place]);
-                self.rig.b.iter_mut().for_each(|matrix| matrix.set_bits(term, column, bits));
+            for (column, &line) in b.choices.iter().enumerate() {
+                let bits = self.input_bits(b.lines[line][place]);
+                self.harness.b.iter_mut().for_each(|matrix| matrix.set_bits(term, column, bits));
             }
         }
-        self.rig.run()?;
-        self.clear_terms(terms);
+        self.harness.run()?;
+        let Shape { m, n, .. } = self.harness.shape;
+        for &term in terms {
+            (0..m).for_each(|row| self.harness.a.set_bits(row, term, 0));
+            (0..n).for_each(|column| self.harness.set_b(term, column, 1.0));
+        }
         Ok(())
     }
 
-    /// Makes every product zero.
-    pub(super) fn clear(&mut self) {
-        self.rig.a.fill(0.0);
-        self.rig.b.iter_mut().for_each(|b| b.fill(1.0));
-    }
-
-    fn clear_terms(&mut self, terms: &[usize]) {
-        let Shape { m, n, .. } = self.rig.shape;
-        for &term in terms {
-            (0..m).for_each(|row| self.rig.a.set_bits(row, term, 0));
-            self.rig.b.iter_mut().for_each(|b| (0..n).for_each(|column| b.set(term, column, 1.0)));
-        }
-    }
-
-    /// Runs the case.
+    /// Runs the case, and returns the first output that no order could give.
     fn first_wrong(&mut self, case: &Case) -> Result<Option<WrongOutput>, Stop> {
         self.run_case(case)?;
-        let (Case { lines: [a, b], choices: [rows, columns], .. }, contract) = (case, self.contract);
-        let table: Vec<Vec<_>> = a.iter().map(|a| b.iter().map(|b| expected(&contract, a, b)).collect()).collect();
-        for (row, results) in self.rig.c.values().chunks(columns.len()).enumerate() {
-            for (column, (&result, &line)) in results.iter().zip(columns).enumerate() {
-                if let Some(due) = table[rows[row]][line].filter(|due| !due.admits(result))
-                    && !(due.admits_if_compensated(result, contract.output) && compensation::is_seen(self)?)
+        let Case { a, b, .. } = case;
+        let contract = self.contract;
+        let by_lines: Vec<Vec<Option<Expected>>> =
+            a.lines.iter().map(|a| b.lines.iter().map(|b| expected(&contract, a, b)).collect()).collect();
+        for (row, results) in self.harness.c.values().chunks(b.choices.len()).enumerate() {
+            for (column, (&actual, &line)) in results.iter().zip(&b.choices).enumerate() {
+                if let Some(expected) = by_lines[a.choices[row]][line].filter(|expected| !expected.admits(actual))
+                    && !(expected.admits_if_compensated(actual, contract.output) && compensation::is_seen(self)?)
                 {
-                    return Ok(Some(((row, column), result, due)));
+                    return Ok(Some(WrongOutput { row, column, actual, expected: expected.value }));
                 }
             }
         }
         Ok(None)
     }
 
-    fn describe(&self, (_, name, kind): Probe, case: &Case, output: (usize, usize), got: f64, due: f64) -> Fault {
-        let [input, result] = [self.rig.a.format, self.rig.c.format].map(|format| {
-            move |value: f64| match value.is_finite() {
-                true => format.decimal(encode(format, value)),
-                false => value.to_string(),
+    /// The kind of a fault, which is finer than its probe's, and any advice to end its evidence with.
+    fn classify(&self, probe: Probe, case: &Case, wrong: &WrongOutput) -> (FaultKind, Option<Message>) {
+        let WrongOutput { actual, expected, .. } = *wrong;
+        let (a, b) = case.factors_of(wrong);
+        let has_zero_times_non_finite = a.iter().zip(b).any(|(a, b)| (*a == 0.0 || *b == 0.0) && (a * b).is_nan());
+        let looks_flushed = actual == 0.0 || actual.abs() < expected.abs() && case.terms.is_none();
+        match probe.shows {
+            FaultKind::WrongInfinity if expected.is_nan() => {
+                let hint = has_zero_times_non_finite.then(|| message!("if it means to skip zeros, add <skips-zeros>"));
+                (FaultKind::LostNan, hint)
             }
-        });
-        let (a, b) = (&case.lines[0][case.choices[0][output.0]], &case.lines[1][case.choices[1][output.1]]);
-        let meets_zero = a.iter().zip(b).any(|(a, b)| (*a == 0.0 || *b == 0.0) && (a * b).is_nan());
-        let (kind, hint) = match kind {
-            "wrong-infinity" if due.is_nan() && meets_zero => {
-                ("lost-nan", "; if it means to skip zeros, add --skips-zeros")
+            FaultKind::WrongInfinity if expected.is_finite() && actual.is_nan() => (FaultKind::StrayNan, None),
+            FaultKind::WrongSubnormal if looks_flushed && !self.contract.flushes => {
+                (FaultKind::Flushed, Some(message!("if it means to flush subnormals to zero, add <allow ftz>")))
             }
-            "wrong-infinity" if due.is_nan() => ("lost-nan", ""),
-            "wrong-infinity" if due.is_finite() && got.is_nan() => ("stray-nan", ""),
-            "subnormal" if !self.contract.flushes && (got == 0.0 || got.abs() < due.abs() && case.terms.is_none()) => {
-                ("flushed", "; if it means to flush subnormals to zero, add --allow ftz")
+            FaultKind::WrongRounding if !((actual - expected).abs() <= expected.abs() / 16.0) => {
+                (FaultKind::WrongResult, None)
             }
-            "wrong-rounding" if !((got - due).abs() <= due.abs() / 16.0) => ("wrong-result", ""),
-            "subnormal" => ("wrong-subnormal", ""),
-            "narrow-accumulator" => (kind, "; if its products or sums are meant to be narrow, declare --accumulator"),
-            _ => (kind, ""),
-        };
-        let product = |(place, term): (usize, &usize)| match self.rig.b {
+            FaultKind::NarrowAccumulator => {
+                (probe.shows, Some(message!("if its products or sums are meant to be narrow, declare <accumulator>")))
+            }
+            kind => (kind, None),
+        }
+    }
+
+    fn describe(&self, probe: Probe, case: &Case, wrong: &WrongOutput) -> Fault {
+        let (a, b) = case.factors_of(wrong);
+        let input = |value: f64| decimal(self.harness.a.format, value);
+        let product = |place: usize, term: usize| match self.harness.b {
             Some(_) => format!("{} * {} (term {term})", input(a[place]), input(b[place])),
             None => format!("{} (term {term})", input(a[place])),
         };
-        let sum = case.terms.as_ref().map(|terms| {
-            let shown = terms.iter().enumerate().filter(|&(place, _)| place == 0 || a[place] * b[place] != 0.0);
-            format!(", the sum of {}", shown.map(product).collect::<Vec<_>>().join(" and "))
-        });
-        let sum =
-            sum.unwrap_or_else(|| match a.iter().zip(b).position(|(a, b)| !(a * b).is_finite() && due.is_nan()) {
-                Some(term) => format!(", a sum that has {}", product((term, &term))),
-                None => format!(", a sum that starts with {}", product((0, &0))),
-            });
-        let evidence = format!("on {name} data it gives {} for {}{sum}{hint}", result(got), result(due));
-        Fault::new(kind, evidence).at(output, case.terms.as_ref().map(|terms| terms[0]))
+        let non_finite_term = a.iter().zip(b).position(|(a, b)| !(a * b).is_finite() && wrong.expected.is_nan());
+        let sum = match (&case.terms, non_finite_term) {
+            (Some(terms), _) => {
+                let shown = terms.iter().enumerate().filter(|&(place, _)| place == 0 || a[place] * b[place] != 0.0);
+                let products: Vec<String> = shown.map(|(place, &term)| product(place, term)).collect();
+                format!("the sum of {}", products.join(" and "))
+            }
+            (None, Some(term)) => format!("a sum that has {}", product(term, term)),
+            (None, None) => format!("a sum that starts with {}", product(0, 0)),
+        };
+        let [actual, expected] = [wrong.actual, wrong.expected].map(|value| decimal(self.harness.c.format, value));
+        let seen = message!("on {} data it gives {} for {}, {}", probe.name, actual, expected, sum);
+        let (kind, hint) = self.classify(probe, case, wrong);
+        let evidence = hint.map(|hint| message!("{}; {}", seen, hint)).unwrap_or(seen);
+        Fault::new(kind, evidence).at((wrong.row, wrong.column), case.terms.as_ref().map(|terms| terms[0]))
     }
 
-    fn rounds_of(&self, data: Data) -> usize {
-        let Shape { m, n, .. } = self.rig.shape;
-        let (least, most) = match data {
+    /// As many calls as the budget allows, between the least and the most that suit the pattern.
+    fn rounds_of(&self, pattern: Pattern) -> usize {
+        let Shape { m, n, k } = self.harness.shape;
+        let has_few_lines = m.max(n) < 8;
+        let (least, most) = match pattern {
             Dense(.., Factor::Subnormal) => (2, 16),
             Dense(_, Any, _) => (2, 64),
             Dense(..) => (1, 8),
@@ -233,40 +284,55 @@ impl Auditor<'_, '_> {
             Short(..) | BarelyOverflowing => (2, 8),
             Vanishing => (2, 128),
             ZeroLines | ZeroLinesByNonFinite => (4, 12),
-            NonFinite if m.max(n) < 8 => (36, 2048),
+            NonFinite if has_few_lines => (36, 2048),
             NonFinite => (18, 2048),
-            _ if m.max(n) < 8 => (16, 2048),
+            _ if has_few_lines => (16, 2048),
             _ => (4, 2048),
         };
         // Drawing and judging a term of dense data costs about as much as 256 of the kernel's.
-        let drawing = if data.is_dense() { 256 * (m + n).min(8) * self.rig.shape.k } else { 1 << 13 };
-        let launch = if self.rig.kernel().backend().is_some() { LAUNCH_WORK } else { 0 };
-        ((BUDGET / (self.rig.work() + launch + drawing as u64)) as usize).clamp(least, most)
+        let drawing = if pattern.is_dense() { 256 * (m + n).min(8) * k } else { 1 << 13 };
+        let launch = if self.harness.is_on_device() { LAUNCH_WORK } else { 0 };
+        ((BUDGET / (self.harness.call_cost() + launch + drawing as u64)) as usize).clamp(least, most)
     }
 }
 
-pub(super) fn probe(auditor: &mut Auditor, probes: &[Probe]) -> Result<(), Stop> {
-    for (index, &probe @ (data, ..)) in probes.iter().enumerate() {
+impl Case {
+    /// The line of A and the line of B that an output is made of.
+    fn factors_of(&self, output: &WrongOutput) -> (&[f64], &[f64]) {
+        (&self.a.lines[self.a.choices[output.row]], &self.b.lines[self.b.choices[output.column]])
+    }
+}
+
+fn decimal(format: Format, value: f64) -> String {
+    if value.is_finite() { format.decimal(nearest_bits(format, value)) } else { value.to_string() }
+}
+
+/// Runs each probe in turn, and stops at the first fault.
+pub(super) fn check(auditor: &mut Auditor, probes: &[Probe]) -> Result<(), Stop> {
+    for (index, &probe) in probes.iter().enumerate() {
         auditor.clear();
-        let (rounds, mut placement) = (auditor.rounds_of(data), Placement::ALIGNED);
+        let rounds = auditor.rounds_of(probe.pattern);
+        let rounds_per_placement = rounds.div_ceil(8);
+        let mut placement = Placement::ALIGNED;
         for round in 0..rounds {
             // Code for unaligned buffers may have faults of its own, so about half of the calls go to it.
-            if round % rounds.div_ceil(8) == 0 && auditor.rig.may_shift() {
-                let is_shifted = (index + round / rounds.div_ceil(8)).count_ones() % 2 == 1;
+            if round % rounds_per_placement == 0 && auditor.harness.may_shift() {
+                let is_shifted = (index + round / rounds_per_placement).count_ones() % 2 == 1;
                 placement =
-                    if is_shifted { auditor.rig.random_shifts(&mut auditor.random) } else { Placement::ALIGNED };
+                    if is_shifted { auditor.harness.random_shifts(&mut auditor.random) } else { Placement::ALIGNED };
             }
-            auditor.rig.place(placement);
-            let case = auditor.case(data, round);
-            let Some((output, got, due)) = auditor.first_wrong(&case)? else { continue };
-            let mut fault = auditor.describe(probe, &case, output, got, due.value);
-            auditor.rig.place(Placement::ALIGNED);
+            auditor.harness.place(placement);
+            let case = auditor.draw_case(probe.pattern, round);
+            let Some(wrong) = auditor.first_wrong(&case)? else { continue };
+            let mut fault = auditor.describe(probe, &case, &wrong);
+            auditor.harness.place(Placement::ALIGNED);
             if placement != Placement::ALIGNED && auditor.first_wrong(&case)?.is_none() {
-                fault.evidence += &format!("; that was on unaligned buffers, and {ALIGNMENT_HINT}");
+                fault.evidence =
+                    message!("{}; that was on unaligned buffers, and {}", fault.evidence, alignment_hint());
             }
             return Err(fault.into());
         }
     }
-    auditor.rig.place(Placement::ALIGNED);
+    auditor.harness.place(Placement::ALIGNED);
     Ok(())
 }

@@ -29,7 +29,7 @@ fn order(random: &mut Random, k: usize, other: Option<&str>) -> String {
     if random.below(6) == 0 {
         return format!(
             "seed = '{seed}'\ntree = '{}'\n",
-            tree(0..k, random, &other.map(|own| format!(":{own}")).unwrap_or_default())
+            tree(0..k, random, &other.map(|name| format!(":{name}")).unwrap_or_default())
         );
     }
     let cuts = [
@@ -54,7 +54,7 @@ fn order(random: &mut Random, k: usize, other: Option<&str>) -> String {
         "{ lanes = 3, cascade = 2 ? }, { fold = [1], ways = 3 ! }, { lanes = 1 ? }",
     ];
     let (format, joins) =
-        other.map(|own| (format!(", format = '{own}'"), format!("joins = '{own}'\n"))).unwrap_or_default();
+        other.map(|name| (format!(", format = '{name}'"), format!("joins = '{name}'\n"))).unwrap_or_default();
     let each = |letter: char| match letter {
         '?' => format!("{}{}", any(random, &["", ", fused = true"]), any(random, &["", &format])),
         '!' => any(random, &["", &format]).into(),

@@ -1,11 +1,12 @@
 //! Rust closures as kernels, and their recipes.
 
 use super::closure::Value;
-use lastbit_error::{Error, Result};
+use super::closure::sealed::Holds;
+use lastbit_error::{Error, Result, Spelling, message};
 use lastbit_float::{Format, Type};
-use lastbit_kernel::{Declared, Harness, Inquiry, Reach, Stop};
+use lastbit_kernel::{Declared, Execution, Factors, HarnessOptions, Reach, RevealOptions, Stop, report, verify_recipe};
 use lastbit_schema::{AuditReport, RecipeReport};
-use lastbit_targets::{KernelClosure, KernelSubject, Operation, Shape};
+use lastbit_targets::{Arguments, CallingConvention, KernelClosure, KernelFormats, KernelSubject, Scaling, Shape};
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -24,14 +25,18 @@ use std::str::FromStr;
 #[must_use]
 pub struct Kernel<'a> {
     closure: KernelClosure<'a>,
-    /// For the inputs and the output: the format that was named, and how the closure's type settles or checks it.
-    formats: [(Option<String>, super::closure::sealed::Holds); 2],
+    /// What the closure's input type can hold, which settles or checks the format.
+    input_type: Holds,
+    output_type: Holds,
+    format: Option<String>,
+    out_format: Option<String>,
     layout: String,
     narrowed_inputs: Option<String>,
     accumulator: Option<String>,
     allow: Option<String>,
     declared: Declared,
-    inquiry: Inquiry<'static>,
+    seed: u64,
+    one_shape: bool,
 }
 
 /// How a kernel computes each output, to the bit. It is written and read as TOML, with `to_string` and `parse`.
@@ -39,8 +44,7 @@ pub struct Kernel<'a> {
 pub struct Recipe(lastbit_kernel::Recipe);
 
 fn shape_of([m, n, k]: [usize; 3]) -> Result<Shape> {
-    let grid: lastbit_kernel::Grid = Shape { m, n, k }.to_string().parse()?;
-    Ok(grid.shapes(Operation::Mnk)?[0])
+    Shape::new(m, n, k)
 }
 
 /// Reads what an audit is to allow.
@@ -48,7 +52,7 @@ pub(crate) fn allows_flushing(excuse: &str) -> Result<bool> {
     lastbit_float::names::choose("excuse for a kernel", excuse, &[("ftz", true)])
 }
 
-/// The first value that `format` does not hold, and what to say of it.
+/// The index of the first value that `format` does not hold, and the error to give for it.
 pub(crate) fn first_unfit(values: &[f64], format: Format) -> Option<(usize, Error)> {
     let at = values.iter().position(|&value| format.through(value, Default::default()) != value && !value.is_nan())?;
     Some((at, Error::input(format!("{format} is due, which cannot hold {}; convert it first", values[at]))))
@@ -57,34 +61,35 @@ pub(crate) fn first_unfit(values: &[f64], format: Format) -> Option<(usize, Erro
 impl<'a> Kernel<'a> {
     /// All three matrices are row-major. With [`Kernel::format`], `u16` holds the bits of f16 or bf16.
     pub fn new<T: Value, U: Value>(mut multiply: impl FnMut(&[T], &[T], &mut [U], [usize; 3]) + 'a) -> Kernel<'a> {
-        let closure = KernelClosure::new(move |Shape { m, n, k }, [a, b, c]| {
-            let (a, b) = (&bytemuck::cast_slice(a)[..m * k], &bytemuck::cast_slice(b)[..k * n]);
-            multiply(a, b, &mut bytemuck::cast_slice_mut(c)[..m * n], [m, n, k])
+        let closure = KernelClosure::new(move |arguments: &mut Arguments| {
+            let Shape { m, n, k } = Shape::of(arguments);
+            let [a, b] = [0, 1].map(|input| bytemuck::cast_slice(arguments.inputs[input].bytes()));
+            multiply(a, b, bytemuck::cast_slice_mut(arguments.outputs[0].bytes_mut()), [m, n, k])
         });
-        let (formats, declared, inquiry) =
-            ([(None, T::HOLDS), (None, U::HOLDS)], Declared::default(), Inquiry::default());
         Kernel {
             closure,
-            formats,
+            input_type: T::HOLDS,
+            output_type: U::HOLDS,
+            format: None,
+            out_format: None,
             layout: "nn".into(),
             narrowed_inputs: None,
             accumulator: None,
             allow: None,
-            declared,
-            inquiry,
+            declared: Declared::default(),
+            seed: 0,
+            one_shape: false,
         }
     }
 
     /// The format of the inputs, and of an output of the same type.
-    pub fn format(mut self, format: impl Display) -> Self {
-        self.formats[0].0 = Some(format.to_string());
-        self
+    pub fn format(self, format: impl Display) -> Self {
+        Kernel { format: Some(format.to_string()), ..self }
     }
 
     /// The format of the output.
-    pub fn out_format(mut self, format: impl Display) -> Self {
-        self.formats[1].0 = Some(format.to_string());
-        self
+    pub fn out_format(self, format: impl Display) -> Self {
+        Kernel { out_format: Some(format.to_string()), ..self }
     }
 
     /// `nn`, `nt`, `tn` or `tt`: whether A, and B, is stored transposed.
@@ -94,7 +99,7 @@ impl<'a> Kernel<'a> {
 
     /// The seed for the probes' data.
     pub fn seed(self, seed: u64) -> Self {
-        Kernel { inquiry: Inquiry { seed, ..self.inquiry }, ..self }
+        Kernel { seed, ..self }
     }
 
     /// Has an audit accept inputs that are first rounded or truncated to this format.
@@ -124,71 +129,80 @@ impl<'a> Kernel<'a> {
 
     /// Gives it only buffers that are aligned to 64 bytes.
     pub fn aligned(self, aligned: bool) -> Self {
-        let (declared, inquiry) = (Declared { aligned, ..self.declared }, Inquiry { aligned, ..self.inquiry });
-        Kernel { declared, inquiry, ..self }
+        Kernel { declared: Declared { aligned, ..self.declared }, ..self }
     }
 
     /// Reveals it without calling it at any other K.
     pub fn one_shape(self, one_shape: bool) -> Self {
-        let reach = if one_shape { Reach::OneShape } else { Reach::FarK };
-        Kernel { inquiry: Inquiry { reach, ..self.inquiry }, ..self }
+        Kernel { one_shape, ..self }
     }
 
     /// A crash would end the caller's process, so there are margins of NaN but no guard pages.
-    fn harness(&self) -> Harness<'static> {
-        Harness { declared: self.declared, ..Harness::default() }
+    fn harness_options(&self) -> HarnessOptions<'static> {
+        HarnessOptions { declared: self.declared, ..HarnessOptions::default() }
+    }
+
+    fn formats(&self) -> Result<KernelFormats> {
+        let resolve = |named: Option<&String>, holds: Holds| {
+            let format = named.map(|name| name.parse::<Format>()).transpose()?.or(holds.format());
+            format.filter(|&format| holds.suits(Type::Float(format))).ok_or_else(|| {
+                Error::usage(message!(
+                    "the closure's types do not settle or suit its formats; set <format> or <out-format>"
+                ))
+            })
+        };
+        let like_inputs = self.format.as_ref().filter(|_| self.input_type == self.output_type);
+        Ok(KernelFormats {
+            input: resolve(self.format.as_ref(), self.input_type)?,
+            output: resolve(self.out_format.as_ref().or(like_inputs), self.output_type)?,
+        })
     }
 
     fn subject(&mut self) -> Result<KernelSubject<'_>> {
-        let [input, output] = [0, 1].map(|side| {
-            let ((named, holds), inputs) = (&self.formats[side], &self.formats[0]);
-            let named = named.as_ref().or(inputs.0.as_ref().filter(|_| inputs.1 == *holds));
-            let format = named.map(|name| name.parse::<Format>()).transpose()?.or(holds.format());
-            let format = format.filter(|&format| holds.suits(Type::Float(format)));
-            format.ok_or_else(|| {
-                Error::usage("the closure's types do not settle or suit its formats; set `format` or `out_format`")
-            })
-        });
-        let [input, output] = lastbit_targets::kernel_formats([input?, output?])?;
-        let (layout, kernel) = (self.layout.parse()?, Box::new(&mut self.closure));
+        let formats = self.formats()?;
+        formats.check()?;
         Ok(KernelSubject {
             name: "closure".into(),
-            operation: Operation::Mnk,
-            layout,
-            input,
-            output,
-            kernel,
+            convention: CallingConvention::Mnk,
+            layout: self.layout.parse()?,
+            input: formats.input,
+            output: formats.output,
+            kernel: Box::new(&mut self.closure),
             origin: Vec::new(),
         })
     }
 
     /// Tells a legitimate reordering from a wrong kernel, at the shape `[m, n, k]`.
     pub fn audit(&mut self, shape: [usize; 3]) -> Result<AuditReport> {
-        let [inputs, accumulator] =
-            [&self.narrowed_inputs, &self.accumulator].map(|name| name.as_deref().map(str::parse).transpose());
-        let flushes = self.allow.as_deref().map_or(Ok(false), allows_flushing)?;
-        let (declared, seed) =
-            (Declared { inputs: inputs?, accumulator: accumulator?, flushes, ..self.declared }, self.inquiry.seed);
-        let (shape, mut subject) = (shape_of(shape)?, self.subject()?);
-        let found = lastbit_kernel::audit(&mut subject, shape, seed, Harness { declared, ..Harness::default() })?;
-        Ok(AuditReport::new(&subject, shape, declared, seed, found))
+        let mut options = self.harness_options();
+        options.declared.inputs = self.narrowed_inputs.as_deref().map(str::parse).transpose()?;
+        options.declared.accumulator = self.accumulator.as_deref().map(str::parse).transpose()?;
+        options.declared.flushes = self.allow.as_deref().map_or(Ok(false), allows_flushing)?;
+        let seed = self.seed;
+        let mut subject = self.subject()?;
+        let audit = lastbit_kernel::audit(&mut subject, shape_of(shape)?, seed, options)?;
+        Ok(report::audit(&subject, audit, Spelling::Rust))
     }
 
     /// Its verified recipe. If no recipe gives every bit, the error says why.
     pub fn reveal(&mut self, shape: [usize; 3]) -> Result<Recipe> {
-        let (inquiry, harness) = (self.inquiry, self.harness());
-        match lastbit_kernel::reveal(&mut self.subject()?, shape_of(shape)?, inquiry, harness) {
+        let reach = if self.one_shape { Reach::OneShape } else { Reach::FarK };
+        let settings = RevealOptions { seed: self.seed, reach, aligned: self.declared.aligned, on_risky_phase: None };
+        let options = self.harness_options();
+        match lastbit_kernel::reveal(&mut self.subject()?, shape_of(shape)?, settings, options) {
             Ok(revealed) => Ok(Recipe(revealed.recipe)),
             Err(Stop::Failed(cause)) => Err(cause),
-            Err(reason) => Err(Error::unmatched(format!("no recipe matches: {reason}"))),
+            Err(stop) => Err(Error::unmatched(message!("no recipe matches: {}", stop.reason()))),
         }
     }
 
     /// Checks on fresh data whether it has the recipe's bits.
     pub fn follows(&mut self, recipe: &Recipe, shape: [usize; 3]) -> Result<RecipeReport> {
-        let (shape, seed, harness) = (shape_of(shape)?, self.inquiry.seed, self.harness());
-        let checked = lastbit_kernel::follows(&recipe.0, &mut self.subject()?, shape, seed, harness);
-        Ok(RecipeReport::of_check("closure", shape, checked?))
+        let shape = shape_of(shape)?;
+        let seed = self.seed;
+        let options = self.harness_options();
+        let check = verify_recipe(&recipe.0, &mut self.subject()?, shape, seed, options)?;
+        Ok(report::recipe_check("closure", shape, None, check, Spelling::Rust))
     }
 }
 
@@ -200,7 +214,7 @@ impl Recipe {
 
     /// What it does, in a few lines.
     pub fn explanation(&self) -> Vec<String> {
-        self.0.words()
+        self.0.explanation()
     }
 
     /// The values of A B, row by row, for the shape `[m, n, k]`. Each input must be exact in the recipe's format.
@@ -216,11 +230,12 @@ impl Recipe {
             )));
         }
         let [a, b] = [a, b].map(|values| values.iter().map(|&value| value.into()).collect::<Vec<f64>>());
-        if let Some((_, cause)) = [&a, &b].into_iter().find_map(|values| first_unfit(values, self.0.formats().0)) {
+        if let Some((_, cause)) = [&a, &b].into_iter().find_map(|values| first_unfit(values, self.0.formats().input)) {
             return Err(cause);
         }
         let mut c = vec![0.0; m * n];
-        self.0.multiply(shape, [&a, &b], &mut c, None, lastbit_system::all_cores(), &|| Ok(()))?;
+        let execution = Execution::new(lastbit_system::all_cores(), &|| Ok(()))?;
+        self.0.multiply(Factors { shape, a: &a, b: &b }, &mut c, Scaling::NONE, execution)?;
         Ok(c)
     }
 }

@@ -3,11 +3,11 @@
 use super::rules::{conflicts, present, requires, within};
 use super::values::{Flushing, Matching, Parsed, SavedStep, Source, Time};
 use clap::Args;
+use lastbit_array::Array;
 use lastbit_error::{Error, Result, message};
 use lastbit_float::Format;
-use lastbit_kernel::{Distribution, Grid, Language};
-use lastbit_targets::device::Geometry;
-use lastbit_targets::{Half, Layout, Operation};
+use lastbit_kernel::{Distribution, Language, ShapeGrid};
+use lastbit_targets::{CallingConvention, Geometry, Half, Layout};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ pub struct AuditRequest {
     /// MxNxK, or K alone; commas make a grid, as in 1,8x4096x512,4096; repeatable
     #[arg(long = "shape", value_name = "SHAPE", required = true)]
     #[serde(rename = "shape")]
-    pub shapes: Vec<Parsed<Grid>>,
+    pub shapes: Vec<Parsed<ShapeGrid>>,
     /// The seed for the probes' data
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -54,7 +54,7 @@ pub struct RevealRequest {
     pub other: Option<String>,
     /// MxNxK, or K alone
     #[arg(long, value_name = "SHAPE", required = true)]
-    pub shape: Option<Parsed<Grid>>,
+    pub shape: Option<Parsed<ShapeGrid>>,
     /// Where to write the recipe
     #[arg(short, long, value_name = "RECIPE")]
     pub output: Option<PathBuf>,
@@ -92,7 +92,7 @@ pub struct ReplayRequest {
     pub recipe: Source<String>,
     /// A, and B unless it is a sum; then a C to add to, if any
     #[arg(value_name = "TENSOR", num_args = 0..=3, required_unless_present = "against", requires = "output")]
-    pub tensors: Vec<PathBuf>,
+    pub tensors: Vec<Source<Array<'static>>>,
     /// Where to write the result, as .npy
     #[arg(short, long, value_name = "C.npy")]
     pub output: Option<PathBuf>,
@@ -111,7 +111,7 @@ pub struct ReplayRequest {
     /// The shape to check at; commas make a grid; repeatable [default: the recipe's]
     #[arg(long = "shape", value_name = "SHAPE")]
     #[serde(rename = "shape")]
-    pub shapes: Vec<Parsed<Grid>>,
+    pub shapes: Vec<Parsed<ShapeGrid>>,
     /// The seed for the data to check on
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -154,7 +154,7 @@ pub struct CompileRequest {
     pub output: Option<PathBuf>,
     /// mnk, dot or sum: the signature in C [default: as it was revealed]
     #[arg(long)]
-    pub abi: Option<Parsed<Operation>>,
+    pub abi: Option<Parsed<CallingConvention>>,
     /// nn, nt, tn or tt [default: as it was revealed]
     #[arg(long)]
     pub layout: Option<Parsed<Layout>>,
@@ -178,7 +178,7 @@ pub struct TradeoffRequest {
     /// Your own kernel, called in the same way, or a recipe's file; repeatable
     #[arg(long = "candidate", value_name = "KERNEL|RECIPE")]
     #[serde(rename = "candidate")]
-    pub candidates: Vec<String>,
+    pub candidates: Vec<Source<String>>,
     /// Make only these changes, such as split-k-2,blocks-64
     #[arg(long = "step", value_name = "NAME", value_delimiter = ',')]
     #[serde(rename = "step")]
@@ -193,7 +193,7 @@ pub struct TradeoffRequest {
     /// Print each step's other three error profiles in full
     #[arg(long)]
     pub full: bool,
-    /// How long to time each step, beyond six pairs of runs
+    /// How long to time each step, beyond six pairs of runs [default: 2s over the shapes, but 40ms to 500ms]
     #[arg(long, value_name = "TIME")]
     pub budget: Option<Parsed<Time>>,
     /// The data and the threads.
@@ -274,7 +274,7 @@ fn has_shape(is_there: bool) -> Result<()> {
 pub struct KernelOptions {
     /// mnk, square, gemv, dot or sum [default: read off a cblas name, or mnk]
     #[arg(long)]
-    pub abi: Option<Parsed<Operation>>,
+    pub abi: Option<Parsed<CallingConvention>>,
     /// A line of C that calls it, on a, b, c, m, n, k, alpha and beta; --abi then says which shapes it takes
     #[arg(long, value_name = "C", allow_hyphen_values = true)]
     pub call: Option<String>,
@@ -340,17 +340,17 @@ pub struct TimingOptions {
     /// MxNxK, or K alone; commas make a grid, as in 1,8x4096x512,4096; repeatable
     #[arg(long = "shape", value_name = "SHAPE")]
     #[serde(rename = "shape")]
-    pub shapes: Vec<Parsed<Grid>>,
+    pub shapes: Vec<Parsed<ShapeGrid>>,
     /// uniform, positive, normal or scattered [default: uniform]
     #[arg(long, value_name = "NAME")]
     pub data: Option<Parsed<Distribution>>,
     /// Your own A of M by K, and B of K by N unless it is a sum, in place of --shape and --data
     #[arg(long, value_name = "TENSOR", num_args = 1..=2)]
-    pub tensors: Vec<PathBuf>,
+    pub tensors: Vec<Source<Array<'static>>>,
     /// The seed for the data
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// For both sides [default: OPENBLAS_NUM_THREADS or its like if set, or 1]
+    /// The threads for each side [default: OPENBLAS_NUM_THREADS or its like if set, or 1]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,
 }

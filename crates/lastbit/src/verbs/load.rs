@@ -1,11 +1,13 @@
 //! Reading the inputs that requests name.
 
 use crate::request::Source;
+use lastbit_array::Array;
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_kernel::Recipe;
 use lastbit_schema::{Document, Report};
 use lastbit_system::read_text;
+use lastbit_targets::Shape;
 use std::path::Path;
 
 const MAX_RESULT_BYTES: u64 = 2 << 30;
@@ -22,15 +24,40 @@ pub(super) fn recipe(source: &Source<String>) -> Result<Recipe> {
     parsed.map_err(|cause| cause.about(name))
 }
 
-/// A tensor's shape and values, each of which `format` must hold.
-pub(super) fn tensor(path: &Path, format: Format) -> Result<(Vec<usize>, Vec<f64>)> {
-    let tensor = lastbit_tensor::read_one(path, format)?;
-    let values = tensor.values();
+/// A tensor's shape, and its values in row-major order.
+pub(super) struct Values {
+    pub shape: Vec<usize>,
+    pub values: Vec<f64>,
+}
+
+/// Reads a tensor, each of whose values `format` must hold.
+pub(super) fn tensor(source: &Source<Array<'static>>, format: Format) -> Result<Values> {
+    let array = match source {
+        Source::File(path) => lastbit_tensor::read_one(path, format)?,
+        Source::Memory { value, .. } => value.clone(),
+    };
+    let values = array.values();
     match crate::builder::first_unfit(&values, format) {
-        Some((at, cause)) => Err(cause.about(format!("{}, at {:?}", path.display(), tensor.index(at)))),
-        None if values.is_empty() => Err(Error::input("it has no elements").about(path.display())),
-        None => Ok((tensor.shape().to_vec(), values)),
+        Some((flat, cause)) => Err(cause.about(format!("{source}, at {:?}", array.index(flat)))),
+        None if values.is_empty() => Err(Error::input("it has no elements").about(source)),
+        None => Ok(Values { shape: array.shape().to_vec(), values }),
     }
+}
+
+/// A and B, which are the first two of `sources`. With only one, B is a vector of ones, which sums each row of A.
+pub(super) fn factors(sources: &[Source<Array<'static>>], format: Format) -> Result<(Values, Values)> {
+    let a = tensor(&sources[0], format)?;
+    let k = a.shape.last().copied().unwrap_or(1);
+    let ones = || Ok(Values { shape: vec![k], values: vec![1.0; k] });
+    let b = sources.get(1).map_or_else(ones, |source| tensor(source, format))?;
+    Ok((a, b))
+}
+
+/// The shape of A B, if A is M by K and B is K by N. Either may be a vector.
+pub(super) fn product_shape(a: &Values, b: &Values) -> Option<Shape> {
+    let k = a.shape.last().copied().unwrap_or(1);
+    let fits = a.shape.len() <= 2 && b.shape.len() <= 2 && b.shape.first() == Some(&k);
+    fits.then(|| Shape { m: a.values.len() / k, n: b.values.len() / k, k })
 }
 
 /// A file of results, or with `-` standard input.

@@ -1,182 +1,197 @@
-//! A matrix kernel on a device: a user's own in OpenCL or CUDA, or cuBLAS.
+//! A kernel on a device: a user's own in OpenCL or CUDA, or cuBLAS.
 
 use super::{Arg, Backend, Device, Launch, Queue};
-use crate::{Kernel, KernelSubject, KernelTargetOptions, Layout, Operation, Shape, kernel_formats};
-use lastbit_error::{Error, Result};
+use crate::kernel::{
+    Arguments, ArrayId, CallingConvention, Geometry, Kernel, KernelFormats, KernelSubject, KernelTargetOptions,
+    PRODUCT, Parameters,
+};
+use lastbit_error::{Error, Result, message};
 use lastbit_float::Format;
 use std::sync::Arc;
 
 const CUBLAS: [(&str, Format); 2] = [("cublasSgemm", Format::F32), ("cublasDgemm", Format::F64)];
-const USUAL_BLOCK: [usize; 2] = [16, 4];
+const DEFAULT_BLOCK: [usize; 2] = [16, 4];
 
-/// One or two sizes, each made of `m`, `n`, `k` and whole numbers with `*` and `/`. Division rounds up.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Geometry(String);
-
-impl Geometry {
-    fn at(&self, Shape { m, n, k }: Shape) -> Option<[usize; 2]> {
-        let value = |word: &str| {
-            [("m", m), ("n", n), ("k", k)]
-                .iter()
-                .find(|own| own.0 == word.trim())
-                .map(|own| own.1)
-                .or(word.trim().parse().ok())
-                .filter(|&own| own > 0)
-        };
-        let size = |text: &str| {
-            let operators = ["*"].into_iter().chain(text.matches(['*', '/']));
-            operators.zip(text.split(['*', '/'])).try_fold(1usize, |size, (operator, word)| {
-                if operator == "*" { size.checked_mul(value(word)?) } else { Some(size.div_ceil(value(word)?)) }
-            })
-        };
-        let (across, down) = self.0.split_once(',').unwrap_or((&self.0, "1"));
-        Some([size(across)?, size(down)?])
-    }
-}
-
-impl std::str::FromStr for Geometry {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Geometry> {
-        let geometry = Geometry(text.to_lowercase());
-        geometry
-            .at(Shape { m: 1, n: 1, k: 1 })
-            .map(|_| geometry)
-            .ok_or_else(|| Error::device("write one or two sizes in m, n, k, * and /, such as n/4,m or 16,16"))
-    }
-}
-
+/// What is passed in one place of a device kernel's arguments. An index is into its [`Parameters`].
 #[derive(Clone, Copy, PartialEq)]
-enum Parameter {
-    /// A, B or C.
-    Matrix(usize),
-    /// M, N or K, in this many bytes.
-    Size(usize, usize),
-    /// Alpha or beta.
-    Scale(usize),
-    Layout,
+enum Binding {
+    Array(ArrayId),
+    Size {
+        index: usize,
+        bytes: usize,
+    },
+    Scalar(usize),
+    /// For cuBLAS: whether A, and whether B, is stored transposed.
+    Transposes([u8; 2]),
 }
 
-/// Reads `gemm((int)m, (int)n, (int)k, a, b, c)`.
-fn parameters(line: &str) -> Result<Vec<Parameter>> {
-    let list =
-        line.trim().split_once('(').and_then(|(_, rest)| rest.strip_suffix(')')).unwrap_or_default().replace(' ', "");
-    let one = |word: &str| {
-        let (name, bytes) = ["(int)", "(uint)", "(unsigned)"]
-            .iter()
-            .find_map(|cast| Some((word.strip_prefix(cast)?, 4)))
-            .unwrap_or((word, 8));
-        match ["a", "b", "c", "m", "n", "k", "alpha", "beta"].iter().position(|own| *own == name)? {
-            place @ ..3 => Some(Parameter::Matrix(place)),
-            place @ 3..6 => Some(Parameter::Size(place - 3, bytes)),
-            place => Some(Parameter::Scale(place - 6)),
-        }
+impl Binding {
+    /// Reads one argument, such as `a` or `(int)m`.
+    fn parse(word: &str, parameters: &Parameters) -> Option<Binding> {
+        let narrowed = ["(int)", "(uint)", "(unsigned)"].iter().find_map(|cast| word.strip_prefix(cast));
+        let (name, bytes) = narrowed.map_or((word, 8), |name| (name, 4));
+        let index_in = |names: &[&str]| names.iter().position(|&known| known == name);
+        let array =
+            index_in(parameters.inputs).map(ArrayId::Input).or(index_in(parameters.outputs).map(ArrayId::Output));
+        let size = parameters.sizes.iter().position(|size| size.name == name);
+        let size = size.map(|index| Binding::Size { index, bytes });
+        array.map(Binding::Array).or(size).or(index_in(parameters.scalars).map(Binding::Scalar))
+    }
+}
+
+/// Reads the arguments of a product, such as `(int)m, (int)n, (int)k, a, b, c`.
+fn product_bindings(list: &str) -> Result<Vec<Binding>> {
+    let bindings: Option<Vec<Binding>> =
+        list.replace(' ', "").split(',').map(|word| Binding::parse(word, &PRODUCT)).collect();
+    let passes_each_array_once = |bindings: &Vec<Binding>| {
+        let count = |array: ArrayId| bindings.iter().filter(|&&binding| binding == Binding::Array(array)).count();
+        // A plain sum has no B.
+        count(ArrayId::Input(0)) == 1 && count(ArrayId::Input(1)) <= 1 && count(ArrayId::Output(0)) == 1
     };
-    let all: Option<Vec<Parameter>> = list.split(',').map(one).collect();
-    let count = |all: &[Parameter], matrix: usize| all.iter().filter(|own| **own == Parameter::Matrix(matrix)).count();
-    all.filter(|all| count(all, 2) == 1 && count(all, 0) == 1 && count(all, 1) <= 1).ok_or_else(|| Error::device("on a device, --call lists a, b and c once each, and any of m, n, k, alpha and beta, as in 'gemm((int)m, (int)n, (int)k, a, b, c)'"))
+    bindings.filter(passes_each_array_once).ok_or_else(|| {
+        Error::usage(message!(
+            "on a device, <call> lists a, b and c once each, and any of m, n, k, alpha and beta, \
+             as in 'gemm((int)m, (int)n, (int)k, a, b, c)'"
+        ))
+    })
 }
 
-struct OnDevice {
+struct DeviceKernel {
     backend: Backend,
     device: Arc<dyn Device>,
     queue: Box<dyn Queue>,
-    parameters: Vec<Parameter>,
-    /// None is one work-item for each output, and the usual block.
-    geometry: [Option<Geometry>; 2],
-    layout: Layout,
-    output: Format,
+    parameters: &'static Parameters,
+    bindings: Vec<Binding>,
+    /// None is one work-item for each element of the output.
+    grid: Option<Geometry>,
+    /// None is [`DEFAULT_BLOCK`].
+    block: Option<Geometry>,
+    /// Whether scalars are passed as `double`, and not as `float`.
+    has_double_scalars: bool,
 }
 
-impl Kernel for OnDevice {
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<()> {
-        self.timed(shape, matrices, scale, 1).map(drop)
+impl DeviceKernel {
+    fn work_items(
+        &self,
+        geometry: &Option<Geometry>,
+        default: [usize; 2],
+        arguments: &Arguments,
+    ) -> Result<[usize; 2]> {
+        let size_named =
+            |name: &str| self.parameters.sizes.iter().find(|size| size.name == name).map(|size| size.of(arguments));
+        let items = geometry.as_ref().map_or(Some(default), |geometry| geometry.evaluate(size_named));
+        items.ok_or_else(|| Error::usage("its grid is too large"))
     }
 
-    fn timed(
-        &mut self,
-        shape @ Shape { m, n, k }: Shape,
-        matrices: [&mut [u8]; 3],
-        scale: [f64; 2],
-        repeats: u32,
-    ) -> Result<f64> {
-        let sized = |side: usize, usual: [usize; 2]| {
-            self.geometry[side]
-                .as_ref()
-                .map_or(Some(usual), |own| own.at(shape))
-                .ok_or_else(|| Error::device("its grid is too large"))
-        };
-        let (items, block) = (sized(0, [n, m])?, sized(1, USUAL_BLOCK)?);
-        let (sizes, layout) = ([m, n, k].map(|size| (size as u64).to_le_bytes()), self.layout.0.map(u8::from));
-        let scales = scale.map(|value| {
-            if self.output == Format::F64 {
-                value.to_le_bytes().to_vec()
-            } else {
-                (value as f32).to_le_bytes().to_vec()
-            }
-        });
-        let mut matrices = matrices.map(Some);
-        let arg = |parameter: &Parameter| match *parameter {
-            // The inputs come back too, so that a write to them or past them shows.
-            Parameter::Matrix(place) => {
-                matrices[place].take().filter(|bytes| !bytes.is_empty()).map_or(Arg::In(&[]), Arg::InOut)
-            }
-            Parameter::Size(place, bytes) => Arg::Value(&sizes[place][..bytes]),
-            Parameter::Scale(place) => Arg::Value(&scales[place]),
-            Parameter::Layout => Arg::Value(&layout),
-        };
-        let launch = Launch {
-            args: self.parameters.iter().map(arg).collect(),
-            items: [0, 1].map(|side| items[side].next_multiple_of(block[side])),
-            block: Some(block),
-            repeats,
-        };
-        crate::fenv::standard(|| self.queue.run(launch)).map_err(|cause| Error::device(format!("it {cause}")))
+    fn scalar_bytes(&self, value: f64) -> [u8; 8] {
+        if self.has_double_scalars { value.to_le_bytes() } else { u64::from((value as f32).to_bits()).to_le_bytes() }
+    }
+}
+
+impl Kernel for DeviceKernel {
+    fn call(&mut self, arguments: &mut Arguments) -> Result<()> {
+        self.timed(arguments, 1).map(drop)
     }
 
-    fn scalars(&self) -> [bool; 2] {
-        [0, 1].map(|place| self.parameters.contains(&Parameter::Scale(place)))
+    fn timed(&mut self, arguments: &mut Arguments, repeats: u32) -> Result<f64> {
+        let output = &arguments.outputs[0];
+        let across = output.shape().last().copied().unwrap_or(1);
+        let items = self.work_items(&self.grid, [across, output.len() / across], arguments)?;
+        let block = self.work_items(&self.block, DEFAULT_BLOCK, arguments)?;
+        let sizes: Vec<_> =
+            self.parameters.sizes.iter().map(|size| (size.of(arguments) as u64).to_le_bytes()).collect();
+        let scalars: Vec<_> = arguments.scalars.iter().map(|&value| self.scalar_bytes(value)).collect();
+        let scalar_size = if self.has_double_scalars { 8 } else { 4 };
+        let mut args: Vec<Arg> = Vec::with_capacity(self.bindings.len());
+        for binding in &self.bindings {
+            args.push(match binding {
+                // An array that the call has is filled in below.
+                Binding::Array(_) => Arg::In(&[]),
+                Binding::Size { index, bytes } => Arg::Value(&sizes[*index][..*bytes]),
+                Binding::Scalar(index) => Arg::Value(&scalars[*index][..scalar_size]),
+                Binding::Transposes(flags) => Arg::Value(flags),
+            });
+        }
+        let inputs = (0..).map(ArrayId::Input).zip(arguments.inputs.iter_mut());
+        for (id, array) in inputs.chain((0..).map(ArrayId::Output).zip(arguments.outputs.iter_mut())) {
+            if let Some(place) = self.bindings.iter().position(|&binding| binding == Binding::Array(id)) {
+                // The inputs come back too, with their margins, so that a write to them or past them shows.
+                args[place] = Arg::InOut(array.memory_mut());
+            }
+        }
+        let items = [0, 1].map(|axis| items[axis].next_multiple_of(block[axis]));
+        let launch = Launch { args, items, block: Some(block), repeats };
+        crate::fenv::standard(|| self.queue.run(launch))
+            .map_err(|error| error.reworded(|cause| message!("it {}", cause)))
+    }
+
+    fn takes_scalar(&self, index: usize) -> bool {
+        self.bindings.contains(&Binding::Scalar(index))
     }
 
     fn backend(&self) -> Option<Backend> {
         Some(self.backend)
     }
 
-    fn sibling(&self, source: &str) -> Result<Box<dyn Kernel>> {
-        let (queue, parameters) =
-            (self.device.build(source, "lastbit_kernel", &[])?.queue()?, parameters("f(a, b, c, m, n, k)")?);
-        Ok(Box::new(OnDevice { device: self.device.clone(), queue, parameters, geometry: [None, None], ..*self }))
+    fn build_on_same_device(&self, source: &str) -> Result<Box<dyn Kernel>> {
+        let Parameters { inputs, outputs, sizes, .. } = self.parameters;
+        let arrays = (0..inputs.len()).map(ArrayId::Input).chain((0..outputs.len()).map(ArrayId::Output));
+        let sizes = (0..sizes.len()).map(|index| Binding::Size { index, bytes: 8 });
+        Ok(Box::new(DeviceKernel {
+            device: self.device.clone(),
+            queue: self.device.build(source, "lastbit_kernel", &[])?.queue()?,
+            bindings: arrays.map(Binding::Array).chain(sizes).collect(),
+            grid: None,
+            block: None,
+            ..*self
+        }))
     }
 }
 
 pub(crate) fn open_kernel(
     target: &str,
     (backend, file, name): (Backend, Option<&str>, &str),
-    request: &KernelTargetOptions,
+    options: &KernelTargetOptions,
 ) -> Result<KernelSubject<'static>> {
-    let library = CUBLAS.iter().find(|own| (backend, file, own.0) == (Backend::Cuda, None, name));
-    if backend == Backend::Wgsl || file.is_none() && library.is_none() {
-        return Err(Error::device(
+    let may_be_cublas = backend == Backend::Cuda && file.is_none();
+    let cublas_format =
+        CUBLAS.into_iter().find(|&(routine, _)| may_be_cublas && routine == name).map(|(_, format)| format);
+    if backend == Backend::Wgsl || file.is_none() && cublas_format.is_none() {
+        return Err(Error::usage(
             "a kernel on a device is FILE.cl:KERNEL, FILE.cu:KERNEL, cuda:cublasSgemm or cuda:cublasDgemm",
         ));
     }
-    let input = library.map(|own| own.1).or(request.format).unwrap_or(Format::F32);
-    let [input, output] = kernel_formats([input, request.out_format.filter(|_| library.is_none()).unwrap_or(input)])?;
-    let operation = request.abi.unwrap_or(Operation::Mnk);
-    let usual =
-        ["f(a, c, k)", "f(a, b, c, k)", "f(a, b, c, m, k)", "f(a, b, c, k)", "f(a, b, c, m, n, k)"][operation as usize];
-    let parameters = match library {
-        Some(_) => [parameters("f(a, b, c, m, n, k, alpha, beta)")?, vec![Parameter::Layout]].concat(),
-        None => parameters(request.call.as_deref().unwrap_or(usual))?,
+    let input = cublas_format.or(options.format).unwrap_or(Format::F32);
+    let output = cublas_format.or(options.out_format).unwrap_or(input);
+    KernelFormats { input, output }.check()?;
+    let convention = options.abi.unwrap_or(CallingConvention::Mnk);
+    let layout = options.layout;
+    let bindings = match &options.call {
+        _ if cublas_format.is_some() => {
+            let transposes = Binding::Transposes([layout.a_transposed, layout.b_transposed].map(u8::from));
+            [product_bindings("a, b, c, m, n, k, alpha, beta")?, vec![transposes]].concat()
+        }
+        Some(line) => product_bindings(
+            line.trim().split_once('(').and_then(|(_, rest)| rest.strip_suffix(')')).unwrap_or_default(),
+        )?,
+        None => product_bindings(convention.default_arguments(true))?,
     };
-    let ((source, flags), device) =
-        (super::read(backend, file, &request.cflags)?, backend.choose(request.device.as_deref(), &[])?);
+    let (source, flags) = super::read(backend, file, &options.cflags)?;
+    let device = backend.choose(options.device.as_deref(), &[])?;
     if file.is_some() && source.trim().is_empty() {
-        return Err(Error::device("the file is empty"));
+        return Err(Error::build("the file is empty"));
     }
-    let (queue, origin) =
-        (crate::fenv::standard(|| device.build(&source, name, &flags))?.queue()?, super::origin(device.info(), &flags));
-    let (geometry, layout) = ([request.grid.clone(), request.block.clone()], request.layout);
-    let kernel = Box::new(OnDevice { backend, device, queue, parameters, geometry, layout, output });
-    Ok(KernelSubject { name: target.into(), operation, layout, input, output, kernel, origin })
+    let queue = crate::fenv::standard(|| device.build(&source, name, &flags))?.queue()?;
+    let origin = super::origin(device.info(), &flags);
+    let kernel = Box::new(DeviceKernel {
+        backend,
+        device,
+        queue,
+        parameters: &PRODUCT,
+        bindings,
+        grid: options.grid.clone(),
+        block: options.block.clone(),
+        has_double_scalars: output == Format::F64,
+    });
+    Ok(KernelSubject { name: target.into(), convention, layout, input, output, kernel, origin })
 }

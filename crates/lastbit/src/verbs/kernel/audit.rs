@@ -1,4 +1,4 @@
-//! `audit`.
+//! `audit`: telling a reordered kernel from a wrong one.
 
 use super::calling::{KernelWorker, declared};
 use super::supervise::KernelRun;
@@ -6,8 +6,7 @@ use crate::output::Output;
 use crate::request::AuditRequest;
 use crate::worker::{Supervisor, WorkerMessage};
 use lastbit_error::Result;
-use lastbit_kernel::{Grid, audit};
-use lastbit_schema::AuditReport;
+use lastbit_kernel::{ShapeGrid, audit, report};
 
 pub(in crate::verbs) fn run(request: &AuditRequest, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
     let result = KernelRun::new(request.clone(), &request.kernel).supervise(supervisor, &mut |message| {
@@ -20,13 +19,13 @@ pub(in crate::verbs) fn run(request: &AuditRequest, supervisor: &Supervisor, out
 }
 
 pub(super) fn work(request: &AuditRequest, calling: &KernelWorker) -> Result<()> {
-    let (declared, seed) = (declared(&request.declared, &request.kernel), request.seed);
+    let declared = declared(&request.declared, &request.kernel);
     let mut subject = calling.open(&request.target, &request.kernel, None)?;
-    let shapes = Grid::all(request.shapes.iter().map(|grid| &**grid), subject.operation)?;
-    calling.carry_state(&mut subject, &shapes, declared);
+    let shapes = ShapeGrid::all(request.shapes.iter().map(|grid| &**grid), subject.convention)?;
+    calling.prime_state(&mut subject, &shapes, declared);
     for (_, shape) in calling.shapes_left(&shapes) {
-        let found = calling.with_harness(declared, |harness| audit(&mut subject, shape, seed, harness))?;
-        calling.worker.report(AuditReport::new(&subject, shape, declared, seed, found))?;
+        let found = calling.with_harness(declared, |options| audit(&mut subject, shape, request.seed, options))?;
+        calling.worker.report(report::audit(&subject, found, calling.task.spelling))?;
     }
     Ok(())
 }

@@ -3,9 +3,8 @@
 use crate::request::{DeclaredOptions, KernelOptions, Parsed};
 use crate::worker::{KernelTask, Worker, WorkerMessage};
 use lastbit_error::{Error, Result};
-use lastbit_float::Format;
-use lastbit_kernel::{Call, Crash, Declared, Harness, Venture, exercise};
-use lastbit_targets::{KernelSubject, KernelTargetOptions, Operation, Shape, open_kernel};
+use lastbit_kernel::{CallId, Declared, HarnessOptions, RiskyPhase, prime_state};
+use lastbit_targets::{KernelFormats, KernelSubject, KernelTargetOptions, Shape, open_kernel};
 
 /// The variables that a BLAS, or OpenMP code, takes its number of threads from.
 pub(super) const THREAD_SETTINGS: [&str; 4] =
@@ -27,15 +26,14 @@ pub(super) fn declared(options: &DeclaredOptions, kernel: &KernelOptions) -> Dec
     }
 }
 
-/// `formats` are its inputs' and its output's, unless the options give others.
-fn loading(options: &KernelOptions, formats: Option<(Format, Format)>) -> KernelTargetOptions {
-    let (input, output) = formats.unzip();
+/// The kernel has `formats` unless the options give others.
+fn target_options(options: &KernelOptions, formats: Option<KernelFormats>) -> KernelTargetOptions {
     KernelTargetOptions {
         abi: Parsed::of(&options.abi),
         call: options.call.clone(),
         layout: Parsed::of(&options.layout).unwrap_or_default(),
-        format: Parsed::of(&options.format).or(input),
-        out_format: Parsed::of(&options.out_format).or(output),
+        format: Parsed::of(&options.format).or(formats.map(|formats| formats.input)),
+        out_format: Parsed::of(&options.out_format).or(formats.map(|formats| formats.output)),
         half: Parsed::of(&options.half),
         cflags: options.cflags.join(" "),
         device: options.device.clone(),
@@ -45,16 +43,19 @@ fn loading(options: &KernelOptions, formats: Option<(Format, Format)>) -> Kernel
 }
 
 /// Loads a kernel that is to do what `stock` does. A line of C that calls the stock kernel calls this one too.
-pub(super) fn open_beside(
+pub(super) fn open_like(
     target: &str,
     options: &KernelOptions,
     stock: &KernelSubject,
 ) -> Result<KernelSubject<'static>> {
-    let [from, to] = [stock.name.as_str(), target].map(|name| format!("{}(", name.rsplit(':').next().unwrap_or(name)));
-    let mut request = loading(options, Some((stock.input, stock.output)));
-    request.call = request.call.map(|call| call.strip_prefix(&from).map_or(call.clone(), |rest| to + rest));
-    request.abi = request.abi.or(Some(stock.operation).filter(|abi| matches!(abi, Operation::Sum | Operation::Dot)));
-    open_kernel(target, &request)
+    let [stock_call, target_call] =
+        [stock.name.as_str(), target].map(|name| format!("{}(", name.rsplit(':').next().unwrap_or(name)));
+    let mut options = target_options(options, Some(stock.formats()));
+    if let Some(arguments) = options.call.as_ref().and_then(|call| call.strip_prefix(&stock_call)) {
+        options.call = Some(target_call + arguments);
+    }
+    options.abi = options.abi.or(stock.convention.has_one_output().then_some(stock.convention));
+    open_kernel(target, &options)
 }
 
 /// A worker, with what earlier ones did of its task.
@@ -64,53 +65,52 @@ pub(super) struct KernelWorker<'a> {
 }
 
 impl KernelWorker<'_> {
-    /// Loads the kernel. `formats` are its inputs' and its output's, unless the options give others.
+    /// Loads the kernel, which has `formats` unless the options give others.
     pub fn open(
         &self,
         target: &str,
         options: &KernelOptions,
-        formats: Option<(Format, Format)>,
+        formats: Option<KernelFormats>,
     ) -> Result<KernelSubject<'static>> {
-        let subject = open_kernel(target, &loading(options, formats));
+        let subject = open_kernel(target, &target_options(options, formats));
         self.worker.watch.begin(None, None);
         subject
     }
 
-    /// Runs `work` with a harness that tells the supervisor of each call, and stops after an interrupt.
-    pub fn with_harness<T>(&self, declared: Declared, work: impl FnOnce(Harness) -> T) -> T {
+    /// Runs `work` with harness options that tell the supervisor of each call, and stop the work if it is cancelled.
+    pub fn with_harness<T>(&self, declared: Declared, work: impl FnOnce(HarnessOptions) -> T) -> T {
         let watch = self.worker.watch;
-        let on_call = |call: Option<Call>| {
+        let on_call = |call: Option<CallId>| {
             match call {
-                Some(Call { tag, sizes }) => watch.calling(0, tag, &sizes),
+                Some(CallId { tag, sizes }) => watch.calling(0, tag, &sizes),
                 None => watch.returned(0),
             }
             if watch.is_cancelled() && call.is_none() { Err(Error::interrupted()) } else { Ok(()) }
         };
-        let crash = |venture: &Venture| if let Venture::Call(crash) = venture { Some(crash.clone()) } else { None };
-        let crashes: Vec<Crash> = self.task.fatal.iter().filter_map(crash).collect();
-        work(Harness { declared, watch: &on_call, is_supervised: self.worker.is_isolated, crashes: &crashes })
+        let is_supervised = self.worker.is_isolated;
+        work(HarnessOptions { declared, watch: &on_call, is_supervised, crashes: &self.task.crashes })
     }
 
-    /// The shapes that earlier workers have not reported on, each with its place among all.
+    /// The shapes that earlier workers have not reported on, each with its index among all.
     pub fn shapes_left(&self, shapes: &[Shape]) -> Vec<(usize, Shape)> {
         shapes.iter().copied().enumerate().skip(self.task.shapes_done).collect()
     }
 
-    pub fn has_died_of(&self, venture: &Venture) -> bool {
-        self.task.fatal.contains(venture)
+    pub fn has_died_in(&self, phase: RiskyPhase) -> bool {
+        self.task.fatal_phases.contains(&phase)
     }
 
-    /// Tells the supervisor of a venture, so that it can try again without one that kills the worker.
-    pub fn venturing(&self, venture: Option<Venture>) {
-        _ = self.worker.send(WorkerMessage::Venturing(venture));
+    /// Tells the supervisor that a risky phase has begun, or with None that it has ended.
+    pub fn announce(&self, phase: Option<RiskyPhase>) {
+        _ = self.worker.send(WorkerMessage::RiskyPhase(phase));
     }
 
     /// Leaves in a kernel whatever it keeps from calls at its other shapes, unless that has killed a worker.
-    pub fn carry_state(&self, subject: &mut KernelSubject, shapes: &[Shape], declared: Declared) {
-        if shapes.len() > 1 && !self.has_died_of(&Venture::OtherK) {
-            self.venturing(Some(Venture::OtherK));
-            self.with_harness(declared, |harness| exercise(subject, shapes, harness));
-            self.venturing(None);
+    pub fn prime_state(&self, subject: &mut KernelSubject, shapes: &[Shape], declared: Declared) {
+        if shapes.len() > 1 && !self.has_died_in(RiskyPhase::OtherK) {
+            self.announce(Some(RiskyPhase::OtherK));
+            self.with_harness(declared, |options| prime_state(subject, shapes, options));
+            self.announce(None);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `reveal`.
+//! `reveal`: finding a kernel's recipe, or where the orders of two kernels differ.
 
 use super::calling::{KernelWorker, THREAD_SETTINGS, declared_needs};
 use super::supervise::KernelRun;
@@ -6,11 +6,12 @@ use crate::output::Output;
 use crate::request::RevealRequest;
 use crate::worker::{Supervisor, WorkerMessage};
 use lastbit_error::{Error, Result, message};
-use lastbit_kernel::{Grid, Inquiry, Reach, Recipe, Revealed, Stop, Venture, reveal};
+use lastbit_kernel::{Reach, Recipe, RevealOptions, Revealed, RiskyPhase, ShapeGrid, Stop, report, reveal};
 use lastbit_schema::{RecipeReport, Report, Verdict};
 use lastbit_system::files::atomic;
+use lastbit_targets::Shape;
 
-/// Takes a result, after its warning.
+/// Shows the warning of a result, and then the result.
 pub(super) fn show(report: RecipeReport, output: &mut Output) {
     report.warning.iter().for_each(|warning| output.context.note(format!("warning: {warning}")));
     output.result(report);
@@ -41,51 +42,69 @@ fn machine() -> impl Iterator<Item = (String, String)> {
     hardware.into_iter().chain(settings.filter_map(|name| Some((name.into(), std::env::var(name).ok()?))))
 }
 
+/// As far as the request asks, and no further than earlier workers have survived.
+fn reach(request: &RevealRequest, calling: &KernelWorker) -> Reach {
+    if request.trees || request.other.is_some() {
+        Reach::Trees
+    } else if request.one_shape || calling.has_died_in(RiskyPhase::OtherK) {
+        Reach::OneShape
+    } else if calling.has_died_in(RiskyPhase::FarK) {
+        Reach::NearK
+    } else {
+        Reach::FarK
+    }
+}
+
+/// Why the recipe holds for no more K than it does, as the end of a sentence. Empty if nothing stopped it.
+fn limit_of_reach(revealed: &Revealed, shape: Shape, reach: Reach, calling: &KernelWorker) -> String {
+    match revealed.defeated_at {
+        Some(k) if k == shape.k => ", for no rule fits".into(),
+        Some(k) => format!(", for no rule holds at K = {k} too"),
+        None if calling.has_died_in(RiskyPhase::OtherK) => ", for the kernel crashed or hung at another K".into(),
+        None if reach == Reach::NearK => "; the kernel crashed or hung at a larger K".into(),
+        None => revealed.ends_before.map(|k| format!("; it fails at K = {k}, and so ends there")).unwrap_or_default(),
+    }
+}
+
 pub(super) fn work(request: &RevealRequest, calling: &KernelWorker) -> Result<()> {
-    let has_died_at_other_k = calling.has_died_of(&Venture::OtherK);
-    let reach = match request.one_shape || has_died_at_other_k {
-        _ if request.trees || request.other.is_some() => Reach::Trees,
-        true => Reach::OneShape,
-        false if calling.has_died_of(&Venture::FarK) => Reach::NearK,
-        false => Reach::FarK,
-    };
-    let (declared, venturing) = (declared_needs(&request.kernel), |venture| calling.venturing(venture));
-    let inquiry = Inquiry { seed: request.seed, reach, aligned: declared.aligned, venturing: Some(&venturing) };
-    let (mut reports, mut first) = (Vec::new(), None::<Recipe>);
+    let reach = reach(request, calling);
+    let declared = declared_needs(&request.kernel);
+    let announce = |phase| calling.announce(phase);
+    let settings =
+        RevealOptions { seed: request.seed, reach, aligned: declared.aligned, on_risky_phase: Some(&announce) };
+    let mut reports = Vec::new();
+    let mut first: Option<Recipe> = None;
     for target in [&request.target].into_iter().chain(&request.other) {
         let mut subject = calling.open(target, &request.kernel, None)?;
-        let [shape] = Grid::all(request.shape.as_deref(), subject.operation)?[..] else {
+        let [shape] = ShapeGrid::all(request.shape.as_deref(), subject.convention)?[..] else {
             return Err(Error::usage(message!("a recipe is for one shape; give <shape> without commas")));
         };
-        let Revealed { mut recipe, verified, defeated_at, ends_before } =
-            match calling.with_harness(declared, |harness| reveal(&mut subject, shape, inquiry, harness)) {
+        let mut revealed =
+            match calling.with_harness(declared, |options| reveal(&mut subject, shape, settings, options)) {
                 Ok(revealed) => revealed,
                 Err(Stop::Failed(cause)) => return Err(cause),
-                Err(reason) => {
-                    reports.push(RecipeReport::new(target, shape, Some(reason.to_string())).into());
+                Err(stop) => {
+                    reports.push(report::unmatched(target, shape, &stop.reason(), calling.task.spelling).into());
                     continue;
                 }
             };
-        recipe.source.extend(machine());
-        let mut report = RecipeReport::new(target, shape, None).with(&recipe);
-        let why = match defeated_at {
-            Some(k) if k == shape.k => ", for no rule fits".into(),
-            Some(k) => format!(", for no rule holds at K = {k} too"),
-            None if has_died_at_other_k => ", for the kernel crashed or hung at another K".into(),
-            None if reach == Reach::NearK => "; the kernel crashed or hung at a larger K".into(),
-            None => ends_before.map(|k| format!("; it fails at K = {k}, and so ends there")).unwrap_or_default(),
+        revealed.recipe.source.extend(machine());
+        let mut report = RecipeReport {
+            verdict: Verdict::Pass,
+            compared: revealed.verified,
+            reach: Some(revealed.recipe.reach() + &limit_of_reach(&revealed, shape, reach, calling)),
+            ..report::recipe(target, shape, Some(&revealed.recipe))
         };
-        (report.compared, report.reach) = (verified, Some(recipe.reach() + &why));
         if let Some(first) = &first {
             if let Some(other) = first.shape.filter(|&other| other != shape) {
                 let cause = format!("the two kernels take that shape as {other} and as {shape}; write it as MxNxK");
                 return Err(Error::usage(cause));
             }
-            let contrast = first.contrast(&recipe);
+            let contrast = first.contrast(&revealed.recipe);
             report.verdict = if contrast.is_some() { Verdict::Fail } else { Verdict::Pass };
             report.contrast = contrast.or(Some("nowhere, for they have the same recipe".into()));
         }
-        first = Some(recipe);
+        first = Some(revealed.recipe);
         reports.push(report.into());
     }
     // Both go at once, since a worker that dies on the second kernel starts again from the first.

@@ -1,109 +1,92 @@
 //! What `tradeoff` and `bench` share: the data, the threads and the candidates.
 
-use super::calling::{THREAD_SETTINGS, open_beside};
+use super::calling::{THREAD_SETTINGS, open_like};
 use super::supervise::KernelRun;
-use crate::request::{KernelOptions, Parsed, Request, Source, TimingOptions};
+use crate::request::{KernelOptions, Parsed, Source, TimingOptions};
 use crate::verbs::load;
 use crate::worker::Supervisor;
 use lastbit_error::{Error, Result, message};
-use lastbit_kernel::{Candidate, Data, Distribution, Grid};
-use lastbit_targets::{KernelSubject, Operation, Shape};
+use lastbit_kernel::{Candidate, Distribution, InputData, ShapeGrid};
+use lastbit_targets::{CallingConvention, KernelSubject, Shape};
 
-/// For both sides.
+/// The threads that each side has.
 pub(super) fn threads(options: &TimingOptions) -> usize {
-    let set = |name: &&str| std::env::var(name).ok()?.parse().ok().filter(|count| (1..=1024).contains(count));
-    options.threads.or_else(|| THREAD_SETTINGS.iter().find_map(set)).unwrap_or(1)
+    let from_variable = |name: &&str| std::env::var(name).ok()?.parse().ok().filter(|count| (1..=1024).contains(count));
+    options.threads.or_else(|| THREAD_SETTINGS.iter().find_map(from_variable)).unwrap_or(1)
 }
 
-/// A run in whose worker every library has the same threads, which sleep when idle, so as not to slow the other side.
-pub(super) fn timed_run<'a>(
-    request: impl Into<Request>,
-    (kernel, timing): (&KernelOptions, &TimingOptions),
-    (stock, rivals): (&String, &'a [String]),
-    supervisor: &Supervisor,
-) -> Result<KernelRun<'a>> {
-    // A Python callable can run only where it lives, with the threads that its process has.
-    if !supervisor.is_isolating() && !rivals.iter().chain([stock]).any(|name| name.starts_with("py:")) {
-        return Err(Error::usage("a library takes its threads from its process, so timing needs an isolated context"));
+impl KernelRun {
+    /// The same run, for timing `stock` against `rivals`. In its worker every library has the same threads, which
+    /// sleep when idle, so as not to slow the other side.
+    pub(super) fn for_timing(
+        mut self,
+        stock: &str,
+        rivals: Vec<String>,
+        timing: &TimingOptions,
+        supervisor: &Supervisor,
+    ) -> Result<KernelRun> {
+        // A Python callable can run only where it lives, with the threads that its process has.
+        let has_callable = rivals.iter().map(String::as_str).chain([stock]).any(|name| name.starts_with("py:"));
+        if !supervisor.is_isolating() && !has_callable {
+            return Err(Error::usage(
+                "a library takes its threads from its process, so timing needs an isolated context",
+            ));
+        }
+        let idle = [("OPENBLAS_THREAD_TIMEOUT", "4"), ("OMP_WAIT_POLICY", "passive"), ("KMP_BLOCKTIME", "0")];
+        self.launch.environment.extend(THREAD_SETTINGS.map(|name| (name, threads(timing).to_string())));
+        self.launch.environment.extend(idle.map(|(name, value)| (name, value.to_owned())));
+        Ok(KernelRun { rivals, ..self })
     }
-    let idle = [("OPENBLAS_THREAD_TIMEOUT", "4"), ("OMP_WAIT_POLICY", "passive"), ("KMP_BLOCKTIME", "0")];
-    let mut run = KernelRun { rivals, ..KernelRun::new(request, kernel) };
-    run.launch.environment.extend(THREAD_SETTINGS.map(|name| (name, threads(timing).to_string())));
-    run.launch.environment.extend(idle.map(|(name, value)| (name, value.to_owned())));
-    Ok(run)
 }
 
-fn distribution(options: &TimingOptions) -> Distribution {
-    Parsed::of(&options.data).unwrap_or(Distribution::Uniform)
-}
-
-pub(super) fn data_name(options: &TimingOptions) -> &'static str {
-    if options.tensors.is_empty() { distribution(options).name() } else { "given" }
-}
-
-/// The shapes, which must suit each of `operations`, and their data.
+/// The shapes, which must suit the stock kernel and each of `candidates`, and their data.
 pub(super) fn inputs(
     options: &TimingOptions,
     stock: &KernelSubject,
-    operations: &[Operation],
-) -> Result<(Vec<Shape>, Data)> {
-    let (grids, data): (Vec<Grid>, _) = match &options.tensors[..] {
-        [] if options.shapes.is_empty() => {
-            return Err(Error::usage(message!("add <shape MxNxK>, or <tensors> with A and B")));
-        }
-        [] => (
-            options.shapes.iter().map(|grid| (**grid).clone()).collect(),
-            Data::Drawn(distribution(options), options.seed),
-        ),
-        [a, rest @ ..] => {
-            let (a_shape, a) = load::tensor(a, stock.input)?;
-            let k = a_shape.last().copied().unwrap_or(1);
-            let (b_shape, b) =
-                rest.first().map_or(Ok((vec![k], vec![1.0; k])), |path| load::tensor(path, stock.input))?;
-            if a_shape.len() > 2
-                || b_shape.len() > 2
-                || b_shape.first() != Some(&k)
-                || rest.is_empty() != (stock.operation == Operation::Sum)
-            {
-                return Err(Error::input(format!(
-                    "A is {a_shape:?} and B is {b_shape:?}; give A of M by K and B of K by N, or A alone for a sum"
-                )));
-            }
-            (vec![Shape { m: a.len() / k, n: b.len() / k, k }.to_string().parse()?], Data::Given([a, b]))
-        }
+    candidates: &[Candidate],
+) -> Result<(Vec<Shape>, InputData)> {
+    let (shapes, data) = if !options.tensors.is_empty() {
+        let (a, b) = load::factors(&options.tensors, stock.input)?;
+        let has_b = options.tensors.len() > 1;
+        let Some(shape) = load::product_shape(&a, &b).filter(|_| has_b == (stock.convention != CallingConvention::Sum))
+        else {
+            return Err(Error::input(format!(
+                "A is {:?} and B is {:?}; give A of M by K and B of K by N, or A alone for a sum",
+                a.shape, b.shape
+            )));
+        };
+        let shape = Shape::new(shape.m, shape.n, shape.k)?;
+        stock.convention.check(shape)?;
+        (vec![shape], InputData::Given { a: a.values, b: b.values })
+    } else if !options.shapes.is_empty() {
+        let distribution = Parsed::of(&options.data).unwrap_or(Distribution::Uniform);
+        let shapes = ShapeGrid::all(options.shapes.iter().map(|grid| &**grid), stock.convention)?;
+        (shapes, InputData::Drawn { distribution, seed: options.seed })
+    } else {
+        return Err(Error::usage(message!("add <shape MxNxK>, or <tensors> with A and B")));
     };
-    let shapes = Grid::all(&grids, stock.operation)?;
-    for (shape, &operation) in
-        shapes.iter().flat_map(|shape| operations.iter().map(move |operation| (shape, operation)))
-    {
-        shape.to_string().parse::<Grid>()?.shapes(operation)?;
+    for &shape in &shapes {
+        candidates.iter().try_for_each(|candidate| candidate.convention().check(shape))?;
     }
     Ok((shapes, data))
 }
 
-/// A kernel, or a recipe's file, with the stock kernel's formats.
-pub(super) fn candidate(name: &str, stock: &KernelSubject, kernel: &KernelOptions) -> Result<Candidate> {
-    let due = (stock.input, stock.output);
-    let (formats, candidate) = if name.ends_with(".toml") || std::path::Path::new(name).is_file() && !name.contains(':')
-    {
-        let recipe = load::recipe(&Source::File(name.into()))?;
-        (recipe.formats(), Candidate::Recipe(name.into(), recipe.into()))
+/// Loads a kernel or a recipe, which must have the stock kernel's formats.
+pub(super) fn candidate(source: &Source<String>, stock: &KernelSubject, options: &KernelOptions) -> Result<Candidate> {
+    let name = source.to_string();
+    let is_recipe = source.path().is_none_or(|path| name.ends_with(".toml") || path.is_file() && !name.contains(':'));
+    let (formats, candidate) = if is_recipe {
+        let recipe = load::recipe(source)?;
+        (recipe.formats(), Candidate::Recipe { name: name.clone(), recipe: recipe.into() })
     } else {
-        let subject = open_beside(name, kernel, stock).map_err(|cause| cause.about(name))?;
-        if (subject.operation == Operation::Sum) != (stock.operation == Operation::Sum) {
-            return Err(Error::input(format!("only one of it and {name} is a plain sum")));
+        let subject = open_like(&name, options, stock).map_err(|cause| cause.about(&name))?;
+        if (subject.convention == CallingConvention::Sum) != (stock.convention == CallingConvention::Sum) {
+            return Err(Error::usage(format!("only one of it and {name} is a plain sum")));
         }
-        ((subject.input, subject.output), Candidate::Kernel(subject))
+        (subject.formats(), Candidate::Kernel(subject))
     };
-    match formats == due {
-        true => Ok(candidate),
-        false => Err(Error::input(format!(
-            "it is from {} to {}, but {name} is from {} to {}",
-            due.0, due.1, formats.0, formats.1
-        ))),
+    if formats != stock.formats() {
+        return Err(Error::usage(format!("it is from {}, but {name} is from {formats}", stock.formats())));
     }
-}
-
-pub(super) fn operation(candidate: &Candidate) -> Operation {
-    if let Candidate::Kernel(subject) = candidate { subject.operation } else { Operation::Mnk }
+    Ok(candidate)
 }

@@ -1,13 +1,14 @@
-//! `tradeoff`.
+//! `tradeoff`: what each change to a stock kernel buys in speed and costs in accuracy.
 
 use super::calling::{KernelWorker, declared};
-use super::timed::{self, candidate, operation, timed_run};
+use super::supervise::KernelRun;
+use super::timed;
 use crate::output::Output;
-use crate::request::TradeoffRequest;
+use crate::request::{SavedStep, TradeoffRequest};
 use crate::worker::{Supervisor, WorkerMessage};
-use lastbit_error::{Error, Result, message};
-use lastbit_kernel::{Pace, Setup, Stop, climb};
-use lastbit_schema::{Conditions, LADDER_KEY, LadderSummary, LadderText, Report, StepReport};
+use lastbit_error::{Error, Message, Result, message};
+use lastbit_kernel::{MeasuredStep, Stop, TimingPlan, TradeoffOptions, measure_tradeoff, report};
+use lastbit_schema::{Report, StepReport, TRADEOFF_LEGEND, TradeoffTable};
 use lastbit_system::files::atomic;
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -17,12 +18,13 @@ fn steps_of(reports: &[Report]) -> Vec<&StepReport> {
 }
 
 pub(in crate::verbs) fn run(request: &TradeoffRequest, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
-    let kernels = (&request.target, &request.candidates[..]);
-    let run = timed_run(request.clone(), (&request.kernel, &request.timing), kernels, supervisor)?;
+    let rivals = request.candidates.iter().map(ToString::to_string).collect();
+    let run = KernelRun::new(request.clone(), &request.kernel);
+    let run = run.for_timing(&request.target, rivals, &request.timing, supervisor)?;
     let mut shapes = 0;
     let result = run.supervise(supervisor, &mut |message| match message {
         WorkerMessage::Reports(steps) => {
-            output.text(format!("{}\n", LadderText { steps: &steps_of(&steps), is_full: request.full }));
+            output.text(format!("{}\n", TradeoffTable { steps: &steps_of(&steps), is_full: request.full }));
             steps.into_iter().for_each(|step| output.keep(step));
             shapes += 1;
         }
@@ -35,66 +37,74 @@ pub(in crate::verbs) fn run(request: &TradeoffRequest, supervisor: &Supervisor, 
         _ => {}
     });
     output.attempt(Some(&request.target), result);
-    let summary = (shapes > 1).then(|| LadderSummary::new(&steps_of(output.results())));
+    let summary = (shapes > 1).then(|| report::tradeoff_summary(&steps_of(output.results())));
     if shapes > 0 {
-        output.text(summary.as_ref().map(|summary| format!("{summary}\n")).unwrap_or_default() + LADDER_KEY);
+        output.text(summary.as_ref().map(|summary| format!("{summary}\n")).unwrap_or_default() + TRADEOFF_LEGEND);
     }
     output.outcome.document.summary = summary.and_then(|summary| serde_json::to_value(summary).ok());
     Ok(())
 }
 
-pub(super) fn work(request: &TradeoffRequest, calling: &KernelWorker) -> Result<()> {
-    let (mut stock, timing) = (calling.open(&request.target, &request.kernel, None)?, &request.timing);
-    let candidates = request.candidates.iter().map(|name| candidate(name, &stock, &request.kernel));
-    let mut candidates = candidates.collect::<Result<Vec<_>>>()?;
-    let (shapes, data) = timed::inputs(timing, &stock, &candidates.iter().map(operation).collect::<Vec<_>>())?;
-    let usual_budget = Duration::from_millis((2000 / shapes.len() as u64).clamp(40, 500));
-    let budget = request.budget.as_ref().map_or(usual_budget, |time| time.0);
+/// The steps to make. If only some are asked for, those whose recipes are to be saved are made too.
+fn wanted_steps(request: &TradeoffRequest) -> Vec<String> {
+    let is_candidate = |step: &String| request.candidates.iter().any(|candidate| candidate.to_string() == *step);
     let saved = request.saves.iter().map(|save| &save.step);
-    let saved = saved.filter(|step| !request.steps.is_empty() && !request.candidates.contains(step));
-    let steps: Vec<String> = request.steps.iter().chain(saved).cloned().collect();
-    let pace = Pace { warmups: 0, least_pairs: 6, most_pairs: 100, budget };
-    let (threads, seed) = (timed::threads(timing), timing.seed);
-    let setup = Setup { data, threads, pace, seed, unmatched: request.unmatched, steps: &steps };
-    let origin = stock.origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
-    let conditions =
-        Conditions { target: request.target.clone(), data: timed::data_name(timing).into(), seed, threads, origin };
-    let (worker, mut known, mut rungs) = (calling.worker, Vec::new(), Vec::new());
+    request.steps.iter().chain(saved.filter(|step| !request.steps.is_empty() && !is_candidate(step))).cloned().collect()
+}
+
+fn save_recipe(save: &SavedStep, steps: &[MeasuredStep]) -> Result<WorkerMessage> {
+    let step = steps.iter().map(|step| &step.description).find(|step| step.name == save.step);
+    let mut recipe = step
+        .and_then(|step| step.recipe.clone())
+        .ok_or_else(|| Error::usage(format!("there is no step `{}` with a recipe to save", save.step)))?;
+    recipe.source.push(("step".into(), save.step.clone()));
+    recipe.source.dedup_by(|(key, _), (earlier_key, _)| key == earlier_key);
+    Ok(WorkerMessage::Save { file: save.file.clone(), recipe: recipe.to_toml() })
+}
+
+pub(super) fn work(request: &TradeoffRequest, calling: &KernelWorker) -> Result<()> {
+    let worker = calling.worker;
+    let timing = &request.timing;
+    let mut stock = calling.open(&request.target, &request.kernel, None)?;
+    let candidates = request.candidates.iter().map(|source| timed::candidate(source, &stock, &request.kernel));
+    let mut candidates = candidates.collect::<Result<Vec<_>>>()?;
+    let (shapes, data) = timed::inputs(timing, &stock, &candidates)?;
+    // The help of the option `budget` gives this too.
+    let default_budget = Duration::from_millis((2000 / shapes.len() as u64).clamp(40, 500));
+    let budget = request.budget.as_ref().map_or(default_budget, |time| time.0);
+    let settings = TradeoffOptions {
+        data,
+        threads: timed::threads(timing),
+        plan: TimingPlan { warmups: 0, least_pairs: 6, most_pairs: 100, budget },
+        seed: timing.seed,
+        allows_unmatched: request.unmatched,
+        steps: &wanted_steps(request),
+    };
+    let mut known_recipes = Vec::new();
+    let mut last_steps = Vec::new();
     for (index, shape) in calling.shapes_left(&shapes) {
         if std::io::stderr().is_terminal() {
             worker.note(format!("measuring {shape} ({} of {})", index + 1, shapes.len()))?;
         }
-        let ladder = calling.with_harness(declared(&request.declared, &request.kernel), |harness| {
-            climb(&mut stock, &mut candidates, shape, &setup, &mut known, harness)
+        let measured = calling.with_harness(declared(&request.declared, &request.kernel), |options| {
+            measure_tradeoff(&mut stock, &mut candidates, shape, &settings, &mut known_recipes, options)
         });
-        let ladder = match ladder {
-            Ok(ladder) => ladder,
+        let unmatched = |cause: Message| worker.send(WorkerMessage::Unmatched(Error::unmatched(cause)));
+        let tradeoff = match measured {
+            Ok(tradeoff) => tradeoff,
             Err(Stop::Failed(cause)) => return Err(cause),
-            Err(Stop::Faulty(fault)) => {
-                let cause = Error::unmatched(format!("it is wrong at {shape} ({fault})"));
-                return worker.send(WorkerMessage::Unmatched(cause));
-            }
-            Err(Stop::Refused(reason)) => {
-                let cause = message!(
+            Err(Stop::Faulty(fault)) => return unmatched(message!("it is wrong at {} ({})", shape, fault.summary())),
+            Err(Stop::Unmatched(reason)) => {
+                return unmatched(message!(
                     "it cannot be matched at {}: {}. To go on without a match, add <unmatched>",
                     shape,
                     reason
-                );
-                return worker.send(WorkerMessage::Unmatched(Error::unmatched(cause)));
+                ));
             }
         };
-        worker.send(WorkerMessage::Reports(
-            StepReport::all(&ladder, &conditions).into_iter().map(Into::into).collect(),
-        ))?;
-        rungs = ladder.rungs;
+        let steps = report::tradeoff_steps(&stock, &settings, &tradeoff, calling.task.spelling);
+        worker.send(WorkerMessage::Reports(steps.into_iter().map(Into::into).collect()))?;
+        last_steps = tradeoff.steps;
     }
-    for save in &request.saves {
-        let recipe = rungs.iter().find(|rung| rung.name == save.step).and_then(|rung| rung.recipe.clone());
-        let mut recipe =
-            recipe.ok_or_else(|| Error::usage(format!("there is no step `{}` with a recipe to save", save.step)))?;
-        recipe.source.push(("step".into(), save.step.clone()));
-        recipe.source.dedup_by(|a, b| a.0 == b.0);
-        worker.send(WorkerMessage::Save { file: save.file.clone(), recipe: recipe.to_toml() })?;
-    }
-    Ok(())
+    request.saves.iter().try_for_each(|save| worker.send(save_recipe(save, &last_steps)?))
 }
