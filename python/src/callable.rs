@@ -6,8 +6,8 @@ use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
 use lastbit_targets::{
-    ArrayNeeds, Column, Instance, Kernel, KernelSubject, KernelTargetOptions, Named, Needs, Operation, Origin, Shape,
-    Signature, Subject, Target, TargetOptions, fenv, kernel_formats,
+    ArrayNeeds, Column, Instance, Kernel, KernelSubject, KernelTargetOptions, Named, Needs, CallingConvention, Origin, Shape,
+    Signature, Subject, Target, TargetOptions, fenv, Arguments,
 };
 use pyo3::buffer::PyBuffer;
 use pyo3::ffi;
@@ -155,25 +155,20 @@ impl Instance for CallingThread<'_> {
 
 struct PythonKernel {
     adapter: Py<PyAny>,
-    formats: [Format; 2],
-    is_sum: bool,
 }
 
 impl Kernel for PythonKernel {
-    fn multiply(&mut self, shape: Shape, matrices: [&mut [u8]; 3], scale: [f64; 2]) -> Result<()> {
-        self.timed(shape, matrices, scale, 1).map(drop)
+    fn call(&mut self, arguments: &mut Arguments) -> Result<()> {
+        self.timed(arguments, 1).map(drop)
     }
 
-    fn timed(&mut self, shape: Shape, [a, b, c]: [&mut [u8]; 3], _: [f64; 2], repeats: u32) -> Result<f64> {
-        let Shape { m, n, k } = shape;
-        let [input, output] = self.formats.map(Format::bytes);
-        let operands = [&mut a[..m * k * input], &mut b[..if self.is_sum { 0 } else { k * n * input }]];
+    fn timed(&mut self, arguments: &mut Arguments, repeats: u32) -> Result<f64> {
+        let shape = Shape::of(arguments);
         // A BLAS may sum in another order at another alignment, so that is always the same.
-        let inputs = operands.map(|bytes| Input { bytes, offset: 0 }).into();
-        let call =
-            AdapterCall { inputs, copies_back: true, sizes: &[m, n, k], repeats, result: &mut c[..m * n * output] };
-        call.make(&self.adapter)
-            .map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, format!("{m}x{n}x{k}"))))
+        let inputs = arguments.inputs.iter_mut().map(|array| Input { bytes: array.bytes_mut(), offset: 0 }).collect();
+        let result = arguments.outputs[0].bytes_mut();
+        let call = AdapterCall { inputs, copies_back: true, sizes: &[shape.m, shape.n, shape.k], repeats, result };
+        call.make(&self.adapter).map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, shape)))
     }
 }
 
@@ -222,17 +217,18 @@ impl Scheme for PythonScheme {
 
     fn open_kernel(&self, name: &str, request: &KernelTargetOptions) -> Result<KernelSubject<'static>> {
         let input = request.format.unwrap_or(Format::F32);
-        let formats @ [input, output] = kernel_formats([input, request.out_format.unwrap_or(input)])?;
+        let output = request.out_format.unwrap_or(input);
+        lastbit_targets::KernelFormats { input, output }.check()?;
         let layout = request.layout;
         Python::attach(|py| {
-            let abi = request.abi.map(Operation::name);
-            let arguments = (name, input.name(), output.name(), request.device.as_deref(), abi, layout.0);
+            let abi = request.abi.map(CallingConvention::name);
+            let arguments = (name, input.name(), output.name(), request.device.as_deref(), abi, [layout.a_transposed, layout.b_transposed]);
             let adapter = call_package(py, "_adapters", "KernelAdapter", arguments)?;
-            let operation: Operation = attribute::<String>(&adapter, "abi")?.parse()?;
+            let convention: CallingConvention = attribute::<String>(&adapter, "abi")?.parse()?;
             let origin = origin(&adapter)?;
             let kernel =
-                Box::new(PythonKernel { adapter: adapter.unbind(), formats, is_sum: operation == Operation::Sum });
-            Ok(KernelSubject { name: format!("py:{name}"), operation, layout, input, output, kernel, origin })
+                Box::new(PythonKernel { adapter: adapter.unbind() });
+            Ok(KernelSubject { name: format!("py:{name}"), convention, layout, input, output, kernel, origin })
         })
     }
 }

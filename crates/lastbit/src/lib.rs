@@ -41,7 +41,7 @@ pub use lastbit_schema::{
     Agreement, Allowance, Cause, DiffReport, NearZero, Nearness, Operand, Place, StepBin, Sufficient, Truth,
 };
 pub use lastbit_schema::{Argument, Bin, Bits, Category, Clause, Criteria, Region, Run, SweepReport, Verdict, Witness};
-pub use lastbit_schema::{AuditReport, Fault, Map, MapAxis, RecipeReport};
+pub use lastbit_schema::{AuditReport, Fault, FaultKind, Map, MapAxis, RecipeReport};
 pub use lastbit_schema::{Call, CallFinding, Calls};
 
 #[cfg(feature = "requests")]
@@ -49,8 +49,8 @@ pub use {
     context::{Context, Event},
     lastbit_render::Page,
     lastbit_schema::{
-        AgainstReport, BenchReport, Catalogue, CheckReport, Baseline, CheckSubject, DriftCause, CompileReport, Document, ExplainReport, Failure,
-        Kind, Race, Report, SourceReport, Status, StepReport, WrittenReport,
+        AgainstReport, BenchReport, ErrorProfile, Gate, Catalogue, CheckReport, Baseline, CheckSubject, DriftCause, CompileReport, Document, ExplainReport, Failure,
+        Kind, SpeedVerdict, Report, SourceReport, Status, StepReport, WrittenReport,
     },
     output::{Outcome, Product},
     request::Request,

@@ -17,8 +17,8 @@ pub(crate) const COULD_NOT_RUN: u8 = 2;
 pub enum Product {
     /// The source that `compile` writes, or the Markdown of `report`.
     Text(String),
-    /// The result of `replay`, as the bytes of a `.npy` file.
-    Npy(Vec<u8>),
+    /// The result of `replay`.
+    Array(lastbit_array::Array<'static>),
 }
 
 /// All that a run gave. It displays as the text that the command prints.

@@ -26,7 +26,10 @@ pub use closure::{Closure, KernelClosure};
 pub use column::Column;
 pub use compile::is_source;
 pub use guarded::{Guarded, Placement};
-pub use kernel::{Kernel, KernelSubject, KernelTargetOptions, Layout, Operation, Shape, kernel_formats, open_kernel};
+pub use kernel::{
+    Arguments, ArrayId, CallingConvention, Geometry, Kernel, KernelFormats, KernelSubject, KernelTargetOptions, Layout,
+    PRODUCT, Parameters, Scaling, Shape, SizeParameter, open_kernel,
+};
 pub use math::Math;
 pub use open::{Abi, Named, TargetOptions, named, open, published_name};
 pub use shim::Half;

@@ -196,16 +196,18 @@ impl RunFiles {
             Request::Replay(replay) => {
                 run.add_kernels(&replay.against, &replay.kernel);
                 run.add_files(replay.recipe.path().filter(|path| path.is_file()));
-                run.add_files(replay.tensors.iter().map(PathBuf::as_path));
+                run.add_files(replay.tensors.iter().filter_map(|tensor| tensor.path()));
             }
             Request::Compile(compile) => run.add_files(compile.recipe.path().filter(|path| path.is_file())),
             Request::Tradeoff(tradeoff) => {
-                run.add_kernels([&tradeoff.target].into_iter().chain(&tradeoff.candidates), &tradeoff.kernel);
-                run.add_files(tradeoff.timing.tensors.iter().map(PathBuf::as_path));
+                let named = tradeoff.candidates.iter().filter(|candidate| candidate.path().is_some());
+                let candidates: Vec<String> = named.map(ToString::to_string).collect();
+                run.add_kernels([&tradeoff.target].into_iter().chain(&candidates), &tradeoff.kernel);
+                run.add_files(tradeoff.timing.tensors.iter().filter_map(|tensor| tensor.path()));
             }
             Request::Bench(bench) => {
                 run.add_kernels([&bench.a, &bench.b], &bench.kernel);
-                run.add_files(bench.timing.tensors.iter().map(PathBuf::as_path));
+                run.add_files(bench.timing.tensors.iter().filter_map(|tensor| tensor.path()));
                 [&bench.a, &bench.b].into_iter().chain(&bench.check).for_each(|line| run.add_command(line));
             }
             Request::Lock(lock) => run.add_suite(&lock.place, true),

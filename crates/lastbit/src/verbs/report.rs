@@ -5,7 +5,7 @@ use crate::output::{Output, Product};
 use crate::request::{ReportRequest, Request, Source};
 use lastbit_error::{Error, Result};
 use lastbit_render::Page;
-use lastbit_schema::{Document, RecipeReport, Report, WrittenReport};
+use lastbit_schema::{Document, Report, WrittenReport};
 use lastbit_system::files::{Sink, atomic, extension};
 use lastbit_targets::Shape;
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ fn document(source: &Source<String>) -> Result<Document<Report>> {
     }
     let recipe = load::recipe(source)?;
     let title = name.file_name().unwrap_or_default().to_string_lossy();
-    let report = RecipeReport::of_recipe(&title, &recipe, recipe.shape.unwrap_or(ANY_SHAPE));
+    let report = lastbit_kernel::report::recipe(&title, recipe.shape.unwrap_or(ANY_SHAPE), Some(&recipe));
     let mut document = Document::new(vec![report.into()]);
     // The recipe says where it was revealed.
     document.environment.clear();

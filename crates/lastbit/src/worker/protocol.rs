@@ -1,8 +1,8 @@
 //! What a worker is told, and what it tells.
 
 use crate::request::{Request, SweepRequest};
-use lastbit_error::{Error, Message, Result};
-use lastbit_kernel::Venture;
+use lastbit_error::{Error, Message, Result, Spelling};
+use lastbit_kernel::{Crash, RiskyPhase};
 use lastbit_schema::{BackendRow, Criteria, Kind, Report};
 use lastbit_suite::{Retried, StoredWitness};
 use lastbit_sweep::{FatalCall, Watch};
@@ -79,8 +79,12 @@ pub(crate) struct KernelTask {
     pub request: Request,
     /// How many shapes earlier workers have reported on.
     pub shapes_done: usize,
-    /// What killed earlier workers, and is to be left out.
-    pub fatal: Vec<Venture>,
+    /// How the advice in its reports is to write options.
+    pub spelling: Spelling,
+    /// The phases that killed earlier workers, and are to be left out.
+    pub fatal_phases: Vec<RiskyPhase>,
+    /// The calls that killed earlier workers, and are to be reported as faults.
+    pub crashes: Vec<Crash>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,7 +100,7 @@ pub(crate) enum WorkerMessage {
     Retried(Box<Retried>),
     Devices(BackendRow),
     /// A part of the work that may kill the worker has begun, or with None has ended.
-    Venturing(Option<Venture>),
+    RiskyPhase(Option<RiskyPhase>),
     /// The stock kernel of a trade-off is wrong, or no recipe has its bits.
     Unmatched(Error),
     /// A recipe for the supervisor to write, since a worker has no standard output of its own.

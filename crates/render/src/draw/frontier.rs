@@ -5,7 +5,7 @@ use super::svg::{
     AXIS_HEIGHT, Anchor, LEFT, LegendItem, PLOT_WIDTH, Point, RIGHT, Span, Svg, clipped, point, text_width,
 };
 use lastbit_schema::text::short;
-use lastbit_schema::{Race, StepReport};
+use lastbit_schema::{SpeedVerdict, StepReport};
 
 const TOP: f64 = 34.0;
 const BOTTOM: f64 = 430.0;
@@ -96,7 +96,7 @@ fn place_labels<'a>(steps: &[&'a StepReport], dots: &[Point]) -> Vec<PlacedStep<
 
 pub(crate) fn frontier(steps: &[&StepReport]) -> Svg {
     // A wrong kernel's speed does not count, so it is not drawn.
-    let mut steps: Vec<&StepReport> = steps.iter().copied().filter(|step| step.verdict != Race::Wrong).collect();
+    let mut steps: Vec<&StepReport> = steps.iter().copied().filter(|step| step.verdict != SpeedVerdict::Wrong).collect();
     steps.sort_by(|a, b| b.unbeaten.cmp(&a.unbeaten).then(a.vs_exact.rms.total_cmp(&b.vs_exact.rms)));
     let error_scale = scale_holding(steps.iter().map(|step| step.vs_exact.rms), PLOT_WIDTH);
     let speed_scale = scale_holding(steps.iter().map(|step| step.speedup), Span { from: BOTTOM, to: TOP });

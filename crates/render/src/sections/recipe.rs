@@ -4,10 +4,10 @@ use super::run::{SavedRun, facts};
 use crate::block::{Block, Section, Tone};
 use crate::draw;
 use lastbit_error::{Error, Result, Spelling};
-use lastbit_kernel::{Grid, Outline, Recipe};
+use lastbit_kernel::{ShapeGrid, Outline, Recipe};
 use lastbit_schema::RecipeReport;
 use lastbit_schema::text::count;
-use lastbit_targets::Operation;
+use lastbit_targets::CallingConvention;
 
 /// Outlining an order first lists all of its terms, so the sizes are limited.
 const MAX_DRAWN_SIZE: usize = 1 << 22;
@@ -27,7 +27,7 @@ fn indented(outline: &Outline, depth: usize) -> String {
 
 /// A picture for each order that the recipe uses at this shape. Different outputs may be summed in different orders.
 fn trees(recipe: &Recipe, shape: &str) -> Result<Vec<Block>> {
-    let shape = shape.parse::<Grid>()?.shapes(Operation::Mnk)?[0];
+    let shape = shape.parse::<ShapeGrid>()?.shapes(CallingConvention::Mnk)?[0];
     if shape.m.max(shape.n).max(shape.k) > MAX_DRAWN_SIZE {
         return Err(Error::input(format!("sizes are limited to {MAX_DRAWN_SIZE}")));
     }

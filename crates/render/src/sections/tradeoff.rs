@@ -4,7 +4,7 @@ use super::run::{SavedRun, facts};
 use crate::block::{Block, Cell, Section, Tone};
 use crate::draw;
 use lastbit_schema::text::short;
-use lastbit_schema::{LADDER_KEY, LadderSummary, LadderText, Race, StepReport};
+use lastbit_schema::{TRADEOFF_LEGEND, TradeoffTable, SpeedVerdict, StepReport};
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -18,9 +18,9 @@ const LEAST_NEAR_STEPS: usize = 4;
 
 fn step_tone(step: &StepReport) -> Tone {
     match step.verdict {
-        Race::Faster => Tone::Good,
-        Race::Tie | Race::Slower => Tone::Plain,
-        Race::Wrong => Tone::Bad,
+        SpeedVerdict::Faster => Tone::Good,
+        SpeedVerdict::Tie | SpeedVerdict::Slower => Tone::Plain,
+        SpeedVerdict::Wrong => Tone::Bad,
     }
 }
 
@@ -59,7 +59,7 @@ fn ladder(steps: &[&StepReport]) -> Section {
     } else {
         Tone::Plain
     };
-    let text = LadderText { steps, is_full: false };
+    let text = TradeoffTable { steps, is_full: false };
     let remarks = text.opening().into_iter().chain(text.remarks()).map(|line| line.trim().to_owned());
     let caption = "Speed against error. Green steps are unbeaten, and the bars are 95% intervals.";
     let mut blocks = vec![
@@ -105,7 +105,7 @@ pub(crate) fn section(run: &SavedRun, steps: &[&StepReport]) -> Option<Section> 
                            in geometric means.";
         blocks.push(Block::Text(Tone::Plain, explanation.into()));
         blocks.push(overview(&ladders));
-        blocks.push(Block::table(LadderSummary::new(steps).rows(), 1));
+        blocks.push(Block::table(lastbit_kernel::report::tradeoff_summary(steps).rows(), 1));
     }
     for section in ladders.iter().map(|steps| ladder(steps)) {
         if ladders.len() > MAX_UNFOLDED {
@@ -115,7 +115,7 @@ pub(crate) fn section(run: &SavedRun, steps: &[&StepReport]) -> Option<Section> 
             blocks.extend(section.blocks);
         }
     }
-    blocks.push(Block::Text(Tone::Plain, LADDER_KEY.trim().into()));
+    blocks.push(Block::Text(Tone::Plain, TRADEOFF_LEGEND.trim().into()));
     blocks.push(facts(run, conditions.origin.iter().map(|(name, value)| vec![name.clone(), value.clone()]).collect()));
     Some(Section { title: format!("Trade-off for {}", conditions.target), tone: Tone::Plain, blocks })
 }

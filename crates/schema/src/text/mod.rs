@@ -3,9 +3,15 @@
 
 mod check;
 mod against;
+mod audit;
+mod bench;
 mod criteria;
+mod recipe;
+mod tradeoff;
 mod explain;
 mod sweep;
+
+pub use tradeoff::{TRADEOFF_LEGEND, TradeoffTable};
 
 use crate::common::Argument;
 use lastbit_float::Type;

@@ -39,7 +39,6 @@ mod wgsl;
 
 pub use function::sources;
 pub(crate) use function::{named, open};
-pub use matrix::Geometry;
 pub(crate) use matrix::open_kernel;
 
 use lastbit_error::{Error, Result};

@@ -1,12 +1,14 @@
 //! `bench`.
 
 use super::calling::{KernelWorker, declared};
-use super::timed::{self, candidate, operation, timed_run};
+use super::supervise::KernelRun;
+use super::timed;
 use crate::output::Output;
-use crate::request::BenchRequest;
+use crate::request::{BenchRequest, Source};
 use crate::worker::{Supervisor, WorkerMessage};
 use lastbit_error::{Error, Result};
-use lastbit_kernel::{Candidate, Harness, Pace, audit, audit_memory, paired, time_kernels};
+use lastbit_kernel::report::{self, BenchChecks, BenchSubjects};
+use lastbit_kernel::{Candidate, HarnessOptions, Side, TimingPlan, audit, audit_memory, time_pair, time_kernels};
 use lastbit_schema::BenchReport;
 use lastbit_system::process::Child;
 use lastbit_system::temp;
@@ -17,10 +19,10 @@ use std::time::{Duration, Instant};
 /// How much of a failed command's output is shown, from its end.
 const SHOWN_BYTES: u64 = 16 << 10;
 
-fn pace(request: &BenchRequest) -> Pace {
+fn timing_plan(request: &BenchRequest) -> TimingPlan {
     let (least_pairs, most_pairs) = request.runs.map_or((10, 200), |runs| (runs, runs));
     let budget = request.budget.as_ref().map_or(Duration::from_secs(3), |time| time.0);
-    Pace { warmups: request.warmup.unwrap_or(1).into(), least_pairs, most_pairs, budget }
+    TimingPlan { warmups: request.warmup.unwrap_or(1).into(), least_pairs, most_pairs, budget }
 }
 
 /// How a shell command ended.
@@ -51,21 +53,17 @@ fn execute(line: &str) -> Result<Execution> {
     run().map_err(|cause: std::io::Error| Error::system(format!("cannot run sh: {cause}")))
 }
 
-/// A gate's name, and why B is wrong if it failed there.
-type Gate = (&'static str, Option<String>);
-
 /// Runs the request's check, if it has one, and gives a failure's output to `show`.
-fn checked(request: &BenchRequest, show: impl FnOnce(String)) -> Result<Option<Gate>> {
+fn checked(request: &BenchRequest, show: impl FnOnce(String)) -> Result<Option<bool>> {
     let Some(line) = &request.check else { return Ok(None) };
-    let Execution::Failed(failure) = execute(line)? else { return Ok(Some(("check", None))) };
+    let Execution::Failed(failure) = execute(line)? else { return Ok(Some(true)) };
     show(failure);
-    Ok(Some(("check", Some("B's check failed".into()))))
+    Ok(Some(false))
 }
 
 fn time_commands(request: &BenchRequest, supervisor: &Supervisor) -> Result<BenchReport> {
-    let lines = [request.a.as_str(), &request.b];
-    let found = paired(pace(request), |side| {
-        let execution = execute(lines[side])?;
+    let found = time_pair(timing_plan(request), |side| {
+        let execution = execute(if side == Side::First { &request.a } else { &request.b })?;
         supervisor.context.go_on()?;
         match execution {
             Execution::Succeeded { seconds } => Ok(seconds),
@@ -73,16 +71,18 @@ fn time_commands(request: &BenchRequest, supervisor: &Supervisor) -> Result<Benc
         }
     })?;
     // The check comes last, so that it can read what the commands wrote.
-    let check = checked(request, |failure| supervisor.context.note(failure))?;
-    Ok(BenchReport::new(lines, None, found, check.as_slice(), request.min_speedup))
+    let check_passed = checked(request, |failure| supervisor.context.note(failure))?;
+    let subjects = BenchSubjects { a: &request.a, b: &request.b, shape: None };
+    let checks = BenchChecks { check_passed, ..BenchChecks::default() };
+    Ok(report::bench(subjects, found, checks, request.min_speedup, supervisor.context.spelling))
 }
 
 pub(in crate::verbs) fn run(request: &BenchRequest, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
     if request.timing.shapes.is_empty() && request.timing.tensors.is_empty() {
         return time_commands(request, supervisor).map(|report| output.result(report));
     }
-    let kernels = (&request.a, std::slice::from_ref(&request.b));
-    let run = timed_run(request.clone(), (&request.kernel, &request.timing), kernels, supervisor)?;
+    let run = KernelRun::new(request.clone(), &request.kernel);
+    let run = run.for_timing(&request.a, vec![request.b.clone()], &request.timing, supervisor)?;
     let result = run.supervise(supervisor, &mut |message| {
         if let WorkerMessage::Reports(reports) = message {
             reports.into_iter().for_each(|report| output.result(report));
@@ -93,39 +93,31 @@ pub(in crate::verbs) fn run(request: &BenchRequest, supervisor: &Supervisor, out
 }
 
 pub(super) fn work(request: &BenchRequest, calling: &KernelWorker) -> Result<()> {
-    calling.with_harness(declared(&request.declared, &request.kernel), |harness| time_pair(request, calling, harness))
+    let declared = declared(&request.declared, &request.kernel);
+    calling.with_harness(declared, |options| check_and_time_kernels(request, calling, options))
 }
 
-fn time_pair(request: &BenchRequest, calling: &KernelWorker, harness: Harness) -> Result<()> {
-    let (mut first, timing) = (calling.open(&request.a, &request.kernel, None)?, &request.timing);
-    let mut second = candidate(&request.b, &first, &request.kernel)?;
-    let (shapes, data) = timed::inputs(timing, &first, &[operation(&second)])?;
-    let check = checked(request, |failure| _ = calling.worker.note(failure))?;
+fn check_and_time_kernels(request: &BenchRequest, calling: &KernelWorker, options: HarnessOptions) -> Result<()> {
+    let timing = &request.timing;
+    let mut first = calling.open(&request.a, &request.kernel, None)?;
+    let mut second = timed::candidate(&Source::File((&request.b).into()), &first, &request.kernel)?;
+    let (shapes, data) = timed::inputs(timing, &first, std::slice::from_ref(&second))?;
+    let check_passed = checked(request, |failure| _ = calling.worker.note(failure))?;
     for (_, shape) in calling.shapes_left(&shapes) {
-        let misuse = audit_memory(&mut first, shape, timing.seed, harness)?;
-        let misuse = misuse.map(|fault| ("memory", Some(format!("A is no sound baseline ({fault})"))));
-        let (found, audited) = match &mut second {
+        let baseline_fault = audit_memory(&mut first, shape, timing.seed, options)?;
+        let mut checks = BenchChecks { check_passed, audit_faults: None, baseline_fault };
+        let speedup = match &mut second {
             Candidate::Kernel(subject) => {
-                let faults = audit(subject, shape, timing.seed, harness)?.faults;
-                let fault = faults.first().map(|fault| format!("B fails its audit ({fault})"));
-                (
-                    time_kernels(&mut first, &mut *subject.kernel, shape, &data, pace(request), harness)?,
-                    Some(("audit", fault)),
-                )
+                checks.audit_faults = Some(audit(subject, shape, timing.seed, options)?.faults);
+                time_kernels(&mut first, &mut *subject.kernel, shape, &data, timing_plan(request), options)?
             }
-            Candidate::Recipe(_, recipe) => {
-                let mut replay = recipe.beside(&first, timed::threads(timing))?;
-                (time_kernels(&mut first, &mut *replay, shape, &data, pace(request), harness)?, None)
+            Candidate::Recipe { recipe, .. } => {
+                let mut replay = recipe.kernel_like(&first, timed::threads(timing))?;
+                time_kernels(&mut first, &mut *replay, shape, &data, timing_plan(request), options)?
             }
         };
-        let report = BenchReport::new(
-            [&request.a, &request.b],
-            Some(shape.to_string()),
-            found,
-            &Vec::from_iter(check.clone().into_iter().chain(audited).chain(misuse)),
-            request.min_speedup,
-        );
-        calling.worker.report(report)?;
+        let subjects = BenchSubjects { a: &request.a, b: &request.b, shape: Some(shape) };
+        calling.worker.report(report::bench(subjects, speedup, checks, request.min_speedup, calling.task.spelling))?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::verbs::load;
 use crate::verbs::sweep::sweep_target;
 use crate::worker::{Launch, Supervisor, SweepTask, WorkerMessage};
 use lastbit_error::{Error, Result, message};
-use lastbit_kernel::Grid;
+use lastbit_kernel::ShapeGrid;
 use lastbit_schema::{Report, SweepReport};
 use lastbit_suite::{Effort, Entry, EntryVariant, Replayed, Retried, Runner, StoredWitness, SweepPlan, Variant};
 use lastbit_sweep::Budget;
@@ -147,7 +147,7 @@ impl Runner for RequestRunner<'_> {
         let recipe = load::recipe(&recipe_file(kernel))?;
         let grid = kernel.get("shape").map(String::from).or(recipe.shape.map(|shape| shape.to_string()));
         let grid = grid.ok_or_else(|| Error::usage(message!("its recipe holds for any shape; add <shape>")))?;
-        Ok(grid.parse::<Grid>()?.shapes(lastbit_targets::Operation::Mnk)?.iter().map(ToString::to_string).collect())
+        Ok(grid.parse::<ShapeGrid>()?.shapes(lastbit_targets::CallingConvention::Mnk)?.iter().map(ToString::to_string).collect())
     }
 
     fn replay(&self, kernel: EntryVariant) -> Result<Replayed> {
