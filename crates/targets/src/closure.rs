@@ -1,7 +1,11 @@
 //! Rust code as a target.
 
+use crate::column::Column;
+use crate::constants;
 use crate::fenv::Environment;
-use crate::{Arguments, Column, Instance, Kernel, Needs, Target, constants};
+use crate::kernel::{Arguments, Kernel};
+use crate::needs::Needs;
+use crate::target::{Instance, Target};
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use std::panic::{AssertUnwindSafe, catch_unwind};

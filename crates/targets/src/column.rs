@@ -1,11 +1,12 @@
 //! A buffer of bit patterns whose type is known at run time.
 
-use crate::{Guarded, Placement};
+use crate::guarded::{Guarded, Placement};
 use bytemuck::{Pod, Zeroable};
 use lastbit_error::Result;
 use lastbit_float::Type;
 use std::ops::Range;
 
+/// 64 bytes, aligned for any vector.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([u8; 64]);
@@ -17,13 +18,13 @@ const SPARE_LINES: usize = 8;
 const MARGIN_BYTES: usize = 512;
 
 enum Memory {
-    /// Aligned for any vector.
+    /// Ordinary memory, for a sweep's main pass.
     Lines(Vec<Line>),
-    /// This part of it.
+    /// Memory between pages that trap, and the range of its bytes that the column now occupies.
     Guarded(Guarded, Range<usize>),
 }
 
-/// Values of one type.
+/// A buffer of values of one type, such as one argument of many calls, or their results.
 pub struct Column {
     kind: Type,
     memory: Memory,
@@ -64,6 +65,7 @@ impl Clone for Column {
     }
 }
 
+/// The watched bytes before `span`, and those after it. At a guard page there are none.
 fn margins(memory: &Guarded, span: &Range<usize>) -> [Range<usize>; 2] {
     [span.start.saturating_sub(MARGIN_BYTES)..span.start, span.end..(span.end + MARGIN_BYTES).min(memory.bytes().len())]
 }
@@ -88,17 +90,20 @@ impl Column {
         }
     }
 
-    /// Fills the memory on each side of a guarded column.
+    /// Fills the memory on each side of a guarded column, for [`stray_write`](Self::stray_write) to check after a call.
     pub fn fill_margins(&mut self, filler: u8) {
         if let Memory::Guarded(memory, span) = &mut self.memory {
             margins(memory, span).into_iter().for_each(|margin| memory.bytes_mut()[margin].fill(filler));
         }
     }
 
-    /// The index of the nearest value outside a guarded column that no longer holds `filler`: negative, or past its end.
+    /// Finds a write outside a guarded column, where the margins no longer hold `filler`. Returns the index of the
+    /// nearest such value past the end, or else the negative index of the nearest before the start.
     pub fn stray_write(&self, filler: u8) -> Option<isize> {
         let Memory::Guarded(memory, span) = &self.memory else { return None };
-        let ([before, after], bytes) = (margins(memory, span), memory.bytes());
+        let [before, after] = margins(memory, span);
+        let bytes = memory.bytes();
+        // The usual case has no early exit, so that it is vectorised.
         let is_clean =
             |margin: &Range<usize>| bytes[margin.clone()].iter().fold(0, |any, byte| any | (byte ^ filler)) == 0;
         if is_clean(&before) && is_clean(&after) {
@@ -123,7 +128,7 @@ impl Column {
         }
     }
 
-    /// The same, to write.
+    /// Its values and any spare room, to write to.
     #[inline(always)]
     pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
         match &mut self.memory {
@@ -145,7 +150,7 @@ impl Column {
         with_word!(self, Word => u64::from(self.values::<Word>()[index]))
     }
 
-    /// Gives a range of values the same bits.
+    /// Sets a range of values to these bits.
     #[inline(always)]
     #[allow(clippy::unnecessary_cast)]
     pub fn fill(&mut self, range: Range<usize>, bits: u64) {

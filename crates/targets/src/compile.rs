@@ -1,15 +1,17 @@
-//! Building a shim, with the user's source file if there is one, into a loaded library.
+//! Compiling a shim, with the user's source file if there is one, and loading the result.
 
-use crate::library::Loaded;
-use lastbit_error::{Error, Result};
+use crate::cpu::Feature;
+use crate::library::Library;
+use crate::target::Origin;
+use lastbit_error::{Error, Message, Result, message};
+use lastbit_system::{process, temp};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output};
 
 const C_EXTENSIONS: &[&str] = &["c", "h"];
 const CPP_EXTENSIONS: &[&str] = &["C", "H", "cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++"];
-/// The name of each library that is built.
-pub(crate) const BUILT: &str = "lastbit-shim.so";
-/// A library's calls to its own functions stay inside it, and what only its `main` needs is left out.
+/// These bind a library's calls to its own functions inside it. They also drop unused code, so that a file whose `main`
+/// needs other libraries still loads.
 const LINK_FLAGS: &[&str] = if cfg!(target_os = "macos") {
     &["-Wl,-dead_strip"]
 } else {
@@ -25,21 +27,21 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|extension| extensions.iter().any(|known| extension == *known))
 }
 
-pub(crate) struct Build<'a> {
-    source: Option<&'a Path>,
-    compiler: Vec<String>,
-    flags: Vec<String>,
-    is_cpp: bool,
+/// Splits text into words as a shell would. `setting` names it in an error.
+fn shell_words(text: &str, setting: Message) -> Result<Vec<String>> {
+    shlex::split(text).ok_or_else(|| Error::usage(message!("{} has an unclosed quote: {}", setting, text)))
 }
 
-pub(crate) fn words(text: &str, what: &str) -> Result<Vec<String>> {
-    shlex::split(text).ok_or_else(|| Error::build(format!("{what} has an unclosed quote: {text}")))
+/// Splits the user's compiler flags into words.
+pub(crate) fn split_flags(cflags: &str) -> Result<Vec<String>> {
+    shell_words(cflags, message!("<cflags>"))
 }
 
-/// C has no escapes in a header's name, so a path that would end it early is refused.
-fn include(source: &Path) -> Result<String> {
+/// The lines that put the user's file in front of a shim.
+fn include_lines(source: &Path) -> Result<String> {
     let path = std::path::absolute(source)
-        .map_err(|error| Error::build(format!("cannot find {}: {error}", source.display())))?;
+        .map_err(|cause| Error::input(format!("cannot find {}: {cause}", source.display())))?;
+    // C has no escapes in a header's name, so a path that would end the name early is refused.
     let path = path.to_str().filter(|path| !path.contains(|c: char| c == '"' || c.is_control()));
     let path = path.ok_or_else(|| {
         Error::build("its path has a quote, a control character or invalid Unicode, which C cannot include; rename it")
@@ -47,73 +49,107 @@ fn include(source: &Path) -> Result<String> {
     Ok(format!("#define main lastbit_unused_main\n#include \"{path}\"\n"))
 }
 
+/// What depends on whether a shim is compiled as C or as C++.
+struct Language {
+    /// The environment variable that names the compiler.
+    variable: &'static str,
+    default_compiler: &'static str,
+    shim_file: &'static str,
+}
+
+const C: Language = Language { variable: "CC", default_compiler: "cc", shim_file: "shim.c" };
+const CPP: Language = Language { variable: "CXX", default_compiler: "c++", shim_file: "shim.cc" };
+
+/// A compiler with its flags, and the user's source file if there is one.
+pub(crate) struct Build<'a> {
+    source: Option<&'a Path>,
+    language: Language,
+    /// The program and its first arguments, such as `ccache gcc`.
+    compiler: Vec<String>,
+    flags: Vec<String>,
+}
+
 impl<'a> Build<'a> {
     /// `feature` is the instruction set that the shim's vectors need.
-    pub fn new(source: Option<&'a Path>, cflags: &str, feature: Option<&str>) -> Result<Build<'a>> {
+    pub fn new(source: Option<&'a Path>, cflags: &str, feature: Option<Feature>) -> Result<Build<'a>> {
         let mut flags = vec!["-O2".to_owned()];
         flags.extend(feature.map(|feature| format!("-m{feature}")));
-        flags.extend(words(cflags, "--cflags")?);
+        flags.extend(split_flags(cflags)?);
         let is_cpp = source.is_some_and(|path| has_extension(path, CPP_EXTENSIONS))
             || flags.iter().any(|flag| flag.starts_with("-std=") && flag.contains("++"));
-        let (variable, default) = if is_cpp { ("CXX", "c++") } else { ("CC", "cc") };
-        let named = std::env::var(variable).ok().filter(|name| !name.trim().is_empty());
-        let compiler = words(named.as_deref().unwrap_or(default), variable)?;
-        Ok(Build { source, compiler, flags, is_cpp })
+        let language = if is_cpp { CPP } else { C };
+        let chosen = std::env::var(language.variable).ok().filter(|name| !name.trim().is_empty());
+        let compiler = shell_words(chosen.as_deref().unwrap_or(language.default_compiler), language.variable.into())?;
+        Ok(Build { source, language, compiler, flags })
     }
 
     fn command(&self) -> Command {
         let mut command = Command::new(self.compiler.first().map_or("", String::as_str));
-        command.args(self.compiler.iter().skip(1)).stdin(Stdio::null());
+        command.args(self.compiler.iter().skip(1));
         command
     }
 
+    fn compile(&self, folder: &Path, shim: &Path, library: &Path) -> Result<Output> {
+        let mut command = self.command();
+        command.args(["-shared", "-fPIC", "-fvisibility=hidden"]).args(LINK_FLAGS);
+        // The temporary folder's name is kept out of the library, so that two builds of one source have one digest.
+        command.arg(format!("-ffile-prefix-map={}=.", folder.display()));
+        // Libraries among the flags must follow the file that needs them.
+        command.arg(shim).args(&self.flags).args(["-lm", "-o"]).arg(library);
+        process::output(&mut command)?.map_err(|cause| {
+            let compiler = self.compiler.join(" ");
+            let variable = self.language.variable;
+            Error::build(format!("cannot run the compiler `{compiler}`: {cause}; install it, or set {variable}"))
+        })
+    }
+
     /// Builds and loads the first of `shims` that compiles. If none does, the error is the first one's.
-    pub fn load(&self, shims: &[String]) -> Result<Loaded> {
-        let folder = tempfile::tempdir()
-            .map_err(|error| Error::build(format!("cannot make a temporary folder: {error}; set TMPDIR")))?;
-        let (shim, library) =
-            (folder.path().join(if self.is_cpp { "shim.cc" } else { "shim.c" }), folder.path().join(BUILT));
-        let (include, mut complaint) = (self.source.map(include).transpose()?.unwrap_or_default(), None);
+    pub fn load(&self, shims: &[String]) -> Result<Library> {
+        let folder = temp::folder()?;
+        let shim = folder.path().join(self.language.shim_file);
+        let library = folder.path().join(crate::library::mapped::SHIM_LIBRARY);
+        let include = self.source.map(include_lines).transpose()?.unwrap_or_default();
+        let mut first_log = None;
         for text in shims {
-            std::fs::write(&shim, format!("{include}{text}"))
-                .map_err(|error| Error::build(format!("cannot write {}: {error}", shim.display())))?;
-            let mut command = self.command();
-            command.args(["-shared", "-fPIC", "-fvisibility=hidden"]).args(LINK_FLAGS);
-            // So that two builds of one source have one digest.
-            command.arg(format!("-ffile-prefix-map={}=.", folder.path().display()));
-            // Libraries among the flags must follow the file that needs them.
-            let output =
-                command.arg(&shim).args(&self.flags).args(["-lm", "-o"]).arg(&library).output().map_err(|error| {
-                    let variable = if self.is_cpp { "CXX" } else { "CC" };
-                    Error::build(format!(
-                        "cannot run the compiler `{}`: {error}; install it, or set {variable}",
-                        self.compiler.join(" ")
-                    ))
-                })?;
+            std::fs::write(&shim, format!("{include}{text}")).map_err(temp::unusable)?;
+            let output = self.compile(folder.path(), &shim, &library)?;
             if output.status.success() {
-                return Loaded::open(&library).map(|loaded| loaded.with_digest(&library)).map_err(|error| {
-                    let cause = error.to_string().replace(&format!("{}: ", library.display()), "");
-                    Error::build(format!("it compiled but does not load ({cause}); add what it needs to --cflags"))
-                });
+                return load_built(&library);
             }
-            complaint.get_or_insert(String::from_utf8_lossy(&output.stderr).into_owned());
+            temp::check_room()?;
+            first_log.get_or_insert(String::from_utf8_lossy(&output.stderr).into_owned());
         }
-        let complaint = complaint.unwrap_or_default().replace(&shim.display().to_string(), "<call>");
-        let hint =
-            if complaint.contains("target specific option mismatch") || complaint.contains("requires target feature") {
-                "\nIt uses instructions that are not enabled; add --cflags -march=native, or a flag such as -mfma."
-            } else if complaint.lines().any(|line| line.starts_with("<call>:") && line.contains("error")) {
-                "\nCheck the function's name, and say how to call it with --format, --abi or --call."
-            } else {
-                ""
-            };
-        Err(Error::build(format!("it does not compile:\n{}{hint}", complaint.trim_end())))
+        let log = first_log.unwrap_or_default().replace(&shim.display().to_string(), "<call>");
+        Err(Error::build(message!("it does not compile:\n{}{}", log.trim_end(), advice(&log))))
     }
 
     /// The compiler's version and the flags that affect results.
-    pub fn origin(&self) -> [(&'static str, String); 2] {
-        let version = self.command().arg("--version").output().map(|output| output.stdout).unwrap_or_default();
-        let version = String::from_utf8_lossy(&version).lines().next().unwrap_or_default().to_owned();
-        [("compiler", version), ("flags", self.flags.join(" "))]
+    pub fn origin(&self) -> Result<Origin> {
+        let printed = process::output(self.command().arg("--version"))?.map(|output| output.stdout).unwrap_or_default();
+        let version = String::from_utf8_lossy(&printed).lines().next().unwrap_or_default().to_owned();
+        Ok(vec![("compiler", version), ("flags", self.flags.join(" "))])
+    }
+}
+
+fn load_built(path: &Path) -> Result<Library> {
+    match Library::open(path) {
+        Ok(library) => Ok(library.with_digest(path)),
+        Err(cause) => {
+            temp::check_executable(path)?;
+            let cause = cause.to_string().replace(&format!("{}: ", path.display()), "");
+            Err(Error::build(message!("it compiled but does not load ({}); add what it needs to <cflags>", cause)))
+        }
+    }
+}
+
+/// The next step, for the errors in a compiler's log that have a usual cure.
+fn advice(log: &str) -> Message {
+    // The first phrase is GCC's, and the second is Clang's.
+    if log.contains("target specific option mismatch") || log.contains("requires target feature") {
+        message!("\nIt uses instructions that are not enabled; add <cflags -march=native>, or a flag such as -mfma.")
+    } else if log.lines().any(|line| line.starts_with("<call>:") && line.contains("error")) {
+        message!("\nCheck the function's name, and say how to call it with <format>, <abi> or <call>.")
+    } else {
+        Message::default()
     }
 }

@@ -3,7 +3,8 @@
 use lastbit_error::{Error, Result};
 use std::ops::Range;
 
-/// The guard on each side. It is a multiple of any page size, and wide enough that a stray row lands in it too.
+/// The size of the guard on each side. It is a multiple of any page size, and wide enough that an access a whole
+/// matrix row out of bounds still lands in it.
 const GUARD_BYTES: usize = 1 << 20;
 const LARGEST_PAGE: usize = 64 << 10;
 
@@ -12,13 +13,15 @@ const LARGEST_PAGE: usize = 64 << 10;
 pub enum Placement {
     /// This many bytes after the start, which is aligned to a page. At 0, the byte before it traps.
     FromStart(usize),
-    /// So that the byte after it traps.
+    /// At the very end, so that the byte after it traps.
     AtEnd,
 }
 
 /// Zeroed bytes with a guard on each side.
 pub struct Guarded {
+    /// The start of the first guard.
     mapping: *mut u8,
+    /// The bytes between the guards.
     len: usize,
 }
 
@@ -31,7 +34,7 @@ impl Guarded {
         let len = bytes.max(1).next_multiple_of(LARGEST_PAGE);
         let failed = || format!("cannot allocate {bytes} bytes: {}", std::io::Error::last_os_error());
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: the mapping is new and anonymous, and only its own middle is opened.
+        // SAFETY: the mapping is new and anonymous, and only the part between its guards is made accessible.
         unsafe {
             let mapping = libc::mmap(std::ptr::null_mut(), len + 2 * GUARD_BYTES, libc::PROT_NONE, flags, -1, 0);
             if mapping == libc::MAP_FAILED {
@@ -52,14 +55,14 @@ impl Guarded {
         unsafe { std::slice::from_raw_parts(self.mapping.add(GUARD_BYTES), self.len) }
     }
 
-    /// The same, to write.
+    /// Everything between the guards, to write to.
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as for `bytes`.
         unsafe { std::slice::from_raw_parts_mut(self.mapping.add(GUARD_BYTES), self.len) }
     }
 
-    /// The place in [`Guarded::bytes`] of a buffer of `bytes`.
+    /// The range of [`Guarded::bytes`] that a buffer of this size and placement occupies.
     #[inline]
     pub fn span(&self, placement: Placement, bytes: usize) -> Range<usize> {
         match placement {

@@ -1,21 +1,25 @@
 //! Targets that the embedding program provides, which is how `py:` reaches Python.
 
-use crate::{KernelSubject, KernelTargetOptions, Named, Subject, TargetOptions};
+use crate::kernel::subject::{KernelSubject, KernelTargetOptions};
+use crate::options::TargetOptions;
+use crate::target::{Named, Subject};
 use lastbit_error::{Error, Result};
 use std::sync::OnceLock;
 
-/// Each method takes a target without its scheme.
-#[allow(missing_docs)]
+/// Opens the targets that start with one prefix, such as `py:`. Each method is given what follows the prefix.
 pub trait Scheme: Sync {
+    /// What the name says, without loading anything.
     fn named(&self, what: &str) -> Option<Named>;
-    fn open(&self, what: &str, request: &TargetOptions) -> Result<Subject<'static>>;
-    fn open_kernel(&self, what: &str, request: &KernelTargetOptions) -> Result<KernelSubject<'static>>;
+    /// Loads a function.
+    fn open(&self, what: &str, options: &TargetOptions) -> Result<Subject<'static>>;
+    /// Loads a sum or a matrix product.
+    fn open_kernel(&self, what: &str, options: &KernelTargetOptions) -> Result<KernelSubject<'static>>;
 }
 
 /// Set once by the Python package.
 pub static PYTHON: OnceLock<&'static dyn Scheme> = OnceLock::new();
 
-/// If it is a `py:` target: its scheme, and the rest of it.
+/// For a `py:` target, the scheme that opens it and the text after the prefix. None for any other target.
 pub(crate) fn of(target: &str) -> Option<Result<(&'static dyn Scheme, &str)>> {
     let what = target.strip_prefix("py:")?;
     let missing =

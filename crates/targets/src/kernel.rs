@@ -4,12 +4,12 @@
 //! they mean is up to whoever calls it. `product` has the parameters and calling conventions of C = A B.
 
 mod blas;
-mod geometry;
-mod interface;
+pub(crate) mod geometry;
+pub(crate) mod interface;
 mod native;
 mod open;
-mod product;
-mod subject;
+pub(crate) mod product;
+pub(crate) mod subject;
 
 pub use geometry::Geometry;
 pub use interface::{Arguments, ArrayId, Kernel, Parameters, SizeParameter};

@@ -1,37 +1,38 @@
-//! The modes of relaxed math, and how each compiler is asked for them.
+//! The modes of relaxed math.
 
-use crate::device::Backend;
 use lastbit_error::{Error, Result};
 use lastbit_float::names;
 
-/// What a compiler may assume.
+/// What a compiler may assume about floating-point code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Math {
     /// It may approximate, flush subnormals and ignore the sign of zero.
     Unsafe,
-    /// It may take infinity and NaN never to occur.
+    /// It may assume that infinity and NaN never occur.
     FiniteOnly,
-    /// Both.
+    /// Both of the above.
     FastRelaxed,
 }
 
 impl Math {
-    const ALL: [(&str, Math); 3] =
-        [("unsafe", Math::Unsafe), ("finite-only", Math::FiniteOnly), ("fast-relaxed", Math::FastRelaxed)];
+    const ALL: [Math; 3] = [Math::Unsafe, Math::FiniteOnly, Math::FastRelaxed];
 
-    /// As it is typed.
+    /// The name that the user types.
     pub fn name(self) -> &'static str {
-        Math::ALL[self as usize].0
+        match self {
+            Math::Unsafe => "unsafe",
+            Math::FiniteOnly => "finite-only",
+            Math::FastRelaxed => "fast-relaxed",
+        }
     }
 
-    /// The flag for a device's compiler, or for C. A compiler that has none needs none.
-    pub(crate) fn flag(self, backend: Option<Backend>) -> &'static str {
-        (match backend {
-            None => ["-funsafe-math-optimizations", "-ffinite-math-only", "-ffast-math"],
-            Some(Backend::OpenCl) => ["-cl-unsafe-math-optimizations", "-cl-finite-math-only", "-cl-fast-relaxed-math"],
-            Some(Backend::Cuda) => ["--use_fast_math", "", "--use_fast_math"],
-            Some(Backend::Wgsl) => [""; 3],
-        })[self as usize]
+    /// The flag that asks GCC or Clang for this mode.
+    pub(crate) fn c_flag(self) -> &'static str {
+        match self {
+            Math::Unsafe => "-funsafe-math-optimizations",
+            Math::FiniteOnly => "-ffinite-math-only",
+            Math::FastRelaxed => "-ffast-math",
+        }
     }
 }
 
@@ -39,6 +40,6 @@ impl std::str::FromStr for Math {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Math> {
-        names::choose("mode", text, &Math::ALL)
+        names::choose("mode", text, &Math::ALL.map(|mode| (mode.name(), mode)))
     }
 }

@@ -1,40 +1,59 @@
 //! Calling machine code in this process.
 
+use crate::column::Column;
 use crate::constants::{self, Constant};
 use crate::fenv::Environment;
-use crate::{Column, Instance, Needs, Target};
+use crate::needs::Needs;
+use crate::target::{Instance, Target};
 use bytemuck::Pod;
 use lastbit_error::Result;
 use lastbit_float::{Format, MAX_ARGS};
 use std::ffi::c_void;
 use std::mem::transmute_copy;
+use std::path::PathBuf;
 
+/// The code that is called.
 pub(crate) enum Entry {
-    /// A C function whose arguments and result are all `float` or all `double`.
+    /// The address of a C function whose arguments and result are all `float` or all `double`.
     Scalar(usize),
-    /// A shim's `lastbit_run`, the library symbol for it to call or 0, and the numbers written in its source.
-    Shim { run: usize, symbol: usize, written: Vec<Constant> },
+    Shim {
+        /// The address of its `lastbit_run`.
+        run: usize,
+        /// The address of the library function for it to call, unless it was compiled with the function's source.
+        symbol: Option<usize>,
+        /// The numbers written in that source and in the user's line of C.
+        literals: Vec<Constant>,
+    },
 }
 
+/// A function in a library or a shim that has been loaded.
 pub(crate) struct Native {
     pub entry: Entry,
     pub needs: Needs,
-    /// As loading the code left it.
+    /// The floating-point environment to call it in, which is the one that loading it left.
     pub environment: Environment,
-    /// The digest of what was built for it, and the library that it is in.
-    pub code: (String, Option<std::path::PathBuf>),
+    /// Empty if it has no shim.
+    pub shim_digest: String,
+    /// The file of the library that it is in, unless it was compiled from source.
+    pub library: Option<PathBuf>,
+}
+
+impl Native {
+    pub fn new(entry: Entry, needs: Needs, environment: Environment) -> Native {
+        Native { entry, needs, environment, shim_digest: String::new(), library: None }
+    }
 }
 
 impl Target for Native {
     fn code(&self) -> String {
-        self.code.0.clone() + &self.code.1.as_deref().map(crate::library::digest_of).unwrap_or_default()
+        self.shim_digest.clone() + &self.library.as_deref().map(crate::library::digest_of).unwrap_or_default()
     }
 
     fn constants(&self, format: Format) -> Vec<f64> {
         let found = match &self.entry {
             Entry::Scalar(address) => constants::in_code(*address),
-            Entry::Shim { run, symbol, written } => {
-                [constants::in_code(if *symbol == 0 { *run } else { *symbol }), written.clone()].concat()
+            Entry::Shim { run, symbol, literals } => {
+                [constants::in_code(symbol.unwrap_or(*run)), literals.clone()].concat()
             }
         };
         constants::values(found, format)
@@ -49,8 +68,8 @@ impl Target for Native {
     }
 }
 
-/// Stores each slot's result. A loop around one call is a tenth slower whenever it happens to span two cache lines,
-/// so this one makes four.
+/// Stores each slot's result. A loop around a single call is a tenth slower whenever its code happens to span two
+/// cache lines, so this one is unrolled to make four calls.
 #[inline(always)]
 fn store_each<T>(results: &mut [T], result: impl Fn(usize) -> T) {
     let (fours, rest) = results.as_chunks_mut::<4>();
@@ -60,12 +79,15 @@ fn store_each<T>(results: &mut [T], result: impl Fn(usize) -> T) {
         four[2] = result(first + 2);
         four[3] = result(first + 3);
     }
-    (4 * fours.len()..).zip(rest).for_each(|(slot, own)| *own = result(slot));
+    (4 * fours.len()..).zip(rest).for_each(|(slot, stored)| *stored = result(slot));
 }
 
+/// Calls a scalar function once for each slot.
+///
 /// # Safety
 /// `address` is a C function from `args.len()` values of `T` to one.
 unsafe fn call_each<T: Pod>(address: usize, args: &[Column], results: &mut [T]) {
+    // All three are cut to length here, so that the loops need no bounds checks. An absent one repeats the last.
     let [x, y, z] = [0, 1, 2].map(|place| &args[place.min(args.len() - 1)].values::<T>()[..results.len()]);
     // SAFETY: the caller vouches for the signature.
     unsafe {
@@ -102,7 +124,7 @@ impl Instance for &Native {
                         *pointer = column.values_mut::<u8>().as_mut_ptr().cast();
                     }
                     let run: Run = transmute_copy(&run);
-                    run(symbol, pointers.as_ptr(), results.values_mut::<u8>().as_mut_ptr().cast(), len);
+                    run(symbol.unwrap_or(0), pointers.as_ptr(), results.values_mut::<u8>().as_mut_ptr().cast(), len);
                 }
             }
         });

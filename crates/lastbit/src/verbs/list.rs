@@ -1,9 +1,9 @@
 //! `list`. Drivers are loaded in a worker, since one may crash.
 
+use super::catalogue::{backend_row, catalogue};
 use crate::output::Output;
 use crate::worker::{Ending, Launch, Supervisor, Task, Worker, WorkerMessage};
 use lastbit_error::{Error, Result, message};
-use lastbit_schema::{BackendRow, Catalogue};
 use lastbit_targets::device::Backend;
 
 pub(super) fn run(supervisor: &Supervisor, output: &mut Output) -> Result<()> {
@@ -18,13 +18,13 @@ pub(super) fn run(supervisor: &Supervisor, output: &mut Output) -> Result<()> {
             Ending::Finished(result) => result.err(),
             Ending::Died(death) => Some(Error::device(message!("its driver {}", death.fate))),
         };
-        rows.extend(cause.filter(|_| rows.len() == number).map(|cause| BackendRow::new(name, Err(cause))));
+        rows.extend(cause.filter(|_| rows.len() == number).map(|cause| backend_row(name, Err(cause))));
     }
-    output.result(Catalogue::new(rows, lastbit_sweep::Spec::all().map(|spec| (spec.name, spec.title))));
+    output.result(catalogue(rows));
     Ok(())
 }
 
 pub(super) fn work(number: usize, worker: &Worker) -> Result<()> {
     let (name, backend) = Backend::ALL[number];
-    worker.send(WorkerMessage::Devices(BackendRow::new(name, backend.list())))
+    worker.send(WorkerMessage::Devices(backend_row(name, backend.list())))
 }

@@ -1,6 +1,7 @@
 //! One module for each verb. Its `run` gathers the results in the caller's process; its `work`, if it calls code under
 //! test, is the part that the supervisor hands to a worker.
 
+mod catalogue;
 mod diff;
 mod explain;
 mod kernel;

@@ -9,6 +9,7 @@ mod criteria;
 mod recipe;
 mod tradeoff;
 mod explain;
+mod list;
 mod sweep;
 
 pub use tradeoff::{TRADEOFF_LEGEND, TradeoffTable};

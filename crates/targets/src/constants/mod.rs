@@ -1,9 +1,13 @@
-//! The numbers in a target's own source and machine code. Faults gather at them, so a search tries them as inputs.
+//! The numbers in a target's own source and machine code. Bugs cluster at thresholds and table boundaries, so a
+//! search tries these numbers as inputs.
 //!
 //! A number that is wrongly taken for a constant costs only the time to try it.
 
+mod constant;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod x86;
+
+pub(crate) use constant::Constant;
 
 use lastbit_float::{Format, parse_hex_float};
 use std::path::{Path, PathBuf};
@@ -11,37 +15,6 @@ use std::path::{Path, PathBuf};
 /// The most source that is read for one target.
 const MAX_FILES: usize = 64;
 const MAX_MEBIBYTES: u64 = 16;
-
-/// A number as code holds it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Constant {
-    Float(f64),
-    /// It may be a count, or the bits of a float.
-    Integer(u64),
-}
-
-impl Constant {
-    /// What it may stand for in a function of `format`.
-    fn values(self, format: Format) -> impl Iterator<Item = f64> {
-        let bits_of = |format: Format, bits: u64| format.value(bits & format.bits(format.last_code()));
-        let all = match self {
-            Constant::Float(value) => vec![value],
-            Constant::Integer(word) => {
-                let mut all = vec![word as f64];
-                match (format.bytes(), word.checked_ilog2().unwrap_or(0)) {
-                    (_, 32..) => all.insert(0, f64::from_bits(word)),
-                    // Code for doubles often looks at the high word alone.
-                    (8, 20..) => all = vec![f64::from_bits(word << 32), f64::from_bits((word + 1) << 32), word as f64],
-                    (_, 20..) => all.insert(0, bits_of(Format::F32, word)),
-                    (2, 8..16) => all.insert(0, bits_of(format, word)),
-                    _ => {}
-                }
-                all
-            }
-        };
-        all.into_iter().map(f64::abs).filter(|value| value.is_finite() && *value != 0.0)
-    }
-}
 
 /// The magnitudes that `constants` may stand for in a function of `format`, in their order.
 pub(crate) fn values(constants: impl IntoIterator<Item = Constant>, format: Format) -> Vec<f64> {
@@ -53,7 +26,7 @@ pub fn in_formula(text: &str) -> Vec<f64> {
     values(in_text(text), Format::F64)
 }
 
-/// Reads a literal of C or of its kin, whatever its suffix.
+/// Parses a literal of C, OpenCL, CUDA or WGSL, whatever its suffix.
 fn literal(word: &str) -> Option<Constant> {
     let word = word.to_lowercase().replace(['\'', '_'], "");
     let is_hex = word.starts_with("0x");
@@ -72,7 +45,10 @@ fn literal(word: &str) -> Option<Constant> {
 
 /// The literals in source text.
 pub(crate) fn in_text(text: &str) -> Vec<Constant> {
-    let (bytes, mut found, mut at) = (text.as_bytes(), Vec::new(), 0);
+    let bytes = text.as_bytes();
+    let mut found = Vec::new();
+    let mut at = 0;
+    // Each turn takes one word, so that the digits in a name such as `x2` are not read as a number.
     while at < bytes.len() {
         let is_number = matches!(bytes[at..], [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]);
         let continues = |at: usize| match bytes[at] {
@@ -87,9 +63,10 @@ pub(crate) fn in_text(text: &str) -> Vec<Constant> {
     found
 }
 
-/// The literals in a source file, and in those that it includes from beside itself.
+/// The literals in a source file, and in the headers that it includes by a quoted path from its own folder.
 pub(crate) fn in_file(path: &Path) -> Vec<Constant> {
-    let (mut files, mut found) = (vec![PathBuf::from(path)], Vec::new());
+    let mut files = vec![PathBuf::from(path)];
+    let mut found = Vec::new();
     for index in 0..MAX_FILES {
         let Some(file) = files.get(index).cloned() else { break };
         let text = lastbit_system::read_text(&file, MAX_MEBIBYTES << 20).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Finding constants in loaded x86-64 code, by following its branches and calls from an entry point.
 
-use super::Constant;
+use super::constant::Constant;
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, MemorySize, Mnemonic, OpKind, Register};
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ffi::{CStr, c_int, c_void};
@@ -15,23 +15,25 @@ const RUNTIMES: [&str; 7] = ["libc.", "libm.", "libmvec.", "ld-linux", "libstdc+
 /// A readable part of a loaded object.
 struct Segment {
     addresses: Range<u64>,
+    /// Whether it is writable and executable, as `PF_W` and `PF_X`.
     flags: u32,
+    /// The path of its library or program.
     object: String,
 }
 
 fn segments() -> Vec<Segment> {
     unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description, with a name and its headers, and the list that it was given.
-        let (info, all, name, headers) = unsafe {
-            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
-            (&*info, &mut *all.cast::<Vec<Segment>>(), CStr::from_ptr((*info).dlpi_name), headers)
-        };
-        let loaded = headers.iter().filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_R != 0);
-        all.extend(loaded.map(|header| Segment {
-            addresses: info.dlpi_addr + header.p_vaddr..info.dlpi_addr + header.p_vaddr + header.p_memsz,
-            flags: header.p_flags,
-            object: name.to_string_lossy().into_owned(),
-        }));
+        unsafe {
+            let info = &*info;
+            let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter();
+            let loaded = headers.filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_R != 0);
+            (*all.cast::<Vec<Segment>>()).extend(loaded.map(|header| {
+                let start = info.dlpi_addr.wrapping_add(header.p_vaddr);
+                let object = CStr::from_ptr(info.dlpi_name).to_string_lossy().into_owned();
+                Segment { addresses: start..start + header.p_memsz, flags: header.p_flags, object }
+            }));
+        }
         0
     }
     let mut all = Vec::new();
@@ -40,20 +42,32 @@ fn segments() -> Vec<Segment> {
     all
 }
 
+/// The constants found so far, in the order in which they are worth trying.
+#[derive(Default)]
+struct Found {
+    /// Values loaded from memory, and integers that are compared with.
+    likely: Vec<Constant>,
+    /// Other integers in instructions.
+    possible: Vec<Constant>,
+    /// The first entries of each table whose address is taken.
+    in_tables: Vec<Constant>,
+}
+
+/// The state of a walk through the code that can be reached from an entry point.
 struct Walk {
     segments: Vec<Segment>,
     /// Where to decode next. Branches go to the front and calls to the back, so a function precedes those that it calls.
     pending: VecDeque<u64>,
     /// The last address that each register was given.
     bases: HashMap<Register, u64>,
-    /// What was last subtracted. `bits - low < width` tests a range that ends at their sum.
+    /// What was last subtracted. Compilers test a range as `bits - low < width`, so it ends at this plus what is next
+    /// compared with.
     subtracted: u64,
-    /// Floats and compared integers, then other integers, then the entries of tables.
-    found: [Vec<Constant>; 3],
+    found: Found,
 }
 
 impl Walk {
-    /// Up to `len` bytes at `address`, if its segment's flags meet `suits`.
+    /// Up to `len` bytes at `address`, or none unless `suits` accepts its segment's flags.
     fn read(&self, address: u64, len: usize, suits: fn(u32) -> bool) -> Vec<u8> {
         let segment = self.segments.iter().find(|segment| segment.addresses.contains(&address) && suits(segment.flags));
         segment.map_or(Vec::new(), |segment| {
@@ -63,35 +77,41 @@ impl Walk {
         })
     }
 
-    /// Writable data is left out: it holds addresses and state, which differ from run to run.
-    fn add_data(&mut self, rank: usize, address: u64, len: usize, element: MemorySize) {
+    /// The array of up to `len` bytes at `address`. Writable data is left out: it holds addresses and state, which
+    /// differ from run to run.
+    fn read_constants(&self, address: u64, len: usize, element: MemorySize) -> Vec<Constant> {
         let bytes = self.read(address, len, |flags| flags & libc::PF_W == 0);
         let words = bytes.chunks_exact(element.size().clamp(1, 8));
         let words = words.map(|word| word.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
-        self.found[rank].extend(words.map(|word| match element {
+        let constant = |word: u64| match element {
             MemorySize::Float32 => Constant::Float(f32::from_bits(word as u32).into()),
             MemorySize::Float64 => Constant::Float(f64::from_bits(word)),
             _ => Constant::Integer(word),
-        }));
+        };
+        words.map(constant).collect()
     }
 
+    /// Looks at an instruction's operand in memory, if its address is known.
     fn note_memory(&mut self, instruction: &Instruction) {
-        let (offset, size) = (instruction.memory_displacement64(), instruction.memory_size());
+        let offset = instruction.memory_displacement64();
+        let size = instruction.memory_size();
+        // The decoder has already made an address relative to the instruction absolute.
         let base =
             if instruction.is_ip_rel_memory_operand() { Some(&0) } else { self.bases.get(&instruction.memory_base()) };
         match (base.map(|base| base.wrapping_add(offset)), instruction.mnemonic()) {
             (Some(address), Mnemonic::Lea) => {
                 self.bases.insert(instruction.op0_register(), address);
                 for element in [MemorySize::Float32, MemorySize::Float64] {
-                    self.add_data(2, address, TABLE_BYTES, element);
+                    self.found.in_tables.extend(self.read_constants(address, TABLE_BYTES, element));
                 }
             }
             (Some(address), _) => {
-                self.add_data(0, address, size.size(), size.element_type());
+                self.found.likely.extend(self.read_constants(address, size.size(), size.element_type()));
                 // It may be a pointer to a function, as in a call to another object or through the caller's pointer.
                 let pointer = self.read(address, size.size(), |_| true);
                 self.pending.extend(pointer.try_into().map(u64::from_le_bytes));
             }
+            // Compilers also use `lea` to subtract. A small offset is more likely to be a place in a structure.
             (None, Mnemonic::Lea) if (offset as i32) < -(1 << 12) => {
                 self.note_subtracted(u64::from((offset as i32).unsigned_abs()))
             }
@@ -101,9 +121,10 @@ impl Walk {
 
     fn note_subtracted(&mut self, word: u64) {
         self.subtracted = word;
-        self.found[1].push(Constant::Integer(word));
+        self.found.possible.push(Constant::Integer(word));
     }
 
+    /// Looks at a number that is part of an instruction.
     fn note_immediate(&mut self, instruction: &Instruction, word: u64) {
         let magnitude = match instruction.op1_kind() {
             OpKind::Immediate8to32 | OpKind::Immediate32 => (word as i32).unsigned_abs().into(),
@@ -111,20 +132,21 @@ impl Walk {
         };
         let bits = if instruction.op1_kind() == OpKind::Immediate64 { word } else { word & u64::from(u32::MAX) };
         match instruction.mnemonic() {
+            // This is the size of a stack frame.
             _ if instruction.op0_register() == Register::RSP => {}
             Mnemonic::Cmp => {
-                // A shift to the left is a common way to drop the sign.
+                // Code often shifts a float's bits left by one to drop the sign, and so compares with twice the threshold.
                 let others = [magnitude, bits >> 1, bits.wrapping_add(std::mem::take(&mut self.subtracted))];
-                self.found[0].push(Constant::Integer(bits));
-                self.found[1].extend(others.map(Constant::Integer));
+                self.found.likely.push(Constant::Integer(bits));
+                self.found.possible.extend(others.map(Constant::Integer));
             }
-            Mnemonic::Mov => self.found[1].push(Constant::Integer(bits)),
+            Mnemonic::Mov => self.found.possible.push(Constant::Integer(bits)),
             Mnemonic::Add | Mnemonic::Sub => self.note_subtracted(magnitude),
             _ => {}
         }
     }
 
-    /// Takes one instruction. Gives whether the one after it can follow it.
+    /// Looks at one instruction. Returns whether execution can go on to the next.
     fn step(&mut self, instruction: &Instruction) -> bool {
         if instruction.op_kinds().any(|kind| kind == OpKind::Memory) {
             self.note_memory(instruction);
@@ -147,13 +169,13 @@ impl Walk {
 /// The constants that can be reached from `entry`, likeliest first.
 pub(super) fn constants(entry: u64) -> Vec<Constant> {
     let mut segments = segments();
-    let own = segments.iter().find(|segment| segment.addresses.contains(&entry)).map(|segment| segment.object.clone());
+    let home = segments.iter().find(|segment| segment.addresses.contains(&entry)).map(|segment| segment.object.clone());
     segments.retain(|Segment { object, .. }| {
         let name = object.rsplit('/').next().unwrap_or_default();
-        own.as_ref() == Some(object) || !RUNTIMES.iter().any(|runtime| name.starts_with(runtime))
+        home.as_ref() == Some(object) || !RUNTIMES.iter().any(|runtime| name.starts_with(runtime))
     });
     let mut walk =
-        Walk { segments, pending: [entry].into(), bases: HashMap::new(), subtracted: 0, found: Default::default() };
+        Walk { segments, pending: [entry].into(), bases: HashMap::new(), subtracted: 0, found: Found::default() };
     let mut seen = HashSet::new();
     while let Some(mut address) = walk.pending.pop_front() {
         while seen.len() < MAX_INSTRUCTIONS && seen.insert(address) {
@@ -166,5 +188,6 @@ pub(super) fn constants(entry: u64) -> Vec<Constant> {
             address = instruction.next_ip();
         }
     }
-    walk.found.concat()
+    let Found { likely, possible, in_tables } = walk.found;
+    [likely, possible, in_tables].concat()
 }

@@ -1,175 +1,150 @@
-//! The built-in functions of each language: what each computes, and how it is written.
+//! Working out what a language's built-in function computes, and how to write a call to it, from that language's tables.
 
-use super::Backend;
+use super::wrapper::ONE;
+use crate::target::written_call;
 use lastbit_float::{Format, Rounding};
 use lastbit_oracle::Function;
 
-/// Each is its own kernel, so that a reciprocal is never compiled as a division of two unknowns.
+/// The operators of every language, by their names in the catalogue. A reciprocal has its own entry, so that it is
+/// never compiled as a division of two unknowns.
 const OPERATORS: [(&str, &str); 5] =
     [("add", "x + y"), ("sub", "x - y"), ("mul", "x * y"), ("div", "x / y"), ("recip", "ONE / x")];
 
-/// Those with a second output, which goes to `spare` or to the integer `whole`: a name, a function, and how to get it.
-const OUTPUTS: &[(&[Backend], &str, &str, &str)] = &[
-    (&[Backend::OpenCl], "sincos", "sin", "F(x, &spare)"),
-    (&[Backend::OpenCl], "sincos", "cos", "(F(x, &spare), spare)"),
-    (&[Backend::OpenCl], "fract", "fract", "F(x, &spare)"),
-    (&[Backend::Cuda], "sincos", "sin", "(F(x, &spare, &other), spare)"),
-    (&[Backend::Cuda], "sincos", "cos", "(F(x, &other, &spare), spare)"),
-    (&[Backend::OpenCl, Backend::Cuda], "modf", "modf", "F(x, &spare)"),
-    (&[Backend::OpenCl, Backend::Cuda], "frexp", "frexp", "F(x, &whole)"),
-    (&[Backend::OpenCl, Backend::Cuda], "remquo", "remainder", "F(x, y, &whole)"),
-    (&[Backend::Wgsl], "modf", "modf", "F(x).fract"),
-    (&[Backend::Wgsl], "frexp", "frexp", "F(x).fract"),
-];
+/// The suffixes that name a rounding, as in CUDA's `__fadd_rz`.
+const ROUNDINGS: [(&str, Rounding); 4] =
+    [("_rn", Rounding::Nearest), ("_rz", Rounding::Zero), ("_ru", Rounding::Up), ("_rd", Rounding::Down)];
 
-/// Names that differ from the catalogue's, after any prefix or suffix.
-const RENAMED: &[(Backend, &str, &str)] = &[
-    (Backend::Wgsl, "inverseSqrt", "rsqrt"),
-    (Backend::Wgsl, "round", "roundeven"),
-    (Backend::Cuda, "rcp", "recip"),
-    (Backend::Cuda, "fdivide", "div"),
-    (Backend::Cuda, "tanh_approx", "tanh"),
-];
+/// How one language names its built-ins. A name's stem is what is left without its affixes: `exp` in `__expf`.
+pub(super) struct Builtins {
+    /// The affixes to try in turn.
+    pub affixes: &'static [Affixes],
+    /// Those to try instead on a name that ends with a rounding.
+    pub affixes_with_rounding: &'static [Affixes],
+    /// Each stem that the catalogue knows by another name, and that name.
+    pub renamed: &'static [(&'static str, &'static str)],
+    pub split_outputs: &'static [SplitOutput],
+    pub casts: &'static [Cast],
+    /// The function to call in a format, for a name that does not give one. In CUDA, `exp` in f32 is `expf`.
+    pub symbol_in: fn(&str, Format) -> String,
+    /// The names that a survey tries in a format, as lists of words.
+    pub surveyed: fn(Format) -> &'static [&'static str],
+}
 
-/// CUDA's casts, before any suffix: a name, the argument's format, and the result's.
-const CUDA_CASTS: &[(&str, Format, Format)] = &[
-    ("__float2half", Format::F32, Format::F16),
-    ("__float2bfloat16", Format::F32, Format::BF16),
-    ("__double2half", Format::F64, Format::F16),
-    ("__double2bfloat16", Format::F64, Format::BF16),
-    ("__double2float", Format::F64, Format::F32),
-    ("__half2float", Format::F16, Format::F32),
-    ("__bfloat162float", Format::BF16, Format::F32),
-];
-
-const OPENCL: &str = "add sub mul div recip fma sqrt rsqrt cbrt hypot exp exp2 exp10 expm1 log log2 log10 log1p pow pown powr rootn \
-    sin cos sincos tan sinpi cospi tanpi asin acos atan asinpi acospi atanpi atan2 atan2pi sinh cosh tanh asinh acosh atanh erf erfc \
-    tgamma lgamma degrees radians ceil floor trunc rint round fract fdim ldexp fabs copysign fmax fmin maxmag minmag fmod remainder \
-    modf frexp logb nextafter";
-const OPENCL_FAST: &str = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan";
-const CUDA: &str = "add sub mul div recip fma sqrt rsqrt cbrt hypot exp exp2 exp10 expm1 log log2 log10 log1p pow sin cos sincos tan \
-    sinpi cospi asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc tgamma lgamma j0 j1 y0 y1 ceil floor trunc rint round \
-    fdim ldexp fmod remainder modf frexp logb";
-const CUDA_FAST: &str = "__expf __exp10f __logf __log2f __log10f __sinf __cosf __tanf __powf __fdividef __frsqrt_rn";
-const CUDA_HALF: &str =
-    "add sub mul div hrcp hsqrt hrsqrt hexp hexp2 hexp10 hlog hlog2 hlog10 hsin hcos hceil hfloor htrunc hrint __hfma";
-const WGSL: &str = "add sub mul div recip fma sqrt inverseSqrt exp exp2 log log2 pow sin cos tan asin acos atan atan2 sinh cosh tanh \
-    asinh acosh atanh degrees radians ceil floor trunc round abs min max ldexp";
-
-/// One output of a built-in.
-pub(super) struct Builtin {
-    pub function: String,
-    /// On `x`, `y`, `z` and `n`. `ONE` is a 1 of their type.
-    pub expression: String,
-    /// If its name says so.
+/// What may stand around a stem, and the format that it implies.
+pub(super) struct Affixes {
+    pub prefix: &'static str,
+    pub suffix: &'static str,
     pub format: Option<Format>,
+}
+
+impl Affixes {
+    /// A bare stem, which can be in any format.
+    pub const NONE: Affixes = Affixes { prefix: "", suffix: "", format: None };
+
+    pub const fn of(format: Format, prefix: &'static str, suffix: &'static str) -> Affixes {
+        Affixes { prefix, suffix, format: Some(format) }
+    }
+}
+
+/// One result of a built-in that has several.
+pub(super) struct SplitOutput {
+    pub stem: &'static str,
+    /// The result's name in the catalogue.
+    pub function: &'static str,
+    /// An expression for it. `F` stands for the built-in, and an unwanted result goes to `spare`, to `other` or to the
+    /// integer `whole`.
+    pub expression: &'static str,
+}
+
+/// A conversion between formats, whose name may be followed by a rounding.
+pub(super) struct Cast {
+    pub name: &'static str,
+    pub from: Format,
+    pub to: Format,
+}
+
+/// One result of a built-in, an operator or an expression.
+pub(super) struct Output {
+    /// What it computes: a name in the catalogue, or a formula.
+    pub function: String,
+    /// How to compute it from `x`, `y`, `z` and `n`.
+    pub expression: String,
+    /// The format that its name gives, if any.
+    pub format: Option<Format>,
+    /// The rounding that its name gives, if any.
     pub rounding: Option<Rounding>,
 }
 
-fn catalogued(backend: Backend, name: &str) -> Option<(&'static str, &'static str)> {
-    let name = RENAMED.iter().find(|own| (own.0, own.1) == (backend, name)).map_or(name, |own| own.2);
-    let name = OUTPUTS.iter().find(|own| own.0.contains(&backend) && own.1 == name).map_or(name, |own| own.2);
-    Function::listings()
-        .find(|listing| listing.names.contains(&name))
-        .map(|listing| (listing.names[0], listing.arguments))
+impl Output {
+    /// One that has no name to give a format or a rounding.
+    pub fn plain(function: &str, expression: &str) -> Output {
+        Output { function: function.into(), expression: expression.into(), format: None, rounding: None }
+    }
 }
 
 /// A name without its suffix for a rounding, and that rounding.
-fn without_rounding(name: &str) -> (&str, Option<Rounding>) {
-    let suffixes =
-        [("_rn", Rounding::Nearest), ("_rz", Rounding::Zero), ("_ru", Rounding::Up), ("_rd", Rounding::Down)];
-    suffixes.iter().find_map(|&(suffix, own)| Some((name.strip_suffix(suffix)?, Some(own)))).unwrap_or((name, None))
+fn split_rounding(name: &str) -> (&str, Option<Rounding>) {
+    let split = |&(suffix, rounding)| Some((name.strip_suffix::<&str>(suffix)?, Some(rounding)));
+    ROUNDINGS.iter().find_map(split).unwrap_or((name, None))
 }
 
-/// The formats of a cast's argument and result.
-fn cast(backend: Backend, name: &str) -> Option<(Format, Format)> {
-    let found = CUDA_CASTS.iter().find(|cast| backend == Backend::Cuda && cast.0 == without_rounding(name).0);
-    found.map(|&(_, from, to)| (from, to))
+/// A function of the catalogue.
+struct Catalogued {
+    name: &'static str,
+    /// A letter for each argument.
+    arguments: &'static str,
 }
 
-/// The stem of a name, with the format and the rounding that its affixes say.
-fn stem(backend: Backend, name: &str) -> Option<(&str, Option<Format>, Option<Rounding>)> {
-    let (name, rounding) = without_rounding(name);
-    if let Some((_, format)) = cast(backend, name) {
-        return Some(("convert", Some(format), rounding));
+impl Builtins {
+    pub fn cast(&self, name: &str) -> Option<&Cast> {
+        let (name, _) = split_rounding(name);
+        self.casts.iter().find(|cast| cast.name == name)
     }
-    let affixes: &[(&str, &str, Option<Format>)] = match backend {
-        Backend::Cuda if rounding.is_some() => &[
-            ("__", "f", Some(Format::F32)),
-            ("__f", "", Some(Format::F32)),
-            ("__d", "", Some(Format::F64)),
-            ("__", "", Some(Format::F64)),
-            ("__h", "", Some(Format::F16)),
-        ],
-        Backend::Cuda => &[
-            ("", "", None),
-            ("", "f", Some(Format::F32)),
-            ("__", "f", Some(Format::F32)),
-            ("h", "", Some(Format::F16)),
-            ("__h", "", Some(Format::F16)),
-        ],
-        Backend::OpenCl => &[("", "", None), ("native_", "", Some(Format::F32)), ("half_", "", Some(Format::F32))],
-        Backend::Wgsl => &[("", "", None)],
-    };
-    affixes.iter().find_map(|&(prefix, suffix, format)| {
-        let stem = name.strip_prefix(prefix)?.strip_suffix(suffix)?;
-        catalogued(backend, stem).map(|_| (stem, format, rounding))
-    })
-}
 
-/// Each output of the built-in or the operator that `text` is, in `format` unless its name says another.
-pub(super) fn read(backend: Backend, text: &str, format: Format) -> Vec<Builtin> {
-    let bare = |text: &str| text.replace(' ', "").replace("ONE", "1");
-    if let Some((name, expression)) =
-        OPERATORS.iter().find(|(name, expression)| *name == text || bare(expression) == bare(text))
-    {
-        return vec![Builtin {
-            function: name.to_string(),
-            expression: expression.to_string(),
-            format: None,
-            rounding: None,
-        }];
+    /// The function that a stem computes; or the first, if it has several results.
+    fn catalogued(&self, stem: &str) -> Option<Catalogued> {
+        let name = self.renamed.iter().find(|(renamed, _)| *renamed == stem).map_or(stem, |(_, name)| name);
+        let name = self.split_outputs.iter().find(|output| output.stem == name).map_or(name, |output| output.function);
+        let listing = Function::listings().find(|listing| listing.names.contains(&name))?;
+        Some(Catalogued { name: listing.names[0], arguments: listing.arguments })
     }
-    let Some((stem, named, rounding)) = stem(backend, text) else { return Vec::new() };
-    let (function, arguments) = catalogued(backend, stem).unwrap_or_default();
-    let symbol = match (backend, named, format.bytes()) {
-        (Backend::Cuda, None, 4) => format!("{text}f"),
-        (Backend::Cuda, None, 2) => format!("{}h{text}", if text == "fma" { "__" } else { "" }),
-        (Backend::Wgsl, ..) => {
-            RENAMED.iter().find(|own| (own.0, own.2) == (backend, text)).map_or(text, |own| own.1).into()
+
+    /// A built-in's stem, and the format that its affixes give. None if it is not a built-in.
+    fn stem<'a>(&self, name: &'a str) -> Option<(&'a str, Option<Format>)> {
+        if let Some(cast) = self.cast(name) {
+            return Some(("convert", Some(cast.to)));
         }
-        _ => text.into(),
-    };
-    let plain = format!("F({})", arguments.chars().map(String::from).collect::<Vec<_>>().join(", "));
-    let mut outputs: Vec<(&str, &str)> =
-        OUTPUTS.iter().filter(|own| own.0.contains(&backend) && own.1 == stem).map(|own| (own.2, own.3)).collect();
-    outputs.extend(outputs.is_empty().then_some((function, plain.as_str())));
-    let builtin = |(function, line): (&str, &str)| Builtin {
-        function: function.into(),
-        expression: line.replace('F', &symbol),
-        format: named,
-        rounding,
-    };
-    outputs.into_iter().map(builtin).collect()
-}
-
-impl Backend {
-    /// The format of a built-in's argument, if it is a cast.
-    pub fn argument_format(self, name: &str) -> Option<Format> {
-        cast(self, name).map(|(from, _)| from)
+        let (name, rounding) = split_rounding(name);
+        let candidates = if rounding.is_some() { self.affixes_with_rounding } else { self.affixes };
+        candidates.iter().find_map(|affixes| {
+            let stem = name.strip_prefix(affixes.prefix)?.strip_suffix(affixes.suffix)?;
+            self.catalogued(stem).map(|_| (stem, affixes.format))
+        })
     }
 
-    /// The built-ins to survey in `format`.
-    pub fn builtins(self, format: Format) -> Vec<String> {
-        let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<String>>();
-        let fast = |prefix: &'static str| words(OPENCL_FAST).into_iter().map(move |name| format!("{prefix}{name}"));
-        match (self, format.bytes()) {
-            (Backend::OpenCl, 4) => words(OPENCL).into_iter().chain(fast("half_")).chain(fast("native_")).collect(),
-            (Backend::OpenCl, _) => words(OPENCL),
-            (Backend::Cuda, 2) => words(CUDA_HALF),
-            (Backend::Cuda, 4) => [words(CUDA), words(CUDA_FAST)].concat(),
-            (Backend::Cuda, _) => words(CUDA),
-            (Backend::Wgsl, _) => words(WGSL),
+    /// Each result of the built-in or the operator that `text` is, in `format` unless its name gives another. Empty if
+    /// it is neither.
+    pub fn outputs(&self, text: &str, format: Format) -> Vec<Output> {
+        let normalised = |text: &str| text.replace(' ', "").replace(ONE, "1");
+        let operator =
+            OPERATORS.iter().find(|(name, expression)| *name == text || normalised(expression) == normalised(text));
+        if let Some((name, expression)) = operator {
+            return vec![Output::plain(name, expression)];
         }
+        let Some((stem, named_format)) = self.stem(text) else { return Vec::new() };
+        let symbol = if named_format.is_some() { text.into() } else { (self.symbol_in)(text, format) };
+        let (_, rounding) = split_rounding(text);
+        let output = |function: &str, expression: &str| Output {
+            function: function.into(),
+            expression: expression.replace('F', &symbol),
+            format: named_format,
+            rounding,
+        };
+        let split = self.split_outputs.iter().filter(|split| split.stem == stem);
+        let mut outputs: Vec<Output> = split.map(|split| output(split.function, split.expression)).collect();
+        if outputs.is_empty() {
+            outputs.extend(self.catalogued(stem).map(|only| output(only.name, &written_call("F", only.arguments))));
+        }
+        outputs
     }
 }

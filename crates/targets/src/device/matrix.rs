@@ -1,10 +1,12 @@
 //! A kernel on a device: a user's own in OpenCL or CUDA, or cuBLAS.
 
-use super::{Arg, Backend, Device, Launch, Queue};
-use crate::kernel::{
-    Arguments, ArrayId, CallingConvention, Geometry, Kernel, KernelFormats, KernelSubject, KernelTargetOptions,
-    PRODUCT, Parameters,
-};
+use super::backend::Backend;
+use super::interface::{Arg, Device, Launch, Queue};
+use super::target::{DeviceTarget, Source};
+use crate::kernel::geometry::Geometry;
+use crate::kernel::interface::{Arguments, ArrayId, Kernel, Parameters};
+use crate::kernel::product::{CallingConvention, KernelFormats, PRODUCT};
+use crate::kernel::subject::{KernelSubject, KernelTargetOptions};
 use lastbit_error::{Error, Result, message};
 use lastbit_float::Format;
 use std::sync::Arc;
@@ -150,9 +152,10 @@ impl Kernel for DeviceKernel {
 
 pub(crate) fn open_kernel(
     target: &str,
-    (backend, file, name): (Backend, Option<&str>, &str),
+    on_device: DeviceTarget,
     options: &KernelTargetOptions,
 ) -> Result<KernelSubject<'static>> {
+    let DeviceTarget { backend, file, what: name } = on_device;
     let may_be_cublas = backend == Backend::Cuda && file.is_none();
     let cublas_format =
         CUBLAS.into_iter().find(|&(routine, _)| may_be_cublas && routine == name).map(|(_, format)| format);
@@ -176,13 +179,17 @@ pub(crate) fn open_kernel(
         )?,
         None => product_bindings(convention.default_arguments(true))?,
     };
-    let (source, flags) = super::read(backend, file, &options.cflags)?;
+    let Source { text: source, flags } = on_device.read_source(&options.cflags)?;
     let device = backend.choose(options.device.as_deref(), &[])?;
     if file.is_some() && source.trim().is_empty() {
         return Err(Error::build("the file is empty"));
     }
-    let queue = crate::fenv::standard(|| device.build(&source, name, &flags))?.queue()?;
-    let origin = super::origin(device.info(), &flags);
+    let program = crate::fenv::standard(|| match cublas_format {
+        Some(format) => device.vendor_gemm(format),
+        None => device.build(&source, name, &flags),
+    });
+    let queue = program?.queue()?;
+    let origin = device.info().origin(&flags);
     let kernel = Box::new(DeviceKernel {
         backend,
         device,

@@ -1,6 +1,6 @@
 //! The one way in which every kernel is called.
 
-use crate::device::Backend;
+use crate::device::backend::Backend;
 use lastbit_array::ArrayMut;
 use lastbit_error::{Error, Result};
 

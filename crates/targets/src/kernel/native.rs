@@ -3,14 +3,15 @@
 use super::interface::{Arguments, Kernel, Parameters};
 use super::product::KernelFormats;
 use crate::fenv::Environment;
-use crate::shim::{self, Half};
+use crate::options::Half;
+use crate::shim;
 use lastbit_error::Result;
 use lastbit_float::{Format, Type};
 use std::ffi::{c_long, c_void};
 use std::ptr::null_mut;
 
 /// The name of the generated function.
-pub(super) const ENTRY_NAME: &str = "lastbit_run";
+const ENTRY_NAME: &str = "lastbit_run";
 /// The most inputs, the most outputs, and the most sizes. They are gathered on the stack.
 const MAX_PARAMETERS: usize = 8;
 

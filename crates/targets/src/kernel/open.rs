@@ -1,25 +1,25 @@
 //! Loading a kernel by its name.
 
 use super::blas::{BlasName, KernelCall};
-use super::native::{CallLine, ENTRY_NAME, Entry, NativeKernel};
+use super::native::{CallLine, Entry, NativeKernel};
 use super::product::{CallingConvention, KernelFormats, PRODUCT};
 use super::subject::{KernelSubject, KernelTargetOptions};
-use crate::compile::{self, Build};
-use crate::device::{self, Backend};
+use crate::caller::entry_point;
+use crate::compile::Build;
+use crate::device::{self, DeviceTarget};
 use crate::fenv::Environment;
-use crate::open::{link, split};
+use crate::link::{SymbolTarget, link};
 use crate::shim;
 use lastbit_error::{Error, Result, message};
 use lastbit_float::{Format, Rounding};
 use std::cell::Cell;
-use std::path::Path;
 
 /// Loads `LIBRARY:SYMBOL` or `FILE:FUNCTION`. A bare BLAS symbol is the system's.
 pub fn open_kernel(target: &str, options: &KernelTargetOptions) -> Result<KernelSubject<'static>> {
     if let Some(hosted) = crate::hosted::of(target) {
         hosted.and_then(|(scheme, what)| scheme.open_kernel(what, options))
-    } else if let Some(parts) = Backend::of(target) {
-        device::open_kernel(target, parts, options)
+    } else if let Some(on_device) = DeviceTarget::parse(target) {
+        device::open_kernel(target, on_device, options)
     } else {
         open_native(target, options)
     }
@@ -75,8 +75,9 @@ fn check_line(line: &CallLine, convention: CallingConvention, options: &KernelTa
 }
 
 fn open_native(target: &str, options: &KernelTargetOptions) -> Result<KernelSubject<'static>> {
-    let (place, symbol) = split(target)?;
-    let source = place.filter(|place| compile::is_source(place)).map(Path::new);
+    let parsed = SymbolTarget::parse(target)?;
+    let SymbolTarget { place, symbol } = parsed;
+    let source = parsed.source();
     // A library that turns on flushing does so only when it is first loaded, which may be to look for a symbol.
     let first_environment = Cell::new(None);
     let blas_name = BlasName::read(symbol, source.is_some(), |other| {
@@ -90,9 +91,7 @@ fn open_native(target: &str, options: &KernelTargetOptions) -> Result<KernelSubj
     let linked_symbol = source.is_none().then_some(symbol);
     let line = CallLine { text: &line, parameters: &PRODUCT, formats, linked_symbol };
     check_line(&line, convention, options)?;
-    if let Some(Err(error)) = source.map(std::fs::File::open) {
-        return Err(Error::build(format!("cannot read {}: {error}", place.unwrap_or_default())));
-    }
+    parsed.check_readable()?;
 
     let place = place.or(blas_name.and(Some("libblas.so.3")));
     let build = Build::new(source, &options.cflags, None)?;
@@ -101,13 +100,13 @@ fn open_native(target: &str, options: &KernelTargetOptions) -> Result<KernelSubj
         Ok::<_, Error>((linked_symbol.map(|symbol| link(place, symbol)).transpose()?, build.load(&shims)?))
     });
     let (linked, library) = loaded?;
-    let entry = library
-        .address(ENTRY_NAME)
-        .ok_or_else(|| Error::build(message!("the flags hide the entry point `{}`; check <cflags>", ENTRY_NAME)))?;
+    let entry = entry_point(&library)?;
     // SAFETY: `CallLine::source` defines it with this signature.
     let entry: Entry = unsafe { std::mem::transmute_copy(&entry) };
-    let (address, origin) =
-        linked.map_or_else(|| (0, build.origin().to_vec()), |linked| (linked.address, linked.origin));
+    let (address, origin) = match linked {
+        Some(linked) => (linked.address, linked.origin),
+        None => (0, build.origin()?),
+    };
     let kernel = Box::new(NativeKernel::new(&line, entry, address, first_environment.get().unwrap_or(environment)));
     let KernelFormats { input, output } = formats;
     Ok(KernelSubject { name: target.into(), convention, layout: options.layout, input, output, kernel, origin })

@@ -3,8 +3,8 @@
 use super::geometry::Geometry;
 use super::interface::Kernel;
 use super::product::{CallingConvention, KernelFormats, Layout, Scaling};
-use crate::Origin;
-use crate::shim::Half;
+use crate::options::Half;
+use crate::target::Origin;
 use lastbit_float::Format;
 
 /// What the user said about a kernel, beside its name.

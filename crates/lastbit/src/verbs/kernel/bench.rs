@@ -1,6 +1,7 @@
-//! `bench`.
+//! `bench`: timing two commands or two kernels in pairs, and checking that the second is still right.
 
 use super::calling::{KernelWorker, declared};
+use super::shell::{Execution, Shell};
 use super::supervise::KernelRun;
 use super::timed;
 use crate::output::Output;
@@ -8,16 +9,9 @@ use crate::request::{BenchRequest, Source};
 use crate::worker::{Supervisor, WorkerMessage};
 use lastbit_error::{Error, Result};
 use lastbit_kernel::report::{self, BenchChecks, BenchSubjects};
-use lastbit_kernel::{Candidate, HarnessOptions, Side, TimingPlan, audit, audit_memory, time_pair, time_kernels};
+use lastbit_kernel::{Candidate, HarnessOptions, Side, TimingPlan, audit, audit_memory, time_kernels, time_pair};
 use lastbit_schema::BenchReport;
-use lastbit_system::process::Child;
-use lastbit_system::temp;
-use std::io::{Read, Seek, SeekFrom};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-
-/// How much of a failed command's output is shown, from its end.
-const SHOWN_BYTES: u64 = 16 << 10;
+use std::time::Duration;
 
 fn timing_plan(request: &BenchRequest) -> TimingPlan {
     let (least_pairs, most_pairs) = request.runs.map_or((10, 200), |runs| (runs, runs));
@@ -25,56 +19,27 @@ fn timing_plan(request: &BenchRequest) -> TimingPlan {
     TimingPlan { warmups: request.warmup.unwrap_or(1).into(), least_pairs, most_pairs, budget }
 }
 
-/// How a shell command ended.
-enum Execution {
-    Succeeded {
-        seconds: f64,
-    },
-    /// With its status and the end of its output.
-    Failed(String),
-}
-
-fn execute(line: &str) -> Result<Execution> {
-    let mut file = tempfile::tempfile().map_err(temp::unusable)?;
-    let mut run = || {
-        let mut command = Command::new("sh");
-        command.args(["-c", line]).stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?);
-        let start = Instant::now();
-        let (status, seconds) = (Child::spawn(&mut command)?.wait()?, start.elapsed().as_secs_f64());
-        if status.success() {
-            return Ok(Execution::Succeeded { seconds });
-        }
-        let mut bytes = Vec::new();
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(SHOWN_BYTES)))?;
-        file.read_to_end(&mut bytes)?;
-        let log = String::from_utf8_lossy(&bytes);
-        Ok(Execution::Failed(format!("`{line}` failed, with {status}\n{log}").trim_end().into()))
-    };
-    run().map_err(|cause: std::io::Error| Error::system(format!("cannot run sh: {cause}")))
-}
-
-/// Runs the request's check, if it has one, and gives a failure's output to `show`.
-fn checked(request: &BenchRequest, show: impl FnOnce(String)) -> Result<Option<bool>> {
+/// Whether the request's check passes, or None if it has none. A failure's output is given to `show`.
+fn run_check(request: &BenchRequest, shell: &Shell, show: impl FnOnce(String)) -> Result<Option<bool>> {
     let Some(line) = &request.check else { return Ok(None) };
-    let Execution::Failed(failure) = execute(line)? else { return Ok(Some(true)) };
+    let Execution::Failed(failure) = shell.execute(line)? else { return Ok(Some(true)) };
     show(failure);
     Ok(Some(false))
 }
 
 fn time_commands(request: &BenchRequest, supervisor: &Supervisor) -> Result<BenchReport> {
-    let found = time_pair(timing_plan(request), |side| {
-        let execution = execute(if side == Side::First { &request.a } else { &request.b })?;
-        supervisor.context.go_on()?;
-        match execution {
+    let shell = Shell::new()?;
+    let speedup = time_pair(timing_plan(request), |side| {
+        match shell.execute(if side == Side::First { &request.a } else { &request.b })? {
             Execution::Succeeded { seconds } => Ok(seconds),
             Execution::Failed(failure) => Err(Error::target(failure)),
         }
     })?;
     // The check comes last, so that it can read what the commands wrote.
-    let check_passed = checked(request, |failure| supervisor.context.note(failure))?;
+    let check_passed = run_check(request, &shell, |failure| supervisor.context.note(failure))?;
     let subjects = BenchSubjects { a: &request.a, b: &request.b, shape: None };
     let checks = BenchChecks { check_passed, ..BenchChecks::default() };
-    Ok(report::bench(subjects, found, checks, request.min_speedup, supervisor.context.spelling))
+    Ok(report::bench(subjects, speedup, checks, request.min_speedup, supervisor.context.spelling))
 }
 
 pub(in crate::verbs) fn run(request: &BenchRequest, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
@@ -102,7 +67,7 @@ fn check_and_time_kernels(request: &BenchRequest, calling: &KernelWorker, option
     let mut first = calling.open(&request.a, &request.kernel, None)?;
     let mut second = timed::candidate(&Source::File((&request.b).into()), &first, &request.kernel)?;
     let (shapes, data) = timed::inputs(timing, &first, std::slice::from_ref(&second))?;
-    let check_passed = checked(request, |failure| _ = calling.worker.note(failure))?;
+    let check_passed = run_check(request, &Shell::new()?, |failure| _ = calling.worker.note(failure))?;
     for (_, shape) in calling.shapes_left(&shapes) {
         let baseline_fault = audit_memory(&mut first, shape, timing.seed, options)?;
         let mut checks = BenchChecks { check_passed, audit_faults: None, baseline_fault };

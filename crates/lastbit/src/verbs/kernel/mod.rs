@@ -8,6 +8,7 @@ pub(super) mod reveal;
 pub(super) mod tradeoff;
 
 mod calling;
+mod shell;
 mod supervise;
 mod timed;
 

@@ -11,19 +11,19 @@ use lastbit_suite::Retried;
 use lastbit_sweep::{Against, Inputs, Job, MAX_THREADS, ResumeFile, Share};
 use lastbit_sweep::{against_report, compare, conclude, criteria, run, run_part, sweep_report};
 use lastbit_system::all_cores;
-use lastbit_targets::device::Backend;
+use lastbit_targets::device::{Backend, DeviceTarget};
 use lastbit_targets::published_name;
 
 /// The back end of a target such as `opencl:all`.
 fn surveyed(target: &str) -> Option<Backend> {
-    Backend::of(target)
-        .filter(|(_, file, what)| file.is_none() && what.eq_ignore_ascii_case("all"))
-        .map(|(backend, ..)| backend)
+    DeviceTarget::parse(target)
+        .filter(|DeviceTarget { file, what, .. }| file.is_none() && what.eq_ignore_ascii_case("all"))
+        .map(|target| target.backend)
 }
 
 /// Refuses a device that none of the request's targets would use.
 fn check_device(request: &SweepRequest) -> Result<()> {
-    let takes_device = |target: &String| Backend::of(target).is_some() || target.starts_with("py:");
+    let takes_device = |target: &String| DeviceTarget::parse(target).is_some() || target.starts_with("py:");
     if request.device.is_some() && !request.targets.iter().chain(&request.against).any(takes_device) {
         let cause = message!("it runs on no device; drop <device>, or name a device's function, as in cuda:exp");
         return Err(Error::usage(cause));

@@ -12,7 +12,7 @@ use lastbit_oracle::Function;
 use lastbit_sweep::{Inputs, Waivers};
 use lastbit_system::files::atomic;
 use lastbit_system::read_text;
-use lastbit_targets::device::Backend;
+use lastbit_targets::device::DeviceTarget;
 use lastbit_targets::{Signature, is_source};
 use recognise::{Choice, Guess, choose_in_library, choose_in_source};
 use std::collections::BTreeMap;
@@ -62,7 +62,7 @@ pub fn init(options: &InitOptions) -> Result<usize> {
 /// What to write for each function in a file, by its name.
 fn choices(file: &str, wanted: Option<&str>) -> Result<BTreeMap<String, Choice>> {
     let mut choices = BTreeMap::new();
-    if is_source(file) || Backend::of(&format!("{file}:f")).is_some() {
+    if is_source(file) || DeviceTarget::parse(&format!("{file}:f")).is_some() {
         // Of several overloads, the first is taken.
         for (name, prototype) in source::defined_functions(&read_text(file.as_ref(), MAX_BYTES)?) {
             choices.entry(name).or_insert_with_key(|name| choose_in_source(name, &prototype));

@@ -2,16 +2,15 @@
 
 pub(crate) mod mapped;
 
-use lastbit_error::{Error, Result};
-use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 use std::ffi::{CStr, OsStr, c_void};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-/// A library that stays loaded: unloading one that started threads would crash them.
-pub(crate) struct Loaded {
+/// A loaded library. It is never unloaded, since that would crash any threads that it has started.
+pub(crate) struct Library {
     handle: *mut c_void,
-    /// That of a file that was built for this run.
+    /// The digest of its file if it was built for this run, and otherwise empty.
     pub digest: String,
 }
 
@@ -21,44 +20,35 @@ const OWN_SYMBOLS_FIRST: i32 = libc::RTLD_DEEPBIND;
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 const OWN_SYMBOLS_FIRST: i32 = 0;
 
-impl Loaded {
-    /// Opens a file, or else a library on the system's search path.
-    pub fn open(name: impl AsRef<OsStr>) -> Result<Loaded> {
-        mapped::note_our_own();
+impl Library {
+    /// Opens a file, or else a library of that name on the system's search path.
+    pub fn open(name: impl AsRef<OsStr>) -> Result<Library, libloading::Error> {
+        mapped::remember_host_files();
         let name = Path::new(&name);
+        // The loader looks in the current folder only for a name that has a slash.
         let path = if name.is_file() { Path::new(".").join(name) } else { name.to_owned() };
         // SAFETY: running the library's initialisers is what the user asked for.
-        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | OWN_SYMBOLS_FIRST) };
-        library
-            .map(|library| Loaded { handle: library.into_raw(), digest: String::new() })
-            .map_err(|error| Error::build(error.to_string()))
+        let library = unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | OWN_SYMBOLS_FIRST) }?;
+        Ok(Library { handle: library.into_raw(), digest: String::new() })
     }
 
-    /// Opens a driver on the system's search path, as if it had been linked.
-    #[cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code))]
-    pub fn shared(name: &str) -> Result<Loaded> {
-        // SAFETY: as for `open`.
-        let library = unsafe { Library::open(Some(name), RTLD_NOW | RTLD_LOCAL) };
-        library
-            .map(|library| Loaded { handle: library.into_raw(), digest: String::new() })
-            .map_err(|error| Error::build(error.to_string()))
+    /// Records the digest of `file`, which may be removed afterwards.
+    pub fn with_digest(self, file: &Path) -> Library {
+        Library { digest: digest_of(file), ..self }
     }
 
-    pub fn with_digest(self, file: &Path) -> Loaded {
-        Loaded { digest: digest_of(file), ..self }
-    }
-
-    /// The address of a symbol of this library or of one that it needs.
+    /// The address of a symbol of this library, or of one that it depends on.
     pub fn address(&self, symbol: &str) -> Option<*mut c_void> {
-        // SAFETY: the handle is open for good, and the address is not used here.
-        let address =
-            unsafe { *ManuallyDrop::new(Library::from_raw(self.handle)).get::<*mut c_void>(symbol.as_bytes()).ok()? };
+        // SAFETY: the handle is never closed, and the address is not used here.
+        let address = unsafe {
+            *ManuallyDrop::new(unix::Library::from_raw(self.handle)).get::<*mut c_void>(symbol.as_bytes()).ok()?
+        };
         (!address.is_null()).then_some(address)
     }
 
-    /// Whether this is the library in `file`.
-    pub fn is(&self, file: &Path) -> bool {
-        Loaded::open(file).is_ok_and(|other| other.handle == self.handle)
+    /// Whether this library was loaded from `file`.
+    pub fn is_from(&self, file: &Path) -> bool {
+        Library::open(file).is_ok_and(|other| other.handle == self.handle)
     }
 }
 
@@ -81,6 +71,7 @@ pub(crate) fn glibc_version() -> Option<String> {
     None
 }
 
+/// The digest of a file's bytes, or nothing if it cannot be read.
 pub(crate) fn digest_of(file: &Path) -> String {
     std::fs::read(file).map(|bytes| lastbit_system::digest(&bytes)).unwrap_or_default()
 }
