@@ -24,7 +24,7 @@ fn format_names(name: &str) -> Option<(&'static str, Vec<&'static str>)> {
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     let _ = lastbit_targets::hosted::PYTHON.set(&callable::PythonScheme);
-    let _ = lastbit_tensor::TORCH_READER.set(tensors::read_torch);
+    lastbit_tensor::add_reader(&["pt", "pth", "ckpt"], tensors::read_torch);
     module.add_class::<cancellation::Cancellation>()?;
     module.add_class::<request::Request>()?;
     module.add_class::<request::Outcome>()?;

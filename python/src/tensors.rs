@@ -3,9 +3,9 @@
 use crate::errors::{call_package, extract, to_exception};
 use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
-use lastbit_schema::DiffReport;
 use lastbit_targets::fenv;
-use lastbit_tensor::{Element, Side, Tensor, Tolerance, TorchValue, compare};
+use lastbit_array::{Array as Tensor, Element};
+use lastbit_tensor::{Closeness, Member, Side, Tensors, Tolerance};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::prelude::*;
 use std::path::Path;
@@ -26,10 +26,10 @@ fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>> {
     if buffer.item_count() == 0 || buffer.is_c_contiguous() {
         let start = if buffer.len_bytes() == 0 { std::ptr::dangling() } else { buffer.buf_ptr().cast_const().cast() };
         // SAFETY: the exporter keeps these bytes for as long as the buffer is held.
-        return Tensor::borrowed(
+        return Tensor::new(
             unsafe { std::slice::from_raw_parts(start, buffer.len_bytes()) },
             element,
-            shape.to_vec(),
+            shape,
         );
     }
     if size != element.bytes() as isize
@@ -45,7 +45,7 @@ fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>> {
     let bytes = unsafe {
         std::slice::from_raw_parts(buffer.buf_ptr().cast::<u8>().offset(back), (forth - back + size) as usize)
     };
-    Ok(Tensor::strided(bytes, element, shape.to_vec(), buffer.strides().iter().map(|stride| stride / size).collect()))
+    Tensor::strided(bytes, element, shape, &buffer.strides().iter().map(|stride| stride / size).collect::<Vec<_>>())
 }
 
 fn with_tensors<'py, T: Send>(
@@ -73,7 +73,7 @@ pub fn surely_close<'py>(
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
     with_tensors(py, [actual, expected], |both, level| {
         let format = shrinks_for.map(str::parse).transpose()?;
-        Ok(lastbit_tensor::surely_close([&both[0], &both[1]], [atol, rtol], format, equal_nan, threads, level))
+        Ok(lastbit_tensor::surely_close(&both[0], &both[1], Closeness { atol, rtol, default_for: format, equal_nan }, threads, level))
     })
 }
 
@@ -98,11 +98,11 @@ pub fn diff<'py>(
         .map(|(atol, rtol)| Tolerance::Within { atol, rtol })
         .or(steps.map(Tolerance::Steps))
         .or(exact.then_some(Tolerance::Exact));
-    with_tensors(py, [actual, expected].into_iter().chain(truth), |tensors, level| {
+    with_tensors(py, [actual, expected].into_iter().chain(truth), |tensors, _| {
         let sides: Vec<Side> =
             tensors.into_iter().zip(["actual", "expected", "truth"]).map(|(own, name)| Side::of(own, name)).collect();
         let report =
-            DiffReport::new("", [&sides[0], &sides[1]], compare(&sides[0], &sides[1], sides.get(2), tolerance, level)?);
+            lastbit_tensor::diff("", &sides[0], &sides[1], sides.get(2), tolerance)?;
         Ok((
             report.text(lastbit::Spelling::Python),
             lastbit_schema::Document::new(vec![lastbit::Report::from(report)]).to_string(),
@@ -110,19 +110,23 @@ pub fn diff<'py>(
     })
 }
 
-pub fn read_torch(path: &Path) -> Result<Vec<(String, TorchValue)>> {
+pub fn read_torch(path: &Path) -> Result<Tensors> {
     Python::attach(|py| {
         let found: Vec<(String, String, Vec<usize>, Bound<pyo3::types::PyBytes>)> =
             extract(&call_package(py, "_torch_files", "read", (path,))?)?;
-        found
+        let members = found
             .into_iter()
             .map(|(name, kind, shape, bytes)| {
                 let value = match kind.as_str() {
-                    "repr" => TorchValue::Other(String::from_utf8_lossy(bytes.as_bytes()).into()),
-                    kind => TorchValue::Tensor(Tensor::owned(bytes.as_bytes().to_vec(), element(kind)?, shape)?),
+                    "repr" => Member::Other(String::from_utf8_lossy(bytes.as_bytes()).into()),
+                    kind => Member::Array(Tensor::new(bytes.as_bytes().to_vec(), element(kind)?, &shape)?),
                 };
                 Ok((name, value))
             })
-            .collect()
+            .collect::<Result<Vec<_>>>()?;
+        Ok(match &members[..] {
+            [(name, Member::Array(array))] if name.is_empty() => Tensors::One(array.clone()),
+            _ => Tensors::Named(members),
+        })
     })
 }

@@ -1,7 +1,7 @@
 //! The array type: making one, its shape, and views of it.
 
 use crate::element::Element;
-use crate::layout::{Layout, too_large};
+use crate::layout::{Layout, element_count, too_large};
 use crate::memory::Bytes;
 use lastbit_error::{Error, Result};
 use std::fmt;
@@ -53,11 +53,8 @@ impl<M: AsRef<[u8]>> ArrayBase<M> {
     #[inline]
     pub fn within(memory: M, range: Range<usize>, element: Element, shape: &[usize]) -> Result<Self> {
         let layout = Layout::row_major(shape)?;
-        let needed = layout.len().checked_mul(element.bytes()).ok_or_else(|| too_large(shape))?;
-        let held = range.end.min(memory.as_ref().len()).saturating_sub(range.start);
-        if needed != held || range.start > memory.as_ref().len() {
-            return Err(wrong_size(element, shape, needed, held));
-        }
+        let data = memory.as_ref().get(range.clone()).ok_or_else(|| Error::input("its data runs past its end"))?;
+        check_data_size(element, shape, data.len())?;
         Ok(ArrayBase { memory, offset: range.start, element, byte_order: ByteOrder::NATIVE, layout })
     }
 
@@ -95,6 +92,14 @@ impl<M: AsRef<[u8]>> ArrayBase<M> {
         let memory = Bytes::Borrowed(self.memory.as_ref());
         ArrayBase { memory, offset, element, byte_order, layout: self.layout.clone() }
     }
+}
+
+/// Refuses `held` bytes of data unless a row-major array of this type and shape takes exactly that many.
+#[inline]
+pub fn check_data_size(element: Element, shape: &[usize], held: usize) -> Result<()> {
+    let needed = element_count(shape).and_then(|count| count.checked_mul(element.bytes()));
+    let needed = needed.ok_or_else(|| too_large(shape))?;
+    if needed == held { Ok(()) } else { Err(wrong_size(element, shape, needed, held)) }
 }
 
 fn wrong_size(element: Element, shape: &[usize], needed: usize, held: usize) -> Error {

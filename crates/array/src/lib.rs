@@ -11,10 +11,11 @@ mod element;
 mod layout;
 mod memory;
 mod read;
+#[cfg(feature = "serde")]
 mod serialize;
 mod write;
 
-pub use array::{Array, ArrayBase, ArrayMut, ByteOrder};
+pub use array::{Array, ArrayBase, ArrayMut, ByteOrder, check_data_size};
 pub use element::{Element, little_endian_bits, nearest_bits};
 pub use layout::{MAX_DIMENSIONS, element_count};
 pub use memory::{Bytes, SharedMemory};

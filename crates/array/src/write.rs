@@ -1,9 +1,9 @@
 //! Writing an array's elements, and making an array from values.
 
 use crate::array::{Array, ArrayBase, ByteOrder};
-use crate::element::{Element, nearest_bits};
+use crate::element::Element;
 use lastbit_error::Result;
-use lastbit_float::Format;
+use lastbit_float::{Format, Mode};
 
 impl<M: AsMut<[u8]>> ArrayBase<M> {
     /// Stores the low bytes of `bits` as element number `flat`.
@@ -23,7 +23,9 @@ impl Array<'static> {
     pub fn from_values(format: Format, shape: &[usize], values: &[f64]) -> Result<Array<'static>> {
         let mut bytes = Vec::with_capacity(values.len() * format.bytes());
         for &value in values {
-            bytes.extend_from_slice(&nearest_bits(format, value).to_le_bytes()[..format.bytes()]);
+            // Unlike a cast, this gives one pattern for every NaN, and ignores the floating-point environment.
+            let bits = format.encode(value, Mode::default()).unwrap_or_default();
+            bytes.extend_from_slice(&bits.to_le_bytes()[..format.bytes()]);
         }
         Ok(Array::new(bytes, Element::Float(format), shape)?.with_byte_order(ByteOrder::Little))
     }

@@ -1,12 +1,16 @@
 //! Where the errors are in two dimensions, as a character for each cell.
 
-use lastbit_tensor::{Grid, Mark, Tensor};
 use serde::{Deserialize, Serialize};
 
+/// A cell in which nothing was tried.
 pub const UNTRIED: char = '.';
+/// A cell whose results were all excused.
 pub const EXCUSED: char = '-';
+/// A cell whose results are all correctly rounded, or no step apart.
 pub const EXACT: char = '0';
+/// A cell with a result that could not be judged.
 pub const UNDECIDED: char = '?';
+/// A cell with a wrong NaN or infinity, or another special mismatch.
 pub const SPECIAL: char = '!';
 
 /// One side of a map.
@@ -36,39 +40,4 @@ pub struct Map {
 /// The character of a cell whose worst error is in this bin of the histogram.
 pub fn letter(bin: usize, is_over: bool) -> char {
     char::from(if is_over { b'A' } else { b'a' } + bin.min(25) as u8)
-}
-
-impl Map {
-    /// `worst` is an element's flat index.
-    pub fn of_tensor(tensor: &Tensor, Grid { width, cell, worst: marks }: &Grid, worst: Option<usize>) -> Map {
-        let (len, dimensions) =
-            (tensor.shape().iter().product::<usize>(), tensor.shape().iter().filter(|&&size| size > 1).count());
-        let bands = |total: usize, step: usize, label: &dyn Fn(usize) -> String| {
-            (0..total)
-                .step_by(step)
-                .map(|first| format!("{}..{}", label(first), label((first + step).min(total) - 1)))
-                .collect()
-        };
-        let kept = tensor.shape().iter().rposition(|&size| size > 1).unwrap_or(0);
-        let leading = |row: usize| format!("{:?}", &tensor.index(row * width)[..kept]);
-        let (rows, number) = (len.div_ceil(*width), &|index: usize| index.to_string());
-        let (name, down) = match dimensions {
-            ..=1 => ("element", bands(len, cell[0] * width, number)),
-            2 => ("row", bands(rows, cell[0], number)),
-            _ => ("row", bands(rows, cell[0], &leading)),
-        };
-        let symbol = |mark: &Mark| match mark.steps() {
-            _ if mark.is_special() => SPECIAL,
-            0 if mark.is_mismatched() => letter(0, true),
-            0 => EXACT,
-            steps => letter(steps.next_power_of_two().ilog2() as usize + 1, mark.is_mismatched()),
-        };
-        let across = if dimensions > 1 { "column".into() } else { format!("element, modulo {width}") };
-        Map {
-            across: MapAxis { name: across, bands: bands(*width, cell[1], number) },
-            down: MapAxis { name: name.into(), bands: down },
-            cells: marks.iter().map(|row| row.iter().map(symbol).collect()).collect(),
-            worst: worst.map(|flat| [flat / width / cell[0], flat % width / cell[1]]),
-        }
-    }
 }

@@ -1,23 +1,21 @@
-//! Reading tensor files, and comparing tensors.
+//! Comparing tensors and, with the feature `files`, reading them from files and matching them by name.
+//!
+//! [`diff`] compares two [`Side`]s: `compare` scans them and looks for a cause, and `report` turns what it found into a
+//! [`DiffReport`](lastbit_schema::DiffReport). To add a file format, see `files/read/formats.rs`.
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
 mod compare;
-mod element;
+#[cfg(feature = "files")]
+mod files;
 mod integers;
-mod loose;
-mod pair;
-mod read;
-mod storage;
-mod tensor;
-mod write;
+mod report;
+mod side;
 
 pub use compare::{
-    Cause, Comparison, Extreme, Grid, Mark, Nearness, STEP_EDGES, Tolerance, Truth, compare, default_atol, surely_close,
+    Closeness, Comparison, Grid, Maximum, STEP_EDGES, Severity, Tolerance, compare, default_atol, surely_close,
 };
-pub use element::Element;
-pub use loose::read_one;
-pub use pair::{Files, Options, Paired, Side};
-pub use read::{TORCH_READER, TorchValue, parse_shape};
-pub use tensor::Tensor;
-pub use write::npy_bytes;
+#[cfg(feature = "files")]
+pub use files::{Input, Member, Options, Paired, Pairing, Tensors, add_reader, npy_bytes, parse_shape, read_one};
+pub use report::{diff, missing};
+pub use side::{Role, Side};

@@ -1,12 +1,12 @@
 //! The vector scan against a plain loop, for every pair of formats.
 
+use lastbit_array::Array;
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Mode, Random};
-use lastbit_tensor::{Element, STEP_EDGES, Side, Tensor, Tolerance, compare, default_atol, surely_close};
+use lastbit_tensor::{Closeness, STEP_EDGES, Side, Tolerance, compare, default_atol, surely_close};
 
 fn side(bytes: &[u8], format: Format) -> Side<'_> {
-    let tensor = Tensor::borrowed(bytes, Element::Float(format), vec![bytes.len() / format.bytes()]).unwrap();
-    Side::of(tensor, "")
+    Side::of(Array::new(bytes, format.into(), &[bytes.len() / format.bytes()]).unwrap(), "")
 }
 
 fn check(seed: u64) {
@@ -113,19 +113,18 @@ fn the_grid_holds_the_worst_of_each_cell() {
         let bytes = [1, 0].map(|scale| {
             steps.iter().flat_map(|steps| (0x3f80_0000 + scale * steps).to_le_bytes()).collect::<Vec<u8>>()
         });
-        let [actual, expected] = bytes
-            .each_ref()
-            .map(|bytes| Side::of(Tensor::borrowed(bytes, Element::Float(Format::F32), shape.to_vec()).unwrap(), ""));
+        let [actual, expected] =
+            bytes.each_ref().map(|bytes| Side::of(Array::new(&bytes[..], Format::F32.into(), shape).unwrap(), ""));
         let grid =
             compare(&actual, &expected, None, Some(Tolerance::Steps(500)), Level::chosen().unwrap()).unwrap().grid;
         let mut worst: Vec<Vec<u32>> = grid.worst.iter().map(|row| vec![0; row.len()]).collect();
-        for (at, &own) in steps.iter().enumerate() {
-            let held = &mut worst[at / grid.width / grid.cell[0]][at % grid.width / grid.cell[1]];
-            *held = own.max(*held);
+        for (at, &steps) in steps.iter().enumerate() {
+            let cell = &mut worst[at / grid.width / grid.cell_rows][at % grid.width / grid.cell_columns];
+            *cell = steps.max(*cell);
         }
         assert!(worst.len() <= 64 && worst.iter().all(|row| row.len() <= 64));
-        for (mark, &steps) in grid.worst.iter().flatten().zip(worst.iter().flatten()) {
-            assert_eq!((mark.steps(), mark.is_mismatched()), (steps, steps > 500), "{shape:?}");
+        for (severity, &steps) in grid.worst.iter().flatten().zip(worst.iter().flatten()) {
+            assert_eq!((severity.steps(), severity.is_mismatched()), (steps, steps > 500), "{shape:?}");
         }
     }
 }
@@ -155,10 +154,11 @@ fn the_default_atol_shrinks_with_the_true_rms() {
         let [actual, expected] = bytes.each_ref().map(|bytes| side(bytes, Format::F64));
         let found = compare(&actual, &expected, None, None, level).unwrap();
         let Tolerance::Within { atol: used, .. } = found.tolerance else { panic!("seed {seed}") };
-        for own in [used, default_atol(&expected.tensor, 1e-7, Format::F64, level)] {
-            assert!((own / atol - 1.0).abs() < 1e-9, "seed {seed}: {own} for {atol}");
+        for scaled in [used, default_atol(&expected.array, 1e-7, Format::F64, level)] {
+            assert!((scaled / atol - 1.0).abs() < 1e-9, "seed {seed}: {scaled} for {atol}");
         }
-        let is_sure = surely_close([&actual.tensor, &expected.tensor], [1e-7; 2], Some(Format::F64), true, 1, level);
+        let closeness = Closeness { atol: 1e-7, rtol: 1e-7, default_for: Some(Format::F64), equal_nan: true };
+        let is_sure = surely_close(&actual.array, &expected.array, closeness, 1, level);
         assert!(found.mismatched == due as u64 && !(is_sure && due > 0), "seed {seed}");
         verdicts[usize::from(due == 0) + usize::from(is_sure)] += 1;
     }

@@ -1,17 +1,21 @@
 //! Comparing two results.
 
+use lastbit_array::Array;
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
-use lastbit_float::simd::Level;
 use lastbit_schema::DiffReport;
 use lastbit_targets::fenv;
-use lastbit_tensor::{Files, Options, Paired, Side, Tensor, Tolerance, compare};
+use lastbit_tensor::{Side, Tolerance};
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+#[cfg(feature = "files")]
+use {
+    lastbit_tensor::{Input, Options, Paired, Pairing},
+    std::path::{Path, PathBuf},
+};
 
 mod sealed {
     pub trait Element: bytemuck::Pod {
-        const ELEMENT: lastbit_tensor::Element;
+        const ELEMENT: lastbit_array::Element;
     }
 }
 
@@ -22,17 +26,17 @@ pub trait Element: sealed::Element {}
 macro_rules! elements {
     ($($($type:ty),* => $element:expr;)*) => {$($(
         impl sealed::Element for $type {
-            const ELEMENT: lastbit_tensor::Element = $element;
+            const ELEMENT: lastbit_array::Element = $element;
         }
         impl Element for $type {}
     )*)*};
 }
 
 elements! {
-    f32 => lastbit_tensor::Element::Float(Format::F32);
-    f64 => lastbit_tensor::Element::Float(Format::F64);
-    i8, i16, i32, i64 => lastbit_tensor::Element::Int { bytes: size_of::<Self>(), signed: true };
-    u8, u16, u32, u64 => lastbit_tensor::Element::Int { bytes: size_of::<Self>(), signed: false };
+    f32 => lastbit_array::Element::Float(Format::F32);
+    f64 => lastbit_array::Element::Float(Format::F64);
+    i8, i16, i32, i64 => lastbit_array::Element::Int { bytes: size_of::<Self>(), signed: true };
+    u8, u16, u32, u64 => lastbit_array::Element::Int { bytes: size_of::<Self>(), signed: false };
 }
 
 /// The settings of a comparison. Each takes what the command's option of the same name does.
@@ -53,7 +57,9 @@ pub struct Diff {
     pub(crate) exact: bool,
     pub(crate) format: Option<String>,
     pub(crate) shape: Option<Vec<usize>>,
+    #[cfg(feature = "files")]
     pub(crate) names: Vec<String>,
+    #[cfg(feature = "files")]
     pub(crate) truth: Option<PathBuf>,
 }
 
@@ -94,6 +100,61 @@ impl Diff {
         Diff { shape: Some(shape.as_ref().to_vec()), ..self }
     }
 
+    /// Compares two slices.
+    pub fn run<A: Element, E: Element>(&self, actual: &[A], expected: &[E]) -> Result<DiffReport> {
+        self.compare("", &self.side("actual", actual)?, &self.side("expected", expected)?, None)
+    }
+
+    /// Compares two slices, and says which is nearer to a more precise one.
+    pub fn run_with_truth<A: Element, E: Element, T: Element>(
+        &self,
+        actual: &[A],
+        expected: &[E],
+        truth: &[T],
+    ) -> Result<DiffReport> {
+        let actual = self.side("actual", actual)?;
+        let expected = self.side("expected", expected)?;
+        self.compare("", &actual, &expected, Some(&self.side("truth", truth)?))
+    }
+
+    /// `None` asks for the default.
+    fn tolerance(&self) -> Result<Option<Tolerance>> {
+        let mut parts = [self.atol, self.rtol].into_iter().flatten();
+        if let Some(bad) = parts.find(|part| !(0.0..f64::INFINITY).contains(part)) {
+            let cause = format!("a tolerance must be a finite number that is not negative, unlike {bad}");
+            return Err(Error::usage(cause));
+        }
+        let within = Tolerance::Within { atol: self.atol.unwrap_or(0.0), rtol: self.rtol.unwrap_or(0.0) };
+        match (self.atol.is_some() || self.rtol.is_some(), self.steps, self.exact) {
+            (false, None, false) => Ok(None),
+            (true, None, false) => Ok(Some(within)),
+            (false, Some(steps), false) => Ok(Some(Tolerance::Steps(steps))),
+            (false, None, true) => Ok(Some(Tolerance::Exact)),
+            _ => Err(Error::usage("give one kind of tolerance: atol and rtol, or steps, or exact")),
+        }
+    }
+
+    fn parsed_format(&self) -> Result<Option<Format>> {
+        self.format.as_deref().map(str::parse).transpose()
+    }
+
+    fn side<'a, T: Element>(&self, label: &str, values: &'a [T]) -> Result<Side<'a>> {
+        let holds_bits_of = |format: &Format| T::ELEMENT.format().is_none() && format.bytes() == size_of::<T>();
+        let element = self.parsed_format()?.filter(holds_bits_of).map_or(T::ELEMENT, Into::into);
+        let flat = [values.len()];
+        let array = Array::new(bytemuck::cast_slice(values), element, self.shape.as_deref().unwrap_or(&flat));
+        Ok(Side::of(array.map_err(|cause| cause.about(label))?, label))
+    }
+
+    /// Every comparison goes through here. The caller's thread may flush subnormals, which would hide differences.
+    fn compare(&self, name: &str, actual: &Side, expected: &Side, truth: Option<&Side>) -> Result<DiffReport> {
+        fenv::standard(|| lastbit_tensor::diff(name, actual, expected, truth, self.tolerance()?))
+    }
+}
+
+/// These need the feature `files`, which is on by default.
+#[cfg(feature = "files")]
+impl Diff {
     /// Adds a tensor to compare in [`Diff::files`]. With none, all are compared.
     pub fn name(mut self, name: impl Display) -> Diff {
         self.names.push(name.to_string());
@@ -105,85 +166,25 @@ impl Diff {
         Diff { truth: Some(truth.into()), ..self }
     }
 
-    /// Compares two slices.
-    pub fn run<A: Element, E: Element>(&self, actual: &[A], expected: &[E]) -> Result<DiffReport> {
-        self.run_sides(self.side("actual", actual), self.side("expected", expected), None)
-    }
-
-    /// Compares two slices, and says which is nearer to a more precise one.
-    pub fn run_with_truth<A: Element, E: Element, T: Element>(
-        &self,
-        actual: &[A],
-        expected: &[E],
-        truth: &[T],
-    ) -> Result<DiffReport> {
-        self.run_sides(self.side("actual", actual), self.side("expected", expected), Some(self.side("truth", truth)))
-    }
-
     /// Compares two files or folders, and gives a report for each tensor.
     pub fn files(&self, actual: impl AsRef<Path>, expected: impl AsRef<Path>) -> Result<Vec<DiffReport>> {
-        let run = || {
-            let files = self.open(actual.as_ref(), expected.as_ref())?;
-            files.names.iter().map(|name| self.compare_named(&files, name)).collect::<Result<_>>()
-        };
-        fenv::standard(run)
+        let truth = self.truth.as_deref().map(Input::Path);
+        let pairing = self.open(Input::Path(actual.as_ref()), Input::Path(expected.as_ref()), truth)?;
+        pairing.names.iter().map(|name| self.compare_named(&pairing, name)).collect()
     }
 
-    fn tolerance(&self) -> Result<Option<Tolerance>> {
-        if let Some(bad) =
-            [self.atol, self.rtol].into_iter().flatten().find(|part| !(0.0..f64::INFINITY).contains(part))
-        {
-            return Err(Error::usage(format!(
-                "a tolerance must be a finite number that is not negative, unlike {bad}"
-            )));
-        }
-        let within = self
-            .atol
-            .or(self.rtol)
-            .map(|_| Tolerance::Within { atol: self.atol.unwrap_or(0.0), rtol: self.rtol.unwrap_or(0.0) });
-        let mut given =
-            [within, self.steps.map(Tolerance::Steps), self.exact.then_some(Tolerance::Exact)].into_iter().flatten();
-        match (given.next(), given.next()) {
-            (tolerance, None) => Ok(tolerance),
-            _ => Err(Error::usage("give one kind of tolerance: atol and rtol, or steps, or exact")),
-        }
-    }
-
-    fn parsed_format(&self) -> Result<Option<Format>> {
-        self.format.as_deref().map(str::parse).transpose()
-    }
-
-    fn side<'a, T: Element>(&self, place: &str, values: &'a [T]) -> Result<Side<'a>> {
-        let holds_bits = |format: &Format| T::ELEMENT.format().is_none() && format.bytes() == size_of::<T>();
-        let element = self.parsed_format()?.filter(holds_bits).map_or(T::ELEMENT, lastbit_tensor::Element::Float);
-        let tensor =
-            Tensor::borrowed(bytemuck::cast_slice(values), element, self.shape.clone().unwrap_or(vec![values.len()]));
-        Ok(Side::of(tensor.map_err(|cause| cause.about(place))?, place))
-    }
-
-    fn run_sides(
-        &self,
-        actual: Result<Side>,
-        expected: Result<Side>,
-        truth: Option<Result<Side>>,
-    ) -> Result<DiffReport> {
-        fenv::standard(|| self.compare("", [&actual?, &expected?], truth.transpose()?.as_ref()))
-    }
-
-    fn compare(&self, name: &str, sides: [&Side; 2], truth: Option<&Side>) -> Result<DiffReport> {
-        Ok(DiffReport::new(name, sides, compare(sides[0], sides[1], truth, self.tolerance()?, Level::chosen()?)?))
-    }
-
-    pub(crate) fn open(&self, actual: &Path, expected: &Path) -> Result<Files> {
+    /// Checks the settings, and lists the inputs' tensors. [`Diff::files`] and the `diff` request both start here.
+    pub(crate) fn open(&self, actual: Input, expected: Input, truth: Option<Input>) -> Result<Pairing> {
         self.tolerance()?;
         let options = Options { format: self.parsed_format()?, shape: self.shape.clone(), names: self.names.clone() };
-        Files::open(actual, expected, self.truth.as_deref(), &options)
+        fenv::standard(|| Pairing::open(actual, expected, truth, &options))
     }
 
-    pub(crate) fn compare_named(&self, files: &Files, name: &str) -> Result<DiffReport> {
-        match files.read(name)? {
-            Paired::Both { actual, expected, truth } => self.compare(name, [&actual, &expected], truth.as_ref()),
-            Paired::Missing(side) => Ok(DiffReport::missing(name, side)),
+    pub(crate) fn compare_named(&self, pairing: &Pairing, name: &str) -> Result<DiffReport> {
+        // Text is rounded as it is read, so reading needs the standard environment too.
+        match fenv::standard(|| pairing.read(name))? {
+            Paired::Both { actual, expected, truth } => self.compare(name, &actual, &expected, truth.as_ref()),
+            Paired::Missing(side) => Ok(lastbit_tensor::missing(name, side)),
         }
     }
 }

@@ -1,21 +1,21 @@
 //! The request to compare tensors.
 
 use super::rules::conflicts;
-use super::values::{Parsed, TensorShape};
+use super::values::{Parsed, Source, TensorShape};
 use clap::Args;
 use lastbit_error::Result;
 use lastbit_float::Format;
+use lastbit_tensor::Tensors;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
 
 /// Say whether two results agree, by how much, and what kind of difference it is
 #[derive(Args, Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct DiffRequest {
     /// The result under test: .npy, .npz, .safetensors, text, raw binary, a folder, or - for standard input
-    pub actual: PathBuf,
+    pub actual: Source<Tensors>,
     /// The result that it should agree with
-    pub expected: PathBuf,
+    pub expected: Source<Tensors>,
     /// Allow this absolute difference [default: torch.testing's for the format, times the expected RMS if that is under 1; 0 with --rtol]
     #[arg(long, value_name = "A", allow_negative_numbers = true, help_heading = "Tolerance")]
     pub atol: Option<f64>,
@@ -40,14 +40,15 @@ pub struct DiffRequest {
     pub names: Vec<String>,
     /// A more precise result, to say which side is nearer to
     #[arg(long, value_name = "FILE")]
-    pub truth: Option<PathBuf>,
+    pub truth: Option<Source<Tensors>>,
 }
 
 impl DiffRequest {
     pub(super) const POSITIONAL: &[&str] = &["actual", "expected"];
 
     pub(super) fn validate(&self) -> Result<()> {
-        let (atol, rtol) = (("atol", self.atol.is_some()), ("rtol", self.rtol.is_some()));
+        let atol = ("atol", self.atol.is_some());
+        let rtol = ("rtol", self.rtol.is_some());
         let steps = ("steps", self.steps.is_some());
         conflicts(steps, &[atol, rtol])?;
         conflicts(("exact", self.exact), &[atol, rtol, steps])

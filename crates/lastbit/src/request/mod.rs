@@ -18,6 +18,8 @@ pub use kernel::{
     TimingOptions, TradeoffRequest,
 };
 pub use lastbit_suite::PytestEntry;
+pub use lastbit_array::Array;
+pub use lastbit_tensor::{Member, Tensors};
 pub use options::from_options;
 pub use results::{MergeRequest, ReportRequest};
 pub use suite::{CheckRequest, InitRequest, LockRequest, SuitePlace};

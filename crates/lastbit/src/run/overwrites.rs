@@ -187,7 +187,7 @@ impl RunFiles {
             }
             Request::Explain(explain) => explain.rule.spec.iter().for_each(|name| run.add_spec(name)),
             Request::Diff(diff) => {
-                run.add_files([&*diff.actual, &diff.expected].into_iter().chain(diff.truth.as_deref()))
+                run.add_files([&diff.actual, &diff.expected].into_iter().chain(&diff.truth).filter_map(|source| source.path()))
             }
             Request::Audit(audit) => run.add_kernels([&audit.target], &audit.kernel),
             Request::Reveal(reveal) => {

@@ -1,13 +1,21 @@
-//! `diff`.
+//! `diff`: compares each tensor of two inputs.
 
 use crate::Diff;
 use crate::output::Output;
-use crate::request::DiffRequest;
+use crate::request::{DiffRequest, Source, Tensors};
 use lastbit_error::Result;
-use lastbit_schema::{DiffReport, Summary};
+use lastbit_schema::text::Summary;
+use lastbit_tensor::Input;
 
-pub(super) fn run(request: &DiffRequest, output: &mut Output) -> Result<()> {
-    let diff = Diff {
+fn input(source: &Source<Tensors>) -> Input<'_> {
+    match source {
+        Source::File(path) => Input::Path(path),
+        Source::Memory { name, value } => Input::Memory { label: name, tensors: value },
+    }
+}
+
+fn settings(request: &DiffRequest) -> Diff {
+    Diff {
         atol: request.atol,
         rtol: request.rtol,
         steps: request.steps,
@@ -15,24 +23,35 @@ pub(super) fn run(request: &DiffRequest, output: &mut Output) -> Result<()> {
         format: request.format.as_ref().map(ToString::to_string),
         shape: request.shape.as_ref().map(|shape| shape.0.clone()),
         names: request.names.clone(),
-        truth: request.truth.clone(),
-    };
-    let files = diff.open(&request.actual, &request.expected)?;
-    let (mut reports, is_table): (Vec<DiffReport>, _) = (Vec::new(), files.names.len() > 1);
-    for name in &files.names {
+        truth: None,
+    }
+}
+
+/// One tensor gets its full report, and several get a table. One that cannot be compared does not stop the rest.
+pub(super) fn run(request: &DiffRequest, output: &mut Output) -> Result<()> {
+    let diff = settings(request);
+    let pairing = diff.open(input(&request.actual), input(&request.expected), request.truth.as_ref().map(input))?;
+    let is_table = pairing.names.len() > 1;
+    let mut rows = Vec::new();
+    for name in &pairing.names {
         output.context.go_on()?;
-        match diff.compare_named(&files, name) {
+        match diff.compare_named(&pairing, name) {
             Ok(report) if is_table => {
                 output.keep(report.clone());
-                reports.push(report);
+                rows.push(report);
             }
             Ok(report) => output.result(report),
             Err(error) => output.failure(None, error),
         }
     }
     if is_table {
-        let failures = output.outcome.errors.len();
-        output.text(Summary { reports: &reports, failures, is_in_saved_order: files.is_in_saved_order }.to_string());
+        let summary = Summary {
+            reports: &rows,
+            failures: output.outcome.errors.len(),
+            is_in_saved_order: pairing.is_in_saved_order,
+            spelling: output.context.spelling,
+        };
+        output.text(summary.to_string());
     }
     Ok(())
 }

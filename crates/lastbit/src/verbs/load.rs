@@ -33,10 +33,7 @@ pub(super) struct Values {
 /// Reads a tensor, each of whose values `format` must hold.
 pub(super) fn tensor(source: &Source<Array<'static>>, format: Format) -> Result<Values> {
     let array = match source {
-        Source::File(path) => {
-            let tensor = lastbit_tensor::read_one(path, format)?;
-            Array::from_values(Format::F64, tensor.shape(), &tensor.values())?
-        }
+        Source::File(path) => lastbit_tensor::read_one(path, format)?,
         Source::Memory { value, .. } => value.clone(),
     };
     let values = array.values();

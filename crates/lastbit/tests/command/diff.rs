@@ -92,7 +92,7 @@ fn only_a_real_order_has_a_first() {
 fn empty_cells_large_integers_and_small_data_diverge() {
     let gradients: Vec<f64> = (1..=1000).map(|at| f64::from(at).sin() * 1e-6).collect();
     let [gradients, zeros] = [gradients, vec![0.0; 1000]]
-        .map(|values| lastbit_tensor::npy_bytes(lastbit_float::Format::F32, &[1000], &values));
+        .map(|values| lastbit_tensor::npy_bytes(&lastbit_array::Array::from_values(lastbit_float::Format::F32, &[1000], &values).unwrap()));
     let cases: [(&[u8], &[u8], &str); 3] = [
         (b"y\n1.5\n\"\"\n2.5\n", b"y\n1.5\n2.5\n\"\"\n", "2 unmatched"),
         (b"9007199254740993", b"9007199254740992", "9007199254740993 ("),

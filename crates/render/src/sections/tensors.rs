@@ -4,7 +4,8 @@ use super::run::{SavedRun, facts};
 use crate::block::{Block, Cell, Section, Tone};
 use crate::draw::{self, Legend};
 use lastbit_error::{Spelling, message};
-use lastbit_schema::{DiffReport, Summary};
+use lastbit_schema::DiffReport;
+use lastbit_schema::text::Summary;
 
 /// Of many tensors, only so many are drawn. Those that disagree come first.
 const MAX_DRAWN: usize = 100;
@@ -21,7 +22,7 @@ fn one_tensor(run: &SavedRun, report: &DiffReport) -> Section {
         let caption = "The worst element in each cell, in representable values.";
         blocks.push(Block::figure(draw::heat_map(map, &Legend::DIFF), caption, []));
     }
-    blocks.push(facts(run, report.rows()));
+    blocks.push(facts(run, report.rows(Spelling::Command)));
     let name = if report.name.is_empty() { "two tensors" } else { &report.name };
     Section { title: format!("Comparison of {name}"), tone: tone(report), blocks }
 }

@@ -11,6 +11,9 @@ mod tradeoff;
 mod explain;
 mod list;
 mod sweep;
+mod diff;
+
+pub use diff::Summary;
 
 pub use tradeoff::{TRADEOFF_LEGEND, TradeoffTable};
 

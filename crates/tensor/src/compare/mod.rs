@@ -1,93 +1,29 @@
-//! Whether two tensors agree, by how much, and why not.
+//! Whether two tensors agree, by how much, and what the likely cause is if they do not.
 
 mod cause;
-mod gauge;
-mod locate;
-mod map;
-mod narrowing;
+mod chunks;
+mod comparator;
+mod comparison;
+mod grid;
+mod quick;
 mod rms;
 mod scan;
-mod sure;
+mod tolerance;
 mod truth;
-mod walk;
 
-pub use cause::Cause;
-pub use gauge::Tolerance;
-pub use map::{Grid, Mark};
+pub use comparison::{Comparison, Maximum, STEP_EDGES};
+pub use grid::{Grid, Severity};
+pub use quick::{Closeness, surely_close};
 pub use rms::default_atol;
-pub use scan::{Extreme, STEP_EDGES};
-pub use sure::surely_close;
-pub use truth::{Nearness, Truth};
+pub use tolerance::Tolerance;
 
-use crate::pair::Side;
-use gauge::Gauge;
-use lastbit_error::{Error, Result};
-use lastbit_float::Format;
+use crate::side::Side;
+use chunks::ArrayPair;
+use comparator::Comparator;
+use lastbit_error::{Error, Result, message};
 use lastbit_float::simd::Level;
-use walk::Pair;
 
-/// Everything that was found. Sizes are over the elements that are finite on both sides.
-#[allow(missing_docs)]
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Comparison {
-    pub tolerance: Tolerance,
-    /// Where the tolerance came from, if not from the user.
-    pub tolerance_source: Option<String>,
-    /// The narrower format, in which steps are counted. None for integers.
-    pub step_format: Option<Format>,
-    pub elements: u64,
-    pub identical: u64,
-    /// Outside the tolerance.
-    pub mismatched: u64,
-    /// Mismatched by a NaN or an infinity.
-    pub special: u64,
-    /// The first few mismatched elements, and the first special one.
-    pub mismatches: Vec<usize>,
-    pub first_special: Option<usize>,
-    pub max_abs: Extreme<f64>,
-    pub max_rel: Extreme<f64>,
-    pub max_steps: Extreme<u64>,
-    /// Expected values under this count as near zero.
-    pub near_zero: f64,
-    /// The largest relative difference among the others.
-    pub max_rel_away_from_zero: f64,
-    /// The least `atol` that would pass with the `rtol` in use.
-    pub needed_atol: f64,
-    pub rms: f64,
-    /// The mean of actual minus expected.
-    pub bias: f64,
-    /// How many are above the expected value, below it, and nearer to zero than it.
-    pub above: u64,
-    pub below: u64,
-    pub inward: u64,
-    /// How many are at most each of [`STEP_EDGES`] apart, and more than the one before; then the rest.
-    pub histogram: [u64; STEP_EDGES.len() + 1],
-    pub grid: Grid,
-    pub causes: Vec<Cause>,
-    pub truth: Option<Truth>,
-    /// The largest difference over the expected magnitude plus the typical one.
-    max_scaled: f64,
-    /// How many are zero on one side only.
-    vanished: u64,
-}
-
-fn same_shape(a: &Side, b: &Side) -> Result<()> {
-    let (own, other) = (a.tensor.shape(), b.tensor.shape());
-    let longer = if a.tensor.len() > b.tensor.len() { a } else { b };
-    let empty_rows = longer.empty_rows().map(|rows| format!("{} has {rows}", longer.place));
-    let hint = match &empty_rows {
-        _ if own == other => return Ok(()),
-        Some(rows) if a.tensor.len() != b.tensor.len() => rows,
-        _ if own.iter().eq(other.iter().rev()) => "one may be transposed",
-        _ if a.tensor.len() == b.tensor.len() => {
-            "they hold as many elements, so reshape one; --shape does that for text and flat arrays"
-        }
-        _ => "nothing is broadcast",
-    };
-    Err(Error::input(format!("the shapes differ: {} is {own:?}, and {} is {other:?}; {hint}", a.place, b.place)))
-}
-
-/// Compares by `tolerance`, or by the formats' default, whose `atol` shrinks with small data.
+/// Compares by `tolerance`, or else by the formats' default, whose `atol` shrinks when the expected values are small.
 pub fn compare(
     actual: &Side,
     expected: &Side,
@@ -95,25 +31,53 @@ pub fn compare(
     tolerance: Option<Tolerance>,
     level: Level,
 ) -> Result<Comparison> {
-    same_shape(actual, expected)?;
-    truth.map(|truth| same_shape(truth, expected)).transpose()?;
-    let pair = Pair { actual: &actual.tensor, expected: &expected.tensor, level };
-    let integers = [actual, expected].map(|side| side.integers.clone());
-    let (mut gauge, sample) = (Gauge::new(&pair, tolerance, integers), pair.sample());
-    // Each named column of a table is a quantity of its own, which a column of large values must not excuse.
-    let width = [expected, actual].iter().find_map(|side| side.uncompared.as_ref()?.named_columns());
-    if let Some(width) = width.filter(|_| !gauge.is_settled()) {
-        gauge.shrink_by_column(&rms::of_columns(&expected.tensor, width, level));
+    check_same_shape(actual, expected)?;
+    if let Some(truth) = truth {
+        check_same_shape(truth, expected)?;
     }
-    // The scan finds the RMS as it goes. It starts from a low guess, and only a far too high one costs another scan.
-    gauge.shrink(0.75 * rms::estimate(&sample.pairs));
-    let (guess, mut comparison) = (gauge.limits.atol, scan::scan(&pair, &mut gauge, sample.typical));
-    if gauge.limits.atol < guess && comparison.needed_atol > gauge.limits.atol {
-        comparison = scan::scan(&pair, &mut gauge, sample.typical);
+    let pair = ArrayPair { actual: &actual.array, expected: &expected.array, level };
+    let sample = pair.sample();
+    let mut comparator = Comparator::new(actual, expected, tolerance);
+
+    // Each named column of a table is a separate quantity, so a column of large values must not loosen the others.
+    if let Some(columns) = expected.text.named_columns.or(actual.text.named_columns)
+        && !comparator.is_atol_final()
+    {
+        comparator.finalize_atol_by_column(&rms::of_columns(&expected.array, columns, level));
     }
+
+    // The scan computes the RMS as it goes, starting from a deliberately low guess. It has to be repeated only if the
+    // guess was too high, and some element passed because of that.
+    comparator.guess_atol(0.75 * rms::estimate(&sample));
+    let guessed_atol = comparator.limits.atol;
+    let mut comparison = scan::scan(&pair, &mut comparator, sample.typical);
+    if comparator.limits.atol < guessed_atol && comparison.needed_atol > comparator.limits.atol {
+        comparison = scan::scan(&pair, &mut comparator, sample.typical);
+    }
+
     if comparison.identical < comparison.elements {
-        comparison.causes = cause::find(&pair, &gauge, &sample, &comparison);
+        comparison.causes = cause::find(pair, &comparator, &sample, &comparison);
     }
-    comparison.truth = truth.map(|truth| truth::weigh(&pair, &truth.tensor));
+    comparison.distances_from_truth = truth.map(|truth| truth::distances(&pair, &truth.array));
     Ok(comparison)
+}
+
+fn check_same_shape(first: &Side, second: &Side) -> Result<()> {
+    let first_shape = first.array.shape();
+    let second_shape = second.array.shape();
+    if first_shape == second_shape {
+        return Ok(());
+    }
+    let is_same_count = first.array.len() == second.array.len();
+    let longer = if first.array.len() > second.array.len() { first } else { second };
+    let hint = match &longer.text.empty_rows {
+        Some(rows) if !is_same_count => message!("{} has {}", longer.label, rows),
+        _ if first_shape.iter().eq(second_shape.iter().rev()) => message!("one may be transposed"),
+        _ if is_same_count => {
+            message!("they hold as many elements, so reshape one; <shape> does that for text and flat arrays")
+        }
+        _ => message!("nothing is broadcast"),
+    };
+    let shapes = format!("{} is {first_shape:?}, and {} is {second_shape:?}", first.label, second.label);
+    Err(Error::input(message!("the shapes differ: {}; {}", shapes, hint)))
 }

@@ -1,54 +1,68 @@
-//! Which of two tensors is nearer to a more precise one.
+//! How far each of two tensors is from a more precise one.
 
-use super::walk::{Pair, Reader};
-use crate::tensor::Tensor;
+use super::chunks::{ArrayPair, ChunkReader};
+use lastbit_array::Array;
+use lastbit_schema::Nearness;
 
-/// One side's distance from the truth.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Nearness {
-    /// In how many elements it is the nearer one.
-    pub nearer: u64,
-    /// How many of its elements miss a NaN or an infinity, or are one wrongly. They add to no distance.
-    pub special: u64,
-    /// The largest distance.
-    pub max_abs: f64,
-    /// The root of the mean square distance.
-    pub rms: f64,
-}
-
-/// Both sides' distances from the truth.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[allow(missing_docs)]
-pub struct Truth {
+/// Each side's distance from the truth. The figures may be infinite.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DistancesFromTruth {
     pub actual: Nearness,
     pub expected: Nearness,
 }
 
-pub(super) fn weigh(pair: &Pair, truth: &Tensor) -> Truth {
-    // The squares are in units of the largest distance so far.
-    let (mut sides, mut squares, mut reader) = ([Nearness::default(); 2], [0.0; 2], Reader::new(truth, pair.level));
+/// One side's distances so far.
+#[derive(Default)]
+struct Tally {
+    nearer: u64,
+    special: u64,
+    max_abs: f64,
+    /// The sum of the squared distances, each in units of `max_abs` so that it cannot overflow.
+    squares: f64,
+}
+
+impl Tally {
+    #[inline]
+    fn add(&mut self, distance: f64, other_sides_distance: f64) {
+        self.nearer += u64::from(distance < other_sides_distance);
+        if distance == f64::INFINITY {
+            self.special += 1;
+        } else if distance > self.max_abs {
+            self.squares = self.squares * (self.max_abs / distance).powi(2) + 1.0;
+            self.max_abs = distance;
+        } else if distance > 0.0 {
+            self.squares += (distance / self.max_abs).powi(2);
+        }
+    }
+
+    fn finish(self, elements: usize) -> Nearness {
+        let Tally { nearer, special, max_abs, squares } = self;
+        let measured = (elements as u64 - special).max(1);
+        Nearness { nearer, special, max_abs, rms: max_abs * (squares / measured as f64).sqrt() }
+    }
+}
+
+/// Infinite if just one of them is a NaN or an infinity.
+fn distance(value: f64, truth: f64) -> f64 {
+    if value == truth || (value.is_nan() && truth.is_nan()) {
+        return 0.0;
+    }
+    // `min` turns a NaN into infinity.
+    (value - truth).abs().min(f64::INFINITY)
+}
+
+pub(super) fn distances(pair: &ArrayPair, truth: &Array) -> DistancesFromTruth {
+    let mut actual = Tally::default();
+    let mut expected = Tally::default();
+    let mut reader = ChunkReader::new(truth, pair.level);
     pair.all_chunks(|chunk| {
-        for (index, &truth) in reader.chunk(chunk.start, chunk.actual.len()).0.iter().enumerate() {
-            let distances = [chunk.actual[index], chunk.expected[index]].map(|value| match (value - truth).abs() {
-                _ if value == truth || (value.is_nan() && truth.is_nan()) => 0.0,
-                distance => distance.min(f64::INFINITY),
-            });
-            for (which, (side, squares)) in sides.iter_mut().zip(&mut squares).enumerate() {
-                let distance = distances[which];
-                side.nearer += u64::from(distance < distances[1 - which]);
-                if distance == f64::INFINITY {
-                    side.special += 1;
-                } else if distance > side.max_abs {
-                    (*squares, side.max_abs) = (*squares * (side.max_abs / distance).powi(2) + 1.0, distance);
-                } else if distance > 0.0 {
-                    *squares += (distance / side.max_abs).powi(2);
-                }
-            }
+        for (index, &truth) in reader.decode(chunk.start).values.iter().enumerate() {
+            let from_actual = distance(chunk.actual[index], truth);
+            let from_expected = distance(chunk.expected[index], truth);
+            actual.add(from_actual, from_expected);
+            expected.add(from_expected, from_actual);
         }
         true
     });
-    for (side, squares) in sides.iter_mut().zip(squares) {
-        side.rms = side.max_abs * (squares / (truth.len() as u64 - side.special).max(1) as f64).sqrt();
-    }
-    Truth { actual: sides[0], expected: sides[1] }
+    DistancesFromTruth { actual: actual.finish(truth.len()), expected: expected.finish(truth.len()) }
 }

@@ -1,4 +1,5 @@
 use crate::{floats, in_format, npy, of, read, safetensors, zipped};
+use lastbit_error::Spelling;
 use lastbit_tensor::Options;
 use zip::CompressionMethod::{Deflated, Stored};
 
@@ -82,11 +83,8 @@ fn bad_files_are_refused_with_their_name_and_the_cause() {
         ("a.safetensors", [[255; 8], [b'{'; 8]].concat(), "the limit is"),
     ];
     for (name, bytes, cause) in cases {
-        let error = read(name, bytes, None, &Options::default()).unwrap_err();
-        assert!(
-            error.to_string().contains(cause) && error.to_string().contains(&format!("/{name}: ")),
-            "{cause}: {error}"
-        );
+        let error = read(name, bytes, None, &Options::default()).unwrap_err().message().spelled(Spelling::Command);
+        assert!(error.contains(cause) && error.contains(&format!("/{name}: ")), "{cause}: {error}");
     }
 }
 
@@ -111,7 +109,7 @@ fn a_known_container_is_never_raw_numbers() {
     for (name, bytes, kind) in cases {
         for options in [Options::default(), in_format("f32")] {
             let error = read(name, &bytes, None, &options).unwrap_err();
-            assert!(error.to_string().contains(kind) && !error.to_string().contains("--format"), "{kind}: {error}");
+            assert!(error.to_string().contains(kind) && !error.to_string().contains("`format`"), "{kind}: {error}");
         }
     }
     assert!(read("a.bin", padded(b"\x08\x09\x12"), None, &in_format("f32")).is_ok());

@@ -1,18 +1,19 @@
-//! Reading files, through the same door as the command.
+//! Reading files, by the calls that the command makes.
 
 mod binary;
 mod fuzz;
 mod text;
 mod uncompared;
 
+use lastbit_array::Array;
 use lastbit_error::{Error, Result};
-use lastbit_tensor::{Files, Options, Paired, Tensor};
+use lastbit_tensor::{Input, Options, Paired, Pairing};
 use std::io::{Cursor, Write};
 
 /// A tensor's type, shape and values.
 type Contents = (String, Vec<usize>, Vec<String>);
 
-fn contents(tensor: &Tensor) -> Contents {
+fn contents(tensor: &Array) -> Contents {
     let values = (0..tensor.shape().iter().product()).map(|flat| tensor.element().decimal(tensor.bits(flat)));
     (tensor.element().name(), tensor.shape().to_vec(), values.collect())
 }
@@ -26,9 +27,9 @@ fn read(name: &str, bytes: impl AsRef<[u8]>, other: Option<Vec<u8>>, options: &O
         std::fs::write(&other_path, other).unwrap();
         &other_path
     });
-    let files = Files::open(&path, expected, None, options)?;
+    let files = Pairing::open(Input::Path(&path), Input::Path(expected), None, options)?;
     let actual = |name: &String| match files.read(name)? {
-        Paired::Both { actual, .. } => Ok(contents(&actual.tensor)),
+        Paired::Both { actual, .. } => Ok(contents(&actual.array)),
         Paired::Missing(_) => Err(Error::input("missing")),
     };
     files.names.iter().map(actual).collect()

@@ -4,14 +4,14 @@ use crate::{floats, npy, safetensors, zipped};
 use lastbit_error::Result;
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Random};
-use lastbit_tensor::{Files, Options, Paired, Tolerance, compare, read_one};
+use lastbit_tensor::{Input, Options, Paired, Pairing, Tolerance, compare, read_one};
 
 /// Whether two files agree, or why they are refused.
 fn agree_within(files: [&[u8]; 2], tolerance: Option<Tolerance>) -> Result<bool> {
     let folder = tempfile::tempdir().unwrap();
     let paths = ["a", "b"].map(|name| folder.path().join(name));
     paths.iter().zip(files).for_each(|(path, bytes)| std::fs::write(path, bytes).unwrap());
-    let files = Files::open(&paths[0], &paths[1], None, &Options::default())?;
+    let files = Pairing::open(Input::Path(&paths[0]), Input::Path(&paths[1]), None, &Options::default())?;
     files.names.iter().try_fold(true, |all, name| match files.read(name)? {
         Paired::Both { actual, expected, .. } => {
             Ok(all & (compare(&actual, &expected, None, tolerance, Level::chosen()?)?.mismatched == 0))

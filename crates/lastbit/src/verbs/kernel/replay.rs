@@ -33,7 +33,7 @@ pub(in crate::verbs) fn run(request: &ReplayRequest, supervisor: &Supervisor, ou
     }
     let (mut report, result) = compute(request, supervisor.context)?;
     match &request.output {
-        Some(path) => report.written = Some(atomic(path)?(&lastbit_tensor::npy_bytes(result.element().format().unwrap_or(Format::F64), result.shape(), &result.values()))?),
+        Some(path) => report.written = Some(atomic(path)?(&lastbit_tensor::npy_bytes(&result))?),
         None => output.outcome.product = Some(Product::Array(result)),
     }
     show(report, output);

@@ -16,7 +16,7 @@ const SUITE: &str = "table = 'README.md'
 const REVEAL: &str = "reveal t.c:dot --abi dot --shape 20 --one-shape";
 
 fn with_recipe() -> Project {
-    let tensor = lastbit_tensor::npy_bytes(Format::F32, &[20], &[1.0; 20]);
+    let tensor = lastbit_tensor::npy_bytes(&lastbit_array::Array::from_values(Format::F32, &[20], &[1.0; 20]).unwrap());
     let project =
         Project::with_c(DOT).file("terms.h", "#define TERM x[i] * y[i]\n").file("a.npy", &tensor).file("b.npy", tensor);
     project.results(&format!("{REVEAL} -o r.toml"), 0);
