@@ -1,6 +1,7 @@
 //! The values of options, each read from the text that the command takes.
 
-use lastbit_error::{Error, Result};
+use clap::builder::{ValueParser, ValueParserFactory};
+use lastbit_error::{Error, Result, Spelling};
 use lastbit_float::names;
 use lastbit_sweep::Budget;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -36,6 +37,17 @@ impl<T: FromStr<Err = Error>> FromStr for Parsed<T> {
 
     fn from_str(text: &str) -> Result<Parsed<T>> {
         Ok(Parsed { text: text.into(), value: text.parse()? })
+    }
+}
+
+/// So that the command's parser gives its errors in the command's own spelling.
+impl<T: FromStr<Err = Error> + Clone + Send + Sync + 'static> ValueParserFactory for Parsed<T> {
+    type Parser = ValueParser;
+
+    fn value_parser() -> ValueParser {
+        ValueParser::new(|text: &str| {
+            text.parse::<Parsed<T>>().map_err(|error| error.message().spelled(Spelling::Command))
+        })
     }
 }
 
