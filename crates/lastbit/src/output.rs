@@ -5,6 +5,7 @@ use lastbit_error::{Error, Message, Result};
 use lastbit_render::Page;
 use lastbit_schema::{CheckReport, Document, Failure, Report};
 use lastbit_system::files::atomic;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
@@ -49,6 +50,17 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// What results from this process depend on, beside their target.
+fn environment() -> BTreeMap<String, String> {
+    BTreeMap::from([
+        ("lastbit".into(), env!("CARGO_PKG_VERSION").into()),
+        ("mpfr".into(), lastbit_oracle::mpfr_version().to_string()),
+        ("cpu".into(), lastbit_system::cpu()),
+        ("arch".into(), std::env::consts::ARCH.into()),
+        ("os".into(), std::env::consts::OS.into()),
+    ])
+}
+
 /// An outcome in the making.
 pub(crate) struct Output<'a> {
     pub context: &'a Context<'a>,
@@ -59,6 +71,7 @@ impl<'a> Output<'a> {
     pub fn new(context: &'a Context<'a>, command: Option<String>) -> Output<'a> {
         let mut document = Document::new(Vec::new());
         document.command = command;
+        document.environment = environment();
         let outcome = Outcome { document, errors: Vec::new(), exit_status: 0, product: None, text: String::new() };
         Output { context, outcome }
     }

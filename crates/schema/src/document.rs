@@ -1,7 +1,7 @@
 //! The one JSON object that a command prints.
 
 use crate::{Kind, Report, migrate};
-use lastbit_error::{Error, ErrorKind, Result};
+use lastbit_error::{Error, ErrorKind, Result, message};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,19 +20,6 @@ pub struct Failure {
     pub target: Option<String>,
     /// The cause.
     pub message: String,
-}
-
-/// The name of this machine's processor.
-pub fn cpu() -> String {
-    #[cfg(target_arch = "x86_64")]
-    {
-        let words =
-            (0x8000_0002..=0x8000_0004).map(std::arch::x86_64::__cpuid).flat_map(|id| [id.eax, id.ebx, id.ecx, id.edx]);
-        let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
-        String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).to_owned()
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    std::env::consts::ARCH.to_owned()
 }
 
 /// Results and errors, with what produced them. It displays as its JSON.
@@ -55,16 +42,9 @@ pub struct Document<T> {
 }
 
 impl<T> Document<T> {
-    /// Of results from this machine.
+    /// With no command and no environment.
     pub fn new(results: Vec<T>) -> Document<T> {
-        let environment = [
-            ("lastbit", env!("CARGO_PKG_VERSION").to_owned()),
-            ("mpfr", lastbit_oracle::mpfr_version().to_string()),
-            ("cpu", cpu()),
-            ("arch", std::env::consts::ARCH.into()),
-            ("os", std::env::consts::OS.into()),
-        ];
-        let environment = environment.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        let environment = BTreeMap::new();
         Document { schema: SCHEMA, kind: None, command: None, results, summary: None, errors: Vec::new(), environment }
     }
 }
@@ -97,7 +77,7 @@ impl<T: DeserializeOwned> std::str::FromStr for Document<T> {
         }
         let text = text.trim_start_matches('\u{feff}');
         let malformed =
-            |error: serde_json::Error| Error::input(format!("it is not the JSON of lastbit's results ({error})"));
+            |error: serde_json::Error| Error::input(message!("it is not the JSON of lastbit's results ({}); give what a command printed with <json>", error));
         match serde_json::from_str(text).map_err(malformed)? {
             Versioned { schema: SCHEMA } => serde_json::from_str(text).map_err(malformed),
             Versioned { schema } => {

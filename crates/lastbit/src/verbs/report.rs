@@ -23,8 +23,7 @@ fn document(source: &Source<String>) -> Result<Document<Report>> {
     let title = name.file_name().unwrap_or_default().to_string_lossy();
     let report = lastbit_kernel::report::recipe(&title, recipe.shape.unwrap_or(ANY_SHAPE), Some(&recipe));
     let mut document = Document::new(vec![report.into()]);
-    // The recipe says where it was revealed.
-    document.environment.clear();
+    // It has no environment, since the recipe says where it was revealed.
     document.command = Request::from(ReportRequest { files: vec![source.clone()], output: None }).command_line();
     Ok(document)
 }

@@ -9,7 +9,8 @@ use crate::retried::Retried;
 use crate::runner::{Effort, Runner, SweepPlan};
 use lastbit_error::Result;
 use lastbit_float::Type;
-use lastbit_schema::{Argument, Bits, CheckReport, CheckSubject, Status, SweepReport, cpu};
+use lastbit_schema::{Argument, Bits, CheckReport, CheckSubject, Status, SweepReport};
+use lastbit_system::cpu;
 use std::collections::BTreeMap;
 
 /// One variant of a function, whose stored witnesses have been tried again.

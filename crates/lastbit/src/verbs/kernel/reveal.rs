@@ -38,7 +38,7 @@ pub(in crate::verbs) fn run(request: &RevealRequest, supervisor: &Supervisor, ou
 /// This machine, and the settings that a BLAS chooses its kernel and its threads by.
 fn machine() -> impl Iterator<Item = (String, String)> {
     let settings = ["OPENBLAS_CORETYPE"].into_iter().chain(THREAD_SETTINGS);
-    let hardware = [("cpu".into(), lastbit_schema::cpu()), ("cores".into(), lastbit_system::all_cores().to_string())];
+    let hardware = [("cpu".into(), lastbit_system::cpu()), ("cores".into(), lastbit_system::all_cores().to_string())];
     hardware.into_iter().chain(settings.filter_map(|name| Some((name.into(), std::env::var(name).ok()?))))
 }
 
