@@ -11,8 +11,8 @@ use lastbit_targets::{Column, Needs, Signature, with_word};
 /// The byte that fills the margins of each argument, and last of the results. They differ, so that a stray copy from
 /// one array to another shows.
 const FILLERS: [u8; MAX_ARGS + 1] = [0x3d, 0x3e, 0x41, 0xa5];
-/// A device's calls are padded to a multiple of this, since a driver may compile its kernel again for each size of
-/// launch.
+/// A device's calls are padded to a multiple of this,
+/// since a driver may compile its kernel again for each size of launch.
 const DEVICE_LAUNCH: usize = 2048;
 
 /// An input that calls can use. A call is a list of indices into a table of these.

@@ -4,8 +4,8 @@ use lastbit_float::MAX_ARGS;
 use lastbit_targets::Placement;
 use serde::{Deserialize, Serialize};
 
-/// An array that touches no guard page starts this many bytes into its memory, which leaves room for a margin before
-/// it.
+/// An array that touches no guard page starts this many bytes into its memory,
+/// which leaves room for a margin before it.
 pub(super) const MARGIN_ROOM: usize = 1024;
 
 /// The side of an array on which a page that traps lies right against it.
@@ -38,8 +38,8 @@ pub struct BufferLayout {
     /// Whether the margins around each array are filled beforehand, and checked afterwards for stray writes.
     #[serde(skip)]
     pub(super) checks_margins: bool,
-    /// Whether the results hold NaN beforehand. That shows a target that reads them, even if it multiplies them by
-    /// zero.
+    /// Whether the results hold NaN beforehand. That shows a target that reads them,
+    /// even if it multiplies them by zero.
     #[serde(skip)]
     pub(super) starts_as_nan: bool,
 }

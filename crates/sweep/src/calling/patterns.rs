@@ -305,8 +305,8 @@ impl CallPatterns<'_, '_> {
     }
 
     /// For a function of several arguments, tries combinations of special values in tails and among ordinary lanes.
-    /// Then it holds one argument the same throughout a call, as if broadcast, while another runs through its
-    /// landmarks.
+    /// Then it holds one argument the same throughout a call, as if broadcast,
+    /// while another runs through its landmarks.
     fn try_pairs(&mut self, landmarks: &Landmarks) -> Result<(), CallsStopped> {
         let places = 0..self.job.inputs.axes.len();
         let sampler = self.sampler;

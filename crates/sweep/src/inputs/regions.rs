@@ -110,8 +110,7 @@ pub struct InputRegions {
 impl InputRegions {
     pub(crate) fn new(axes: &[Axis], axis: usize) -> InputRegions {
         let binade = |axis: &Axis| axis.kind.format().map_or(0, |format| format.fraction_bits());
-        // A lone argument in a small format is swept in no time, so it may have 16 bands in a binade however short they
-        // are.
+        // A lone argument in a small format is quick to sweep, so a binade may have 16 bands however short.
         let least = |axis: &Axis| binade(axis).saturating_sub(if axes.len() == 1 { 4 } else { 0 }).min(LEAST_SHIFT);
         let main = &axes[axis];
         let binades = Bands::even(main, binade(main), usize::MAX).expect("the main argument is a float");

@@ -94,8 +94,8 @@ impl Judge<'_> {
         }))
     }
 
-    /// Whether the exact value may be flushed to zero: it is subnormal, or for some rules within the limit of a
-    /// subnormal.
+    /// Whether the exact value may be flushed to zero: it is subnormal,
+    /// or for some rules within the limit of a subnormal.
     fn may_flush(&self, &EnclosedResult { clause, exact, args, precision, .. }: &EnclosedResult) -> Option<bool> {
         let format = self.signature.result;
         let size = exact.clone().abs();

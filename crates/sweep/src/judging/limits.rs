@@ -43,8 +43,8 @@ impl Judge<'_> {
         let result = format.value(got);
         let is_correct = kind == ResultKind::Correct;
         let at = self.variables(args);
-        // Specifications prescribe the result where it is zero or an argument is zero or infinite, if the format holds
-        // it.
+        // Specifications prescribe the result where it is zero or an argument is zero or infinite,
+        // if the format holds it.
         let is_prescribed = || {
             exact.as_point().is_some_and(|exact| *exact == format.value(wants[0]))
                 && (exact.is_zero()

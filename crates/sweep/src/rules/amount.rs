@@ -114,11 +114,11 @@ impl FromStr for Amount {
     fn from_str(text: &str) -> Result<Amount> {
         let strict = text.strip_prefix("under ");
         let amount = Amount { expression: Expression::new(strict.unwrap_or(text))?, is_strict: strict.is_some() };
-        let constant = amount.is_constant().then(|| amount.expression.enclose(|_| Interval::exactly(0.0), 63));
-        match constant.is_none_or(|value| value.is_some_and(|value| value.low.value >= 0 && value.outer().0 <= 1e100)) {
-            true => Ok(amount),
-            false => Err(Error::usage(format!("`{text}` is not a number from 0 to 1e100, such as 0.5"))),
+        let is_in_range = |value: Interval| value.low.value >= 0 && value.outer().0 <= 1e100;
+        if amount.is_constant() && !amount.expression.enclose(|_| Interval::exactly(0.0), 63).is_some_and(is_in_range) {
+            return Err(Error::usage(format!("`{text}` is not a number from 0 to 1e100, such as 0.5")));
         }
+        Ok(amount)
     }
 }
 

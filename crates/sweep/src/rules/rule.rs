@@ -121,8 +121,7 @@ pub struct Rule {
     pub abs_limit: Option<Decimal>,
     /// What else is excused.
     pub allow: Waivers,
-    /// Whether a zero may stand for any subnormal that is within the limit, and a flushed argument may have either
-    /// sign.
+    /// Whether a zero may stand for any subnormal within the limit, and a flushed argument may have either sign.
     pub flushes_loosely: bool,
     /// Whether a result that the format holds must be exact, if it is zero or an argument is zero or infinite.
     pub exact_specials: bool,

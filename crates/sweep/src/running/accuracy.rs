@@ -149,8 +149,8 @@ pub fn run(job: &Job, watch: &dyn Watch) -> Result<SweepOutcome> {
     fenv::standard(|| run_screening(job, &job.subject.function, watch))
 }
 
-/// `screened` is the function that the screen is for. Only the test of the spot checks makes that differ from the
-/// job's.
+/// `screened` is the function that the screen is for.
+/// Only the test of the spot checks makes that differ from the job's.
 fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<SweepOutcome> {
     let judge = job.judge();
     let regions = &job.inputs.regions();

@@ -33,8 +33,8 @@ pub(crate) fn drive<R: Reviewer>(
         job.share.suspects.iter().copied().filter(|&id| turn_in(FALLBACK_SEARCH, id).is_some()).collect();
     if (summary.cut_short && !summary.interrupted && !summary.exhaustive) || !suspects.is_empty() {
         let left = time.saturating_sub(job.share.done.time + summary.elapsed).max(MIN_FALLBACK_TIME.min(time / 4));
-        // The budget decides which inputs the search tries, so it stays as it is, and the time that is gone counts as
-        // done.
+        // The budget decides which inputs the search tries, so it stays as it is,
+        // and the time that is gone counts as done.
         let done = WorkDone { turns: 0, time: time - left };
         let share = Share { shard: job.share.shard, done, suspects, ..Share::default() };
         let (more, search) = run_pass(&Job { share, ..job.clone() }, subjects, watch, &reviewer, FALLBACK_SEARCH)?;
@@ -59,8 +59,8 @@ fn common_needs(subjects: &[&Subject]) -> Needs {
     each.reduce(both).unwrap_or_default()
 }
 
-/// Which fast paths suit the job. Screens work in f32 and on signed formats, and neither they nor patches know Kahan's
-/// ulp.
+/// Which fast paths suit the job. Screens work in f32 and on signed formats,
+/// and neither they nor patches know Kahan's ulp.
 fn reviewer_settings(job: &Job, is_searched: bool, expected_inputs: Option<u64>) -> ReviewerSettings {
     let signature = &job.subject.signature;
     let mut formats = signature.args.iter().filter_map(|kind| kind.format()).chain([signature.result]);

@@ -8,8 +8,8 @@ use std::cmp::Ordering;
 
 /// The values of the two results at one input.
 ///
-/// Its methods compare their distances from the exact value: `Less` means that the target's is nearer. None is
-/// undecided.
+/// Its methods compare their distances from the exact value: `Less` means that the target's is nearer.
+/// None is undecided.
 #[derive(Clone, Copy)]
 pub(super) struct DifferingResults {
     pub target: f64,
@@ -56,8 +56,8 @@ impl DifferingResults {
         self.nearer(bound.anchor.is_nan(), || {
             let (low, high) = ends(bound);
             let middle = 0.5 * (target + stock);
-            // The ends are rounded to odd, so they compare exactly with a midpoint that is exact and whose last bit is
-            // 0.
+            // The ends are rounded to odd, so they compare exactly with a midpoint that is
+            // exact and whose last bit is 0.
             // Any other midpoint needs a margin.
             let is_even =
                 target + stock - target == stock && target + stock - stock == target && middle.to_bits() & 1 == 0;

@@ -14,8 +14,8 @@ use lastbit_targets::Needs;
 const TURN_INPUTS: u64 = 1 << 22;
 const MIN_TURNS: u64 = 128;
 
-/// The blocks of an exhaustive sweep. They run along the main argument, in one *row* for each combination of the
-/// others.
+/// The blocks of an exhaustive sweep. They run along the main argument,
+/// in one *row* for each combination of the others.
 pub(crate) struct BlockSchedule<'a> {
     inputs: &'a Inputs,
     /// For each span of the main argument, the number of its first block within a row.

@@ -82,8 +82,8 @@ impl<R: Reviewer> SweepThread<'_, R> {
             // A probe runs the round from its start, since each of a search's blocks depends on the results before it.
             Plan::Search(search) => {
                 let batch = SEARCH_BATCH.min(needs.block).max(needs.group);
-                // A device's calls all have one size, since a driver may compile its kernel again for each size of
-                // launch.
+                // A device's calls all have one size, since a driver may compile its
+                // kernel again for each size of launch.
                 let group = if needs.is_remote && needs.group > 1 { batch } else { needs.group };
                 search.run(turn, BlockSizes { batch, group }, self)
             }

@@ -106,8 +106,8 @@ impl PatchChecker {
         }
     }
 
-    /// Makes the patch around an input the next block's, and gives the codes that it covers in that input's region and
-    /// cell.
+    /// Makes the patch around an input the next block's,
+    /// and gives the codes that it covers in that input's region and cell.
     pub fn quick_span(&mut self, recorder: &Recorder, args: &Args, axis: usize) -> Option<Span> {
         let signature = recorder.judge.signature;
         let values = recorder.judge.values(args);
@@ -162,8 +162,8 @@ impl PatchChecker {
         Ok(true)
     }
 
-    /// Counts the measured results. MPFR judges those that are undecided, that may be witnesses, or that are
-    /// spot-checked.
+    /// Counts the measured results. MPFR judges those that are undecided, that may be witnesses,
+    /// or that are spot-checked.
     fn record(
         &mut self,
         recorder: &mut Recorder,
@@ -245,8 +245,8 @@ impl PatchChecker {
         Ok(())
     }
 
-    /// Works out each result's error and feedback from the patch, and its grade if the estimate leaves no doubt of
-    /// that.
+    /// Works out each result's error and feedback from the patch,
+    /// and its grade if the estimate leaves no doubt of that.
     fn measure(
         &mut self,
         recorder: &Recorder,
@@ -340,8 +340,8 @@ impl PatchChecker {
                     & (bin(low) == bin(high));
                 let is_clear = pick(is_nearest, !is_at_edge | (high < 0.24), !is_at_edge & (low > 0.0))
                     & (correct | !has_special_argument);
-                // An upper bound that is exactly the bound of correct rounding is in the lower bin, and settles
-                // nothing.
+                // An upper bound that is exactly the bound of correct rounding is in the lower bin,
+                // and settles nothing.
                 let is_clear = is_clear & (high != pick(is_nearest, 0.5, 1.0));
                 let known = Grade(u16::from(!correct) | u16::from(over) << 4 | (bin(high) as u16) << Grade::BIN_SHIFT);
                 grades[slot] =

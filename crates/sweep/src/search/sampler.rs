@@ -115,8 +115,8 @@ impl<'a> Sampler<'a> {
     }
 }
 
-/// One argument at random. Most bit patterns are huge or tiny, so most strategies go where functions do their real
-/// work.
+/// One argument at random. Most bit patterns are huge or tiny,
+/// so most strategies go where functions do their real work.
 ///
 /// | `strategy` | For a float |
 /// |---|---|

@@ -73,8 +73,8 @@ pub(crate) struct RunContext {
     pub zero: bool,
     /// Whether a subnormal argument may have been flushed, or a zero taken to have the other sign.
     pub flushable: bool,
-    /// The bits of a result, widened to f64, that is known to be acceptable for the flushed arguments; or
-    /// [`NO_RESULT`].
+    /// The bits of a result, widened to f64, that is known to be acceptable for
+    /// the flushed arguments; or [`NO_RESULT`].
     pub suits_flushed: u64,
     /// No number outside this range is acceptable for them.
     pub may_suit: [f64; 2],

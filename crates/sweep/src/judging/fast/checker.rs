@@ -276,8 +276,8 @@ impl Checker {
         checked_lane.map_or(Ok(()), |lane| self.check_with_mpfr(recorder, tile, lane, claim))
     }
 
-    /// Checks that MPFR gives one lane the grade that was claimed, and that its exact value is within the screen's
-    /// bound.
+    /// Checks that MPFR gives one lane the grade that was claimed,
+    /// and that its exact value is within the screen's bound.
     fn check_with_mpfr(
         &mut self,
         recorder: &mut Recorder,

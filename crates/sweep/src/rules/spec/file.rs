@@ -86,8 +86,8 @@ impl Spec {
         let file: SpecFile = from_toml(text, VERSION)?;
         let base = maybe(&file.extends, base)?.unwrap_or_default();
         let title = file.title.unwrap_or(name.into());
-        // The file's rows, and then the base's. If the file names a source, the base's rows cite that in place of
-        // theirs.
+        // The file's rows, and then the base's. If the file names a source,
+        // the base's rows cite that in place of theirs.
         let rows = |tables: &[Table], kind: RowKind, inherited: Vec<Row>| {
             let cite = |part: Option<&String>| Some(part.map_or(title.clone(), |part| format!("{title}: {part}")));
             let cited = |row: Row| Row { source: cite(row.source.as_ref().or(file.source.as_ref())), ..row };

@@ -34,7 +34,9 @@ pub(super) struct FormatLimit {
 /// A rule or an excuse. It applies where all of its conditions hold; an empty list is no condition.
 #[derive(Clone, Default)]
 pub(super) struct Row {
+    /// Names from the catalogue, one of which the function must have.
     pub functions: Vec<&'static str>,
+    /// Names that it must not have.
     pub except: Vec<&'static str>,
     /// Patterns of symbols, in which `$` stands for the function's name.
     pub symbols: Vec<String>,
@@ -42,6 +44,7 @@ pub(super) struct Row {
     pub flags: Vec<String>,
     /// Patterns of flags, none of which may be set.
     pub unless: Vec<String>,
+    /// Formats, one of which the results must have.
     pub formats: Vec<Format>,
     /// Whether it is for unsafe math alone, or for precise math alone.
     pub is_unsafe: Option<bool>,
