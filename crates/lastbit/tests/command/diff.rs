@@ -1,6 +1,9 @@
-//! `diff`: statuses, pipes, folders and the truth.
+//! `diff`: statuses, pipes, folders the truth, and arrays in memory.
 
 use crate::{Project, Ran};
+use lastbit::request::{Array, DiffRequest, Member, Source, Tensors};
+use lastbit::{Context, Outcome, Request, Spelling};
+use lastbit_float::Format;
 use std::process::Command;
 
 #[test]
@@ -92,7 +95,7 @@ fn only_a_real_order_has_a_first() {
 fn empty_cells_large_integers_and_small_data_diverge() {
     let gradients: Vec<f64> = (1..=1000).map(|at| f64::from(at).sin() * 1e-6).collect();
     let [gradients, zeros] = [gradients, vec![0.0; 1000]]
-        .map(|values| lastbit_tensor::npy_bytes(&lastbit_array::Array::from_values(lastbit_float::Format::F32, &[1000], &values).unwrap()));
+        .map(|values| lastbit_tensor::npy_bytes(&Array::from_values(Format::F32, &[1000], &values).unwrap()));
     let cases: [(&[u8], &[u8], &str); 3] = [
         (b"y\n1.5\n\"\"\n2.5\n", b"y\n1.5\n2.5\n\"\"\n", "2 unmatched"),
         (b"9007199254740993", b"9007199254740992", "9007199254740993 ("),
@@ -136,4 +139,72 @@ fn mistakes_name_their_cause() {
         ("wide wide --truth tall", &["tall is [3, 2]"]),
     ];
     cases.iter().for_each(|(line, phrases)| project.refuses(&format!("diff {line}"), phrases));
+}
+
+fn floats(values: &[f64]) -> Array<'static> {
+    Array::from_values(Format::F32, &[values.len()], values).unwrap()
+}
+
+fn in_memory(value: Tensors) -> Source<Tensors> {
+    Source::Memory { name: "given".into(), value }
+}
+
+/// Each tensor has one element.
+fn dictionary(members: &[(&str, f64)]) -> Source<Tensors> {
+    let member = |&(name, value): &(&str, f64)| (name.to_owned(), Member::Array(floats(&[value])));
+    in_memory(Tensors::Named(members.iter().map(member).collect()))
+}
+
+fn run_diff(actual: Source<Tensors>, expected: Source<Tensors>, spelling: Spelling) -> Outcome {
+    let request = DiffRequest { actual, expected, ..DiffRequest::default() };
+    lastbit::run_keeping_errors(&request.into(), &Context::in_process().spelling(spelling))
+}
+
+#[test]
+fn dictionaries_are_compared_as_archives_are() {
+    let cases: [(&[(&str, f64)], u8, &str); 6] = [
+        (&[("b", 2.0), ("a", 1.0)], 0, "2 identical"),
+        (&[("a", 1.0), ("b", 3.0)], 1, "b diverges"),
+        (&[("a", 1.0)], 1, "missing from actual"),
+        (&[("a", 1.0), ("b", 2.0), ("c", 0.0)], 1, "missing from expected"),
+        (&[("a", 9.0), ("a", 1.0), ("b", 2.0)], 2, "two tensors named"),
+        (&[], 2, "no tensors"),
+    ];
+    for (actual, status, words) in cases {
+        let outcome = run_diff(dictionary(actual), dictionary(&[("a", 1.0), ("b", 2.0)]), Spelling::Rust);
+        let text = format!("{outcome}{:?}", outcome.errors);
+        assert!(outcome.exit_status == status && text.contains(words), "{actual:?}: {text}");
+    }
+    let setting = |text: &str| in_memory(Tensors::Named(vec![("mode".into(), Member::Other(text.into()))]));
+    assert_eq!(run_diff(setting("train"), setting("train"), Spelling::Rust).exit_status, 0);
+    assert_eq!(run_diff(setting("train"), setting("eval"), Spelling::Rust).exit_status, 2);
+}
+
+#[test]
+fn an_array_in_memory_gives_a_text_its_format_and_has_no_command_line() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "0.1 0.2").unwrap();
+    let text = || Source::File(file.path().into());
+    let array = |second: f64| in_memory(Tensors::One(floats(&[0.1, second])));
+    assert!(run_diff(text(), array(0.2), Spelling::Rust).to_string().starts_with("identical"));
+    assert_eq!(run_diff(text(), array(0.3), Spelling::Rust).exit_status, 1);
+    let command_line = |expected| Request::from(DiffRequest { actual: text(), expected, ..DiffRequest::default() }).command_line();
+    assert!(command_line(text()).is_some() && command_line(array(0.2)).is_none());
+}
+
+#[test]
+fn each_front_end_is_told_what_would_pass_in_its_own_spelling() {
+    let spellings = [
+        (Spelling::Command, "--atol 2, or --rtol 1.01, or --steps 8388608"),
+        (Spelling::Python, "atol=2, or rtol=1.01, or steps=8388608"),
+        (Spelling::Rust, "`.atol(2.0)`, or `.rtol(1.01)`, or `.steps(8388608)`"),
+    ];
+    // One tensor gets a report, and two get a table.
+    for others in [&[][..], &[("b", 1.0)]] {
+        for (spelling, advice) in spellings {
+            let side = |value: f64| dictionary(&[&[("a", value)], others].concat());
+            let text = run_diff(side(4.0), side(2.0), spelling).to_string();
+            assert!(text.contains(advice), "{text}");
+        }
+    }
 }
