@@ -1,15 +1,16 @@
-//! A sum of products of f64 with no rounding at all.
+//! A sum of products of f64 with no rounding at all, in one long fixed-point number (a Kulisch accumulator).
 
 use crate::{Format, Mode, Real};
 
-/// The weight of the lowest bit of the least product.
-const LOWEST: i64 = -2 * 1074;
-/// Digits of 32 bits for every product, and for the carries of 2^31 of them.
+/// The exponent of the lowest bit that a product can have.
+const LOWEST_EXPONENT: i64 = -2 * 1074;
+/// Enough 32-bit digits to span every product, and the carries from adding 2^31 of them.
 const DIGITS: usize = (2 * (1074 + 1024) + 128) / 32 + 1;
 
-/// Up to 2^31 products. Each digit is kept apart with room for its carries.
+/// An exact sum of up to 2^31 products.
 #[derive(Clone)]
 pub struct ExactSum {
+    /// From the least significant. Each is held in 64 bits, so that carries need not be propagated until the end.
     digits: [i64; DIGITS],
     /// The sum of the products that have an infinite or NaN factor.
     special: f64,
@@ -28,37 +29,48 @@ impl ExactSum {
             self.special += a * b;
             return;
         }
+        // Each factor is an integer times 2^(place - 1074).
         let [(x, x_place), (y, y_place)] = [a, b].map(|value| {
-            let field = value.abs().to_bits() >> 52;
-            (value.to_bits() & ((1 << 52) - 1) | u64::from(field != 0) << 52, field.max(1) as usize - 1)
+            let exponent_field = value.abs().to_bits() >> 52;
+            (
+                value.to_bits() & ((1 << 52) - 1) | u64::from(exponent_field != 0) << 52,
+                exponent_field.max(1) as usize - 1,
+            )
         });
-        let (product, place, sign) =
-            (u128::from(x) * u128::from(y), x_place + y_place, if (a < 0.0) == (b < 0.0) { 1 } else { -1 });
+        let product = u128::from(x) * u128::from(y);
+        let place = x_place + y_place;
+        let sign = if (a < 0.0) == (b < 0.0) { 1 } else { -1 };
+        // Aligned to a digit, the 106-bit product spans five digits: four in `low`, and one in `high`.
         let (low, high) = (product << (place % 32), (product >> 96) << (place % 32) >> 32);
         for (digit, part) in self.digits[place / 32..].iter_mut().zip([low, low >> 32, low >> 64, low >> 96, high]) {
             *digit += sign * i64::from(part as u32);
         }
     }
 
+    /// The digits of `sign` times the sum, with the carries propagated. `None` if that is negative.
+    fn carried(&self, sign: i64) -> Option<[u32; DIGITS]> {
+        let mut carry = 0;
+        let digits = self.digits.map(|digit| {
+            let total = sign * digit + carry;
+            carry = total >> 32;
+            total as u32
+        });
+        (carry >= 0).then_some(digits)
+    }
+
+    /// The finite part of the sum, unless it is zero.
     fn real(&self) -> Option<Real> {
-        let carried = |sign: i64| {
-            let mut carry = 0;
-            let digits = self.digits.map(|digit| {
-                let total = sign * digit + carry;
-                carry = total >> 32;
-                total as u32
-            });
-            (digits, carry < 0)
-        };
-        let negative = carried(1).1;
-        let digits = carried(if negative { -1 } else { 1 }).0;
+        let if_positive = self.carried(1);
+        let negative = if_positive.is_none();
+        let digits = if_positive.or_else(|| self.carried(-1))?;
         let top = digits.iter().rposition(|&digit| digit != 0)?;
-        let leading = (0..4)
+        let top_four_digits = (0..4)
             .fold(0u128, |bits, below| bits << 32 | u128::from(top.checked_sub(below).map_or(0, |at| digits[at])));
-        let (shift, has_more) =
-            (leading.leading_zeros(), digits[..top.saturating_sub(3)].iter().any(|&digit| digit != 0));
-        let significand = (leading << shift >> 64) as u64 | u64::from(has_more || (leading << shift) as u64 != 0);
-        Some(Real { negative, significand, exponent: LOWEST + 32 * top as i64 + 31 - i64::from(shift) })
+        let shift = top_four_digits.leading_zeros();
+        let normalised = top_four_digits << shift;
+        let is_inexact = normalised as u64 != 0 || digits[..top.saturating_sub(3)].iter().any(|&digit| digit != 0);
+        let significand = (normalised >> 64) as u64 | u64::from(is_inexact);
+        Some(Real { negative, significand, exponent: LOWEST_EXPONENT + 32 * top as i64 + 31 - i64::from(shift) })
     }
 
     /// The value of the sum, rounded once to nearest. A sum that is exactly zero is +0.

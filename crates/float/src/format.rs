@@ -1,6 +1,6 @@
 //! The table of formats, and what follows from a row of it.
 
-use crate::{hex_float, names, pow2};
+use crate::{names, pow2};
 use lastbit_error::{Error, Result};
 use std::{fmt, str::FromStr};
 
@@ -19,6 +19,7 @@ pub(crate) enum Specials {
     Scale,
 }
 
+/// The definition of one format.
 #[derive(Debug)]
 struct Row {
     /// Our name first, then NumPy's, torch's and others.
@@ -39,9 +40,9 @@ pub struct Format(&'static Row);
 
 macro_rules! formats {
     ($($id:ident: $names:expr, $exponent:expr, $fraction:expr, $bias:expr, $specials:ident, $padding:expr;)*) => {
-        #[allow(missing_docs)]
         impl Format {
-            $(pub const $id: Format = Format(&Row {
+            $(#[doc = concat!("The format `", stringify!($id), "`.")]
+            pub const $id: Format = Format(&Row {
                 names: &$names,
                 exponent_bits: $exponent,
                 fraction_bits: $fraction,
@@ -49,6 +50,7 @@ macro_rules! formats {
                 specials: Specials::$specials,
                 padding: $padding,
             });)*
+            /// Every format.
             pub const ALL: &[Format] = &[$(Format::$id),*];
         }
     };
@@ -149,7 +151,7 @@ impl Format {
         u64::MAX >> (64 - self.code_bits())
     }
 
-    /// The bit just above a code's magnitude.
+    /// The sign bit of a code, which is the bit just above its magnitude.
     #[inline]
     pub fn sign_code(self) -> u64 {
         1 << (self.0.exponent_bits + self.0.fraction_bits)
@@ -224,7 +226,7 @@ impl Format {
         self.is_signed() && (1..1 << self.0.fraction_bits).contains(&(self.code(bits) & (self.sign_code() - 1)))
     }
 
-    /// The value of `bits`, exactly. A NaN keeps its sign alone.
+    /// The value of `bits`, exactly. A NaN keeps its sign, but not its payload.
     pub fn value(self, bits: u64) -> f64 {
         let code = self.code(bits);
         let magnitude = code & (self.sign_code() - 1);
@@ -248,16 +250,18 @@ impl Format {
         self.code(a) == self.code(b) || (self.value(a).is_nan() && self.value(b).is_nan())
     }
 
-    /// The number of values from `a` to `b`, with the zeros as one and infinity after the largest. None for a NaN.
+    /// The number of values from `a` to `b`, where both zeros are one value and infinity follows the largest finite
+    /// one. `None` if either is NaN.
     pub fn steps(self, a: u64, b: u64) -> Option<u64> {
-        let place = |bits: u64| {
-            let (value, magnitude) = (self.value(bits), (self.code(bits) & (self.sign_code() - 1)) as i64);
+        let ordinal = |bits: u64| {
+            let value = self.value(bits);
+            let magnitude = (self.code(bits) & (self.sign_code() - 1)) as i64;
             (!value.is_nan()).then_some(if value < 0.0 { -magnitude } else { magnitude })
         };
-        Some(place(a)?.abs_diff(place(b)?))
+        Some(ordinal(a)?.abs_diff(ordinal(b)?))
     }
 
-    /// The value in decimal. It reads back to the same bits: small formats take f32's shortest digits.
+    /// The value in decimal. It reads back to the same bits. A format that fits f32 gets f32's shortest digits.
     pub fn decimal(self, bits: u64) -> String {
         let value = self.value(bits);
         let text = if self.fits_f32() { format!("{:?}", value as f32) } else { format!("{value:?}") };
@@ -296,72 +300,5 @@ impl FromStr for Format {
         let found = Format::ALL.iter().find(|format| format.0.names.contains(&name.as_str()));
         let all = Format::ALL.iter().flat_map(|format| format.0.names).copied();
         found.copied().ok_or_else(|| names::unknown("format", text, all))
-    }
-}
-
-/// What an argument holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    /// A floating-point value.
-    Float(Format),
-    /// A 32-bit two's complement integer.
-    Int,
-}
-
-impl Type {
-    /// The format, unless it is an integer.
-    #[inline]
-    pub fn format(self) -> Option<Format> {
-        match self {
-            Type::Float(format) => Some(format),
-            Type::Int => None,
-        }
-    }
-
-    /// The name that reports use.
-    pub fn name(self) -> &'static str {
-        self.format().map_or("i32", Format::name)
-    }
-
-    /// Bytes of the stored word.
-    #[inline]
-    pub fn bytes(self) -> usize {
-        self.format().map_or(4, Format::bytes)
-    }
-
-    /// Ignored low bits of the stored word.
-    #[inline]
-    pub fn padding(self) -> u32 {
-        self.format().map_or(0, Format::padding)
-    }
-
-    /// The value of `bits`, exactly.
-    pub fn value(self, bits: u64) -> f64 {
-        self.format().map_or(f64::from(bits as i32), |format| format.value(bits))
-    }
-
-    /// The bit pattern, padded to the width of the stored word.
-    pub fn pattern(self, bits: u64) -> String {
-        format!("0x{bits:0digits$x}", digits = 2 * self.bytes())
-    }
-
-    /// The value for people: in decimal, as a hex float where that says more, and in bits.
-    pub fn describe(self, bits: u64) -> String {
-        let (value, pattern) = (self.value(bits), self.pattern(bits));
-        match self {
-            Type::Int => format!("{value} ({pattern})"),
-            Type::Float(format) if value == 0.0 || !value.is_finite() => {
-                format!("{} ({pattern})", format.decimal(bits))
-            }
-            Type::Float(format) => format!("{} ({}, {pattern})", format.decimal(bits), hex_float(value)),
-        }
-    }
-}
-
-impl FromStr for Type {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        if text == Type::Int.name() { Ok(Type::Int) } else { text.parse().map(Type::Float) }
     }
 }

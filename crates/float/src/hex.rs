@@ -1,6 +1,6 @@
 //! Hexadecimal floating-point text, as C's `%a` writes it.
 
-use crate::Real;
+use crate::real::Real;
 
 /// `value` as a hex float with a leading 1, exactly: `0x1.8p+0`.
 pub fn hex_float(value: f64) -> String {
@@ -16,7 +16,8 @@ pub fn hex_float(value: f64) -> String {
     }
 }
 
-/// Reads a hex float of any length, to be rounded once. Gives its sign and its value, which is None for zero.
+/// Reads a hex float of any length, to be rounded once. Gives whether it is negative, and its value, which is `None`
+/// for zero.
 pub fn parse_hex_float(text: &str) -> Option<(bool, Option<Real>)> {
     let text = text.to_ascii_lowercase();
     let negative = text.starts_with('-');
@@ -32,6 +33,7 @@ pub fn parse_hex_float(text: &str) -> Option<(bool, Option<Real>)> {
         if kept >> 124 == 0 {
             kept = kept << 4 | digit;
         } else {
+            // There is no room for more digits, so only note in the last bit whether any is not zero.
             kept |= u128::from(digit != 0);
             scale += 4;
         }

@@ -2,22 +2,26 @@
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
+mod argument;
 mod exact;
 mod format;
 mod hex;
 pub mod names;
 mod random;
+mod real;
 mod round;
 pub mod simd;
 mod sum;
 mod ulp;
 mod widen;
 
+pub use argument::Type;
 pub use exact::ExactSum;
-pub use format::{Format, Type};
+pub use format::Format;
 pub use hex::{hex_float, parse_hex_float};
 pub use random::Random;
-pub use round::{Mode, Real, Rounding};
+pub use real::Real;
+pub use round::{Mode, Rounding};
 pub use sum::{odd_sum, two_sum};
 pub use ulp::Ulp;
 

@@ -2,7 +2,7 @@
 
 use lastbit_error::{Error, Result};
 
-/// The candidate nearest to `typed`, if any is near enough to be a likely slip.
+/// The candidate nearest to `typed`, if any is near enough to be a likely typo.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     candidates
@@ -32,19 +32,21 @@ pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result
     found.map(|&(_, choice)| choice).ok_or_else(|| unknown_choice(what, typed, &names()))
 }
 
-/// The error for a name that is none of a few, which lists them.
+/// The error for a name that is not among a few choices. It lists them.
 pub fn unknown_choice(what: &str, typed: &str, names: &[&str]) -> Error {
     let hint = nearest(typed, names.iter().copied()).map(|name| format!("did you mean `{name}`? "));
     Error::usage(format!("unknown {what} `{typed}`; {}choose from {}", hint.unwrap_or_default(), names.join(", ")))
 }
 
-/// A user's text, so that it stays one line of text in Markdown, even in a table.
+/// Escapes a user's text, so that it stays one line of text in Markdown, even in a table.
 pub fn markdown(text: &str) -> String {
     let escaped = |(at, c): (usize, char)| {
-        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-        let may_mark_item = "-+.)".contains(c) && before.bytes().take(10).all(|own| own.is_ascii_digit());
+        let before = &text[..at];
+        let after = &text[at + c.len_utf8()..];
+        let may_mark_item = "-+.)".contains(c) && before.bytes().take(10).all(|byte| byte.is_ascii_digit());
         let starts_list = may_mark_item && (after.is_empty() || after.starts_with([' ', '-']));
         let starts_link = (c == ':' && after.starts_with("//")) || (c == '.' && before.ends_with("www"));
+        // Markdown would start a list, a link or some markup here.
         let is_syntax = "\\`*_[]<>|&~$#!@".contains(c) || starts_list || starts_link;
         is_syntax.then_some('\\').into_iter().chain([if c.is_control() { ' ' } else { c }])
     };

@@ -2,6 +2,7 @@
 
 use crate::format::{Format, Specials};
 use crate::names;
+use crate::real::Real;
 use lastbit_error::{Error, Result};
 use std::str::FromStr;
 
@@ -24,7 +25,7 @@ impl Rounding {
     pub const ALL: [(&str, Rounding); 4] =
         [("nearest", Rounding::Nearest), ("zero", Rounding::Zero), ("up", Rounding::Up), ("down", Rounding::Down)];
 
-    /// The name that the command line takes.
+    /// The name that options and reports use.
     pub fn name(self) -> &'static str {
         Self::ALL[self as usize].0
     }
@@ -58,31 +59,6 @@ impl From<Rounding> for Mode {
     }
 }
 
-/// A finite, non-zero real number, rounded to odd at 64 bits: it rounds into any format as the number itself does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Real {
-    /// Whether it is below zero.
-    pub negative: bool,
-    /// The top bit is set, and so is the bottom one if any bits were dropped.
-    pub significand: u64,
-    /// The floor of the base-2 logarithm of its magnitude.
-    pub exponent: i64,
-}
-
-impl Real {
-    /// `value`, unless it is zero, infinite or NaN.
-    pub fn new(value: f64) -> Option<Real> {
-        if value == 0.0 || !value.is_finite() {
-            return None;
-        }
-        let field = (value.abs().to_bits() >> 52) as i64;
-        let whole = value.to_bits() & ((1 << 52) - 1) | u64::from(field != 0) << 52;
-        let shift = whole.leading_zeros();
-        let exponent = field.max(1) - 1023 + 11 - i64::from(shift);
-        Some(Real { negative: value < 0.0, significand: whole << shift, exponent })
-    }
-}
-
 impl Format {
     /// The bits of `real`, rounded once. Overflow is judged after rounding.
     pub fn round(self, real: Real, mode: Mode) -> u64 {
@@ -91,20 +67,25 @@ impl Format {
             return self.overflow(real.negative, mode);
         }
         let binade = real.exponent.max(min_exponent);
+        // How many low bits of the significand do not fit. Past 65, any count rounds alike.
         let dropped = (63 - i64::from(self.fraction_bits()) + (binade - real.exponent)).min(100) as u32;
         let significand = u128::from(real.significand);
-        let (kept, rest, half) = (significand >> dropped, significand & ((1 << dropped) - 1), 1 << (dropped - 1));
-        let up = match mode.rounding {
+        let kept = significand >> dropped;
+        let rest = significand & ((1 << dropped) - 1);
+        let half = 1 << (dropped - 1);
+        let rounds_away = match mode.rounding {
             Rounding::Nearest => rest > half || (rest == half && kept & 1 == 1),
             directed => rest != 0 && directed.is_away(real.negative),
         };
         // The hidden bit in `kept` adds the 1 by which a normal exponent field exceeds the subnormal one.
-        let magnitude = (((binade - min_exponent) as u64) << self.fraction_bits()) + kept as u64 + u64::from(up);
+        let magnitude =
+            (((binade - min_exponent) as u64) << self.fraction_bits()) + kept as u64 + u64::from(rounds_away);
+        // A format of powers of two has no zero, so its codes start one lower.
         let magnitude = if self.is_signed() { magnitude } else { magnitude.saturating_sub(1) };
         if magnitude > self.max_code() {
             self.overflow(real.negative, mode)
         } else {
-            self.signed(real.negative, magnitude)
+            self.with_sign(real.negative, magnitude)
         }
     }
 
@@ -114,12 +95,12 @@ impl Format {
         match Real::new(value) {
             Some(real) => Some(self.round(real, mode)),
             None if value.is_nan() || (value == 0.0 && !self.is_signed()) => self.nan(),
-            None if value == 0.0 => Some(self.signed(negative, 0)),
-            None => Some(self.beyond(negative, mode.saturate && self.specials() != Specials::NegativeZeroNan)),
+            None if value == 0.0 => Some(self.with_sign(negative, 0)),
+            None => Some(self.out_of_range(negative, mode.saturate && self.specials() != Specials::NegativeZeroNan)),
         }
     }
 
-    /// `value` after a trip through this format.
+    /// `value` rounded to this format, as an f64.
     #[inline]
     pub fn through(self, value: f64, rounding: Rounding) -> f64 {
         match (self.precision(), rounding) {
@@ -131,19 +112,21 @@ impl Format {
 
     /// The bits that a finite value past the largest one rounds to.
     pub fn overflow(self, negative: bool, mode: Mode) -> u64 {
-        let inward = mode.rounding != Rounding::Nearest && !mode.rounding.is_away(negative);
-        self.beyond(negative, mode.saturate || inward)
+        let rounds_toward_zero = mode.rounding != Rounding::Nearest && !mode.rounding.is_away(negative);
+        self.out_of_range(negative, mode.saturate || rounds_toward_zero)
     }
 
-    fn beyond(self, negative: bool, saturate: bool) -> u64 {
+    /// The bits for an overflow: infinity, or NaN if the format has no infinity, or else the largest finite value.
+    fn out_of_range(self, negative: bool, saturate: bool) -> u64 {
         match self.nan() {
-            Some(_) if !saturate && self.has_infinity() => self.signed(negative, self.max_code() + 1),
+            Some(_) if !saturate && self.has_infinity() => self.with_sign(negative, self.max_code() + 1),
             Some(nan) if !saturate => nan,
-            _ => self.signed(negative, self.max_code()),
+            _ => self.with_sign(negative, self.max_code()),
         }
     }
 
-    fn signed(self, negative: bool, magnitude: u64) -> u64 {
+    /// The bits of the code `magnitude` with a sign. A format with no sign gives NaN for a negative value.
+    fn with_sign(self, negative: bool, magnitude: u64) -> u64 {
         match self.nan() {
             Some(nan) if negative && !self.is_signed() => nan,
             _ if negative && (magnitude != 0 || self.has_negative_zero()) => self.bits(self.sign_code() | magnitude),

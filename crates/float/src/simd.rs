@@ -1,14 +1,14 @@
 //! Running one branch-free loop with the widest vectors that this CPU has, chosen at run time.
 
 use crate::names;
-use lastbit_error::{Error, Result};
+use lastbit_error::Result;
 
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Level(Set);
+pub struct Level(InstructionSet);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Set {
+enum InstructionSet {
     Baseline,
     #[cfg(target_arch = "x86_64")]
     Avx2,
@@ -35,14 +35,14 @@ impl Level {
     /// The levels that this CPU can run, with their names, the widest last.
     pub fn available() -> Vec<(&'static str, Level)> {
         #[allow(unused_mut)]
-        let mut levels = vec![("baseline", Level(Set::Baseline))];
+        let mut levels = vec![("baseline", Level(InstructionSet::Baseline))];
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
             if has!("avx2") && has!("fma") {
-                levels.push(("avx2", Level(Set::Avx2)));
+                levels.push(("avx2", Level(InstructionSet::Avx2)));
                 if has!("avx512f") && has!("avx512dq") && has!("avx512bw") && has!("avx512vl") {
-                    levels.push(("avx512", Level(Set::Avx512)));
+                    levels.push(("avx512", Level(InstructionSet::Avx512)));
                 }
             }
         }
@@ -58,15 +58,17 @@ impl Level {
         }
     }
 
-    /// A narrower level to use beside slow code, if this one slows the whole core and was not asked for by name.
+    /// A narrower level to use when most of the time goes to other code, if this level would lower the core's clock
+    /// and the user did not ask for it.
     ///
     /// Intel's cores before AVX-512 FP16 lower their clock by about a tenth while they do 512-bit arithmetic.
     pub fn cooler(self) -> Option<Level> {
         #[cfg(target_arch = "x86_64")]
         {
             let is_intel = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
-            let slows = self.0 == Set::Avx512 && is_intel && !std::arch::is_x86_feature_detected!("avx512fp16");
-            (slows && std::env::var_os("LASTBIT_SIMD").is_none()).then_some(Level(Set::Avx2))
+            let slows =
+                self.0 == InstructionSet::Avx512 && is_intel && !std::arch::is_x86_feature_detected!("avx512fp16");
+            (slows && std::env::var_os("LASTBIT_SIMD").is_none()).then_some(Level(InstructionSet::Avx2))
         }
         #[cfg(not(target_arch = "x86_64"))]
         None
@@ -74,20 +76,26 @@ impl Level {
 
     /// The name that reports use.
     pub fn name(self) -> &'static str {
-        ["baseline", "avx2", "avx512"][self.0 as usize]
+        match self.0 {
+            InstructionSet::Baseline => "baseline",
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512 => "avx512",
+        }
     }
 
     /// Runs `body` compiled for this level. Only what is inlined into it benefits: use [`vectorised!`](crate::vectorised).
     #[inline(always)]
     pub fn run<R>(self, body: impl FnOnce(Fused) -> R) -> R {
         match self.0 {
-            Set::Baseline => baseline(body),
+            InstructionSet::Baseline => baseline(body),
             // SAFETY: a `Level` is only made after detecting its features.
             #[cfg(target_arch = "x86_64")]
-            Set::Avx2 => unsafe { avx2(body) },
+            InstructionSet::Avx2 => unsafe { avx2(body) },
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
-            Set::Avx512 => unsafe { avx512(body) },
+            InstructionSet::Avx512 => unsafe { avx512(body) },
         }
     }
 }
@@ -153,7 +161,7 @@ pub fn prefetch(start: *const u8, len: usize) {
     }
 }
 
-/// Hints that the line at `address` will be read at once. Any address will do.
+/// Hints that the cache line at `address` will be read at once. Any address will do.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub fn prefetch_near(address: *const u8) {

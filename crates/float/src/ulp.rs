@@ -5,12 +5,12 @@ use crate::{Format, Real};
 /// A definition of ulp(x). They differ only at powers of two and beyond the largest finite value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ulp {
-    /// The spacing of the binade that holds x; the top binade's above it.
+    /// The spacing of the binade that holds x. Beyond the largest finite value, it stays that of the top binade.
     #[default]
     ClassicCapped,
-    /// The spacing of the binade that holds x, with no top.
+    /// The spacing of the binade that holds x, as if the exponent had no upper limit.
     Classic,
-    /// The gap between the closest distinct floats a <= x <= b, with no top.
+    /// The gap between the closest distinct floats a <= x <= b, as if the exponent had no upper limit.
     Harrison,
     /// The gap between the two finite floats nearest to x.
     Kahan,
@@ -24,7 +24,13 @@ impl Ulp {
 
     /// The name that reports use.
     pub fn name(self) -> &'static str {
-        ["classic-capped", "classic", "harrison", "kahan", "muller"][self as usize]
+        match self {
+            Ulp::ClassicCapped => "classic-capped",
+            Ulp::Classic => "classic",
+            Ulp::Harrison => "harrison",
+            Ulp::Kahan => "kahan",
+            Ulp::Muller => "muller",
+        }
     }
 
     /// The base-2 logarithm of ulp(x), where None stands for zero.

@@ -1,8 +1,9 @@
 //! Every function that has a name: one entry each.
 
-use crate::primitive as own;
-use crate::primitive::Primitive::{self, Integer, One, Own, Two};
-use crate::screen::Tier;
+use crate::interval::{Enclosure, Interval};
+use crate::primitive as custom;
+use crate::primitive::Primitive::{self, Custom, MpfrBinary, MpfrUnary, MpfrWithInteger};
+use crate::primitive::Setting;
 use crate::screen::kernels as kernel;
 use crate::screen::wave::Wave;
 use crate::shape::Shape::{self, *};
@@ -15,10 +16,18 @@ const POSITIVE: Shape = Monotone(0.0, INFINITY);
 const ABOVE_MINUS_ONE: Shape = Monotone(-1.0, INFINITY);
 const UNIT: Shape = Monotone(-1.0, 1.0);
 
+/// A screen that is written for one function, and is used where it applies in place of fitted polynomials.
+#[derive(Clone, Copy)]
+pub(crate) enum DedicatedScreen {
+    Kernel(&'static kernel::Kernel),
+    Wave(Wave),
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum Definition {
+    /// A correctly rounded function, with the shape that extends it to intervals.
     Primitive(Primitive, Shape),
-    /// A formula that does not cancel.
+    /// A formula in other entries. It must be written so that no subtraction cancels.
     Formula(&'static str),
 }
 
@@ -30,14 +39,13 @@ pub(crate) struct Entry {
     pub arguments: &'static str,
     pub definition: Definition,
     /// The partial derivatives as formulas, in which `f` is the function's own value.
-    pub slopes: &'static [&'static str],
-    /// A screen for where polynomials do not serve.
-    pub tier: Option<Tier>,
+    pub derivatives: &'static [&'static str],
+    pub screen: Option<DedicatedScreen>,
     /// Whether the standards leave the sign of a zero result open for these arguments.
-    pub open_zero: fn(&[f64]) -> bool,
+    pub zero_sign_is_open: fn(&[f64]) -> bool,
     /// The largest magnitude of an integer argument.
     pub max_integer: u32,
-    /// Whether it repeats exactly when x grows by 2.
+    /// Whether it is periodic with a period of exactly 2, as `sinpi` is.
     pub has_period_two: bool,
 }
 
@@ -46,19 +54,26 @@ const fn entry(names: &'static [&'static str], arguments: &'static str, definiti
         names,
         arguments,
         definition,
-        slopes: &[],
-        tier: None,
-        open_zero: |_| false,
+        derivatives: &[],
+        screen: None,
+        zero_sign_is_open: |_| false,
         max_integer: u32::MAX,
         has_period_two: false,
     }
 }
 
-const fn one(names: &'static [&'static str], primitive: Primitive, shape: Shape) -> Entry {
-    many(names, "x", primitive, shape)
+/// A primitive of one argument.
+const fn unary(names: &'static [&'static str], primitive: Primitive, shape: Shape) -> Entry {
+    multivariate(names, "x", primitive, shape)
 }
 
-const fn many(names: &'static [&'static str], arguments: &'static str, primitive: Primitive, shape: Shape) -> Entry {
+/// A primitive of several arguments.
+const fn multivariate(
+    names: &'static [&'static str],
+    arguments: &'static str,
+    primitive: Primitive,
+    shape: Shape,
+) -> Entry {
     entry(names, arguments, Definition::Primitive(primitive, shape))
 }
 
@@ -67,111 +82,118 @@ const fn formula(names: &'static [&'static str], text: &'static str) -> Entry {
 }
 
 impl Entry {
-    const fn slopes(self, slopes: &'static [&'static str]) -> Entry {
-        Entry { slopes, ..self }
+    /// Encloses a primitive over `args`. A formula gives `None`: it is enclosed through its graph.
+    pub fn enclose(&self, args: &[&Interval], precision: u32, setting: Setting) -> Enclosure {
+        let Definition::Primitive(primitive, shape) = self.definition else { return None };
+        shape.enclose(primitive, args, precision, setting)
+    }
+
+    const fn derivatives(self, derivatives: &'static [&'static str]) -> Entry {
+        Entry { derivatives, ..self }
     }
 
     const fn kernel(self, kernel: &'static kernel::Kernel) -> Entry {
-        Entry { tier: Some(Tier::Kernel(kernel)), ..self }
+        Entry { screen: Some(DedicatedScreen::Kernel(kernel)), ..self }
     }
 
     const fn wave(self, wave: Wave) -> Entry {
-        Entry { tier: Some(Tier::Wave(wave)), ..self }
+        Entry { screen: Some(DedicatedScreen::Wave(wave)), ..self }
     }
 
     /// Two zeros compare equal, so either may be returned.
     const fn either_zero(self) -> Entry {
-        Entry { open_zero: |args| args[0] == 0.0 && args[1] == 0.0, ..self }
+        Entry { zero_sign_is_open: |args| args[0] == 0.0 && args[1] == 0.0, ..self }
     }
 
-    /// It oscillates toward zero at infinity.
+    /// It oscillates as it decays, so its zero at infinity may have either sign.
     const fn damped(self) -> Entry {
-        Entry { open_zero: |args| args.iter().any(|arg| arg.is_infinite()), ..self }
+        Entry { zero_sign_is_open: |args| args.iter().any(|arg| arg.is_infinite()), ..self }
     }
 
     const fn period_two(self) -> Entry {
         Entry { has_period_two: true, ..self }
     }
 
-    /// MPFR's time grows with the order.
+    /// Limits a Bessel function's order, since MPFR's time grows with it.
     const fn low_orders(self) -> Entry {
         Entry { max_integer: 1000, ..self }
     }
 }
 
-const fn bounded(turns: Primitive, slope: f64) -> Shape {
+/// See [`Shape::Wave`].
+const fn oscillating(turns: Primitive, slope: f64) -> Shape {
     Shape::Wave { turns, slope }
 }
 
 #[rustfmt::skip]
 pub(crate) static CATALOGUE: &[Entry] = &[
-    many(&["add"], "xy", Own(own::add), Add).kernel(&kernel::ADD),
-    many(&["sub"], "xy", Own(own::sub), Sub).kernel(&kernel::SUB),
-    many(&["mul"], "xy", Two(mpfr::mul), Mul).kernel(&kernel::MUL),
-    many(&["div", "divide"], "xy", Two(mpfr::div), Div).kernel(&kernel::DIV),
-    many(&["fma", "mad"], "xyz", Own(own::fma), Points).kernel(&kernel::FMA),
-    many(&["_gate"], "xy", Own(own::gate), Mul),
-    one(&["convert"], Own(own::identity), LINE).slopes(&["1"]).kernel(&kernel::CONVERT),
-    one(&["recip"], Own(own::recip), Branches).slopes(&["-f/x"]),
-    one(&["sqrt"], One(mpfr::sqrt), POSITIVE).slopes(&["f/(2*x)"]),
-    one(&["rsqrt"], Own(own::rsqrt), Branches).slopes(&["-f/(2*x)"]),
-    one(&["cbrt"], One(mpfr::cbrt), LINE).slopes(&["f/(3*x)"]),
-    many(&["hypot"], "xy", Two(mpfr::hypot), Even).slopes(&["x/f", "y/f"]).kernel(&kernel::HYPOT),
-    many(&["pow"], "xy", Two(mpfr::pow), Power).slopes(&["y*f/x", "f*log(x)"]).kernel(&kernel::POW),
-    many(&["powr"], "xy", Own(own::powr), Branches).slopes(&["y*f/x", "f*log(x)"]).kernel(&kernel::POWR),
-    many(&["pown"], "xn", Integer(mpfr::pow_si), Branches).slopes(&["y*f/x"]).kernel(&kernel::POW),
-    many(&["rootn"], "xn", Integer(mpfr::rootn_si), Branches).slopes(&["f/(y*x)"]),
-    many(&["compoundn"], "xn", Integer(mpfr::compound_si), Points),
+    multivariate(&["add"], "xy", Custom(custom::add), Add).kernel(&kernel::ADD),
+    multivariate(&["sub"], "xy", Custom(custom::sub), Sub).kernel(&kernel::SUB),
+    multivariate(&["mul"], "xy", MpfrBinary(mpfr::mul), Mul).kernel(&kernel::MUL),
+    multivariate(&["div", "divide"], "xy", MpfrBinary(mpfr::div), Div).kernel(&kernel::DIV),
+    multivariate(&["fma", "mad"], "xyz", Custom(custom::fma), Points).kernel(&kernel::FMA),
+    multivariate(&["_gate"], "xy", Custom(custom::gate), Mul),
+    unary(&["convert"], Custom(custom::identity), LINE).derivatives(&["1"]).kernel(&kernel::CONVERT),
+    unary(&["recip"], Custom(custom::recip), Branches).derivatives(&["-f/x"]),
+    unary(&["sqrt"], MpfrUnary(mpfr::sqrt), POSITIVE).derivatives(&["f/(2*x)"]),
+    unary(&["rsqrt"], Custom(custom::rsqrt), Branches).derivatives(&["-f/(2*x)"]),
+    unary(&["cbrt"], MpfrUnary(mpfr::cbrt), LINE).derivatives(&["f/(3*x)"]),
+    multivariate(&["hypot"], "xy", MpfrBinary(mpfr::hypot), Even).derivatives(&["x/f", "y/f"]).kernel(&kernel::HYPOT),
+    multivariate(&["pow"], "xy", MpfrBinary(mpfr::pow), Power).derivatives(&["y*f/x", "f*log(x)"]).kernel(&kernel::POW),
+    multivariate(&["powr"], "xy", Custom(custom::powr), Branches).derivatives(&["y*f/x", "f*log(x)"]).kernel(&kernel::POWR),
+    multivariate(&["pown"], "xn", MpfrWithInteger(mpfr::pow_si), Branches).derivatives(&["y*f/x"]).kernel(&kernel::POW),
+    multivariate(&["rootn"], "xn", MpfrWithInteger(mpfr::rootn_si), Branches).derivatives(&["f/(y*x)"]),
+    multivariate(&["compoundn"], "xn", MpfrWithInteger(mpfr::compound_si), Points),
 
-    one(&["exp"], One(mpfr::exp), LINE).slopes(&["f"]),
-    one(&["exp2"], One(mpfr::exp2), LINE).slopes(&["f*log(2)"]),
-    one(&["exp10"], One(mpfr::exp10), LINE).slopes(&["f*log(10)"]),
-    one(&["expm1"], One(mpfr::expm1), LINE).slopes(&["exp(x)"]),
-    one(&["exp2m1"], One(mpfr::exp2m1), LINE).slopes(&["exp2(x)*log(2)"]),
-    one(&["exp10m1"], One(mpfr::exp10m1), LINE).slopes(&["exp10(x)*log(10)"]),
-    one(&["log", "ln"], One(mpfr::log), POSITIVE).slopes(&["1/x"]),
-    one(&["log2"], One(mpfr::log2), POSITIVE).slopes(&["1/(x*log(2))"]),
-    one(&["log10"], One(mpfr::log10), POSITIVE).slopes(&["1/(x*log(10))"]),
-    one(&["log1p", "logp1"], One(mpfr::log1p), ABOVE_MINUS_ONE).slopes(&["1/(1+x)"]),
-    one(&["log2p1"], One(mpfr::log2p1), ABOVE_MINUS_ONE).slopes(&["1/((1+x)*log(2))"]),
-    one(&["log10p1"], One(mpfr::log10p1), ABOVE_MINUS_ONE).slopes(&["1/((1+x)*log(10))"]),
+    unary(&["exp"], MpfrUnary(mpfr::exp), LINE).derivatives(&["f"]),
+    unary(&["exp2"], MpfrUnary(mpfr::exp2), LINE).derivatives(&["f*log(2)"]),
+    unary(&["exp10"], MpfrUnary(mpfr::exp10), LINE).derivatives(&["f*log(10)"]),
+    unary(&["expm1"], MpfrUnary(mpfr::expm1), LINE).derivatives(&["exp(x)"]),
+    unary(&["exp2m1"], MpfrUnary(mpfr::exp2m1), LINE).derivatives(&["exp2(x)*log(2)"]),
+    unary(&["exp10m1"], MpfrUnary(mpfr::exp10m1), LINE).derivatives(&["exp10(x)*log(10)"]),
+    unary(&["log", "ln"], MpfrUnary(mpfr::log), POSITIVE).derivatives(&["1/x"]),
+    unary(&["log2"], MpfrUnary(mpfr::log2), POSITIVE).derivatives(&["1/(x*log(2))"]),
+    unary(&["log10"], MpfrUnary(mpfr::log10), POSITIVE).derivatives(&["1/(x*log(10))"]),
+    unary(&["log1p", "logp1"], MpfrUnary(mpfr::log1p), ABOVE_MINUS_ONE).derivatives(&["1/(1+x)"]),
+    unary(&["log2p1"], MpfrUnary(mpfr::log2p1), ABOVE_MINUS_ONE).derivatives(&["1/((1+x)*log(2))"]),
+    unary(&["log10p1"], MpfrUnary(mpfr::log10p1), ABOVE_MINUS_ONE).derivatives(&["1/((1+x)*log(10))"]),
 
-    one(&["sin"], One(mpfr::sin), bounded(One(mpfr::cos), 1.0)).slopes(&["cos(x)"]).wave(Wave::Sin),
-    one(&["cos"], One(mpfr::cos), bounded(One(mpfr::sin), 1.0)).slopes(&["-sin(x)"]).wave(Wave::Cos),
-    one(&["tan"], One(mpfr::tan), bounded(One(mpfr::cos), INFINITY)).slopes(&["1+f*f"]).wave(Wave::Tan),
-    one(&["sinpi"], One(mpfr::sinpi), bounded(One(mpfr::cospi), 3.2)).slopes(&["pi*cospi(x)"]).kernel(&kernel::SINPI).period_two(),
-    one(&["cospi"], One(mpfr::cospi), bounded(One(mpfr::sinpi), 3.2)).slopes(&["-pi*sinpi(x)"]).kernel(&kernel::COSPI).period_two(),
-    one(&["tanpi"], One(mpfr::tanpi), bounded(Own(own::off_half_integers), INFINITY)).slopes(&["pi*(1+f*f)"]).kernel(&kernel::TANPI).period_two(),
-    one(&["asin", "arcsin"], One(mpfr::asin), UNIT).slopes(&["rsqrt((1-x)*(1+x))"]),
-    one(&["acos", "arccos"], One(mpfr::acos), UNIT).slopes(&["-rsqrt((1-x)*(1+x))"]),
-    one(&["atan", "arctan"], One(mpfr::atan), LINE).slopes(&["1/(1+x*x)"]),
-    one(&["asinpi"], One(mpfr::asinpi), UNIT).slopes(&["rsqrt((1-x)*(1+x))/pi"]),
-    one(&["acospi"], One(mpfr::acospi), UNIT).slopes(&["-rsqrt((1-x)*(1+x))/pi"]),
-    one(&["atanpi"], One(mpfr::atanpi), LINE).slopes(&["1/(1+x*x)/pi"]),
-    many(&["atan2", "arctan2"], "xy", Two(mpfr::atan2), Angle).slopes(&["y/(x*x+y*y)", "-x/(x*x+y*y)"]),
-    many(&["atan2pi"], "xy", Two(mpfr::atan2pi), Angle).slopes(&["y/(x*x+y*y)/pi", "-x/(x*x+y*y)/pi"]),
+    unary(&["sin"], MpfrUnary(mpfr::sin), oscillating(MpfrUnary(mpfr::cos), 1.0)).derivatives(&["cos(x)"]).wave(Wave::Sin),
+    unary(&["cos"], MpfrUnary(mpfr::cos), oscillating(MpfrUnary(mpfr::sin), 1.0)).derivatives(&["-sin(x)"]).wave(Wave::Cos),
+    unary(&["tan"], MpfrUnary(mpfr::tan), oscillating(MpfrUnary(mpfr::cos), INFINITY)).derivatives(&["1+f*f"]).wave(Wave::Tan),
+    unary(&["sinpi"], MpfrUnary(mpfr::sinpi), oscillating(MpfrUnary(mpfr::cospi), 3.2)).derivatives(&["pi*cospi(x)"]).kernel(&kernel::SINPI).period_two(),
+    unary(&["cospi"], MpfrUnary(mpfr::cospi), oscillating(MpfrUnary(mpfr::sinpi), 3.2)).derivatives(&["-pi*sinpi(x)"]).kernel(&kernel::COSPI).period_two(),
+    unary(&["tanpi"], MpfrUnary(mpfr::tanpi), oscillating(Custom(custom::off_half_integers), INFINITY)).derivatives(&["pi*(1+f*f)"]).kernel(&kernel::TANPI).period_two(),
+    unary(&["asin", "arcsin"], MpfrUnary(mpfr::asin), UNIT).derivatives(&["rsqrt((1-x)*(1+x))"]),
+    unary(&["acos", "arccos"], MpfrUnary(mpfr::acos), UNIT).derivatives(&["-rsqrt((1-x)*(1+x))"]),
+    unary(&["atan", "arctan"], MpfrUnary(mpfr::atan), LINE).derivatives(&["1/(1+x*x)"]),
+    unary(&["asinpi"], MpfrUnary(mpfr::asinpi), UNIT).derivatives(&["rsqrt((1-x)*(1+x))/pi"]),
+    unary(&["acospi"], MpfrUnary(mpfr::acospi), UNIT).derivatives(&["-rsqrt((1-x)*(1+x))/pi"]),
+    unary(&["atanpi"], MpfrUnary(mpfr::atanpi), LINE).derivatives(&["1/(1+x*x)/pi"]),
+    multivariate(&["atan2", "arctan2"], "xy", MpfrBinary(mpfr::atan2), Angle).derivatives(&["y/(x*x+y*y)", "-x/(x*x+y*y)"]),
+    multivariate(&["atan2pi"], "xy", MpfrBinary(mpfr::atan2pi), Angle).derivatives(&["y/(x*x+y*y)/pi", "-x/(x*x+y*y)/pi"]),
     formula(&["degrees"], "x*(180/pi)"),
     formula(&["radians"], "x*(pi/180)"),
 
-    one(&["sinh"], One(mpfr::sinh), LINE).slopes(&["cosh(x)"]),
-    one(&["cosh"], One(mpfr::cosh), Even).slopes(&["sinh(x)"]),
-    one(&["tanh"], One(mpfr::tanh), LINE).slopes(&["_sech(x)^2"]),
-    one(&["_sech"], One(mpfr::sech), Even).slopes(&["-f*tanh(x)"]),
-    one(&["asinh", "arcsinh"], One(mpfr::asinh), LINE).slopes(&["rsqrt(x*x+1)"]),
-    one(&["acosh", "arccosh"], One(mpfr::acosh), Monotone(1.0, INFINITY)).slopes(&["rsqrt((x-1)*(x+1))"]),
-    one(&["atanh", "arctanh"], One(mpfr::atanh), UNIT).slopes(&["1/((1-x)*(1+x))"]),
+    unary(&["sinh"], MpfrUnary(mpfr::sinh), LINE).derivatives(&["cosh(x)"]),
+    unary(&["cosh"], MpfrUnary(mpfr::cosh), Even).derivatives(&["sinh(x)"]),
+    unary(&["tanh"], MpfrUnary(mpfr::tanh), LINE).derivatives(&["_sech(x)^2"]),
+    unary(&["_sech"], MpfrUnary(mpfr::sech), Even).derivatives(&["-f*tanh(x)"]),
+    unary(&["asinh", "arcsinh"], MpfrUnary(mpfr::asinh), LINE).derivatives(&["rsqrt(x*x+1)"]),
+    unary(&["acosh", "arccosh"], MpfrUnary(mpfr::acosh), Monotone(1.0, INFINITY)).derivatives(&["rsqrt((x-1)*(x+1))"]),
+    unary(&["atanh", "arctanh"], MpfrUnary(mpfr::atanh), UNIT).derivatives(&["1/((1-x)*(1+x))"]),
 
-    one(&["erf"], One(mpfr::erf), LINE).slopes(&["2*rsqrt(pi)*exp(-x*x)"]),
-    one(&["erfc"], One(mpfr::erfc), LINE).slopes(&["-2*rsqrt(pi)*exp(-x*x)"]),
-    one(&["tgamma"], One(mpfr::gamma), Gamma).kernel(&kernel::TGAMMA),
-    one(&["lgamma"], Own(own::lgamma), Gamma).kernel(&kernel::LGAMMA),
-    one(&["j0"], One(mpfr::j0), Bessel).slopes(&["-j1(x)"]).wave(Wave::J(0)).damped(),
-    one(&["j1"], One(mpfr::j1), Bessel).slopes(&["(j0(x)-_j2(x))/2"]).wave(Wave::J(1)).damped(),
-    one(&["_j2"], Own(own::j2), Bessel).slopes(&["j1(x)-2*f/x"]),
-    one(&["y0"], One(mpfr::y0), Bessel).slopes(&["-y1(x)"]).wave(Wave::Y(0)).damped(),
-    one(&["y1"], One(mpfr::y1), Bessel).slopes(&["y0(x)-f/x"]).wave(Wave::Y(1)).damped(),
-    many(&["jn"], "nx", Own(own::jn), Points).damped().low_orders(),
-    many(&["yn"], "nx", Own(own::yn), Points).damped().low_orders(),
+    unary(&["erf"], MpfrUnary(mpfr::erf), LINE).derivatives(&["2*rsqrt(pi)*exp(-x*x)"]),
+    unary(&["erfc"], MpfrUnary(mpfr::erfc), LINE).derivatives(&["-2*rsqrt(pi)*exp(-x*x)"]),
+    unary(&["tgamma"], MpfrUnary(mpfr::gamma), Gamma).kernel(&kernel::TGAMMA),
+    unary(&["lgamma"], Custom(custom::lgamma), Gamma).kernel(&kernel::LGAMMA),
+    unary(&["j0"], MpfrUnary(mpfr::j0), Bessel).derivatives(&["-j1(x)"]).wave(Wave::J(0)).damped(),
+    unary(&["j1"], MpfrUnary(mpfr::j1), Bessel).derivatives(&["(j0(x)-_j2(x))/2"]).wave(Wave::J(1)).damped(),
+    unary(&["_j2"], Custom(custom::j2), Bessel).derivatives(&["j1(x)-2*f/x"]),
+    unary(&["y0"], MpfrUnary(mpfr::y0), Bessel).derivatives(&["-y1(x)"]).wave(Wave::Y(0)).damped(),
+    unary(&["y1"], MpfrUnary(mpfr::y1), Bessel).derivatives(&["y0(x)-f/x"]).wave(Wave::Y(1)).damped(),
+    multivariate(&["jn"], "nx", Custom(custom::jn), Points).damped().low_orders(),
+    multivariate(&["yn"], "nx", Custom(custom::yn), Points).damped().low_orders(),
 
     formula(&["sigmoid"], "1/(1+exp(-x))"),
     formula(&["softplus"], "fmaximum(x,0)+log1p(exp(-fabs(x)))"),
@@ -179,29 +201,29 @@ pub(crate) static CATALOGUE: &[Entry] = &[
     formula(&["gelu"], "_gate(x,erfc(-x*rsqrt(2))/2)"),
     formula(&["gelu_tanh"], "_gate(x,sigmoid(sqrt(8/pi)*(x+0.044715*x^3)))"),
 
-    one(&["floor"], One(mpfr::rint_floor), Steps).kernel(&kernel::FLOOR),
-    one(&["ceil"], One(mpfr::rint_ceil), Steps).kernel(&kernel::CEIL),
-    one(&["trunc"], One(mpfr::rint_trunc), Steps).kernel(&kernel::TRUNC),
-    one(&["round"], One(mpfr::rint_round), Steps).kernel(&kernel::ROUND),
-    one(&["roundeven"], One(mpfr::rint_roundeven), Steps).kernel(&kernel::ROUNDEVEN),
-    one(&["rint", "nearbyint"], Own(own::rint), Steps).kernel(&kernel::RINT),
-    one(&["modf"], One(mpfr::frac), Points).kernel(&kernel::MODF),
-    one(&["fract"], Own(own::fract), Points).kernel(&kernel::FRACT),
-    one(&["frexp"], Own(own::frexp), Points).kernel(&kernel::FREXP),
-    one(&["logb"], Own(own::logb), Points).kernel(&kernel::LOGB),
-    many(&["ldexp", "scalbn"], "xn", Integer(mpfr::mul_2si), LINE).slopes(&["f/x"]),
-    many(&["fmod"], "xy", Two(mpfr::fmod), Points).kernel(&kernel::FMOD),
-    many(&["remainder"], "xy", Two(mpfr::remainder), Points).kernel(&kernel::REMAINDER),
-    one(&["fabs", "abs"], Own(own::fabs), Even).slopes(&["copysign(1,x)"]).kernel(&kernel::FABS),
-    many(&["copysign"], "xy", Own(own::copysign), Sign).slopes(&["f/x", "0"]).kernel(&kernel::COPYSIGN),
-    many(&["nextafter"], "xy", Own(own::nextafter), Points),
-    many(&["fdim"], "xy", Two(mpfr::dim), Points).kernel(&kernel::FDIM),
-    many(&["fmax", "max"], "xy", Two(mpfr::max), Select(true)).kernel(&kernel::FMAX).either_zero(),
-    many(&["fmin", "min"], "xy", Two(mpfr::min), Select(false)).kernel(&kernel::FMIN).either_zero(),
-    many(&["fmaximum"], "xy", Own(own::extremum::<true>), Select(true)),
-    many(&["fminimum"], "xy", Own(own::extremum::<false>), Select(false)),
-    many(&["maxmag", "fmaxmag"], "xy", Own(own::by_magnitude::<true>), Points).either_zero(),
-    many(&["minmag", "fminmag"], "xy", Own(own::by_magnitude::<false>), Points).either_zero(),
+    unary(&["floor"], MpfrUnary(mpfr::rint_floor), Steps).kernel(&kernel::FLOOR),
+    unary(&["ceil"], MpfrUnary(mpfr::rint_ceil), Steps).kernel(&kernel::CEIL),
+    unary(&["trunc"], MpfrUnary(mpfr::rint_trunc), Steps).kernel(&kernel::TRUNC),
+    unary(&["round"], MpfrUnary(mpfr::rint_round), Steps).kernel(&kernel::ROUND),
+    unary(&["roundeven"], MpfrUnary(mpfr::rint_roundeven), Steps).kernel(&kernel::ROUNDEVEN),
+    unary(&["rint", "nearbyint"], Custom(custom::rint), Steps).kernel(&kernel::RINT),
+    unary(&["modf"], MpfrUnary(mpfr::frac), Points).kernel(&kernel::MODF),
+    unary(&["fract"], Custom(custom::fract), Points).kernel(&kernel::FRACT),
+    unary(&["frexp"], Custom(custom::frexp), Points).kernel(&kernel::FREXP),
+    unary(&["logb"], Custom(custom::logb), Points).kernel(&kernel::LOGB),
+    multivariate(&["ldexp", "scalbn"], "xn", MpfrWithInteger(mpfr::mul_2si), LINE).derivatives(&["f/x"]),
+    multivariate(&["fmod"], "xy", MpfrBinary(mpfr::fmod), Points).kernel(&kernel::FMOD),
+    multivariate(&["remainder"], "xy", MpfrBinary(mpfr::remainder), Points).kernel(&kernel::REMAINDER),
+    unary(&["fabs", "abs"], Custom(custom::fabs), Even).derivatives(&["copysign(1,x)"]).kernel(&kernel::FABS),
+    multivariate(&["copysign"], "xy", Custom(custom::copysign), Sign).derivatives(&["f/x", "0"]).kernel(&kernel::COPYSIGN),
+    multivariate(&["nextafter"], "xy", Custom(custom::nextafter), Points),
+    multivariate(&["fdim"], "xy", MpfrBinary(mpfr::dim), Points).kernel(&kernel::FDIM),
+    multivariate(&["fmax", "max"], "xy", MpfrBinary(mpfr::max), Select(true)).kernel(&kernel::FMAX).either_zero(),
+    multivariate(&["fmin", "min"], "xy", MpfrBinary(mpfr::min), Select(false)).kernel(&kernel::FMIN).either_zero(),
+    multivariate(&["fmaximum"], "xy", Custom(custom::extremum::<true>), Select(true)),
+    multivariate(&["fminimum"], "xy", Custom(custom::extremum::<false>), Select(false)),
+    multivariate(&["maxmag", "fmaxmag"], "xy", Custom(custom::by_magnitude::<true>), Points).either_zero(),
+    multivariate(&["minmag", "fminmag"], "xy", Custom(custom::by_magnitude::<false>), Points).either_zero(),
 ];
 
 /// The place in the catalogue of the function with this name or alias.

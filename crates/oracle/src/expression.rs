@@ -32,18 +32,19 @@ pub enum Part<'a, T> {
 }
 
 impl Expression {
-    /// Reads one.
+    /// Parses a formula.
     pub fn new(text: &str) -> Result<Expression> {
         Expression::read(text, false)
     }
 
-    /// Reads one whose operations must stay as they are written.
+    /// Parses a formula and keeps its operations as they are written, for when each of them is rounded.
     pub fn literal(text: &str) -> Result<Expression> {
         Expression::read(text, true)
     }
 
     fn read(text: &str, is_literal: bool) -> Result<Expression> {
-        let (mut graph, lower) = (Graph::default(), text.to_lowercase());
+        let mut graph = Graph::default();
+        let lower = text.to_lowercase();
         graph.is_literal = is_literal;
         let is_used = |name: &&str| lower.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == *name);
         let names = ["x", "y", "z", "n", "f"].into_iter().filter(is_used).enumerate();
@@ -53,7 +54,7 @@ impl Expression {
         Ok(Expression { text: text.trim().into(), variables, graph, root })
     }
 
-    /// The letters that it uses.
+    /// The letters of the variables that it uses.
     pub fn variables(&self) -> &str {
         &self.variables
     }
@@ -64,9 +65,11 @@ impl Expression {
         self.graph.enclose_all(self.root + 1, &args, precision, SETTING).pop().flatten()
     }
 
-    /// Works from the leaves to the root, whose part comes last. None if `make` gives None for a part that is needed.
+    /// Calls `make` for each part, operands first, and gives its result for the whole. That is `None` if `make` gives
+    /// `None` for any part that the whole depends on.
     pub fn fold<T: Copy>(&self, mut make: impl FnMut(Part<T>) -> Option<T>) -> Option<T> {
-        let (mut constants, mut made): (Vec<Enclosure>, Vec<Option<T>>) = (Vec::new(), Vec::new());
+        let mut constants: Vec<Enclosure> = Vec::new();
+        let mut made: Vec<Option<T>> = Vec::new();
         for (id, node) in self.graph.nodes[..=self.root].iter().enumerate() {
             let constant = match node {
                 Node::Argument(_) => None,

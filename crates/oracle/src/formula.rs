@@ -1,58 +1,38 @@
 //! Reading a formula into a graph.
+//!
+//! Parsing and adding a call are mutually recursive, since some functions of the catalogue are formulas themselves.
 
-use crate::catalogue::{self, CATALOGUE};
+use crate::catalogue::{self, CATALOGUE, Definition};
+use crate::decimal::{MAX_DECIMAL_EXPONENT, parse_decimal};
 use crate::graph::{Graph, Id, Node};
-use crate::interval::Interval;
 use lastbit_error::{Error, Result};
-use lastbit_float::{Real, names};
-use rug::float::Round;
-use rug::ops::Pow;
-use rug::{Float, Integer, Rational};
+use lastbit_float::names;
 
 const MAX_LENGTH: usize = 10_000;
 const MAX_DEPTH: usize = 100;
-const MAX_DECIMAL_EXPONENT: u32 = 10_000;
-/// Powers up to this are multiplied out, which keeps their derivatives regular at zero.
+/// Whole powers up to this become products, since the derivative of `pow` is written with a division by x.
 const MAX_EXPANDED_POWER: u32 = 32;
 
-/// The exact value of a decimal such as `-1.5e-3`.
-pub fn parse_decimal(text: &str) -> Option<Rational> {
-    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let exponent = exponent.parse::<i32>().ok().filter(|exponent| exponent.unsigned_abs() <= MAX_DECIMAL_EXPONENT)?;
-    let unsigned = digits.strip_prefix(['-', '+']).unwrap_or(digits);
-    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    let all = format!("{whole}{fraction}");
-    let integer: Integer = all.bytes().all(|byte| byte.is_ascii_digit()).then(|| all.parse().ok())??;
-    let value = Rational::from(10).pow(exponent - i32::try_from(fraction.len()).ok()?) * integer;
-    Some(if digits.starts_with('-') { -value } else { value })
-}
-
-/// A decimal in a form that rounds once into any format. The inner None is zero.
-pub fn decimal_to_real(text: &str) -> Option<Option<Real>> {
-    Some(Interval::rounded(Float::with_val_round(64, parse_decimal(text)?, Round::Nearest)).reals()[0])
-}
-
-/// Adds `text` to `graph`, and gives its node. `internal` admits the catalogue's private names.
-pub(crate) fn parse(text: &str, graph: &mut Graph, variables: &[(&str, Id)], internal: bool) -> Result<Id> {
+/// Adds `text` to `graph`, and gives its node. `allows_private` admits the catalogue's names that start with `_`.
+pub(crate) fn parse(text: &str, graph: &mut Graph, variables: &[(&str, Id)], allows_private: bool) -> Result<Id> {
     if text.len() > MAX_LENGTH {
         return Err(Error::usage(format!("the formula is longer than {MAX_LENGTH} bytes")));
     }
-    let mut parser = Parser { rest: text, graph, variables, internal, depth: 0 };
+    let mut parser = Parser { rest: text, graph, variables, allows_private, depth: 0 };
     let root = parser.sum().and_then(|root| match parser.peek() {
         None => Ok(root),
-        Some(next) if next.is_alphanumeric() || next == '(' => {
-            Err(Error::usage(parser.expected("an operator such as `*`")))
-        }
-        Some(_) => Err(Error::usage(parser.expected("`+`, `-`, `*`, `/`, `^` or the end"))),
+        Some(next) if next.is_alphanumeric() || next == '(' => Err(parser.expected("an operator such as `*`")),
+        Some(_) => Err(parser.expected("`+`, `-`, `*`, `/`, `^` or the end")),
     });
     root.map_err(|cause| cause.about(format!("in the formula `{text}`")))
 }
 
+/// A recursive-descent parser. Each method reads one level of precedence, and gives its node.
 struct Parser<'a> {
     rest: &'a str,
     graph: &'a mut Graph,
     variables: &'a [(&'a str, Id)],
-    internal: bool,
+    allows_private: bool,
     depth: usize,
 }
 
@@ -72,13 +52,14 @@ impl<'a> Parser<'a> {
         taken
     }
 
-    fn expected(&self, what: &str) -> String {
-        match self.rest.trim() {
+    fn expected(&self, what: &str) -> Error {
+        Error::usage(match self.rest.trim() {
             "" => format!("expected {what} at the end"),
             rest => format!("expected {what} at `{rest}`"),
-        }
+        })
     }
 
+    /// Operands with left-associative operators between them. Each operator is a token and the function that it calls.
     fn chain(&mut self, operators: [(&str, &str); 2], operand: fn(&mut Self) -> Result<Id>) -> Result<Id> {
         let mut left = operand(self)?;
         while let Some((_, name)) = operators.into_iter().find(|(token, _)| self.take(token)) {
@@ -118,6 +99,7 @@ impl<'a> Parser<'a> {
         let Some(power) = small.filter(|power| (1..=MAX_EXPANDED_POWER).contains(power)) else {
             return Ok(self.graph.apply("pow", &[base, exponent]));
         };
+        // Square and multiply.
         Ok((0..power.ilog2()).rev().fold(base, |result, bit| {
             let square = self.graph.apply("mul", &[result, result]);
             if power >> bit & 1 == 1 { self.graph.apply("mul", &[square, base]) } else { square }
@@ -133,8 +115,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn closing(&mut self) -> Result<()> {
-        if self.take(")") { Ok(()) } else { Err(Error::usage(self.expected("`)`"))) }
+    fn closing_parenthesis(&mut self) -> Result<()> {
+        if self.take(")") { Ok(()) } else { Err(self.expected("`)`")) }
     }
 
     fn atom(&mut self) -> Result<Id> {
@@ -142,7 +124,7 @@ impl<'a> Parser<'a> {
             Some('(') => {
                 self.take("(");
                 let inner = self.sum()?;
-                self.closing().map(|()| inner)
+                self.closing_parenthesis().map(|()| inner)
             }
             Some('0'..='9' | '.') => {
                 let mut previous = ' ';
@@ -157,7 +139,7 @@ impl<'a> Parser<'a> {
                 })?;
                 Ok(self.graph.add(Node::Number(number)))
             }
-            Some(next) if next.is_ascii_alphabetic() || (next == '_' && self.internal) => {
+            Some(next) if next.is_ascii_alphabetic() || (next == '_' && self.allows_private) => {
                 let name = self.take_while(|next| next.is_ascii_alphanumeric() || next == '_').to_lowercase();
                 if self.take("(") {
                     return self.call(&name);
@@ -173,7 +155,7 @@ impl<'a> Parser<'a> {
                     ))),
                 }
             }
-            _ => Err(Error::usage(self.expected("a number, a name or `(`"))),
+            _ => Err(self.expected("a number, a name or `(`")),
         }
     }
 
@@ -183,7 +165,7 @@ impl<'a> Parser<'a> {
         while self.take(",") {
             args.push(self.sum()?);
         }
-        self.closing()?;
+        self.closing_parenthesis()?;
         let entry = &CATALOGUE[index];
         if args.len() != entry.arguments.len() {
             return Err(Error::usage(format!(
@@ -207,4 +189,91 @@ impl<'a> Parser<'a> {
 
 pub(crate) fn unknown_function(name: &str) -> Error {
     names::unknown("function", name, catalogue::public().flat_map(|entry| entry.names).copied())
+}
+
+impl Graph {
+    /// Adds a call of the catalogue's function with this name.
+    pub fn apply(&mut self, name: &str, args: &[Id]) -> Id {
+        self.call(catalogue::find(name).expect("the name is in the catalogue"), args)
+    }
+
+    /// Adds a call of the function at `index` in the catalogue.
+    pub fn call(&mut self, index: usize, args: &[Id]) -> Id {
+        self.rewritten(CATALOGUE[index].names[0], args).unwrap_or_else(|| match CATALOGUE[index].definition {
+            Definition::Formula(text) => self.expand(text, args, None),
+            Definition::Primitive(..) => self.add(Node::Call(index, args.to_vec())),
+        })
+    }
+
+    /// Adds a mathematically equal form of a call, if there is one that interval arithmetic handles better.
+    fn rewritten(&mut self, name: &str, args: &[Id]) -> Option<Id> {
+        if self.is_literal {
+            return None;
+        }
+        let decimal = |graph: &Graph, id: Id| match &graph.nodes[id] {
+            Node::Number(number) if !number.denom().is_power_of_two() => Some(number.clone().into_numer_denom()),
+            _ => None,
+        };
+        let (value, (multiplier, divisor)) = match (name, args) {
+            // In exact arithmetic `fma` is a product and a sum, which unlike it can be enclosed over intervals. A plain
+            // `fma(x, y, z)` stays, to keep its screen.
+            ("fma", _) if args != [0, 1, 2] => {
+                let product = self.apply("mul", &args[..2]);
+                return Some(self.apply("add", &[product, args[2]]));
+            }
+            ("log" | "log1p", &[argument]) => {
+                return self.softplus_argument(name, argument).map(|u| self.apply("softplus", &[u]));
+            }
+            ("sin" | "cos" | "tan", &[angle]) => {
+                return self.divided_by_pi(angle).map(|turns| self.apply(&format!("{name}pi"), &[turns]));
+            }
+            // No binary number equals 0.1, so x * 0.1 is never computed exactly. Written as x / 10, it is whenever it can be.
+            ("mul", &[a, b]) => decimal(self, b).map(|parts| (a, parts)).or_else(|| Some((b, decimal(self, a)?)))?,
+            ("div", &[a, b]) => decimal(self, b).map(|(numerator, denominator)| (a, (denominator, numerator)))?,
+            _ => return None,
+        };
+        let [multiplier, divisor] = [multiplier, divisor].map(|whole| self.add(Node::Number(whole.into())));
+        let product = self.apply("mul", &[value, multiplier]);
+        Some(self.apply("div", &[product, divisor]))
+    }
+
+    /// Adds the node `id` divided by pi, if it is a product or a quotient that has pi as a factor.
+    fn divided_by_pi(&mut self, id: Id) -> Option<Id> {
+        if self.nodes[id] == Node::Pi {
+            return Some(self.add(Node::Number(1.into())));
+        }
+        let (name, args) = self.entry(id).map(|(entry, args)| (entry.names[0], args.to_vec()))?;
+        // Only the left operand is followed, so the cost is linear in the length of a product.
+        match (name, args.as_slice()) {
+            ("mul", &[other, pi] | &[pi, other]) if self.nodes[pi] == Node::Pi => Some(other),
+            ("mul" | "div", &[left, right]) if left != right => {
+                self.divided_by_pi(left).map(|left| self.apply(name, &[left, right]))
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds a formula of the catalogue, in which `x`, `y` and `z` are `args` and `f` is `value`.
+    pub fn expand(&mut self, text: &str, args: &[Id], value: Option<Id>) -> Id {
+        let mut variables: Vec<(&str, Id)> = ["x", "y", "z"].into_iter().zip(args.iter().copied()).collect();
+        variables.extend(value.map(|value| ("f", value)));
+        parse(text, self, &variables, true).expect("the catalogue's formulas are well formed")
+    }
+
+    /// The `u` of a call that is `log(1 + exp(u))`. That `exp` can overflow even MPFR's range, while `softplus(u)` cannot.
+    fn softplus_argument(&self, name: &str, argument: Id) -> Option<Id> {
+        let args_of = |id: Id, name: &str| match &self.nodes[id] {
+            Node::Call(index, args) if CATALOGUE[*index].names[0] == name => Some(args.as_slice()),
+            _ => None,
+        };
+        let is_one = |id: Id| matches!(&self.nodes[id], Node::Number(number) if *number == 1);
+        let exp = match (name, args_of(argument, "add")) {
+            ("log1p", _) => argument,
+            ("log", Some(&[one, exp] | &[exp, one])) if is_one(one) => exp,
+            _ => return None,
+        };
+        let power = args_of(exp, "exp")?[0];
+        // softplus is itself written with exp(-|x|), which cannot overflow and must not be rewritten again.
+        (!matches!(self.nodes[power], Node::Negate(inner) if args_of(inner, "fabs").is_some())).then_some(power)
+    }
 }

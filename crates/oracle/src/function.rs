@@ -1,4 +1,4 @@
-//! A function to judge by: an entry of the catalogue or a formula.
+//! The function that results are judged against: an entry of the catalogue or a formula.
 
 use crate::catalogue::{self, CATALOGUE, Definition, Entry};
 use crate::formula;
@@ -8,7 +8,7 @@ use crate::primitive::Setting;
 use lastbit_error::Result;
 use lastbit_float::{Format, Rounding};
 
-/// The precisions that are tried in turn, in bits. What the last leaves open is undecided.
+/// The precisions that are tried in turn, in bits. An input that even the last cannot settle is reported as undecided.
 pub const PRECISIONS: [u32; 5] = [63, 127, 255, 1023, 4096];
 
 const VARIABLES: [&str; 3] = ["x", "y", "z"];
@@ -56,7 +56,7 @@ impl Function {
             let variables: Vec<_> =
                 (0..count).map(|place| (VARIABLES[place], graph.add(Node::Argument(place)))).collect();
             let root = formula::parse(text, &mut graph, &variables, false)?;
-            // `x/y` and `sin(x)` are the catalogue's own functions, with their screens.
+            // A formula that is one plain call, such as `x/y` or `sin(x)`, gets that entry's screen.
             let entry = graph.entry(root).filter(|(_, args)| args.iter().copied().eq(0..count)).map(|(entry, _)| entry);
             (text, &"xyz"[..count], entry, root)
         };
@@ -85,10 +85,10 @@ impl Function {
 
     /// Whether the standards allow a zero result of either sign here.
     pub fn zero_sign_is_open(&self, args: &[f64]) -> bool {
-        self.entry.is_some_and(|entry| (entry.open_zero)(args))
+        self.entry.is_some_and(|entry| (entry.zero_sign_is_open)(args))
     }
 
-    /// The same argument of a periodic function, brought near zero. None if it is near already, or has no period.
+    /// `x` modulo 2, for a function with that period. `None` for any other function, or if `x` is under 2 already.
     pub fn reduced(&self, x: f64) -> Option<f64> {
         (self.entry?.has_period_two && x.is_finite() && x.abs() >= 2.0).then(|| x % 2.0)
     }

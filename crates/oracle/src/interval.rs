@@ -1,6 +1,7 @@
 //! Intervals of MPFR numbers whose ends may be open.
 //!
-//! An open end keeps the side that a value lies on when no precision could: tanh(2048) is in (1 - 2^-64, 1).
+//! An open end records which side of a number a value lies on, even when no affordable precision could separate them.
+//! For example, tanh(2048) is in (1 - 2^-64, 1), and so is known to be below 1.
 
 use lastbit_float::Real;
 use rug::Float;
@@ -62,6 +63,7 @@ impl End {
 
     /// The numbers just inside this end, rounded to odd. None for a closed zero.
     fn real(&self, is_low: bool) -> Option<Real> {
+        // An exponent that is outside every format, for the numbers beside an open zero or an open infinity.
         const FAR: i64 = 1 << 40;
         let negative = self.value.is_sign_negative();
         let Some(exponent) = self.value.get_exp() else {
@@ -70,7 +72,8 @@ impl End {
         };
         let significand = self.value.get_significand()?;
         let (top, rest) = significand.as_limbs().split_last()?;
-        let (top, exponent) = (*top, i64::from(exponent) - 1);
+        let top = *top;
+        let exponent = i64::from(exponent) - 1;
         let inexact = rest.iter().any(|&limb| limb != 0);
         Some(match self.open && !inexact && negative == is_low {
             true if top == 1 << 63 => Real { negative, significand: u64::MAX, exponent: exponent - 1 },
@@ -111,7 +114,7 @@ impl Interval {
         Interval::exactly(a).hull(Interval::exactly(b))
     }
 
-    /// The exact value behind a result of MPFR and its ternary.
+    /// Encloses the exact value behind a rounded result of MPFR, given how the two compare.
     pub(crate) fn rounded((value, ternary): (Float, Ordering)) -> Interval {
         let mut interval = Interval::point(value);
         match ternary {
@@ -123,7 +126,7 @@ impl Interval {
         Interval::new(interval.low, interval.high)
     }
 
-    /// The one value that it holds, if so.
+    /// Its value, if it is a single point.
     pub fn as_point(&self) -> Option<&Float> {
         let (low, high) = (&self.low.value, &self.high.value);
         (low.is_nan() || (low == high && low.is_sign_negative() == high.is_sign_negative())).then_some(low)
@@ -160,7 +163,7 @@ impl Interval {
         self.high.compare(bound, Ordering::Less) == Some(Ordering::Less)
     }
 
-    /// Whether the value is above `bound`, if that is the same for all of it.
+    /// Whether the value is above `bound`. `None` if the interval has numbers on both sides.
     pub fn exceeds<T>(&self, bound: &T) -> Option<bool>
     where
         Float: PartialOrd<T>,
@@ -182,7 +185,7 @@ impl Interval {
         [self.low.real(true), self.high.real(false)]
     }
 
-    /// Its ends in f64, rounded outward.
+    /// Its low and high ends in f64, rounded outward.
     pub fn outer(&self) -> (f64, f64) {
         (self.low.value.to_f64_round(Round::Down), self.high.value.to_f64_round(Round::Up))
     }
@@ -198,26 +201,26 @@ impl Interval {
         Float::with_val_round(53, &self.high.value - &self.low.value, Round::Up).0
     }
 
-    /// The least interval that holds both. Neither is NaN.
+    /// The least interval that holds both. Neither may be NaN.
     pub(crate) fn hull(self, other: Interval) -> Interval {
         let outer = |a: End, b: End, outward: Ordering| {
             let order = a.value.total_cmp(&b.value);
             let open = a.open && b.open;
-            let level = a.value == b.value;
+            let are_equal = a.value == b.value;
             let end = if order == outward { a } else { b };
-            if level { End { open, ..end } } else { end }
+            if are_equal { End { open, ..end } } else { end }
         };
         Interval::new(outer(self.low, other.low, Ordering::Less), outer(self.high, other.high, Ordering::Greater))
     }
 
-    /// The numbers in both. The two hold the same real number.
+    /// The intersection of two enclosures of the same real number.
     pub(crate) fn meet(self, other: Interval) -> Interval {
         let low = if self.low.value >= other.low.value { self.low } else { other.low };
         let high = if self.high.value <= other.high.value { self.high } else { other.high };
         Interval::new(low, high)
     }
 
-    /// Minus it.
+    /// Its negation.
     pub fn negated(mut self) -> Interval {
         self.low.value.neg_assign();
         self.high.value.neg_assign();
@@ -236,7 +239,7 @@ impl Interval {
         }
     }
 
-    /// It times 2^`exponent`.
+    /// Its product with 2^`exponent`.
     pub fn scaled(&self, exponent: i32) -> Interval {
         let factor = Interval::point(Float::with_val(1, 1) << exponent);
         let precision = self.low.value.prec().max(self.high.value.prec());
@@ -266,15 +269,15 @@ impl Interval {
 
     /// The product.
     pub fn mul(&self, other: &Interval, precision: u32) -> Enclosure {
-        self.product(other, false, precision)
+        self.multiply_or_divide(other, false, precision)
     }
 
     /// The quotient.
     pub fn div(&self, other: &Interval, precision: u32) -> Enclosure {
-        self.product(other, true, precision)
+        self.multiply_or_divide(other, true, precision)
     }
 
-    fn product(&self, other: &Interval, divide: bool, precision: u32) -> Enclosure {
+    fn multiply_or_divide(&self, other: &Interval, divide: bool, precision: u32) -> Enclosure {
         let apply = |a: &Float, b: &Float, round: Round| match divide {
             true => Float::with_val_round(precision, a / b, round),
             false => Float::with_val_round(precision, a * b, round),
@@ -284,10 +287,10 @@ impl Interval {
             return Some(Interval::rounded(apply(a, b, Round::Nearest)));
         }
         if let Some(special) = points.into_iter().flatten().find(|point| !point.is_normal()) {
-            // Against zero, infinity or NaN only the other's sign counts.
-            let stand_in = |side: &Interval| match side.as_point() {
+            // When one operand is zero, infinite or NaN, only the sign of the other matters.
+            let stand_in = |sign: &Interval| match sign.as_point() {
                 Some(point) => Some(point.clone()),
-                None => side.is_negative().map(|negative| Float::with_val(1, if negative { -1 } else { 1 })),
+                None => sign.is_negative().map(|negative| Float::with_val(1, if negative { -1 } else { 1 })),
             };
             return match (stand_in(self), stand_in(other)) {
                 (Some(a), Some(b)) => Some(Interval::rounded(apply(&a, &b, Round::Nearest))),
@@ -305,14 +308,16 @@ impl Interval {
         let span = |low: (&End, &End), high: (&End, &End)| {
             Interval::new(end(low.0, low.1, Round::Down), end(high.0, high.1, Round::Up))
         };
-        let side = |of: &Interval| match (of.low.value >= 0, of.high.value <= 0) {
+        // 1 if it has no negative number, -1 if it has no positive one, and 0 if it has both.
+        let sign = |of: &Interval| match (of.low.value >= 0, of.high.value <= 0) {
             (true, _) => 1,
             (_, true) => -1,
             _ => 0,
         };
         let (a_low, a_high) = (&self.low, &self.high);
         let (b_low, b_high) = if divide { (&other.high, &other.low) } else { (&other.low, &other.high) };
-        let result = match (side(self), side(other)) {
+        // The signs say which ends give the least and the greatest result.
+        let result = match (sign(self), sign(other)) {
             (1, 1) => span((a_low, b_low), (a_high, b_high)),
             (1, -1) => span((a_high, b_low), (a_low, b_high)),
             (1, _) => span((a_high, b_low), (a_high, b_high)),

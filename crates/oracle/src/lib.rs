@@ -1,8 +1,12 @@
-//! The exact value of a function, enclosed by MPFR, and screens that bound it thousands of times faster.
+//! The exact value of a function.
+//!
+//! [`Function::enclose`] gives an interval that holds it, computed with MPFR. A [`screen`] gives proved bounds on it in
+//! f64, thousands of times faster, and so settles most inputs without MPFR. To add a function, see `catalogue.rs`.
 //!
 //! Internal to `lastbit`: nothing here is a stable interface.
 
 mod catalogue;
+mod decimal;
 mod expression;
 mod formula;
 mod function;
@@ -12,8 +16,8 @@ mod primitive;
 pub mod screen;
 mod shape;
 
+pub use decimal::{decimal_to_real, parse_decimal};
 pub use expression::{Expression, Part};
-pub use formula::{decimal_to_real, parse_decimal};
 pub use function::{Function, Listing, PRECISIONS};
 pub use interval::{Enclosure, End, Interval};
 pub use rug;

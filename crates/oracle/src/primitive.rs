@@ -1,4 +1,4 @@
-//! Functions at exact points: MPFR's own, and those that it lacks or defines otherwise than C and OpenCL.
+//! Functions at exact points: MPFR's own, and those that it lacks or defines differently from C and OpenCL.
 
 use gmp_mpfr_sys::mpfr::{self, mpfr_t, rnd_t};
 use lastbit_float::{Format, Rounding};
@@ -8,7 +8,7 @@ use rug::{Assign, Float};
 use std::cmp::Ordering;
 use std::ffi::{c_int, c_long};
 
-/// What a few functions depend on beside their arguments.
+/// The results' format and rounding mode, which a few functions such as `rint` and `nextafter` depend on.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Setting {
     pub format: Format,
@@ -19,14 +19,15 @@ type Unary = unsafe extern "C" fn(*mut mpfr_t, *const mpfr_t, rnd_t) -> c_int;
 type Binary = unsafe extern "C" fn(*mut mpfr_t, *const mpfr_t, *const mpfr_t, rnd_t) -> c_int;
 type WithInteger = unsafe extern "C" fn(*mut mpfr_t, *const mpfr_t, c_long, rnd_t) -> c_int;
 
-/// A way to compute a correctly rounded value with its ternary.
+/// A way to compute a correctly rounded value with its *ternary*, MPFR's word for how it compares with the exact one.
 #[derive(Clone, Copy)]
 pub(crate) enum Primitive {
-    One(Unary),
-    Two(Binary),
+    MpfrUnary(Unary),
+    MpfrBinary(Binary),
     /// The second argument is an integer.
-    Integer(WithInteger),
-    Own(fn(&mut Float, &[&Float], Setting) -> Ordering),
+    MpfrWithInteger(WithInteger),
+    /// One of the functions below.
+    Custom(fn(&mut Float, &[&Float], Setting) -> Ordering),
 }
 
 impl Primitive {
@@ -37,14 +38,16 @@ impl Primitive {
     }
 
     fn assign(self, result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
-        let (out, x, round) = (result.as_raw_mut(), args[0].as_raw(), rnd_t::RNDN);
+        let out = result.as_raw_mut();
+        let x = args[0].as_raw();
+        let round = rnd_t::RNDN;
         // SAFETY: each pointer comes from a live `Float`, and each function is MPFR's, with this signature.
         let ternary = unsafe {
             match self {
-                Primitive::One(function) => function(out, x, round),
-                Primitive::Two(function) => function(out, x, args[1].as_raw(), round),
-                Primitive::Integer(function) => function(out, x, args[1].to_f64() as c_long, round),
-                Primitive::Own(function) => return function(result, args, setting),
+                Primitive::MpfrUnary(function) => function(out, x, round),
+                Primitive::MpfrBinary(function) => function(out, x, args[1].as_raw(), round),
+                Primitive::MpfrWithInteger(function) => function(out, x, args[1].to_f64() as c_long, round),
+                Primitive::Custom(function) => return function(result, args, setting),
             }
         };
         ternary.cmp(&0)
@@ -100,7 +103,7 @@ pub(crate) fn rsqrt(result: &mut Float, args: &[&Float], _: Setting) -> Ordering
 pub(crate) fn powr(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
     match args.iter().any(|arg| arg.is_nan()) {
         true => set(result, Special::Nan),
-        false => Primitive::Two(mpfr::powr).assign(result, args, setting),
+        false => Primitive::MpfrBinary(mpfr::powr).assign(result, args, setting),
     }
 }
 
@@ -109,7 +112,8 @@ pub(crate) fn copysign(result: &mut Float, args: &[&Float], _: Setting) -> Order
 }
 
 pub(crate) fn lgamma(result: &mut Float, args: &[&Float], _: Setting) -> Ordering {
-    let (value, ternary) = (&mut *result, &mut Ordering::Equal);
+    let value = &mut *result;
+    let ternary = &mut Ordering::Equal;
     (value, ternary).assign_round(args[0].ln_abs_gamma_ref(), Round::Nearest)
 }
 
@@ -120,7 +124,7 @@ pub(crate) fn rint(result: &mut Float, args: &[&Float], setting: Setting) -> Ord
         Rounding::Up => mpfr::rint_ceil,
         Rounding::Down => mpfr::rint_floor,
     };
-    Primitive::One(function).assign(result, args, setting)
+    Primitive::MpfrUnary(function).assign(result, args, setting)
 }
 
 /// OpenCL's fract: x - floor(x), but never 1; zeros stay, and an infinity gives a zero of its sign.
@@ -167,19 +171,21 @@ pub(crate) fn nextafter(result: &mut Float, args: &[&Float], Setting { format, .
 pub(crate) fn by_magnitude<const LARGER: bool>(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
     match args[0].cmp_abs(args[1]) {
         Some(order) if order.is_ne() => set(result, args[usize::from(order.is_gt() != LARGER)]),
-        _ => Primitive::Two(if LARGER { mpfr::max } else { mpfr::min }).assign(result, args, setting),
+        _ => Primitive::MpfrBinary(if LARGER { mpfr::max } else { mpfr::min }).assign(result, args, setting),
     }
 }
 
-/// C23's fmaximum if `LARGER`, else fminimum: NaN wins.
+/// C23's fmaximum if `LARGER`, else fminimum. Either gives NaN if any argument is NaN.
 pub(crate) fn extremum<const LARGER: bool>(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
     match args.iter().any(|arg| arg.is_nan()) {
         true => set(result, Special::Nan),
-        false => Primitive::Two(if LARGER { mpfr::max } else { mpfr::min }).assign(result, args, setting),
+        false => Primitive::MpfrBinary(if LARGER { mpfr::max } else { mpfr::min }).assign(result, args, setting),
     }
 }
 
-/// Negates a result if `odd`. Given a negative order and a large argument, MPFR 4.2 aborts for want of memory.
+/// Negates a Bessel function's result if its order is negative and `odd`.
+///
+/// MPFR 4.2 aborts for lack of memory when given a negative order and a large argument, so it is given only the magnitude.
 fn reflected(result: &mut Float, ternary: Ordering, odd: bool) -> Ordering {
     if odd {
         result.neg_assign();
@@ -207,8 +213,9 @@ pub(crate) fn fabs(result: &mut Float, args: &[&Float], _: Setting) -> Ordering 
     set(result, args[0].abs_ref())
 }
 
-/// cospi, but NaN at its zeros: the sign of tanpi's infinity there is not that of its limit from either side.
+/// cospi, but NaN at its zeros. It tells where tanpi is monotone, which must exclude the poles: the infinity there
+/// need not have the sign of the limit from the side in question.
 pub(crate) fn off_half_integers(result: &mut Float, args: &[&Float], setting: Setting) -> Ordering {
-    let ternary = Primitive::One(mpfr::cospi).assign(result, args, setting);
+    let ternary = Primitive::MpfrUnary(mpfr::cospi).assign(result, args, setting);
     if result.is_zero() && ternary.is_eq() { set(result, Special::Nan) } else { ternary }
 }

@@ -1,14 +1,15 @@
-//! From a function's values at points to its range over intervals, by what is known of its shape.
+//! The range of a function over intervals, from its values at a few points and what is known of its shape.
 
-use crate::catalogue::{Definition, Entry};
 use crate::interval::{Enclosure, End, Interval};
 use crate::primitive::{Primitive, Setting};
 use gmp_mpfr_sys::mpfr;
 use rug::Float;
 
-/// Reducing an argument costs as many bits as its exponent. Every float is well below this.
+/// Reducing the argument of a periodic function takes as many bits as its exponent, so larger ones are given up on.
+/// Every float is well below this.
 const MAX_PERIODIC_EXPONENT: i32 = 1 << 14;
 
+/// What is known about where a function rises and falls.
 #[derive(Clone, Copy)]
 pub(crate) enum Shape {
     Add,
@@ -17,7 +18,7 @@ pub(crate) enum Shape {
     Div,
     /// Strictly monotone from one bound to the other, and NaN outside them.
     Monotone(f64, f64),
-    /// Strictly monotone or NaN on each side of a pole or a jump at zero. Any other argument is a point.
+    /// Strictly monotone or NaN on each side of a pole or a jump at zero. The other arguments must be single points.
     Branches,
     /// Even in each argument, and strictly monotone in its magnitude.
     Even,
@@ -33,23 +34,24 @@ pub(crate) enum Shape {
     Bessel,
     /// Strictly monotone while digamma keeps its sign between two poles.
     Gamma,
+    /// `pow`.
     Power,
+    /// `atan2`: monotone in each argument within a quadrant.
     Angle,
     /// The first argument's magnitude with the second's sign.
     Sign,
     /// One of its two arguments: the larger if true.
     Select(bool),
-    /// Known at points only.
+    /// Nothing is known, so it can be enclosed only at single points.
     Points,
 }
 
-impl Entry {
-    /// Encloses the function over `args`.
-    pub(crate) fn enclose(&self, args: &[&Interval], precision: u32, setting: Setting) -> Enclosure {
-        let Definition::Primitive(primitive, shape) = self.definition else { return None };
+impl Shape {
+    /// Encloses `primitive`, which has this shape, over `args`.
+    pub fn enclose(self, primitive: Primitive, args: &[&Interval], precision: u32, setting: Setting) -> Enclosure {
         let at = |points: &[&Float]| Interval::rounded(primitive.at(points, precision, setting));
         let x = args[0];
-        if matches!(shape, Shape::Wave { .. } | Shape::Bessel | Shape::Points) {
+        if matches!(self, Shape::Wave { .. } | Shape::Bessel | Shape::Points) {
             let ends = args.iter().flat_map(|arg| [&arg.low.value, &arg.high.value]);
             if ends.filter_map(Float::get_exp).any(|exponent| exponent > MAX_PERIODIC_EXPONENT) {
                 return None;
@@ -65,11 +67,12 @@ impl Entry {
             let [low, high] = [&x.low, &x.high].map(|end| turns.at(&[&end.value], 8, setting).0);
             x.width() <= 0.5 && ((low >= 0 && high >= 0) || (low <= 0 && high <= 0))
         };
-        let near_low_end = |slope: f64| {
+        // The mean value theorem: the value at the low end, give or take the slope times the width.
+        let by_mean_value = |slope: f64| {
             let reach = Interval::point(x.width()).mul(&Interval::between(-slope, slope), 53)?;
             Some(at(&[&x.low.value]).add(&reach, precision)).filter(|_| reach.is_real())
         };
-        match shape {
+        match self {
             Shape::Add => Some(x.add(args[1], precision)),
             Shape::Sub => Some(x.sub(args[1], precision)),
             Shape::Mul => x.mul(args[1], precision),
@@ -90,19 +93,19 @@ impl Entry {
             }
             Shape::Steps => {
                 (x.magnitude() < f64::INFINITY).then_some(())?;
-                Some(at(&[&inside(&x.low, Float::next_up)]).hull(at(&[&inside(&x.high, Float::next_down)])))
+                Some(at(&[&just_inside(&x.low, Float::next_up)]).hull(at(&[&just_inside(&x.high, Float::next_down)])))
             }
             Shape::Wave { turns, .. } if x.width() <= 0.5 && keeps_sign(turns) => corners(args),
             Shape::Wave { slope, .. } if slope.is_infinite() => None,
             Shape::Wave { slope, .. } if x.width() <= 0.5 => {
-                Some(near_low_end(slope)?.meet(Interval::between(-1.0, 1.0)))
+                Some(by_mean_value(slope)?.meet(Interval::between(-1.0, 1.0)))
             }
             Shape::Wave { .. } => Some(Interval::between(-1.0, 1.0)),
             Shape::Bessel if x.is_negative()? && at(&[&Float::with_val(1, -1)]).is_nan() => nan(),
             Shape::Bessel if x.magnitude() <= 1.8 => corners(args),
-            Shape::Bessel if x.above(&1.5) || x.below(&-1.5) => near_low_end(1.0),
+            Shape::Bessel if x.above(&1.5) || x.below(&-1.5) => by_mean_value(1.0),
             Shape::Gamma if x.above(&1.5) => corners(args),
-            Shape::Gamma if (x.above(&0) || !holds_integer(x)) && keeps_sign(Primitive::One(mpfr::digamma)) => {
+            Shape::Gamma if (x.above(&0) || !holds_integer(x)) && keeps_sign(Primitive::MpfrUnary(mpfr::digamma)) => {
                 corners(args)
             }
             Shape::Power if !x.is_negative()? && !x.is_nan() && !args[1].is_nan() => corners(args),
@@ -124,15 +127,15 @@ impl Entry {
     }
 }
 
-/// Which argument the larger, or the smaller, of two always is.
+/// The index of the argument that is always the larger, or always the smaller. `None` if the intervals overlap.
 pub(crate) fn selected(larger: bool, a: &Interval, b: &Interval) -> Option<usize> {
     let exceeds = |a: &Interval, b: &Interval| a.above(&b.high.value) || b.below(&a.low.value);
     let first_is_larger = if exceeds(a, b) { true } else { exceeds(b, a).then_some(false)? };
     Some(usize::from(first_is_larger != larger))
 }
 
-/// A number that no multiple of 1/2 parts from those just inside `end`, which is below 2^1024.
-fn inside(end: &End, step: fn(&mut Float)) -> Float {
+/// A number so close inside `end` that no multiple of 1/2 lies between them. `end` must be below 2^1024.
+fn just_inside(end: &End, step: fn(&mut Float)) -> Float {
     let mut value = Float::with_val(end.value.prec() + 1030, &end.value);
     if end.open {
         step(&mut value);
@@ -147,6 +150,7 @@ fn holds_integer(x: &Interval) -> bool {
 /// The range of a function that is monotone in each argument: the hull of its values at the corners.
 fn corners(args: &[&Interval], at: &impl Fn(&[&Float]) -> Interval) -> Enclosure {
     let mut hull: Enclosure = None;
+    // Each bit of `corner` chooses the low or the high end of one argument that is not a single point.
     let varying = args.iter().enumerate().filter(|(_, arg)| arg.as_point().is_none());
     let varying = varying.fold(0, |mask, (index, _)| mask | 1 << index);
     let mut exact_infinity = false;
@@ -159,12 +163,13 @@ fn corners(args: &[&Interval], at: &impl Fn(&[&Float]) -> Interval) -> Enclosure
         if value.is_nan() {
             return None;
         }
-        // One argument at 0, 1 or infinity can make the function constant in another: then it reaches its limit.
-        let pins = |end: &End| !end.open && (!end.value.is_normal() || *end.value.as_abs() == 1);
-        let unreached = ends.iter().any(|end| end.open) && !ends.iter().any(pins);
-        exact_infinity |= !value.is_real() && !unreached;
-        value.low.open |= unreached;
-        value.high.open |= unreached;
+        // The value at an open end is usually not attained. But one argument at exactly 0, 1 or infinity can make the
+        // function constant in another, and then it is.
+        let may_make_constant = |end: &End| !end.open && (!end.value.is_normal() || *end.value.as_abs() == 1);
+        let is_unattained = ends.iter().any(|end| end.open) && !ends.iter().any(may_make_constant);
+        exact_infinity |= !value.is_real() && !is_unattained;
+        value.low.open |= is_unattained;
+        value.high.open |= is_unattained;
         hull = Some(match hull {
             Some(hull) => hull.hull(value),
             None => value,

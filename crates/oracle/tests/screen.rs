@@ -2,7 +2,7 @@
 
 use lastbit_float::simd::Level;
 use lastbit_float::{Format, Random, Rounding, pow2};
-use lastbit_oracle::screen::{Bound, Bounds, Doubt, HUGE, Lanes, Run, Screen, TINY};
+use lastbit_oracle::screen::{Bound, Bounds, ErrorBound, HUGE, InputRun, Lanes, Screen, TINY};
 use lastbit_oracle::{Function, Interval};
 
 const FORMULAS: &[&str] = &[
@@ -31,7 +31,7 @@ fn random_value(random: &mut Random) -> f64 {
     f64::from(((1.0 + fraction) * pow2(exponent)) as f32) * [1.0, -1.0][random.below(2) as usize]
 }
 
-fn random_run(function: &Function, random: &mut Random) -> Run {
+fn random_run(function: &Function, random: &mut Random) -> InputRun {
     let letters = function.arguments().as_bytes();
     let mut args = [0.0; 3];
     for (arg, letter) in args.iter_mut().zip(letters) {
@@ -49,7 +49,7 @@ fn random_run(function: &Function, random: &mut Random) -> Run {
     let x = args[axis] as f32;
     let step = f64::from(f32::from_bits(x.to_bits() + 1)) - args[axis];
     let binade_end = 2.0 * f64::from_bits(args[axis].to_bits() >> 52 << 52);
-    Run { args, axis, step, len: (((binade_end - args[axis]) / step) as usize).min(1024) }
+    InputRun { args, axis, step, len: (((binade_end - args[axis]) / step) as usize).min(1024) }
 }
 
 fn admits(bound: Bound, exact: &Interval) -> bool {
@@ -69,8 +69,8 @@ fn admits(bound: Bound, exact: &Interval) -> bool {
     below.is_nan() || (exact.is_real() && !(too_low && anchor + below > -HUGE) && !(too_high && anchor + above < HUGE))
 }
 
-fn around(estimate: f64, doubt: Doubt) -> Bound {
-    let radius = if doubt == Doubt::NONE { 0.0 } else { estimate.abs() * doubt.relative + doubt.absolute + TINY };
+fn around(estimate: f64, doubt: ErrorBound) -> Bound {
+    let radius = if doubt == ErrorBound::NONE { 0.0 } else { estimate.abs() * doubt.relative + doubt.absolute + TINY };
     match estimate {
         0.0 if doubt.absolute > 0.0 => Bound { anchor: 0.0, below: f64::NAN, above: f64::NAN },
         0.0 => Bound { anchor: estimate, below: 0.0, above: 0.0 },

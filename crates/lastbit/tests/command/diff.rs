@@ -188,7 +188,8 @@ fn an_array_in_memory_gives_a_text_its_format_and_has_no_command_line() {
     let array = |second: f64| in_memory(Tensors::One(floats(&[0.1, second])));
     assert!(run_diff(text(), array(0.2), Spelling::Rust).to_string().starts_with("identical"));
     assert_eq!(run_diff(text(), array(0.3), Spelling::Rust).exit_status, 1);
-    let command_line = |expected| Request::from(DiffRequest { actual: text(), expected, ..DiffRequest::default() }).command_line();
+    let command_line =
+        |expected| Request::from(DiffRequest { actual: text(), expected, ..DiffRequest::default() }).command_line();
     assert!(command_line(text()).is_some() && command_line(array(0.2)).is_none());
 }
 

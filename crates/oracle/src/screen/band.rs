@@ -1,65 +1,87 @@
-//! Enclosing a function over a piece as x * slope + rest, with an interval for each.
+//! Enclosing a function over a piece as `x * slope + rest`, with an interval for each of the two.
 //!
-//! On a plateau this keeps the side of x, or of a constant, that the value is on: gelu(x) = x * (1 - tiny).
+//! Where a function is nearly x, a plain interval cannot tell which side of x it is on, and this form can. For large x,
+//! gelu(x) = x * (1 - tiny).
 
-use super::jet::Derivable;
-use crate::graph::Node;
+use super::taylor::Differentiable;
+use crate::graph::{Id, Node};
 use crate::interval::Interval;
 use crate::shape::{Shape, selected};
 
+/// `x * slope + rest`.
+#[derive(Clone)]
+pub(super) struct Linear {
+    pub slope: Interval,
+    pub rest: Interval,
+}
+
+impl Linear {
+    fn try_map(&self, operation: impl Fn(&Interval) -> Option<Interval>) -> Option<Linear> {
+        Some(Linear { slope: operation(&self.slope)?, rest: operation(&self.rest)? })
+    }
+}
+
+/// Two enclosures of one value.
 #[derive(Clone)]
 pub(super) struct Band {
     /// The range of the value itself.
     pub range: Interval,
-    /// The slope and the rest, unless the slope is zero.
-    pub line: Option<(Interval, Interval)>,
+    /// `None` if the slope would be zero.
+    pub line: Option<Linear>,
 }
 
-pub(super) fn enclose(of: &Derivable, args: &[Interval], axis: usize, precision: u32) -> Option<Band> {
-    let mut bands: Vec<Option<Band>> = Vec::with_capacity(of.root + 1);
-    for id in 0..=of.root {
-        let range = of.graph.enclose(id, |id| bands[id].as_ref().map(|band| &band.range), args, precision, of.setting);
-        let line = range
-            .as_ref()
-            .filter(|range| range.as_point().is_none())
-            .and_then(|_| line(of, id, &bands, axis, precision));
+impl Band {
+    fn as_linear(&self) -> Linear {
+        self.line.clone().unwrap_or_else(|| Linear { slope: Interval::exactly(0.0), rest: self.range.clone() })
+    }
+}
+
+/// x is the argument at `axis`.
+pub(super) fn enclose(function: &Differentiable, args: &[Interval], axis: usize, precision: u32) -> Option<Band> {
+    let mut bands: Vec<Option<Band>> = Vec::with_capacity(function.root + 1);
+    for id in 0..=function.root {
+        let earlier = |id: Id| bands[id].as_ref().map(|band| &band.range);
+        let range = function.graph.enclose(id, earlier, args, precision, function.setting);
+        let varies = range.as_ref().is_some_and(|range| range.as_point().is_none());
+        let line = if varies { linear_form(function, id, &bands, axis, precision) } else { None };
         bands.push(range.map(|range| Band { range, line }));
     }
     bands.pop().flatten()
 }
 
-fn line(
-    of: &Derivable,
-    id: usize,
+/// The linear form of node `id`, given the bands of the earlier nodes.
+fn linear_form(
+    function: &Differentiable,
+    id: Id,
     bands: &[Option<Band>],
     axis: usize,
     precision: u32,
-) -> Option<(Interval, Interval)> {
-    let (shape, a, b) = match (&of.graph.nodes[id], of.shape(id)) {
-        (Node::Argument(place), _) => {
-            return (*place == axis).then(|| (Interval::exactly(1.0), Interval::exactly(0.0)));
+) -> Option<Linear> {
+    let (shape, a, b) = match (&function.graph.nodes[id], function.shape(id)) {
+        (Node::Argument(position), _) => {
+            return (*position == axis).then(|| Linear { slope: Interval::exactly(1.0), rest: Interval::exactly(0.0) });
         }
         (Node::Negate(inner), _) => {
-            return bands[*inner].as_ref()?.line.clone().map(|(slope, rest)| (slope.negated(), rest.negated()));
+            return bands[*inner].as_ref()?.line.as_ref()?.try_map(|part| Some(part.clone().negated()));
         }
         (_, Some((shape, &[a, b]))) => (shape, bands[a].as_ref()?, bands[b].as_ref()?),
         _ => return None,
     };
-    a.line.as_ref().or(b.line.as_ref())?;
-    let parts = |band: &Band| band.line.clone().unwrap_or_else(|| (Interval::exactly(0.0), band.range.clone()));
-    let each = |band: &Band, operation: &dyn Fn(&Interval) -> Option<Interval>| {
-        let (slope, rest) = band.line.as_ref()?;
-        operation(slope).zip(operation(rest))
-    };
+    if a.line.is_none() && b.line.is_none() {
+        return None;
+    }
     match shape {
         Shape::Add | Shape::Sub => {
             let operation = if matches!(shape, Shape::Add) { Interval::add } else { Interval::sub };
-            let (a, b) = (parts(a), parts(b));
-            Some((operation(&a.0, &b.0, precision), operation(&a.1, &b.1, precision)))
+            let (a, b) = (a.as_linear(), b.as_linear());
+            Some(Linear {
+                slope: operation(&a.slope, &b.slope, precision),
+                rest: operation(&a.rest, &b.rest, precision),
+            })
         }
-        Shape::Mul if a.line.is_some() => each(a, &|part| part.mul(&b.range, precision)),
-        Shape::Mul => each(b, &|part| part.mul(&a.range, precision)),
-        Shape::Div => each(a, &|part| part.div(&b.range, precision)),
+        Shape::Mul if a.line.is_some() => a.line.as_ref()?.try_map(|part| part.mul(&b.range, precision)),
+        Shape::Mul => b.line.as_ref()?.try_map(|part| part.mul(&a.range, precision)),
+        Shape::Div => a.line.as_ref()?.try_map(|part| part.div(&b.range, precision)),
         Shape::Select(larger) => [a, b][selected(larger, &a.range, &b.range)?].line.clone(),
         _ => None,
     }

@@ -31,7 +31,7 @@ const fn factorial_series<const N: usize>(first: usize, stride: usize, sign: f64
     series
 }
 
-/// For |x| <= pi/4: truncation is under u and rounding under 4u, both relative. Exact at zero.
+/// The sine and the cosine, for |x| <= pi/4. Truncation is under u and rounding under 4u, both relative. Exact at zero.
 #[inline(always)]
 pub fn sin_cos(fused: Fused, x: f64) -> (f64, f64) {
     const SIN: [f64; 8] = factorial_series(1, 2, -1.0);
@@ -41,18 +41,21 @@ pub fn sin_cos(fused: Fused, x: f64) -> (f64, f64) {
 
 /// The sine and cosine of an angle that is larger by `quarters` right angles, from 0 to 3.
 #[inline(always)]
-pub fn turned((sin, cos): (f64, f64), quarters: f64) -> (f64, f64) {
+pub fn add_quarter_turns((sin, cos): (f64, f64), quarters: f64) -> (f64, f64) {
     let odd = (quarters == 1.0) | (quarters == 3.0);
     let (sin, cos) = (pick(odd, cos, sin), pick(odd, -sin, cos));
     (pick(quarters >= 2.0, -sin, sin), pick(quarters >= 2.0, -cos, cos))
 }
 
-/// sinpi and cospi within 8u relative, and how far `x` is from a multiple of 1/2. There they are exact.
+/// sinpi(x), cospi(x), and the distance from `x` to the nearest multiple of 1/2.
+///
+/// The first two are within 8u relative, and are exact where that distance is 0.
 #[inline(always)]
 pub fn sin_cos_pi(fused: Fused, x: f64) -> (f64, f64, f64) {
     let halves = (2.0 * x).round_ties_even();
     let rest = x - 0.5 * halves;
-    let (sin, cos) = turned(sin_cos(fused, rest * std::f64::consts::PI), halves - 4.0 * (0.25 * halves).floor());
+    let (sin, cos) =
+        add_quarter_turns(sin_cos(fused, rest * std::f64::consts::PI), halves - 4.0 * (0.25 * halves).floor());
     (pick(sin == 0.0, 0.0f64.copysign(x), sin), cos + 0.0, rest.abs())
 }
 
@@ -60,6 +63,7 @@ pub fn sin_cos_pi(fused: Fused, x: f64) -> (f64, f64, f64) {
 #[inline(always)]
 pub fn exponent(x: f64) -> f64 {
     const TWO_52: f64 = lastbit_float::pow2(52);
+    // Putting the exponent field in the low bits of 2^52 converts it to a float without an integer conversion.
     f64::from_bits(TWO_52.to_bits() | x.abs().to_bits() >> 52) - (TWO_52 + 1023.0)
 }
 

@@ -1,61 +1,67 @@
 //! Screens that compute each value directly in f64. Arguments have at most 24 significant bits, or are integers.
 
+use super::bounds::{Bound, Bounds, HUGE, InputRun, TINY};
 use super::elementary::{exp2m1, exponent, horner, ln, log_parts, power_of_two, sin_cos_pi};
-use super::{Bound, Bounds, HUGE, Run, TINY};
 use crate::primitive::Setting;
 use lastbit_float::simd::{Fused, Level, larger, pick, smaller};
 use lastbit_float::{Rounding, pow2, two_sum, vectorised};
 use std::f64::consts::{LOG2_E, PI};
 
+/// A screen for one function. The `kernel!` macro makes one from a formula.
 pub(crate) struct Kernel {
-    /// Whether it serves this run.
-    pub applies: fn(&Run) -> bool,
+    /// Whether it is valid for this run.
+    pub applies: fn(&InputRun) -> bool,
     /// Whether the whole run has the value of its first input.
-    pub is_constant: fn(&Run) -> bool,
-    pub first: fn(Level, &Run, Setting) -> Bound,
-    /// The relative doubt of its estimates, if it has one for all inputs.
+    pub is_constant: fn(&InputRun) -> bool,
+    /// The bound of the run's first input.
+    pub first: fn(Level, &InputRun, Setting) -> Bound,
+    /// A bound on the relative error of its estimates. `None` if no one bound holds for all inputs.
     pub relative: Option<f64>,
-    /// Gives whether every estimate is exact.
-    pub estimate: fn(Level, &Run, Setting, &mut [f64]) -> bool,
-    pub bound: fn(Level, &Run, Setting, &[u16], &mut Bounds),
+    /// Writes an estimate for each input, and gives whether all are exact.
+    pub estimate: fn(Level, &InputRun, Setting, &mut [f64]) -> bool,
+    /// Writes a bound for each of the inputs with these numbers.
+    pub bound: fn(Level, &InputRun, Setting, &[u16], &mut Bounds),
 }
 
-/// A value less than `radius` from `anchor + rest`, with room for rounding `rest ± radius`; or exactly there.
+/// A value that is less than `radius` from `anchor + rest`, or equal to it if `radius` is 0. The radius includes the
+/// error of rounding `rest ± radius`.
 #[derive(Clone, Copy)]
-struct Near {
+struct Ball {
     anchor: f64,
     rest: f64,
     radius: f64,
 }
 
-impl Near {
+impl Ball {
     #[inline(always)]
     fn bound(self) -> Bound {
         Bound { anchor: self.anchor, below: self.rest - self.radius, above: self.rest + self.radius }
     }
 }
 
+/// Defines a [`Kernel`] from its name, [`Kernel::applies`], [`Kernel::relative`], and a formula that gives a [`Ball`] for
+/// the arguments. `constant if TEST` at the end sets [`Kernel::is_constant`].
 macro_rules! kernel {
-    ($name:ident, $applies:expr, $relative:expr, |$x:pat_param, $y:pat_param, $z:pat_param, $setting:pat_param $(, $fused:ident)?| $near:expr $(, constant if $constant:expr)?) => {
+    ($name:ident, $applies:expr, $relative:expr, |$x:pat_param, $y:pat_param, $z:pat_param, $setting:pat_param $(, $fused:ident)?| $ball:expr $(, constant if $constant:expr)?) => {
         pub(crate) static $name: Kernel = {
             #[inline(always)]
-            fn near(run: Run, lane: i32, $setting: Setting, _fused: Fused) -> Near {
-$(let $fused = _fused;)?
+            fn ball(run: InputRun, lane: i32, $setting: Setting, _fused: Fused) -> Ball {
+                $(let $fused = _fused;)?
                 let moving = run.first() + f64::from(lane) * run.step;
                 let arg = |place: usize| pick(run.axis == place, moving, run.args[place]);
                 let ($x, $y, $z) = (arg(0), arg(1), arg(2));
-                $near
+                $ball
             }
             Kernel {
                 applies: $applies,
                 is_constant: [$($constant,)? NEVER][0],
-                first: |level, &run, setting| vectorised!(level, |fused| near(run, 0, setting, fused).bound()),
+                first: |level, &run, setting| vectorised!(level, |fused| ball(run, 0, setting, fused).bound()),
                 relative: $relative,
                 estimate: |level, &run, setting, out| {
                     vectorised!(level, |fused| {
-let mut inexact = 0;
+                        let mut inexact = 0;
                         for lane in 0..out.len() {
-                            let Near { anchor, rest, radius } = near(run, lane as i32, setting, fused);
+                            let Ball { anchor, rest, radius } = ball(run, lane as i32, setting, fused);
                             out[lane] = pick(rest == 0.0, anchor, anchor + rest);
                             inexact |= rest.abs().to_bits() | radius.to_bits();
                         }
@@ -67,7 +73,7 @@ let mut inexact = 0;
                         level, |fused| out.fill(
                             lanes,
                             #[inline(always)]
-                            |lane| near(run, lane.into(), setting, fused).bound()
+                            |lane| ball(run, lane.into(), setting, fused).bound()
                         )
                     )
                 },
@@ -76,40 +82,41 @@ let mut inexact = 0;
     };
 }
 
-const ALWAYS: fn(&Run) -> bool = |_| true;
-const NUMBERS: fn(&Run) -> bool = |run| run.first().is_normal();
-const NEVER: fn(&Run) -> bool = |_| false;
-const BELOW_HALF: fn(&Run) -> bool = |run| run.first().abs() < 0.5;
-const ALL_EVEN: fn(&Run) -> bool = |run| run.step.abs() >= 2.0;
+const ALWAYS: fn(&InputRun) -> bool = |_| true;
+const FINITE_NONZERO: fn(&InputRun) -> bool = |run| run.first().is_normal();
+const NEVER: fn(&InputRun) -> bool = |_| false;
+const BELOW_HALF: fn(&InputRun) -> bool = |run| run.first().abs() < 0.5;
+const ALL_EVEN: fn(&InputRun) -> bool = |run| run.step.abs() >= 2.0;
 const ONE_ROUNDING: Option<f64> = Some(pow2(-52));
 
 #[inline(always)]
-fn exactly(anchor: f64) -> Near {
-    Near { anchor, rest: 0.0, radius: 0.0 }
+fn exactly(anchor: f64) -> Ball {
+    Ball { anchor, rest: 0.0, radius: 0.0 }
 }
 
 #[inline(always)]
-fn either(condition: bool, yes: Near, no: Near) -> Near {
-    let (anchor, rest) = (pick(condition, yes.anchor, no.anchor), pick(condition, yes.rest, no.rest));
-    Near { anchor, rest, radius: pick(condition, yes.radius, no.radius) }
+fn either(condition: bool, yes: Ball, no: Ball) -> Ball {
+    let anchor = pick(condition, yes.anchor, no.anchor);
+    let rest = pick(condition, yes.rest, no.rest);
+    Ball { anchor, rest, radius: pick(condition, yes.radius, no.radius) }
 }
 
 #[inline(always)]
-fn within(anchor: f64, relative: f64, exact: bool) -> Near {
-    Near { anchor, rest: 0.0, radius: pick(exact, 0.0, anchor.abs() * relative) }
+fn within(anchor: f64, relative: f64, exact: bool) -> Ball {
+    Ball { anchor, rest: 0.0, radius: pick(exact, 0.0, anchor.abs() * relative) }
 }
 
 #[inline(always)]
-fn signed(near: Near, sign: f64) -> Near {
-    Near { anchor: near.anchor * sign, rest: near.rest * sign, ..near }
+fn signed(ball: Ball, sign: f64) -> Ball {
+    Ball { anchor: ball.anchor * sign, rest: ball.rest * sign, ..ball }
 }
 
-/// The exact sum. Mirroring it gives the -0 that cancellation leaves when rounding down.
+/// The exact sum. When rounding down, a sum that cancels must be -0, which `-(-a - b)` gives.
 #[inline(always)]
-fn sum(a: f64, b: f64, setting: Setting) -> Near {
+fn sum(a: f64, b: f64, setting: Setting) -> Ball {
     let (plain, rest) = two_sum(a, b);
     let anchor = pick(setting.rounding == Rounding::Down, -(-a - b), plain);
-    Near { anchor, rest: pick(anchor.abs() < f64::INFINITY, rest, 0.0), radius: 0.0 }
+    Ball { anchor, rest: pick(anchor.abs() < f64::INFINITY, rest, 0.0), radius: 0.0 }
 }
 
 kernel!(ADD, ALWAYS, ONE_ROUNDING, |x, y, _, setting| sum(x, y, setting));
@@ -123,7 +130,9 @@ kernel!(QUOTIENT, ALWAYS, ONE_ROUNDING, |x, y, _, _| within(x / y, pow2(-52), (x
 pub(crate) static DIV: Kernel = Kernel {
     relative: Some(pow2(-51)),
     estimate: |level, run, setting, out| {
-        let (first, step, reciprocal) = (run.first(), run.step, 1.0 / run.args[1]);
+        let first = run.first();
+        let step = run.step;
+        let reciprocal = 1.0 / run.args[1];
         if run.axis == 1 || run.args[1].to_bits() << 12 == 0 {
             return (QUOTIENT.estimate)(level, run, setting, out);
         }
@@ -134,32 +143,33 @@ pub(crate) static DIV: Kernel = Kernel {
     },
     ..QUOTIENT
 };
-kernel!(CONVERT, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x));
-kernel!(FABS, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.abs()));
-kernel!(COPYSIGN, NUMBERS, ONE_ROUNDING, |x, y, _, _| exactly(x.copysign(y)));
-kernel!(FMAX, NUMBERS, ONE_ROUNDING, |x, y, _, _| exactly(x.max(y)));
-kernel!(FMIN, NUMBERS, ONE_ROUNDING, |x, y, _, _| exactly(x.min(y)));
-kernel!(FLOOR, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.floor()), constant if BELOW_HALF);
-kernel!(CEIL, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.ceil()), constant if BELOW_HALF);
-kernel!(TRUNC, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.trunc()), constant if BELOW_HALF);
-kernel!(ROUND, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.round()), constant if BELOW_HALF);
-kernel!(ROUNDEVEN, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x.round_ties_even()), constant if BELOW_HALF);
-kernel!(RINT, NUMBERS, ONE_ROUNDING, |x, _, _, setting| {
+kernel!(CONVERT, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x));
+kernel!(FABS, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x.abs()));
+kernel!(COPYSIGN, FINITE_NONZERO, ONE_ROUNDING, |x, y, _, _| exactly(x.copysign(y)));
+kernel!(FMAX, FINITE_NONZERO, ONE_ROUNDING, |x, y, _, _| exactly(x.max(y)));
+kernel!(FMIN, FINITE_NONZERO, ONE_ROUNDING, |x, y, _, _| exactly(x.min(y)));
+kernel!(FLOOR, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x.floor()), constant if BELOW_HALF);
+kernel!(CEIL, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x.ceil()), constant if BELOW_HALF);
+kernel!(TRUNC, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x.trunc()), constant if BELOW_HALF);
+kernel!(ROUND, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x.round()), constant if BELOW_HALF);
+kernel!(ROUNDEVEN, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x.round_ties_even()), constant if BELOW_HALF);
+kernel!(RINT, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, setting| {
     let directed = pick(pick(x < 0.0, setting.rounding.is_away(true), setting.rounding.is_away(false)), x.abs().ceil(), x.abs().floor());
     exactly(pick(setting.rounding == Rounding::Nearest, x.round_ties_even(), directed.copysign(x)))
 }, constant if BELOW_HALF);
-kernel!(MODF, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly((x - x.trunc()).copysign(x)), constant if ALL_EVEN);
-// The difference is inexact only where the cap applies.
-kernel!(FRACT, NUMBERS, ONE_ROUNDING, |x, _, _, setting| {
+kernel!(MODF, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly((x - x.trunc()).copysign(x)), constant if ALL_EVEN);
+// x - floor(x) is inexact only when it is so near 1 that the cap replaces it.
+kernel!(FRACT, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, setting| {
     exactly(smaller(x - x.floor(), 1.0 - pow2(-setting.format.precision())))
 }, constant if ALL_EVEN);
-kernel!(LOGB, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(exponent(x)), constant if ALWAYS);
-kernel!(FREXP, NUMBERS, ONE_ROUNDING, |x, _, _, _| exactly(x * power_of_two(-1.0 - exponent(x))));
+kernel!(LOGB, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(exponent(x)), constant if ALWAYS);
+kernel!(FREXP, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x * power_of_two(-1.0 - exponent(x))));
 
 /// |x| mod |y|, 26 bits of the quotient at a time: few enough that each step is exact.
 #[inline(always)]
 fn modulo(x: f64, y: f64) -> f64 {
-    let (mut rest, y) = (x.abs(), y.abs());
+    let mut rest = x.abs();
+    let y = y.abs();
     if !(rest < f64::INFINITY && y > 0.0) {
         return f64::NAN;
     }
@@ -172,46 +182,54 @@ fn modulo(x: f64, y: f64) -> f64 {
 
 kernel!(FMOD, ALWAYS, ONE_ROUNDING, |x, y, _, _| exactly(modulo(x, y).copysign(x)));
 kernel!(REMAINDER, ALWAYS, ONE_ROUNDING, |x, y, _, _| {
-    let (rest, y) = (modulo(x, 2.0 * y), y.abs());
+    let rest = modulo(x, 2.0 * y);
+    let y = y.abs();
     exactly((rest - pick(rest >= 1.5 * y, 2.0 * y, pick(rest > 0.5 * y, y, 0.0))) * 1.0f64.copysign(x))
 });
 
-// The excess over the longer side keeps its relative accuracy however short the other is.
-kernel!(HYPOT, |run| NUMBERS(run) && run.args.iter().all(|arg| arg.is_finite()), Some(pow2(-49)), |x, y, _, _| {
-    let (long, short) = (larger(x.abs(), y.abs()), smaller(x.abs(), y.abs()));
-    let rest = short * short / (long + (x * x + y * y).sqrt());
-    Near { anchor: long, rest, radius: rest * pow2(-49) }
-});
+// It is the longer side plus an excess, which keeps its relative accuracy however short the other side is.
+kernel!(
+    HYPOT,
+    |run| FINITE_NONZERO(run) && run.args.iter().all(|arg| arg.is_finite()),
+    Some(pow2(-49)),
+    |x, y, _, _| {
+        let long = larger(x.abs(), y.abs());
+        let short = smaller(x.abs(), y.abs());
+        let rest = short * short / (long + (x * x + y * y).sqrt());
+        Ball { anchor: long, rest, radius: rest * pow2(-49) }
+    }
+);
 
-/// 2^t, where `t` is off by at most `doubt`, which is tiny or else small beside `t`.
+/// 2^t, where `t` is off by at most `error`. That must be tiny, or else small compared with `t`.
 #[inline(always)]
-fn exp2(fused: Fused, t: f64, doubt: f64) -> Near {
+fn exp2(fused: Fused, t: f64, error: f64) -> Ball {
     let whole = larger(smaller(t, 900.0), -900.0).round_ties_even();
-    let (anchor, excess) = (power_of_two(whole), exp2m1(fused, larger(smaller(t - whole, 0.5), -0.5)));
-    let near = Near { anchor, rest: anchor * excess, radius: anchor * (2.0 * doubt + excess.abs() * pow2(-49)) };
-    let near = either(t > 850.0, Near { anchor: 0.5 * HUGE, rest: HUGE, radius: HUGE }, near);
-    either(t < -862.0, Near { anchor: 0.0, rest: 0.5 * TINY, radius: 0.5 * TINY }, near)
+    let anchor = power_of_two(whole);
+    let excess = exp2m1(fused, larger(smaller(t - whole, 0.5), -0.5));
+    let ball = Ball { anchor, rest: anchor * excess, radius: anchor * (2.0 * error + excess.abs() * pow2(-49)) };
+    let ball = either(t > 850.0, Ball { anchor: 0.5 * HUGE, rest: HUGE, radius: HUGE }, ball);
+    either(t < -862.0, Ball { anchor: 0.0, rest: 0.5 * TINY, radius: 0.5 * TINY }, ball)
 }
 
-fn is_ordinary_power(run: &Run) -> bool {
+fn is_ordinary_power(run: &InputRun) -> bool {
     run.args[0].is_normal() && run.args[1].is_normal()
 }
 
 /// |x|^y. The exponent is within 2^-48 relative, and exact for a power of two and a `y` of at most 31 bits.
 #[inline(always)]
-fn power(fused: Fused, x: f64, y: f64) -> Near {
+fn power(fused: Fused, x: f64, y: f64) -> Ball {
     let (k, log_m) = log_parts(fused, x.abs());
     let t = y * (k + log_m * LOG2_E);
     exp2(fused, t, pick(log_m == 0.0, 0.0, t.abs() * pow2(-48)))
 }
 
-const POWER_DOUBT: Option<f64> = Some(pow2(-37));
-kernel!(POWR, is_ordinary_power, POWER_DOUBT, |x, y, _, _, fused| either(
+const POWER_ERROR: Option<f64> = Some(pow2(-37));
+kernel!(POWR, is_ordinary_power, POWER_ERROR, |x, y, _, _, fused| either(
     x < 0.0,
     exactly(f64::NAN),
     power(fused, x, y)
 ));
-kernel!(POW, is_ordinary_power, POWER_DOUBT, |x, y, _, _, fused| {
+kernel!(POW, is_ordinary_power, POWER_ERROR, |x, y, _, _, fused| {
     let odd = (0.5 * y).trunc() != 0.5 * y;
     either(
         (x < 0.0) & (y.trunc() != y),
@@ -220,26 +238,26 @@ kernel!(POW, is_ordinary_power, POWER_DOUBT, |x, y, _, _, fused| {
     )
 });
 
-/// Nearer to zero, polynomials are cheaper, and keep the side of 1 that cospi is on.
-const AWAY_FROM_ZERO: fn(&Run) -> bool = |run| NUMBERS(run) && run.first().abs() >= 0.125;
-const PI_DOUBT: f64 = pow2(-48);
-kernel!(SINPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _, fused| {
+/// Nearer to zero, fitted polynomials are cheaper, and can also show that cospi is below 1.
+const AWAY_FROM_ZERO: fn(&InputRun) -> bool = |run| FINITE_NONZERO(run) && run.first().abs() >= 0.125;
+const PI_ERROR: f64 = pow2(-48);
+kernel!(SINPI, AWAY_FROM_ZERO, Some(PI_ERROR), |x, _, _, _, fused| {
     let (sin, _, distance) = sin_cos_pi(fused, x);
-    within(sin, PI_DOUBT, distance == 0.0)
+    within(sin, PI_ERROR, distance == 0.0)
 }, constant if ALL_EVEN);
-kernel!(COSPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _, fused| {
+kernel!(COSPI, AWAY_FROM_ZERO, Some(PI_ERROR), |x, _, _, _, fused| {
     let (_, cos, distance) = sin_cos_pi(fused, x);
-    within(cos, PI_DOUBT, distance == 0.0)
+    within(cos, PI_ERROR, distance == 0.0)
 }, constant if ALL_EVEN);
-kernel!(TANPI, AWAY_FROM_ZERO, Some(PI_DOUBT), |x, _, _, _, fused| {
+kernel!(TANPI, AWAY_FROM_ZERO, Some(PI_ERROR), |x, _, _, _, fused| {
     let (sin, cos, distance) = sin_cos_pi(fused, x);
-    either(distance == 0.25, exactly(1.0f64.copysign(sin / cos)), within(sin / cos, PI_DOUBT, distance == 0.0))
+    either(distance == 0.25, exactly(1.0f64.copysign(sin / cos)), within(sin / cos, PI_ERROR, distance == 0.0))
 }, constant if ALL_EVEN);
 
 /// ln|gamma(x)|, a bound on its error, and a number with gamma's sign that is zero at the poles.
 ///
-/// Stirling's series at 12 or more, whose first dropped term is under 2^-58; the recurrence below that, and the
-/// reflection formula below zero. Each part is within 32u of its own size.
+/// From 12 up it uses Stirling's series, whose first dropped term is under 2^-58. Below 12 it first shifts the argument up
+/// by the recurrence, and below zero it uses the reflection formula. Each part has a relative error under 32u.
 #[inline(always)]
 fn log_gamma(fused: Fused, x: f64) -> (f64, f64, f64) {
     const STIRLING: [f64; 7] =
@@ -251,20 +269,21 @@ fn log_gamma(fused: Fused, x: f64) -> (f64, f64, f64) {
     for shift in 1..12 {
         product *= small + f64::from(shift);
     }
-    let (w, lifted) = (pick(z < 12.0, z + 12.0, z), ln(fused, pick(z < 12.0, product, 1.0)));
+    let w = pick(z < 12.0, z + 12.0, z);
+    let log_product = ln(fused, pick(z < 12.0, product, 1.0));
     let lead = (w - 0.5) * ln(fused, w);
-    let positive = lead - w + HALF_LN_TAU + horner(fused, 1.0 / (w * w), &STIRLING) / w - lifted;
+    let positive = lead - w + HALF_LN_TAU + horner(fused, 1.0 / (w * w), &STIRLING) / w - log_product;
     let sin = pick(x < 0.0, sin_cos_pi(fused, x).0, 1.0);
     let reflection = ln(fused, pick((x < 0.0) & (sin != 0.0), (z * sin / PI).abs(), 1.0));
-    let error = (lead + lifted.abs() + reflection.abs()) * pow2(-47);
+    let error = (lead + log_product.abs() + reflection.abs()) * pow2(-47);
     (pick(x < 0.0, -positive - reflection, positive), error, sin)
 }
 
-kernel!(LGAMMA, NUMBERS, None, |x, _, _, _, fused| {
+kernel!(LGAMMA, FINITE_NONZERO, None, |x, _, _, _, fused| {
     let (anchor, radius, sign) = log_gamma(fused, x);
-    either(sign == 0.0, exactly(f64::INFINITY), Near { anchor, rest: 0.0, radius })
+    either(sign == 0.0, exactly(f64::INFINITY), Ball { anchor, rest: 0.0, radius })
 });
-kernel!(TGAMMA, NUMBERS, None, |x, _, _, _, fused| {
+kernel!(TGAMMA, FINITE_NONZERO, None, |x, _, _, _, fused| {
     let (log, error, sign) = log_gamma(fused, x);
     either(sign == 0.0, exactly(f64::NAN), signed(exp2(fused, log * LOG2_E, 2.0 * error), 1.0f64.copysign(sign)))
 });

@@ -1,38 +1,42 @@
-//! Halving each binade, on demand, until every piece has a model.
+//! The cache of fitted models. Each binade of inputs is halved, on demand, until every piece of it has a model.
 
-use super::Run;
+use super::bounds::{InputRun, TILE};
 use super::fit::{Piece, fit};
-use super::jet::Derivable;
-use super::model::{Local, Model};
-use crate::Function;
+use super::model::{Model, RunModel};
+use super::taylor::Differentiable;
+use crate::function::Function;
 use lastbit_float::MAX_ARGS;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// Past this many fits all are forgotten, which holds memory to a few megabytes.
+/// After this many fits the cache is emptied, which holds it to a few megabytes.
 const MAX_FITS: usize = 20_000;
 
+/// One piece, in the binary tree of a binade.
 #[derive(Default)]
 struct Node {
+    /// As [`Piece::sharp`]. It applies to the halves too.
     sharp: bool,
-    /// A sharp node keeps its blunt model, for where no sharp one is found.
+    /// When a node is made sharp it keeps its old model, for any part where no sharp one is found.
     model: Option<Rc<Model>>,
+    /// Whether a fit has been attempted.
     tried: bool,
     halves: Option<Box<[Node; 2]>>,
 }
 
 pub(super) struct Pieces {
-    of: Derivable,
+    function: Differentiable,
     /// By the axis, and the bits of the binade's first input.
     binades: BTreeMap<(usize, [u64; MAX_ARGS]), Node>,
     fits: usize,
 }
 
-/// The binade that holds `run`, and the run's place in it.
-fn binade(run: &Run) -> (Piece, u32) {
-    let (mut args, x) = (run.args, run.first());
+/// The binade that holds `run`, and how many inputs into it the run starts.
+fn binade(run: &InputRun) -> (Piece, u32) {
+    let mut args = run.args;
+    let x = run.first();
     let (start, count, offset) = if x.is_nan() {
-        (x, super::TILE as u32, 0)
+        (x, TILE as u32, 0)
     } else {
         let start = f64::from_bits(x.to_bits() >> 52 << 52);
         (start, (start / run.step) as u32, ((x - start) / run.step) as u32)
@@ -43,17 +47,17 @@ fn binade(run: &Run) -> (Piece, u32) {
 
 impl Pieces {
     pub fn new(function: &Function) -> Pieces {
-        Pieces { of: Derivable::new(function), binades: BTreeMap::new(), fits: 0 }
+        Pieces { function: Differentiable::new(function), binades: BTreeMap::new(), fits: 0 }
     }
 
     /// The model at the start of `run`, which is cut to the length that it holds for.
-    pub fn find(&mut self, run: &mut Run) -> Option<Local> {
+    pub fn find(&mut self, run: &mut InputRun) -> Option<RunModel> {
         if self.fits > MAX_FITS {
             (self.binades, self.fits) = Default::default();
         }
         let (mut piece, mut offset) = binade(run);
         // A fit costs about a hundred calls of MPFR, so shorter pieces would not repay it.
-        let shortest = if piece.count > 4096 { super::TILE as u32 } else { 128 };
+        let shortest = if piece.count > 4096 { TILE as u32 } else { 128 };
         let mut node = self.binades.entry((piece.axis, piece.args.map(f64::to_bits))).or_default();
         let mut best = None;
         loop {
@@ -61,10 +65,12 @@ impl Pieces {
             let can_halve = piece.count > shortest && !run.first().is_nan();
             if !node.tried && piece.count >= 16 {
                 self.fits += 1;
-                let model = fit(&self.of, &piece).map(Rc::new);
+                let model = fit(&self.function, &piece).map(Rc::new);
                 node.halves = (model.is_none() && can_halve).then(Box::default);
-                (node.tried, node.model) = (true, model.or(node.model.take()));
+                node.tried = true;
+                node.model = model.or(node.model.take());
             }
+            // The model of the smallest piece so far that has one, with the run's offset in that piece and its length.
             best = node.model.as_ref().map(|model| (model.clone(), offset, piece.count)).or(best);
             let Some(halves) = &mut node.halves else { break };
             piece.count /= 2;
@@ -73,17 +79,18 @@ impl Pieces {
             offset %= piece.count;
         }
         run.len = run.len.min((piece.count - offset) as usize);
-        best.map(|(model, offset, count)| Local::new(model, *run, offset, count))
+        best.map(|(model, offset, count)| RunModel::new(model, *run, offset, count))
     }
 
-    /// Marks the piece at the start of `run` to be fitted again, sharply. False if it was already.
-    pub fn sharpen(&mut self, run: &Run) -> bool {
+    /// Marks the piece at the start of `run` as sharp, so that it is fitted again. False if it was sharp already.
+    pub fn sharpen(&mut self, run: &InputRun) -> bool {
         let (Piece { args, axis, mut count, .. }, offset) = binade(run);
         let mut node = self.binades.get_mut(&(axis, args.map(f64::to_bits)));
         while let Some(current) = node.filter(|node| !node.sharp) {
             count /= 2;
             if current.halves.is_none() {
-                (current.sharp, current.tried) = (true, false);
+                current.sharp = true;
+                current.tried = false;
                 return true;
             }
             node = current.halves.as_mut().map(|halves| &mut halves[usize::from(offset & count != 0)]);

@@ -1,4 +1,4 @@
-//! The numbers that Taylor coefficients are computed in.
+//! The interval arithmetic in which Taylor coefficients are computed: in f64 where that is enough, and else in MPFR.
 
 use crate::interval::Interval;
 use lastbit_float::pow2;
@@ -8,9 +8,10 @@ use lastbit_float::pow2;
 pub(super) enum Term {
     /// Most are exactly zero, and skipping those saves most of the work.
     Zero,
-    /// Between two finite f64, which is fifty times quicker and serves unless something cancels or overflows.
+    /// A finite low and high end in f64. It is fifty times quicker, and is enough unless something cancels or overflows.
     Quick(f64, f64),
     Precise(Interval),
+    /// It might be anything.
     Unknown,
 }
 
@@ -26,7 +27,7 @@ fn hull(corners: [f64; 4]) -> Term {
 }
 
 impl Term {
-    /// `value` in f64 if `quick`.
+    /// Encloses `value`, in f64 if `quick` and else in MPFR.
     pub fn new(value: Option<&Interval>, quick: bool) -> Term {
         match value.filter(|value| value.is_real()) {
             None => Term::Unknown,
@@ -39,21 +40,21 @@ impl Term {
         if quick { Term::Quick(low, high) } else { Term::Precise(Interval::between(low, high)) }
     }
 
-    /// Its ends in f64, rounded outward, after taking `offset` from it and dividing by 2^`shrink`.
-    pub fn outer(&self, offset: f64, shrink: i32, precision: u32) -> Option<(f64, f64)> {
+    /// Its ends in f64, rounded outward, after subtracting `offset` and dividing by 2^`scale_bits`.
+    pub fn outer(&self, offset: f64, scale_bits: i32, precision: u32) -> Option<(f64, f64)> {
         match self {
             Term::Zero => Some((-offset, -offset)),
-            Term::Quick(low, high) => (offset == 0.0 && shrink == 0).then_some((*low, *high)),
-            Term::Precise(value) if offset == 0.0 && shrink == 0 => Some(value.outer()),
-            Term::Precise(value) => Some(value.sub(&Interval::exactly(offset), precision).scaled(-shrink).outer()),
+            Term::Quick(low, high) => (offset == 0.0 && scale_bits == 0).then_some((*low, *high)),
+            Term::Precise(value) if offset == 0.0 && scale_bits == 0 => Some(value.outer()),
+            Term::Precise(value) => Some(value.sub(&Interval::exactly(offset), precision).scaled(-scale_bits).outer()),
             Term::Unknown => None,
         }
     }
 
-    /// What both say of one number.
+    /// The intersection of two enclosures of the same number.
     pub fn meet(self, other: &Term) -> Term {
         match (self, other) {
-            (Term::Precise(own), Term::Precise(other)) => Term::Precise(own.meet(other.clone())),
+            (Term::Precise(value), Term::Precise(other)) => Term::Precise(value.meet(other.clone())),
             (Term::Quick(low, high), Term::Quick(from, to)) => Term::Quick(low.max(*from), high.min(*to)),
             (term, _) => term,
         }
@@ -85,7 +86,7 @@ impl Term {
         }
     }
 
-    pub fn over(&self, other: &Term, precision: u32) -> Term {
+    pub fn divided_by(&self, other: &Term, precision: u32) -> Term {
         match (self, other) {
             (Term::Zero, _) => Term::Zero,
             (Term::Quick(a, b), Term::Quick(c, d)) if *c > 0.0 || *d < 0.0 => hull([a / c, a / d, b / c, b / d]),

@@ -3,8 +3,8 @@
 //! Angles are 128-bit fractions of a turn, so reducing them is an integer product. A table holds the sine and cosine
 //! of each multiple of the run's step.
 
-use super::elementary::{horner, sin_cos, turned};
-use super::{Bound, Bounds, Doubt, Lanes, Run};
+use super::bounds::{Bound, Bounds, ErrorBound, InputRun, Lanes};
+use super::elementary::{add_quarter_turns, horner, sin_cos};
 use lastbit_float::simd::{Fused, Level, pick};
 use lastbit_float::{pow2, vectorised};
 use rug::Float;
@@ -13,10 +13,10 @@ use std::f64::consts::{FRAC_2_PI, TAU};
 
 /// Each factor of the addition formula is within 2^-50.5, so a sine or cosine is within this, absolutely.
 const ERROR: f64 = pow2(-48);
-/// The quotient by a smaller cosine is too doubtful to share one bound with the rest.
+/// Where the cosine is smaller than this, the error of the tangent is too large to share one bound with the other inputs.
 const LEAST_COSINE: f64 = pow2(-10);
 /// Longer tables would not stay in the first-level cache.
-const TABLE: usize = 1024;
+const TABLE_LEN: usize = 1024;
 /// From here on, the first term dropped from Hankel's series is under 2^-60.
 const HANKEL_START: f64 = 32.0;
 
@@ -27,7 +27,7 @@ pub(crate) enum Wave {
     Tan,
     /// Bessel's function of the first kind, of order 0 or 1.
     J(u8),
-    /// Of the second kind.
+    /// Bessel's function of the second kind, likewise.
     Y(u8),
 }
 
@@ -41,8 +41,11 @@ impl Wave {
     }
 }
 
+/// Computes sin(start + k * step) and its cosine for a run, from the values at `start` and a table over k.
 pub(super) struct Oscillator {
+    /// The step that the table is for.
     step: f64,
+    /// The same, as a fraction of a turn.
     step_angle: u128,
     sines: Box<Lanes<f64>>,
     cosines: Box<Lanes<f64>>,
@@ -52,10 +55,11 @@ pub(super) struct Oscillator {
     mirrored: bool,
 }
 
+/// `angle` is in units of 2^-128 turns.
 fn sin_cos_of(angle: u128) -> (f64, f64) {
     let quarters = angle.wrapping_add(1 << 125) >> 126;
     let rest = (angle.wrapping_sub(quarters << 126) >> 64) as i64;
-    turned(sin_cos(Fused::NEVER, rest as f64 * (TAU * pow2(-64))), quarters as u8 as f64)
+    add_quarter_turns(sin_cos(Fused::NEVER, rest as f64 * (TAU * pow2(-64))), quarters as u8 as f64)
 }
 
 /// The coefficients of P and Q in Hankel's expansion.
@@ -80,18 +84,20 @@ impl Oscillator {
         }
     }
 
-    /// Readies the phase of |x| for `run`, shifted so that each wave but tan is a sine with the right sign.
-    pub fn tune(&mut self, wave: Wave, run: &mut Run) {
+    /// Computes the table and the starting phase for `run`, and cuts the run to the table's length. The phase is that of
+    /// |x|, shifted so that every wave except tan is a sine with the right sign.
+    pub fn prepare(&mut self, wave: Wave, run: &mut InputRun) {
         const QUARTER: u128 = 1 << 126;
-        run.len = run.len.min(TABLE);
+        run.len = run.len.min(TABLE_LEN);
         if self.step != run.step.abs() {
             self.step = run.step.abs();
             let turns = (self.step / Float::with_val(400, Constant::Pi)) << 127u32;
             self.step_angle = turns.to_integer().expect("a step is finite").to_u128_wrapping();
-            for lane in 0..TABLE {
+            for lane in 0..TABLE_LEN {
                 (self.sines.0[lane], self.cosines.0[lane]) = sin_cos_of(self.step_angle.wrapping_mul(lane as u128));
             }
         }
+        // For large x, a Bessel function of order n lags a plain wave by (2n + 1) pi / 4.
         let lag = |order: u8| (2 * u128::from(order) + 1) * (QUARTER / 2);
         let (shift, odd) = match wave {
             Wave::Sin | Wave::Tan => (0, true),
@@ -105,9 +111,12 @@ impl Oscillator {
         self.start = if self.mirrored { (-sin, -cos) } else { (sin, cos) };
     }
 
+    /// A function from the number of an input to its sine and cosine.
     #[inline(always)]
     fn at(&self) -> impl Fn(Fused, usize) -> (f64, f64) + Copy {
-        let ((sin, cos), sines, cosines) = (self.start, &self.sines.0, &self.cosines.0);
+        let (sin, cos) = self.start;
+        let sines = &self.sines.0;
+        let cosines = &self.cosines.0;
         #[inline(always)]
         move |fused, lane| {
             (
@@ -117,18 +126,20 @@ impl Oscillator {
         }
     }
 
-    /// Turning both the sine and the cosine over leaves their quotient as it was, so tan is turned apart.
+    /// Negating both the sine and the cosine leaves their quotient unchanged, so the sign of tan is applied separately.
     fn tan_sign(&self) -> f64 {
         if self.mirrored { -1.0 } else { 1.0 }
     }
 
-    pub fn estimate(&self, wave: Wave, level: Level, out: &mut [f64]) -> Option<Doubt> {
-        let (at, sign, len) = (self.at(), self.tan_sign(), out.len().min(TABLE));
+    pub fn estimate(&self, wave: Wave, level: Level, out: &mut [f64]) -> Option<ErrorBound> {
+        let at = self.at();
+        let sign = self.tan_sign();
+        let len = out.len().min(TABLE_LEN);
         match wave {
             Wave::J(_) | Wave::Y(_) => None,
             Wave::Sin | Wave::Cos => {
                 vectorised!(level, |fused| (0..len).for_each(|lane| out[lane] = at(fused, lane).0));
-                Some(Doubt { relative: 0.0, absolute: ERROR })
+                Some(ErrorBound { relative: 0.0, absolute: ERROR })
             }
             Wave::Tan => {
                 vectorised!(level, |fused| {
@@ -137,13 +148,15 @@ impl Oscillator {
                         *tan = pick(cos.abs() < LEAST_COSINE, 0.0, sign * sin / cos);
                     }
                 });
-                Some(Doubt { relative: 2.5 * ERROR / LEAST_COSINE, absolute: 2.0 * ERROR })
+                Some(ErrorBound { relative: 2.5 * ERROR / LEAST_COSINE, absolute: 2.0 * ERROR })
             }
         }
     }
 
-    pub fn bound(&self, wave: Wave, level: Level, run: &Run, lanes: &[u16], out: &mut Bounds) {
-        let (at, sign, run) = (self.at(), self.tan_sign(), *run);
+    pub fn bound(&self, wave: Wave, level: Level, run: &InputRun, lanes: &[u16], out: &mut Bounds) {
+        let at = self.at();
+        let sign = self.tan_sign();
+        let run = *run;
         let (p, q) = match wave {
             Wave::J(order) | Wave::Y(order) => hankel(order),
             _ => Default::default(),
@@ -154,7 +167,7 @@ impl Oscillator {
                     lanes,
                     #[inline(always)]
                     |lane| {
-                        let ($lane, ($sin, $cos)) = (lane, at($fused, usize::from(lane) % TABLE));
+                        let ($lane, ($sin, $cos)) = (lane, at($fused, usize::from(lane) % TABLE_LEN));
                         let (anchor, radius): (f64, f64) = $value_and_radius;
                         Bound { anchor, below: -radius, above: radius }
                     }
@@ -164,13 +177,14 @@ impl Oscillator {
         match wave {
             Wave::Sin | Wave::Cos => fill!(|fused, _, sin, _| (sin, ERROR)),
             Wave::Tan => fill!(|fused, _, sin, cos| {
-                let sure = cos.abs() > 1024.0 * ERROR;
-                let tan = pick(sure, sign * sin / cos, 0.0);
-                (tan, pick(sure, 2.0 * ERROR * (1.0 + tan * tan), f64::NAN))
+                let is_away_from_pole = cos.abs() > 1024.0 * ERROR;
+                let tan = pick(is_away_from_pole, sign * sin / cos, 0.0);
+                (tan, pick(is_away_from_pole, 2.0 * ERROR * (1.0 + tan * tan), f64::NAN))
             }),
             Wave::J(_) | Wave::Y(_) => fill!(|fused, lane, sin, cos| {
                 let inverse = 1.0 / (run.first() + f64::from(lane) * run.step).abs();
-                let (amplitude, square) = ((FRAC_2_PI * inverse).sqrt(), inverse * inverse);
+                let amplitude = (FRAC_2_PI * inverse).sqrt();
+                let square = inverse * inverse;
                 (
                     amplitude * (horner(fused, square, &p) * sin + inverse * horner(fused, square, &q) * cos),
                     amplitude * 2.0 * ERROR,

@@ -2,7 +2,7 @@
 
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, MAX_ARGS, pow2, vectorised};
-use lastbit_oracle::screen::{Run, TILE};
+use lastbit_oracle::screen::{InputRun, TILE};
 use lastbit_targets::{Column, Consecutive, with_word};
 use std::ops::Range;
 
@@ -100,7 +100,7 @@ impl Block {
 
     /// The longest run of at most `most` evenly spaced inputs of one sort that starts at `args`, whose values are
     /// `values`. A screen judges one such run at a time. None if the block's inputs are not consecutive.
-    pub fn run(&self, args: &Args, values: [f64; MAX_ARGS], most: usize) -> Option<Run> {
+    pub fn run(&self, args: &Args, values: [f64; MAX_ARGS], most: usize) -> Option<InputRun> {
         let BlockInputs::Consecutive { axis, format, .. } = self.source else { return None };
         let value = values[axis];
         let magnitude = format.code(args[axis]) & (format.sign_code() - 1);
@@ -117,6 +117,6 @@ impl Block {
             let ulp = pow2(format.min_exponent() + (field - 1).max(0) - format.fraction_bits() as i32);
             (end.min(format.max_code() + 1), ulp.copysign(value))
         };
-        Some(Run { args: values, axis, step, len: ((end - magnitude) as usize).min(most).min(TILE) })
+        Some(InputRun { args: values, axis, step, len: ((end - magnitude) as usize).min(most).min(TILE) })
     }
 }

@@ -15,7 +15,7 @@ use lastbit_error::Result;
 use lastbit_float::simd::Level;
 use lastbit_float::{Args, Format, Rounding, pow2, vectorised};
 use lastbit_oracle::Interval;
-use lastbit_oracle::screen::{Bound, Bounds, Doubt, HUGE, Lanes, Run, Screen, TILE};
+use lastbit_oracle::screen::{Bound, Bounds, ErrorBound, HUGE, InputRun, Lanes, Screen, TILE};
 use lastbit_schema::ResultKind;
 use lastbit_targets::{Column, with_word};
 use std::ops::Range;
@@ -152,7 +152,7 @@ impl Checker {
 
     /// Shortens `run` until one clause holds for all of it, and makes that the current clause. False if the run becomes
     /// so short that MPFR may as well judge it.
-    fn choose_clause(&mut self, recorder: &mut Recorder, run: &mut Run) -> bool {
+    fn choose_clause(&mut self, recorder: &mut Recorder, run: &mut InputRun) -> bool {
         let Judge { rule, function, .. } = recorder.judge;
         loop {
             let mut variables = ArgumentRange::at(function.arguments(), run.args);
@@ -234,7 +234,7 @@ impl Checker {
         let ulp = ulp.min(allowed.ulp).min(if misrounding_matters { 0.5 } else { f64::INFINITY });
         let ceilings =
             Ceilings { ulp, absolute: absolute.min(allowed.absolute), relative: relative.min(allowed.relative) };
-        let smooth = self.screen.cubic().zip(range).filter(|((_, doubt), _)| is_nearest && *doubt != Doubt::NONE);
+        let smooth = self.screen.cubic().zip(range).filter(|((_, doubt), _)| is_nearest && *doubt != ErrorBound::NONE);
         let filtered = match smooth
             .and_then(|(cubic, range)| self.filter.sift_smooth(assessor, tile.got, cubic, &range, ceilings))
         {
@@ -242,7 +242,7 @@ impl Checker {
             None => {
                 let Some(doubt) = self.screen.estimate(&mut self.estimates) else { return Shortcut::None };
                 let estimates = &self.estimates.0[..tile.got.len()];
-                if doubt == Doubt::NONE && allowed.ulp >= 0.0 && is_exact(level, tile.got, estimates) {
+                if doubt == ErrorBound::NONE && allowed.ulp >= 0.0 && is_exact(level, tile.got, estimates) {
                     return Shortcut::Whole(Grade::scored(true, false, 0));
                 }
                 is_nearest && self.filter.sift(assessor, tile.got, estimates, doubt, ceilings)

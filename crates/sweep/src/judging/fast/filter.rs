@@ -12,7 +12,7 @@ use crate::judging::grade::{BINS, Grade};
 use lastbit_float::pow2;
 use lastbit_float::simd::{Level, larger, pick, smaller};
 use lastbit_float::vectorised;
-use lastbit_oracle::screen::{Cubic, Doubt, Lanes, Range};
+use lastbit_oracle::screen::{Cubic, ErrorBound, Lanes, Range};
 
 /// Estimates with more doubt than this, in ULP, would leave too many results to be set aside.
 const MAX_DOUBT: f64 = pow2(-10);
@@ -103,7 +103,7 @@ impl Filter {
         &mut self,
         assessor: &Assessor,
         got: &[f32],
-        (cubic, doubt): (Cubic, Doubt),
+        (cubic, doubt): (Cubic, ErrorBound),
         range: &Range,
         ceilings: Ceilings,
     ) -> Option<bool> {
@@ -128,7 +128,7 @@ impl Filter {
         assessor: &Assessor,
         got: &[f32],
         estimates: &[f64],
-        doubt: Doubt,
+        doubt: ErrorBound,
         ceilings: Ceilings,
     ) -> bool {
         let assessor = *assessor;

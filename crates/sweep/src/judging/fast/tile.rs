@@ -6,7 +6,7 @@ use crate::judging::grade::Grade;
 use crate::judging::recorder::{BlockResults, Recorder};
 use lastbit_error::Error;
 use lastbit_float::Args;
-use lastbit_oracle::screen::Cover;
+use lastbit_oracle::screen::Coverage;
 
 /// A run of results, all under one clause and in one region and cell.
 pub(super) struct Tile<'a> {
@@ -20,7 +20,7 @@ pub(super) struct Tile<'a> {
     /// Its results, widened to f32.
     pub got: &'a [f32],
     /// What the screen knows of the run as a whole.
-    pub cover: Cover,
+    pub cover: Coverage,
     pub context: RunContext,
 }
 
