@@ -11,42 +11,58 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Mutex;
 
-/// A file in `sound/`, the command that judges it, and the macros that its labeller is built with.
-const SUBJECTS: [(&str, &str, &str); 12] = [
-    ("floor_f32", "sweep --fn floor", "SCALAR BITS=32 FRACTION=23"),
-    ("round_f64", "sweep --fn round --format f64", "SCALAR BITS=64 FRACTION=52"),
-    ("ldexp_f32", "sweep --fn ldexp", "SCALED BITS=32 FRACTION=23"),
-    ("recip_f16", "sweep --fn recip --format f16 --half bits", "SCALAR BITS=16 FRACTION=10"),
-    ("trunc_vector_f32", "sweep --fn trunc --abi vector:4", "VECTOR BITS=32 FRACTION=23"),
-    ("square_vector_bf16", "sweep --fn x*x --format bf16 --abi vector:8", "VECTOR BITS=16 FRACTION=7"),
-    ("ceil_array_f32", "sweep --fn ceil --abi array", "ARRAY BITS=32 FRACTION=23"),
-    ("sqrt_array_bf16", "sweep --fn sqrt --format bf16 --abi array", "ARRAY BITS=16 FRACTION=7"),
-    ("dot_f32", "audit --abi dot --shape 1003", "DOT F32 M=1 N=1 K=1003"),
-    ("dot_bf16", "audit --abi dot --format bf16 --half bits --shape 1003", "DOT BF16 M=1 N=1 K=1003"),
-    ("gemm_f32", "audit --shape 19x37x131", "GEMM F32 M=19 N=37 K=131"),
-    ("gemm_f16", "audit --format f16 --shape 19x37x131", "GEMM F16 M=19 N=37 K=131"),
+/// Sound code to mutate.
+struct Subject {
+    /// Its file in `sound/`.
+    name: &'static str,
+    /// The command that judges it.
+    line: &'static str,
+    /// The macros that its labeller is built with. A labeller compares a mutant with the subject by brute force.
+    macros: &'static str,
+}
+
+const fn subject(name: &'static str, line: &'static str, macros: &'static str) -> Subject {
+    Subject { name, line, macros }
+}
+
+const SUBJECTS: [Subject; 12] = [
+    subject("floor_f32", "sweep --fn floor", "SCALAR BITS=32 FRACTION=23"),
+    subject("round_f64", "sweep --fn round --format f64", "SCALAR BITS=64 FRACTION=52"),
+    subject("ldexp_f32", "sweep --fn ldexp", "SCALED BITS=32 FRACTION=23"),
+    subject("recip_f16", "sweep --fn recip --format f16 --half bits", "SCALAR BITS=16 FRACTION=10"),
+    subject("trunc_vector_f32", "sweep --fn trunc --abi vector:4", "VECTOR BITS=32 FRACTION=23"),
+    subject("square_vector_bf16", "sweep --fn x*x --format bf16 --abi vector:8", "VECTOR BITS=16 FRACTION=7"),
+    subject("ceil_array_f32", "sweep --fn ceil --abi array", "ARRAY BITS=32 FRACTION=23"),
+    subject("sqrt_array_bf16", "sweep --fn sqrt --format bf16 --abi array", "ARRAY BITS=16 FRACTION=7"),
+    subject("dot_f32", "audit --abi dot --shape 1003", "DOT F32 M=1 N=1 K=1003"),
+    subject("dot_bf16", "audit --abi dot --format bf16 --half bits --shape 1003", "DOT BF16 M=1 N=1 K=1003"),
+    subject("gemm_f32", "audit --shape 19x37x131", "GEMM F32 M=19 N=37 K=131"),
+    subject("gemm_f16", "audit --format f16 --shape 19x37x131", "GEMM F16 M=19 N=37 K=131"),
 ];
 
 /// These give what C leaves undefined one meaning, so that the labeller and lastbit see the same function.
 /// A constant index past a local array has no such meaning, and does not compile.
 const FLAGS: [&str; 5] =
     ["-O2", "-Werror=array-bounds", "-fwrapv", "-fno-strict-aliasing", "-ftrivial-auto-var-init=pattern"];
-const LIBRARY: [&str; 3] = ["-shared", "-fPIC", "-Wl,--build-id=none,--strip-all"];
+const STRIPPED_LIBRARY: [&str; 3] = ["-shared", "-fPIC", "-Wl,--build-id=none,--strip-all"];
 
-fn beside(name: &str) -> PathBuf {
+fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mutants").join(name)
 }
 
 fn compile(source: &Path, output: &Path, flags: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> bool {
     let mut compiler = Command::new("cc");
-    compiler.args(FLAGS).args(flags).arg("-include").arg(beside("sound/prelude.h"));
+    compiler.args(FLAGS).args(flags).arg("-include").arg(fixture("sound/prelude.h"));
     compiler.arg(source).arg("-o").arg(output).args(["-lm", "-ldl"]).output().unwrap().status.success()
 }
 
 fn lastbit(line: &str, library: &Path, symbol: &str) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lastbit"));
     command.args(line.split(' ')).arg(format!("{}:{symbol}", library.display())).args(["--timeout", "3s"]);
-    command.args(line.starts_with("sweep").then_some(["--limit", "cr"]).into_iter().flatten()).output().unwrap()
+    if line.starts_with("sweep") {
+        command.args(["--limit", "cr"]);
+    }
+    command.output().unwrap()
 }
 
 /// Whether it fails, or names a crash or a hang. Any other error is the test's own.
@@ -59,38 +75,47 @@ fn is_rejected(output: &Output) -> bool {
 
 #[derive(Default)]
 struct Score {
-    /// Mutants that compile to other code than the subject's, and those of them that differ.
+    /// Mutants that compile, and to other code than the subject's.
     built: usize,
+    /// Those whose results differ from the subject's, as the labeller finds.
     differing: usize,
     caught: usize,
+    /// Those that a sweep catches with `--quick` alone.
     caught_quickly: usize,
+    /// Each mutant on which lastbit and the labeller disagree.
     mistakes: Vec<String>,
 }
 
-struct Bench<'a> {
+/// What the threads that try one subject's mutants share.
+struct Trials<'a> {
     line: &'a str,
+    /// The library that the unchanged subject compiles to.
     sound: PathBuf,
     labeller: PathBuf,
     score: Mutex<Score>,
 }
 
-impl Bench<'_> {
+impl Trials<'_> {
     fn try_mutant(&self, mutant: &Mutant) {
         let folder = tempfile::tempdir().unwrap();
-        let (source, library) = (folder.path().join("mutant.c"), folder.path().join("mutant.so"));
+        let source = folder.path().join("mutant.c");
+        let library = folder.path().join("mutant.so");
         std::fs::write(&source, &mutant.source).unwrap();
-        if !compile(&source, &library, LIBRARY) || std::fs::read(&library).ok() == std::fs::read(&self.sound).ok() {
+        if !compile(&source, &library, STRIPPED_LIBRARY)
+            || std::fs::read(&library).ok() == std::fs::read(&self.sound).ok()
+        {
             return;
         }
         let label = Command::new(&self.labeller).args([&self.sound, &library]).output().unwrap();
         assert_ne!(label.status.code(), Some(99), "the labeller cannot load {}", mutant.change);
-        // A quick sweep mostly settles it, which saves most of the time. The default one decides if it does not.
         let differs = !label.status.success();
+        // To save time, a quick sweep goes first. The full one runs only for a differing mutant that it misses.
         let quick = self.line.starts_with("sweep").then(|| lastbit(&format!("{} --quick", self.line), &library, "f"));
         let quick = quick.filter(|output| is_rejected(output) || !differs);
         let is_quick = quick.is_some();
         let output = quick.unwrap_or_else(|| lastbit(self.line, &library, "f"));
-        let (is_rejected, mut score) = (is_rejected(&output), self.score.lock().unwrap());
+        let is_rejected = is_rejected(&output);
+        let mut score = self.score.lock().unwrap();
         score.built += 1;
         score.differing += usize::from(differs);
         score.caught += usize::from(differs && is_rejected);
@@ -108,40 +133,47 @@ fn setting(name: &str) -> Option<String> {
     std::env::var(format!("LASTBIT_TEST_{name}")).ok()
 }
 
+/// Tries `runs` of the subject's mutants, chosen at random, on every core.
+fn score(subject: &Subject, runs: usize, mut random: Random) -> Score {
+    let Subject { name, line, macros } = *subject;
+    let folder = tempfile::tempdir().unwrap();
+    let source = fixture(&format!("sound/{name}.c"));
+    let sound = folder.path().join("sound.so");
+    let labeller = folder.path().join("label");
+    let is_function = line.starts_with("sweep");
+    let labeller_source = fixture(if is_function { "label_function.c" } else { "label_kernel.c" });
+    assert!(compile(&source, &sound, STRIPPED_LIBRARY), "{name}");
+    assert!(compile(&labeller_source, &labeller, macros.split(' ').map(|definition| format!("-D{definition}"))));
+    let quick = if is_function { format!("{line} --quick") } else { line.into() };
+    assert!(!is_rejected(&lastbit(&quick, &sound, "f")), "the sound {name} fails");
+
+    let mut mutants = mutate::mutants(&std::fs::read_to_string(source).unwrap());
+    mutants.sort_by_cached_key(|_| random.bits());
+    let waiting = Mutex::new(mutants.iter().take(runs));
+    let trials = Trials { line, sound, labeller, score: Mutex::default() };
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                std::iter::from_fn(|| waiting.lock().unwrap().next()).for_each(|mutant| trials.try_mutant(mutant))
+            });
+        }
+    });
+    trials.score.into_inner().unwrap()
+}
+
 #[test]
+#[ignore = "full tier: mutants"]
 fn a_mutant_fails_if_and_only_if_it_differs() {
     let runs = setting("RUNS").map_or(5, |runs| if runs == "all" { usize::MAX } else { runs.parse().unwrap() });
-    let (seed, only) =
-        (setting("SEED").map_or(0, |seed| seed.parse().unwrap()), setting("SUBJECT").unwrap_or_default());
-    let (mut mistakes, mut differing) = (Vec::new(), 0);
+    let seed = setting("SEED").map_or(0, |seed| seed.parse().unwrap());
+    let only = setting("SUBJECT").unwrap_or_default();
+    let mut mistakes = Vec::new();
+    let mut differing = 0;
     println!("| Subject | Mutants | Differ | Caught | With `--quick` |");
-    for (number, (name, line, macros)) in SUBJECTS.into_iter().enumerate().filter(|(_, own)| own.0.contains(&only)) {
-        let (folder, source) = (tempfile::tempdir().unwrap(), beside(&format!("sound/{name}.c")));
-        let (sound, labeller) = (folder.path().join("sound.so"), folder.path().join("label"));
-        let kind = if line.starts_with("sweep") { "function" } else { "kernel" };
-        assert!(compile(&source, &sound, LIBRARY), "{name}");
-        assert!(compile(
-            &beside(&format!("label_{kind}.c")),
-            &labeller,
-            macros.split(' ').map(|own| format!("-D{own}"))
-        ));
-        let quick = if kind == "function" { format!("{line} --quick") } else { line.into() };
-        assert!(!is_rejected(&lastbit(&quick, &sound, "f")), "the sound {name} fails");
-
-        let (mut mutants, mut random) =
-            (mutate::mutants(&std::fs::read_to_string(source).unwrap()), Random::new(seed, number as u64));
-        mutants.sort_by_cached_key(|_| random.bits());
-        let (bench, waiting) =
-            (Bench { line, sound, labeller, score: Mutex::default() }, Mutex::new(mutants.iter().take(runs)));
-        std::thread::scope(|scope| {
-            for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
-                scope.spawn(|| {
-                    std::iter::from_fn(|| waiting.lock().unwrap().next()).for_each(|own| bench.try_mutant(own))
-                });
-            }
-        });
-        let score = bench.score.into_inner().unwrap();
-        let quickly = if kind == "function" { score.caught_quickly.to_string() } else { String::new() };
+    for (number, subject) in SUBJECTS.iter().enumerate().filter(|(_, subject)| subject.name.contains(&only)) {
+        let name = subject.name;
+        let score = score(subject, runs, Random::new(seed, number as u64));
+        let quickly = if subject.line.starts_with("sweep") { score.caught_quickly.to_string() } else { String::new() };
         println!("| {name} | {} | {} | {} | {quickly} |", score.built, score.differing, score.caught);
         score.mistakes.iter().for_each(|mistake| println!("{name}, {mistake}"));
         mistakes.extend(score.mistakes);
@@ -155,10 +187,11 @@ fn a_mutant_fails_if_and_only_if_it_differs() {
 }
 
 #[test]
+#[ignore = "full tier: mutants"]
 fn every_reordering_passes() {
     let folder = tempfile::tempdir().unwrap();
     let library = folder.path().join("reorderings.so");
-    assert!(compile(&beside("sound/reorderings.c"), &library, LIBRARY));
+    assert!(compile(&fixture("sound/reorderings.c"), &library, STRIPPED_LIBRARY));
     for order in ["chain", "reversed", "wide", "pairwise", "split", "by_sign", "ascending", "descending"] {
         for format in ["f32", "f16", "bf16"] {
             for (kernel, shape) in [("dot", "--abi dot --shape 1003"), ("gemm", "--shape 3x5x131")] {

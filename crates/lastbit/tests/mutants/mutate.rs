@@ -1,5 +1,7 @@
 //! The slips that a mutant makes, each at one place in sound C.
 
+use std::ops::Range;
+
 /// Text, and what a slip may turn it into. The subjects put spaces around their operators.
 const SLIPS: &[(&str, &[&str])] = &[
     (" < ", &[" <= ", " > "]),
@@ -47,26 +49,27 @@ pub struct Mutant {
     pub change: String,
 }
 
-/// The start and the end of each number in a line.
-fn literals(line: &str) -> impl Iterator<Item = (usize, usize)> {
+/// Where each number in a line is. The `p-` of a hex float's exponent does not end it.
+fn literals(line: &str) -> impl Iterator<Item = Range<usize>> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '.';
     let starts =
         line.match_indices(|c: char| c.is_ascii_digit()).filter(move |(at, _)| !line[..*at].ends_with(is_word));
     starts.filter(|(at, _)| !line[..*at].ends_with("p-")).map(move |(at, _)| {
         let ends = |&(end, c): &(usize, char)| !is_word(c) && !line[at..=at + end].ends_with("p-");
-        (at, at + line[at..].char_indices().find(ends).unwrap().0)
+        at..at + line[at..].char_indices().find(ends).unwrap().0
     })
 }
 
+/// Each way to change the line by one slip.
 fn slips(line: &str) -> Vec<String> {
     let with = |start: usize, end: usize, text: &str| format!("{}{text}{}", &line[..start], &line[end..]);
     let mut all = Vec::new();
-    for (old, news) in SLIPS {
+    for (old, replacements) in SLIPS {
         for (at, _) in line.match_indices(old) {
-            all.extend(news.iter().map(|new| with(at, at + old.len(), new)));
+            all.extend(replacements.iter().map(|new| with(at, at + old.len(), new)));
         }
     }
-    for (start, end) in literals(line) {
+    for Range { start, end } in literals(line) {
         let literal = &line[start..end];
         let changes = if literal.contains(['.', 'p']) { ["* 2", "/ 2"] } else { ["+ 1", "- 1"] };
         all.extend(changes.map(|change| with(start, end, &format!("({literal} {change})"))));
