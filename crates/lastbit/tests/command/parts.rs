@@ -129,14 +129,24 @@ fn a_search_finds_what_sampling_would_not() {
     project.result("sweep t.c:f --fn pown --budget 1e6 --limit 2 --range 0.5..2", 1);
 }
 
+/// SLEEF 3.5.1 overflows early at the first input, and glibc 2.36 errs by 3.2 ULP at the second.
+/// Other versions may not, so a search is held to whatever the library that is here does at that input.
 #[test]
 fn a_search_finds_the_known_faults_of_vector_libraries() {
     let project = Project::new();
-    let sleef = project.result("sweep Sleef_exp_u10 --budget 1e5", 0);
-    let version = sleef["origin"]["library"].as_str().unwrap().ends_with("3.5.1") && sleef["origin"]["glibc"] == "2.36";
-    if !lacks(version && has_avx2(), "SLEEF 3.5.1, glibc 2.36 and AVX2") {
-        assert!(number(&sleef["max_ulp"]) > 1e9);
-        project.result("sweep _ZGVdN4v_exp --budget 1e7 --limit 3", 1);
+    let max_ulp = |options: String| number(&project.result(&format!("sweep {options}"), 0)["max_ulp"]);
+    let check = |target: &str, budget: &str, input: &str, fault_above: f64| {
+        let known = max_ulp(format!("{target} --range {input}..{input} --oracle mpfr"));
+        let search = project.result(&format!("sweep {target} --budget {budget}"), 0);
+        let found = number(&search["max_ulp"]);
+        assert!(found >= known.min(fault_above), "{target}: the search finds {found}, but {input} errs by {known}");
+        let [worst, got] = [&search["worst"]["args"][0], &search["worst"]["got"]].map(|bits| bits.as_str().unwrap());
+        let exact = project.result(&format!("explain --fn exp --format f64 {worst} --got {got}"), 0);
+        assert!((number(&exact["ulp"]) / found - 1.0).abs() < 1e-6, "{target}: {found} is reported, but\n{exact}");
+    };
+    check("Sleef_exp_u10", "1e5", "0x1.62e42fe102c84p+9", 1e9);
+    if !lacks(has_avx2(), "an x86-64 CPU with AVX2") {
+        check("_ZGVdN4v_exp", "1e7", "-0x1.2059e6fa223dbp-8", 3.0);
     }
 }
 
