@@ -131,6 +131,7 @@ impl Style {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn random_loops_become_rules_that_hold_at_k_that_were_never_tried() {
     for seed in 0..8 {
         let random = &mut Random::new(seed, 1);
@@ -280,6 +281,7 @@ fn matrix_units_keep_as_many_bits_as_their_models_say() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn differences_that_ordinary_data_hides_are_seen() {
     type Sum = fn(&[f32], &[f32]) -> f32;
     let shape = Shape { m: 3, n: 3, k: 20 };

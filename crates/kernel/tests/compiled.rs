@@ -46,6 +46,7 @@ fn departure(
 
 /// One test, since the compiler is named by the environment.
 #[test]
+#[ignore = "full tier: it needs clang"]
 fn c_has_the_interpreters_bits_under_every_compiler_and_flag() {
     let flags = [
         "-O0",
@@ -92,6 +93,7 @@ fn c_has_the_interpreters_bits_under_every_compiler_and_flag() {
 }
 
 #[test]
+#[ignore = "full tier: it needs OpenCL"]
 fn opencl_has_the_interpreters_bits() {
     for (index, (recipe, shape, layout)) in cases(100..118).enumerate() {
         let (source, at) =
@@ -113,6 +115,7 @@ fn opencl_has_the_interpreters_bits() {
 }
 
 #[test]
+#[ignore = "full tier: it needs NVRTC"]
 fn cuda_compiles_but_not_under_fast_math() {
     for (index, (recipe, _, layout)) in cases(200..224).enumerate() {
         let source = recipe.compile(Language::Cuda, CallingConvention::Mnk, layout, &[]).unwrap();

@@ -34,6 +34,7 @@ fn is_followed(
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn the_fast_replay_has_the_interpreters_bits() {
     for seed in 0..150 {
         let random = &mut Random::new(seed, 0);

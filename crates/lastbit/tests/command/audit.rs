@@ -45,6 +45,7 @@ void gemm(const float *a, const float *b, float *c, long m, long n, long k) {
 const SHAPES: &str = "--shape 1x1x8,65536 --shape 3x5x8,9,1001,65536";
 
 #[test]
+#[ignore = "full tier: slow"]
 fn every_reordering_passes() {
     let project = Project::with_c(KERNEL);
     for order in 0..7 {
@@ -88,6 +89,7 @@ fn every_planted_fault_is_named_at_every_size() {
 }
 
 #[test]
+#[ignore = "full tier: it needs BLIS"]
 fn stock_libraries_pass_in_every_layout() {
     let kernels = [
         ("sdot", "1,8,1001,65536"),

@@ -49,6 +49,7 @@ fn a_wrong_tail_fails_with_its_whole_call() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn each_slip_of_length_or_address_fails_by_its_kind() {
     let slips = [
         ("", "special"),

@@ -8,6 +8,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 #[test]
+#[ignore = "full tier: it needs a device"]
 fn a_device_gives_the_findings_of_the_same_function_on_the_cpu() {
     let project = Project::with_c("float f(float x) { return x * x * x; } _Float16 h(_Float16 x, _Float16 y) { return x * y; } double d(double x) { return x * x * x; }")
         .file("f.wgsl", "fn f(x: f32) -> f32 { return x * x * x; }");
@@ -36,6 +37,7 @@ fn a_device_gives_the_findings_of_the_same_function_on_the_cpu() {
 }
 
 #[test]
+#[ignore = "full tier: it needs a device"]
 fn relaxed_powers_have_a_worst_case_in_each_mode() {
     for math in ["unsafe", "finite-only", "fast-relaxed"] {
         let ran = Project::new().run(&format!(
@@ -50,6 +52,7 @@ fn relaxed_powers_have_a_worst_case_in_each_mode() {
 }
 
 #[test]
+#[ignore = "full tier: it needs a device"]
 fn a_survey_has_a_row_for_each_built_in_and_goes_on_after_a_failure() {
     let results = Project::new().results("sweep wgsl:all --format f16 --budget 2000 --quick --limit 0.6", 1);
     assert_eq!(results.len(), Backend::Wgsl.builtins(Format::F16).len());
@@ -57,6 +60,7 @@ fn a_survey_has_a_row_for_each_built_in_and_goes_on_after_a_failure() {
 }
 
 #[test]
+#[ignore = "full tier: it needs a device"]
 fn a_reciprocal_is_a_kernel_of_one_argument() {
     for backend in ["opencl", "cuda", "wgsl"] {
         let source = Project::new().run(&format!("sweep {backend}:1/x --show-source")).stdout;
@@ -65,6 +69,7 @@ fn a_reciprocal_is_a_kernel_of_one_argument() {
 }
 
 #[test]
+#[ignore = "full tier: it needs a device"]
 fn what_a_device_lacks_is_named() {
     let project = Project::new()
         .file("bad.cl", "float f(float x) { return undeclared; }")
@@ -86,6 +91,7 @@ fn what_a_device_lacks_is_named() {
 }
 
 #[test]
+#[ignore = "full tier: it needs a device"]
 fn a_hung_device_is_an_error() {
     let project =
         Project::new().file("h.cl", "float f(float x) { volatile float y = x; while (y == 1.5f) {} return x; }");
@@ -93,6 +99,7 @@ fn a_hung_device_is_an_error() {
 }
 
 #[test]
+#[ignore = "full tier: it needs NVRTC"]
 fn all_cuda_source_compiles() {
     let mut texts = Vec::new();
     for (format, abi) in [(Format::F32, 1), (Format::F64, 1), (Format::F16, 1), (Format::F16, 2), (Format::BF16, 1)] {
@@ -127,6 +134,7 @@ fn runner(project: &Project, compiler: &str, flags: &[&str]) {
 }
 
 #[test]
+#[ignore = "full tier: it needs qemu"]
 fn a_neon_function_is_swept_under_qemu() {
     let project = Project::new().file(
         "neon.h",
@@ -140,6 +148,7 @@ fn a_neon_function_is_swept_under_qemu() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn a_runner_that_dies_or_answers_short_is_an_error() {
     let project = Project::new();
     runner(&project, "cc", &[]);
@@ -164,6 +173,7 @@ __kernel void gemm(__global const float *a, __global const float *b, __global fl
 }";
 
 #[test]
+#[ignore = "full tier: it needs a device"]
 fn a_kernel_on_a_device_is_audited_revealed_and_raced() {
     let project = Project::new().file("g.cl", GEMM);
     let kernel = "g.cl:gemm --shape 9x10x33 --cflags -DDROP=";
@@ -198,6 +208,7 @@ int clInitLayer(unsigned count, void *const *target, unsigned *own_count, void *
 }"#;
 
 #[test]
+#[ignore = "full tier: it needs OpenCL"]
 fn a_survey_of_an_embedded_device_uses_the_embedded_rules() {
     let project = Project::with_c(EMBEDDED_LAYER).built("");
     let mut command = project.command("sweep opencl:all --format f32 --range 1..1 --budget 1000 --quick");

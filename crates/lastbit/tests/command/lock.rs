@@ -50,6 +50,7 @@ fn named<'a>(results: &'a [Value], name: &str) -> &'a Value {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn the_example_holds_and_its_regressions_fail() {
     assert!(example().statuses("check", 0).len() == 10);
     let project =
@@ -69,6 +70,7 @@ fn the_example_holds_and_its_regressions_fail() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn each_quiet_raise_fails() {
     let base = format!("{SUITE}cflags = ['-O1', '-O2']\nbudget = 2e5\n");
     for (from, to) in [
@@ -154,6 +156,7 @@ fn a_searched_limit_has_headroom_and_a_new_input_is_no_change() {
 }
 
 #[test]
+#[ignore = "full tier: it needs clang"]
 fn a_suite_is_shared_out_and_merged() {
     let kernel = "float dot(const float *x, const float *y, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i] * y[i]; return s; }";
     let project = Project::new().file("t.c", format!("{SOURCE}{kernel}"));
@@ -187,6 +190,7 @@ fn a_suite_is_shared_out_and_merged() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn init_recognises_functions() {
     let source = "#include <math.h>\n/* float no(float x) { */\nstatic inline double fastLog2(double x)\n{ if (x) { return log2(x); } return -INFINITY; }
         float __pown_fast(float x, int n) { return pow(x, n); } float my_expf(float x) { return expf(x); }
@@ -243,6 +247,7 @@ fn two_locks_at_once_leave_a_whole_file_with_both() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn a_base_sees_through_subtler_raises() {
     let spec = "version = 1\nextends = 'vulkan'\n";
     let project = Project::new()

@@ -79,6 +79,7 @@ const INSPECTION: &str = "({
 })";
 
 #[test]
+#[ignore = "full tier: it needs Chromium"]
 fn every_page_draws_alone_and_without_error() {
     let mut browser = Browser::start();
     let Some(browser) = (!lacks(browser.is_some(), "chromium")).then(|| browser.as_mut().unwrap()) else { return };
@@ -217,6 +218,7 @@ fn damage(value: &mut Value, random: &mut Random) {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn a_damaged_result_is_refused_or_drawn_and_its_text_stays_text() {
     let (project, mut drawn) = (every_kind(), 0);
     for (seed, (name, ..)) in (0..).zip(PAGES) {

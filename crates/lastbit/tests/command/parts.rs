@@ -19,6 +19,7 @@ fn shards(project: &Project, line: &str, count: usize) {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn merged_shards_equal_the_single_run() {
     let project = Project::new();
     for (line, status) in [
@@ -74,6 +75,7 @@ fn a_gap_an_overlap_or_another_sweep_is_no_whole() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn a_killed_run_resumes_to_the_same_result() {
     // Once a leg is saved, the target kills the command, if a file says so. Until then it is slow.
     let project = Project::with_c(
@@ -103,6 +105,7 @@ fn a_killed_run_resumes_to_the_same_result() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn a_search_finds_what_sampling_would_not() {
     let cases = [
         ("x > 709.78271 ? INFINITY : exp(x)", "exp"),

@@ -3,6 +3,7 @@
 use crate::{Project, Ran, has_avx2};
 
 #[test]
+#[ignore = "full tier: it needs BLIS"]
 fn stock_libraries_are_matched_on_fresh_data() {
     let project = Project::new();
     let cores: &[&str] = if has_avx2() { &["Haswell", "Sandybridge", "Nehalem"] } else { &[""] };
@@ -69,6 +70,7 @@ fn a_recipe_replays_on_tensors_and_a_refusal_writes_nothing() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn openblas_gets_short_rules_that_hold_at_200_other_k() {
     let project = Project::new();
     let mut random = lastbit_float::Random::new(4, 0);
@@ -87,6 +89,7 @@ fn openblas_gets_short_rules_that_hold_at_200_other_k() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn alignment_and_other_k_are_tried_without_risk() {
     let project = Project::with_c(
         "float up(const float *x, long n) { float s = 0; for (long i = 0; i < n; i++) s += x[i]; return s; }

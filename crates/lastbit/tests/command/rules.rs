@@ -33,6 +33,7 @@ fn a_tie_rounded_away_is_half_an_ulp_and_misrounded() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn rounding_sets_the_cpu_and_the_judge() {
     let project = Project::with_c("float nearest(float x) { return 1; }");
     for mode in ["zero", "up", "down"] {

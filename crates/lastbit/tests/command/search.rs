@@ -3,6 +3,7 @@
 use crate::{Project, has_avx2, lacks, number};
 
 #[test]
+#[ignore = "full tier: slow"]
 fn faults_at_round_numbers_fail() {
     let project = Project::with_c(
         "float my_pow(float x, float y) { return y == 5 ? x * x * x * x : powf(x, y); }
@@ -24,6 +25,7 @@ fn faults_at_round_numbers_fail() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn faults_at_the_codes_own_constants_fail() {
     let project = Project::with_c(
         "#define EDGE (709.78271 / 3)
@@ -44,6 +46,7 @@ fn faults_at_the_codes_own_constants_fail() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn ties_among_the_subnormals_fail_with_every_seed() {
     let project = Project::with_c(
         "_Float16 my_div(_Float16 x, _Float16 y) { return (float)x * (1.0f / (float)y); }

@@ -16,6 +16,7 @@ static float edge(double exact, double error) {
 ";
 
 #[test]
+#[ignore = "full tier: slow"]
 fn each_kind_of_rule_has_an_edge() {
     let cases = [
         ("edge(exp(x), 3 * unit(exp(x)))", "exp --spec opencl --range 1..1.01"),
@@ -59,6 +60,7 @@ fn each_kind_of_rule_has_an_edge() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn an_f16_divide_that_is_wrong_on_ties_fails_only_where_correct_rounding_is_asked() {
     let project = Project::with_c("_Float16 f(_Float16 x, _Float16 y) { return (double)x / y * (1 + 0x1p-40); }");
     let line = "sweep t.c:f --fn div --format f16 --range x=0..0.001 --range y=1..4";
@@ -74,6 +76,7 @@ fn an_f16_divide_that_is_wrong_on_ties_fails_only_where_correct_rounding_is_aske
 }
 
 #[test]
+#[ignore = "full tier: it needs OpenCL"]
 fn only_finite_math_excuses_a_dropped_nan() {
     let project = Project::new()
         .file("p.cl", "float f(float x, float y) { return pow((as_uint(x) << 1) > 0xff000000 ? 1.0f : x, y); }");
@@ -97,6 +100,7 @@ fn an_error_is_measured_where_nothing_bounds_it_and_that_is_no_pass() {
 }
 
 #[test]
+#[ignore = "full tier: it needs OpenCL"]
 fn a_device_is_held_to_what_it_claims_and_to_its_flags() {
     let project = Project::new().file("f.cl", "float f(float x) { return as_uint(x) < 0x800000 ? 0 : x; } float s(float x) { return as_float(as_uint(sqrt(x)) + 1); }");
     let line = "sweep f.cl:f --fn expm1 --spec opencl --range 1e-40..2e-40";

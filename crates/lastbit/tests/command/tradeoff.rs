@@ -64,6 +64,7 @@ fn an_unmatched_kernel_needs_a_flag_and_is_labelled() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn truncated_results_are_matched_and_then_bettered() {
     let project = Project::with_c(KERNELS);
     assert!(

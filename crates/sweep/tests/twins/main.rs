@@ -223,11 +223,13 @@ fn every_input(format: Format) {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn agree_on_every_f16() {
     every_input(Format::F16);
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn agree_on_every_bf16() {
     every_input(Format::BF16);
 }
@@ -270,6 +272,7 @@ fn f32_ranges(seed: u64, text: &'static str) {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn agree_on_f32_ranges() {
     functions(|arguments| arguments == "x").for_each(|(seed, text)| f32_ranges(seed, text));
 }
@@ -282,6 +285,7 @@ fn agree_on_f32_ranges_of_formulas() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn agree_on_several_arguments() {
     for (seed, text) in functions(|arguments| arguments.len() > 1) {
         let letters = Function::new(text, Format::F16, Rounding::Nearest).unwrap().arguments();
@@ -307,6 +311,7 @@ fn agree_on_several_arguments() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn agree_on_casts_into_every_format() {
     for ((seed, _), &format) in
         functions(|_| true).zip(Format::ALL.iter().filter(|format| format.fits_f32() && format.is_signed()))
@@ -318,6 +323,7 @@ fn agree_on_casts_into_every_format() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn agree_in_a_search() {
     let (mut inputs, mut mpfr_calls) = (0, 0);
     for (seed, text) in functions(|arguments| arguments != "nx").chain([(1, "x/(1+exp(-x))"), (2, "x-sin(x)")]) {

@@ -29,6 +29,7 @@ GEMM(crashes) { abort(); }
 ";
 
 #[test]
+#[ignore = "full tier: slow"]
 fn every_command_sees_a_misuse_of_memory() {
     let project = Project::with_c(KERNELS).built("");
     project.result("reveal libt.so:stock --shape 4x4x20 --one-shape -o g.toml", 0);
@@ -114,6 +115,7 @@ fn a_crash_is_laid_to_the_kernel_that_crashed() {
 }
 
 #[test]
+#[ignore = "full tier: it needs OpenCL"]
 fn a_kernel_on_a_device_may_not_write_to_its_inputs() {
     let source = "kernel void f(global float *x, global float *sum, long k) {
         if (get_global_id(0) || get_global_id(1)) return;

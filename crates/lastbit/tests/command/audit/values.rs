@@ -20,6 +20,7 @@ fn finds(project: &Project, options: &str, kind: Option<&str>) {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn sorted_compensated_and_wider_sums_pass_in_every_format() {
     for (format, _) in FORMATS {
         let project = built(format, &[]);
@@ -114,6 +115,7 @@ fn a_declared_accumulator_does_not_excuse_narrowed_inputs() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn sixteen_bit_inputs_are_summed_in_f32_unless_declared() {
     for format in ["f16", "bf16"] {
         let (project, options) =
@@ -129,6 +131,7 @@ fn sixteen_bit_inputs_are_summed_in_f32_unless_declared() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn flushing_fails_unless_it_is_allowed() {
     for (format, _) in FORMATS {
         let options = format!("--format {format} --shape 3x2x70");

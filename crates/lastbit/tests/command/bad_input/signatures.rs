@@ -100,6 +100,7 @@ fn taken(project: &Project, file: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "full tier: it needs musl"]
 fn init_takes_only_float_functions_from_a_c_library() {
     let of_gcc = |name: &str| {
         let printed = Command::new("cc").arg(format!("-print-file-name={name}")).output().unwrap().stdout;

@@ -12,6 +12,7 @@ fn with_entry(source: &str, settings: &str) -> Project {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn a_correctly_rounded_square_root_may_not_start_to_misround() {
     if lacks(cfg!(target_arch = "x86_64"), "an 80-bit long double") {
         return;
@@ -26,6 +27,7 @@ fn a_correctly_rounded_square_root_may_not_start_to_misround() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn no_headroom_lets_correct_rounding_go() {
     let unary = |body: &str| format!("float f(float x) {{ return {body}; }}");
     let binary = |body: &str| format!("float f(float x, float y) {{ return {body}; }}");
@@ -60,6 +62,7 @@ fn no_headroom_lets_correct_rounding_go() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn lock_searches_much_harder_than_check() {
     let project = with_entry("double f(double x) { return cbrt(x); }", "fn = 'cbrt'\nformat = 'f64'\nbudget = 1e5");
     project.results("lock", 0);

@@ -36,6 +36,7 @@ fn notices_a_change(project: Project, build: &str, target: &str, keeps_progress:
 const LIBRARY: &str = "cc -O2 -shared -fPIC -include math.h -x c core.h -o libcore.so -lm";
 
 #[test]
+#[ignore = "full tier: slow"]
 fn a_change_to_what_native_code_calls_is_noticed() {
     if lacks(cfg!(target_os = "linux"), "/proc") {
         return;
@@ -73,6 +74,7 @@ fn a_library_that_is_opened_for_one_rare_input_is_noticed() {
 }
 
 #[test]
+#[ignore = "full tier: it needs OpenCL"]
 fn a_change_to_a_device_s_header_is_noticed() {
     if lacks(Project::new().run("sweep opencl:sqrt --range 1..1").status == 0, "an OpenCL device") {
         return;
