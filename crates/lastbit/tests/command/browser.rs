@@ -90,7 +90,7 @@ impl Browser {
         self.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)");
         let is_fault = |event: &&Value| match event["method"].as_str().unwrap_or_default() {
             "Network.requestWillBeSent" => {
-                ![url.as_str(), "data:,"].iter().any(|own| event["params"]["request"]["url"] == *own)
+                ![url.as_str(), "data:,"].iter().any(|allowed| event["params"]["request"]["url"] == *allowed)
             }
             method => ["Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled"].contains(&method),
         };

@@ -236,6 +236,16 @@ fn bad_files_are_refused_with_their_line() {
 }
 
 #[test]
+fn an_entrys_error_names_its_keys_and_keeps_its_kind() {
+    let project = Project::with_c("float mystery(float x) { return x; }")
+        .file("lastbit.toml", "[[function]]\nname = 'a'\ntarget = 't.c:mystery'\n");
+    let document: Value = serde_json::from_str(&project.run("lock --json").stdout).unwrap();
+    let error = &document["errors"][0];
+    let message = error["message"].as_str().unwrap();
+    assert!(error["kind"] == "usage" && message.contains("add `fn = ") && !message.contains("--fn"), "{error}");
+}
+
+#[test]
 fn two_locks_at_once_leave_a_whole_file_with_both() {
     let project = Project::new()
         .file("t.c", SOURCE)

@@ -18,7 +18,7 @@ float lanes(const float *x, long n) { float s[4] = {0}; for (long i = 0; i < n; 
 float lossy(const float *x, long n) { return lanes(x, n - 1); }";
 const HOSTILE: &str = "<img src=x onerror=a()>&amp;]]>\"'`|*[a](b)```";
 
-/// Each page's name, its command, and some of what it must show. One `.limit` is the key's.
+/// Each page's name, its command, and some of what it must show. One `.limit` line is always in the legend.
 const PAGES: [(&str, &str, &str); 21] = [
     ("sweep", "sweep t.c:bumpy --fn exp --range 1..2 --limit 1", "svg .over, svg .limit ~ .limit, svg circle"),
     ("better", "sweep t.c:bumpy --fn exp --range 1..2 --cflags=-DBUMP=1", "svg .mark"),
@@ -51,7 +51,7 @@ const PAGES: [(&str, &str, &str); 21] = [
     ("check", "lock", "table, svg circle"),
 ];
 
-/// With each page's JSON and HTML.
+/// A project that holds the JSON and the HTML of each page.
 fn every_kind() -> Project {
     let numbers = |bump: fn(u32) -> u32| (0..30_000).map(|n| format!("{}\n", n + bump(n))).collect::<String>();
     let mut project = Project::with_c(SOURCE)
@@ -70,10 +70,10 @@ fn every_kind() -> Project {
 
 const INSPECTION: &str = "({
     foreign: document.querySelectorAll('script, img, a, iframe').length,
-    nonsense: [...document.querySelectorAll('svg *')].some(own => [...own.attributes].some(own => /NaN|inf/.test(own.value))),
+    nonsense: [...document.querySelectorAll('svg *')].some(shape => [...shape.attributes].some(({value}) => /NaN|inf/.test(value))),
     clipped: [...document.querySelectorAll('svg text')].filter(text => {
-        const [own, whole] = [text, text.ownerSVGElement].map(element => element.getBoundingClientRect());
-        return own.left < whole.left - 2 || own.right > whole.right + 2 || own.top < whole.top - 2 || own.bottom > whole.bottom + 2;
+        const [box, whole] = [text, text.ownerSVGElement].map(element => element.getBoundingClientRect());
+        return box.left < whole.left - 2 || box.right > whole.right + 2 || box.top < whole.top - 2 || box.bottom > whole.bottom + 2;
     }).map(text => text.textContent),
     sideways: document.documentElement.scrollWidth > innerWidth,
 })";
@@ -185,7 +185,7 @@ fn what_is_no_result_is_named_and_nothing_is_lost() {
     let printed = project.run("explain --fn log 2 --json").stdout;
     let project = project.file("odd.json", r#"{"schema": 1, "results": [{"a": 1}]}"#).file("one.json", &printed);
     project.refuses("report later.json -o kept.html", &["later.json", "schema 1", "upgrade"]);
-    project.refuses("report one.json notes.txt -o kept.html", &["notes.txt", "--json"]);
+    project.refuses("report one.json notes.txt -o kept.html", &["notes.txt", "not the JSON"]);
     project.refuses("report odd.json", &["odd.json", "no measurement"]);
     project.refuses("report one.json -o one.svg", &["no picture"]);
     project.refuses("report one.json -o one.json", &["overwrite"]);
@@ -225,12 +225,12 @@ fn a_damaged_result_is_refused_or_drawn_and_its_text_stays_text() {
         let (text, random) = (project.read(&format!("{name}.json")), &mut Random::new(seed, 0));
         let whole: Value = serde_json::from_str(&text).unwrap();
         for _ in 0..(20_000_000 / text.len()).min(1500) {
-            let mut own = whole.clone();
-            (0..2).for_each(|_| damage(&mut own["results"], random));
-            let Ok(damaged) = Document::read(&own.to_string()) else { continue };
+            let mut document = whole.clone();
+            (0..2).for_each(|_| damage(&mut document["results"], random));
+            let Ok(damaged) = Document::read(&document.to_string()) else { continue };
             let page = Page::new(&[Document::read(&text).unwrap(), damaged]);
             let (html, markdown) = (page.html(), page.markdown());
-            assert!(!html.contains("<img") && !html.contains("=\"NaN"), "{name}: {own}");
+            assert!(!html.contains("<img") && !html.contains("=\"NaN"), "{name}: {document}");
             let mut fence = None;
             for line in markdown.lines() {
                 match fence {

@@ -96,7 +96,8 @@ fn place_labels<'a>(steps: &[&'a StepReport], dots: &[Point]) -> Vec<PlacedStep<
 
 pub(crate) fn frontier(steps: &[&StepReport]) -> Svg {
     // A wrong kernel's speed does not count, so it is not drawn.
-    let mut steps: Vec<&StepReport> = steps.iter().copied().filter(|step| step.verdict != SpeedVerdict::Wrong).collect();
+    let mut steps: Vec<&StepReport> =
+        steps.iter().copied().filter(|step| step.verdict != SpeedVerdict::Wrong).collect();
     steps.sort_by(|a, b| b.unbeaten.cmp(&a.unbeaten).then(a.vs_exact.rms.total_cmp(&b.vs_exact.rms)));
     let error_scale = scale_holding(steps.iter().map(|step| step.vs_exact.rms), PLOT_WIDTH);
     let speed_scale = scale_holding(steps.iter().map(|step| step.speedup), Span { from: BOTTOM, to: TOP });

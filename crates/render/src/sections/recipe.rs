@@ -4,7 +4,7 @@ use super::run::{SavedRun, facts};
 use crate::block::{Block, Section, Tone};
 use crate::draw;
 use lastbit_error::{Error, Result, Spelling};
-use lastbit_kernel::{ShapeGrid, Outline, Recipe};
+use lastbit_kernel::{Outline, Recipe, ShapeGrid};
 use lastbit_schema::RecipeReport;
 use lastbit_schema::text::count;
 use lastbit_targets::CallingConvention;

@@ -4,7 +4,7 @@ use super::run::{SavedRun, facts};
 use crate::block::{Block, Cell, Section, Tone};
 use crate::draw;
 use lastbit_schema::text::short;
-use lastbit_schema::{TRADEOFF_LEGEND, TradeoffTable, SpeedVerdict, StepReport};
+use lastbit_schema::{SpeedVerdict, StepReport, TRADEOFF_LEGEND, TradeoffTable};
 use std::collections::HashSet;
 use std::ops::Range;
 

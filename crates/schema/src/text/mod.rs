@@ -1,17 +1,17 @@
 //! The text that the command prints. This file has the wording of numbers, values and tables that all results share,
 //! and each module the text of one kind of result.
 
-mod check;
 mod against;
 mod audit;
 mod bench;
+mod check;
 mod criteria;
-mod recipe;
-mod tradeoff;
+mod diff;
 mod explain;
 mod list;
+mod recipe;
 mod sweep;
-mod diff;
+mod tradeoff;
 
 pub use diff::Summary;
 

@@ -147,7 +147,12 @@ impl Runner for RequestRunner<'_> {
         let recipe = load::recipe(&recipe_file(kernel))?;
         let grid = kernel.get("shape").map(String::from).or(recipe.shape.map(|shape| shape.to_string()));
         let grid = grid.ok_or_else(|| Error::usage(message!("its recipe holds for any shape; add <shape>")))?;
-        Ok(grid.parse::<ShapeGrid>()?.shapes(lastbit_targets::CallingConvention::Mnk)?.iter().map(ToString::to_string).collect())
+        Ok(grid
+            .parse::<ShapeGrid>()?
+            .shapes(lastbit_targets::CallingConvention::Mnk)?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
     }
 
     fn replay(&self, kernel: EntryVariant) -> Result<Replayed> {
