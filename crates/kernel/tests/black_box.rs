@@ -298,8 +298,8 @@ fn differences_that_ordinary_data_hides_are_seen() {
     let pairs: [(Sum, Sum, &str); 5] = [
         (fused, |a, b| terms(a, b).fold(0.0, |sum, term| (f64::from(sum) + term) as f32), "nearly tied"),
         (|a, b| terms(a, b).sum::<f64>() as f32, |a, b| terms(a, b).rev().sum::<f64>() as f32, "cancelling"),
-        (|a, b| flushing(a, b, flushed, flushed), |a, b| flushing(a, b, |own| own, flushed), "subnormal"),
-        (|a, b| flushing(a, b, flushed, flushed), |a, b| flushing(a, b, flushed, |own| own), "nearly subnormal"),
+        (|a, b| flushing(a, b, flushed, flushed), |a, b| flushing(a, b, |value| value, flushed), "subnormal"),
+        (|a, b| flushing(a, b, flushed, flushed), |a, b| flushing(a, b, flushed, |value| value), "nearly subnormal"),
         (
             fused,
             |a, b| a.iter().zip(b).filter(|term| *term.0 != 0.0).fold(0.0, |sum, (a, b)| a.mul_add(*b, sum)),
@@ -311,7 +311,7 @@ fn differences_that_ordinary_data_hides_are_seen() {
         let checked =
             verify_recipe(&recipe, &mut subject(|_, a, b| second(a, b)), shape, 0, HarnessOptions::default()).unwrap();
         assert!(
-            checked.difference.as_ref().is_some_and(|own| own.data.ends_with(data)),
+            checked.difference.as_ref().is_some_and(|difference| difference.data.ends_with(data)),
             "{data}: {:?}",
             checked.difference
         );

@@ -1,6 +1,7 @@
 //! `audit` passes every reordering, and names every planted fault.
 
 mod blas_names;
+mod from_rust;
 mod memory;
 mod scalars;
 mod values;

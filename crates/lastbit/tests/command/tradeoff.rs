@@ -24,7 +24,7 @@ fn rms(step: &Value) -> f64 {
 }
 
 #[test]
-fn a_ladder_starts_at_the_stock_bits_and_judges_candidates() {
+fn a_tradeoff_starts_at_the_stock_bits_and_judges_candidates() {
     let project = Project::with_c(KERNELS);
     let candidates = "--candidate t.c:wide --candidate t.c:short_ --candidate t.c:restless";
     let steps = project

@@ -151,7 +151,7 @@ fn a_dot_product_that_reads_past_its_end_fails_at_each_shape() {
          float no_tail(const float *x, const float *y, long n) {
              float s = 0; for (long i = 0; i < n; i += 8) for (int l = 0; l < 8; l++) s += x[i + l] * y[i + l]; return s; }
          float masked(const volatile float *x, const float *y, long n) {
-             float s = 0; for (long i = 0; i < (n + 7) / 8 * 8; i++) { float own = x[i]; s += i < n ? own * y[i] : 0; } return s; }
+             float s = 0; for (long i = 0; i < (n + 7) / 8 * 8; i++) { float value = x[i]; s += i < n ? value * y[i] : 0; } return s; }
          float touchy(const float *x, const float *y, long n) { if (x[0] > 1e30) abort(); return no_tail(x, y, n); }",
     );
     let kinds = |name: &str| -> Vec<String> {
@@ -171,7 +171,7 @@ fn a_race_is_found() {
          #include <sched.h>
          static float up(const float *x, long n) { float s = 0; while (n--) s += *x++; return s; }
          struct part { const float *x; long n; float sum; };
-         static void *work(void *own) { struct part *part = own; part->sum = up(part->x, part->n); return 0; }
+         static void *work(void *data) { struct part *part = data; part->sum = up(part->x, part->n); return 0; }
          float joined(const float *x, long n) {
              struct part half = {x, n / 2, 0}; pthread_t thread; pthread_create(&thread, 0, work, &half);
              float rest = up(x + n / 2, n - n / 2); pthread_join(thread, 0); return half.sum + rest; }

@@ -62,7 +62,7 @@ fn faults_of_range_are_named() {
             let kinds = Vec::from_iter(result["faults"].as_array().unwrap().iter().map(|fault| &fault["kind"]));
             // A kernel that turns infinity into a number also loses the NaN that is due from infinity times zero.
             assert!(
-                kinds.first().is_some_and(|&own| own == kind || kind == "wrong-infinity" && own == "lost-nan"),
+                kinds.first().is_some_and(|&found| found == kind || kind == "wrong-infinity" && found == "lost-nan"),
                 "{planted}: {result}"
             );
         }
