@@ -2,7 +2,9 @@
 
 use lastbit_error::{Result, Spelling};
 use lastbit_float::{Format, Random};
-use lastbit_kernel::{Factors, HarnessOptions, Reach, Recipe, RevealOptions, Revealed, Stop, reveal, verify_recipe};
+use lastbit_kernel::{
+    Factors, HarnessOptions, Reach, Recipe, RevealOptions, Revealed, Stop, audit_memory, reveal, verify_recipe,
+};
 use lastbit_targets::{Arguments, CallingConvention, Kernel, KernelSubject, Layout, Scaling, Shape};
 
 /// Computes one output from its row and column numbers, and its two lists of factors.
@@ -32,6 +34,27 @@ fn subject<'a>(each: impl FnMut((usize, usize), &[f32], &[f32]) -> f32 + 'a) -> 
         output,
         kernel,
         origin: Vec::new(),
+    }
+}
+
+/// A right dot product that also changes one byte, this far from the start of its output.
+struct Strays(isize);
+
+impl Kernel for Strays {
+    fn call(&mut self, arguments: &mut Arguments) -> Result<()> {
+        Each(|_, a: &[f32], b: &[f32]| a[0] * b[0]).call(arguments)?;
+        // SAFETY: the harness maps more than a margin on each side of the output.
+        unsafe { *arguments.outputs[0].memory_mut().as_mut_ptr().offset(self.0) ^= 1 };
+        Ok(())
+    }
+}
+
+#[test]
+fn a_write_to_any_part_of_a_margin_is_seen() {
+    for offset in [-4096, -4033, -4032, -2000, -1, 4, 67, 68, 2000, 4099] {
+        let mut strays = KernelSubject { kernel: Box::new(Strays(offset)), ..subject(|_, _, _| 0.0) };
+        let fault = audit_memory(&mut strays, Shape { m: 1, n: 1, k: 1 }, 0, HarnessOptions::default()).unwrap();
+        assert!(fault.is_some_and(|fault| fault.kind == "out-of-bounds"), "{offset}");
     }
 }
 

@@ -18,8 +18,8 @@ impl Auditor<'_, '_> {
         Ok(self.harness.c.get(0, 0))
     }
 
-    /// Whether 1 + 2^-`gap` - 1 is exact, wherever each lies among three terms `stride` apart. A plain sum of `gap` bits
-    /// loses the small term when it meets the 1 first.
+    /// Whether 1 + 2^-`gap` - 1 is exact, wherever each lies among three terms `stride` apart. A plain sum of `gap`
+    /// bits loses the small term when it meets the 1 first.
     fn keeps_small_term(&mut self, stride: usize, gap: i32) -> Result<bool, Stop> {
         let big = scaled(1.0, gap / 2);
         let small = scaled(1.0, gap / 2 - gap);
@@ -35,7 +35,8 @@ impl Auditor<'_, '_> {
         let k = self.harness.shape.k;
         let precision = self.contract.sums.precision;
         self.clear();
-        // The three terms must be in one lane, so each stride is tried. Terms far apart show compensation between blocks.
+        // The three terms must be in one lane, so each stride is tried. Terms far apart show compensation between
+        // blocks.
         let far = [(k - 1) / 2, (k - 1) / 2 / MAX_LANES * MAX_LANES];
         for stride in (1..=MAX_LANES).chain(far).filter(|&stride| stride > 0 && 2 * stride < k) {
             if self.keeps_small_term(stride, precision)? {

@@ -44,7 +44,8 @@ fn poison_inputs(harness: &mut KernelHarness, poison: bool) {
     harness.inputs_mut().for_each(|input| input.poison_margins(poison));
 }
 
-/// The bytes of a kernel's inputs, and of its result on them. Each check changes one thing, and expects the same result.
+/// The bytes of a kernel's inputs, and of its result on them. Each check changes one thing, and expects the same
+/// result.
 struct Baseline {
     inputs: Vec<Vec<u8>>,
     result: Vec<u8>,

@@ -328,7 +328,8 @@ impl Generator<'_> {
     fn non_finite(&mut self) -> Lines {
         const FIRST: [f64; 4] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.0];
         let partner = [if self.skips_zeros { 1.0 } else { 0.0 }, 1.0, -1.0][self.turn % PARTNERS];
-        // A kernel may skip zeros at only some outputs, so when the partner is zero, every line has a non-finite factor.
+        // A kernel may skip zeros at only some outputs, so when the partner is zero, every line has a non-finite
+        // factor.
         let choices = if self.turn.is_multiple_of(PARTNERS) { 3 } else { 4 };
         self.lines(|this, side, place| {
             let turn = place + this.turn / PARTNERS + this.turn % PARTNERS;

@@ -54,8 +54,8 @@ pub(super) fn check(harness: &mut KernelHarness, random: &mut Random) -> Result<
         }
         if slice.elapsed() >= SLICE {
             let before = std::mem::replace(&mut others, other_threads_seconds());
-            // In a worker, a kernel that has once used threads counts as threaded, since on a busy machine they may get no
-            // time in a later slice. Elsewhere the threads may not have been the kernel's.
+            // In a worker, a kernel that has once used threads counts as threaded, since on a busy machine they may get
+            // no time in a later slice. Elsewhere the threads may not have been the kernel's.
             is_threaded = others - before >= BUSY_SECONDS || is_threaded && harness.options.is_supervised;
             if !is_threaded || start.elapsed() >= THREADED_TIME {
                 return Ok(());

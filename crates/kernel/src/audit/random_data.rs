@@ -7,7 +7,8 @@ use lastbit_float::{pow2, two_sum};
 use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 
-/// By Hoeffding's bound, independent errors exceed this many times the root of the sum of their squared limits once in 10^10.
+/// By Hoeffding's bound, independent errors exceed this many times the root of the sum of their squared limits once in
+/// 10^10.
 const DEVIATIONS: f64 = 7.0;
 /// The most outputs of one call that are checked.
 const OUTPUTS: usize = 256;

@@ -64,8 +64,8 @@ impl Integers {
         wrong
     }
 
-    /// Finds the term at fault by bisection: it halves `terms` for as long as one half alone is still wrong at `output`.
-    /// `others` ends the evidence.
+    /// Finds the term at fault by bisection: it halves `terms` for as long as one half alone is still wrong at
+    /// `output`. `others` ends the evidence.
     fn diagnose(
         &self,
         auditor: &mut Auditor,

@@ -167,7 +167,8 @@ impl Auditor<'_, '_> {
         Case { terms: (!pattern.is_dense()).then(|| self.some_terms(a.lines[0].len(), turn)), a, b }
     }
 
-    /// The bits of an input. A NaN may be negative or signalling, and have any payload, unless narrowing could cut that off.
+    /// The bits of an input. A NaN may be negative or signalling, and have any payload, unless narrowing could cut that
+    /// off.
     fn input_bits(&mut self, value: f64) -> u64 {
         let format = self.harness.a.format;
         if !value.is_nan() || self.contract.narrows_inputs {

@@ -70,6 +70,7 @@ impl<const RANK: usize> GuardedArray<RANK> {
 
     /// The array as a kernel is given it. Its storage takes in the margin after it, so that a device gets a copy of
     /// that margin too, and sends it back.
+    #[inline]
     pub fn argument(&mut self) -> ArrayMut<'_> {
         let [_, after] = self.margins();
         let storage = &mut self.memory.bytes_mut()[self.span.start..after.end];
@@ -113,10 +114,17 @@ impl<const RANK: usize> GuardedArray<RANK> {
         }
     }
 
+    /// Whether a margin holds what it should. This is most of the cost of a small call, so past its first cache line it
+    /// is compared with itself one line back, which touches half as much memory. The pattern repeats in every line.
+    fn is_intact(&self, margin: &[u8]) -> bool {
+        let (first_line, rest) = margin.split_at(margin.len().min(ALIGNMENT));
+        self.margin.starts_with(first_line) && margin.starts_with(rest)
+    }
+
     /// If a margin has been written to: how many elements before the start or past the end, in words.
     pub fn stray_write(&self) -> Option<String> {
         let [before, after] = self.margins().map(|range| &self.memory.bytes()[range]);
-        if self.margin.starts_with(before) && self.margin.starts_with(after) {
+        if self.is_intact(before) && self.is_intact(after) {
             return None;
         }
         let differs = |(now, was): (&u8, &u8)| now != was;

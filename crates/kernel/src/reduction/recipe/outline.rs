@@ -103,7 +103,8 @@ impl Outliner<'_> {
         Outline::Terms(format!("{lead}{list}{}{format}", if run.fused { ", fused" } else { "" }), Extent::of(run).span)
     }
 
-    /// What is added in turn, in one format, to make `top`. It stops at two sums of the same pattern, to show them as a pair.
+    /// What is added in turn, in one format, to make `top`. It stops at two sums of the same pattern, to show them as a
+    /// pair.
     fn chain(&self, mut top: Sum, format: Format) -> Vec<Part> {
         let mut parts = Vec::new();
         loop {

@@ -21,7 +21,8 @@ enum Model {
 
 const HOPPER_AND_LATER: &[&str] = &["h100", "h200", "b200", "rtx-blackwell"];
 
-/// GPUs, formats, and their model. A preset is named `GPU-INPUTS`, or `GPU-INPUTS-OUTPUT` if the output is narrower than f32.
+/// GPUs, formats, and their model. A preset is named `GPU-INPUTS`, or `GPU-INPUTS-OUTPUT` if the output is narrower
+/// than f32.
 const PRESETS: &[(&[&str], &[&str], Model)] = &[
     (&["v100"], &["f16"], Model::Nvidia { terms: 4, bits: 23, least_exponent: None }),
     (&["v100"], &["f16-f16"], Model::Nvidia { terms: 4, bits: 23, least_exponent: Some(-19) }),
@@ -92,7 +93,8 @@ impl Recipe {
         let (formats, model) = names::choose("preset", name, &named)?;
         let (inputs, output) =
             formats.split_once('-').unwrap_or((formats, if formats == "f64" { "f64" } else { "f32" }));
-        let (format, output): (Format, Format) = (inputs.parse()?, output.parse()?);
+        let format: Format = inputs.parse()?;
+        let output: Format = output.parse()?;
         // An f32 word given as tf32 is truncated. The other formats are stored as themselves.
         let (inputs, narrowing) = if format == Format::TF32 {
             (Format::F32, Some(Conversion { format, rounding: Rounding::Zero }))

@@ -1,5 +1,5 @@
-//! Vectorising along K, for dot products and GEMV. They have too few outputs to fill a vector, so the lanes of the order
-//! itself fill it.
+//! Vectorising along K, for dot products and GEMV. They have too few outputs to fill a vector, so the lanes of the
+//! order itself fill it.
 
 use super::lanes::Float;
 use super::tiles::Job;

@@ -1,8 +1,8 @@
 //! The register-tiled loop. Each lane of a vector is its own output, so any order of additions keeps its speed.
 //!
-//! A *tile* is a few rows by two vectors of outputs, whose sums stay in registers. A *panel* is the columns of one tile,
-//! and a *strip* is a row of tiles. The factors of each chunk of terms are *packed*: copied into the order in which
-//! they are added. A product with only one strip *streams* instead: it reads B in place.
+//! A *tile* is a few rows by two vectors of outputs, whose sums stay in registers. A *panel* is the columns of one
+//! tile, and a *strip* is a row of tiles. The factors of each chunk of terms are *packed*: copied into the order in
+//! which they are added. A product with only one strip *streams* instead: it reads B in place.
 
 use super::convert::UnconvertedInput;
 use super::lanes::{Float, Lanes, Roundings};

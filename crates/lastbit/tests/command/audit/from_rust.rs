@@ -49,8 +49,14 @@ fn advice_is_in_the_callers_spelling_wherever_it_is_quoted() {
         request::<AuditRequest>(&[("target", &faulty), shape]).into(),
         request::<BenchRequest>(&[("a", &plain), ("b", &faulty), ("runs", "4"), shape]).into(),
         request::<TradeoffRequest>(&[("target", &faulty), shape]).into(),
-        request::<TradeoffRequest>(&[("target", &plain), ("candidate", &faulty), ("step", "fused"), ("budget", "1ms"), shape])
-            .into(),
+        request::<TradeoffRequest>(&[
+            ("target", &plain),
+            ("candidate", &faulty),
+            ("step", "fused"),
+            ("budget", "1ms"),
+            shape,
+        ])
+        .into(),
         replay.into(),
     ];
     for request in requests {
@@ -77,7 +83,8 @@ fn a_closures_audit_is_in_rusts_spelling() {
 fn tensors_and_recipes_are_taken_from_memory() {
     let a = Array::from_values(Format::F32, &[2, 3], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]).unwrap();
     let tensors = vec![in_memory("a", a.clone()), in_memory("b", a.transposed())];
-    let replay = ReplayRequest { recipe: in_memory("chain", CHAIN.into()), tensors: tensors.clone(), ..Default::default() };
+    let replay =
+        ReplayRequest { recipe: in_memory("chain", CHAIN.into()), tensors: tensors.clone(), ..Default::default() };
     let Some(Product::Array(c)) = run(&replay.into(), &isolated()).unwrap().product else { panic!("no array") };
     assert_eq!((c.shape(), c.values()), (&[2, 2][..], vec![14.0, 32.0, 32.0, 77.0]));
 

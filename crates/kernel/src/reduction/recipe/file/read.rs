@@ -182,7 +182,8 @@ fn order(
             read_optional(joins, read_format)?.unwrap_or(arithmetic.sums),
         )?),
         (OrderTable { tree: Some(text), steps: None, joins: None, unit: None, .. }, Some(shape)) => {
-            // To give the line of a mistake within the string, find where its text starts by counting back from its end.
+            // To give the line of a mistake within the string, find where its text starts by counting back from its
+            // end.
             let quotes =
                 if source[text.span()].starts_with("\"\"\"") || source[text.span()].starts_with("'''") { 3 } else { 1 };
             let start = (text.span().end - quotes).saturating_sub(text.get_ref().len()).max(text.span().start);
