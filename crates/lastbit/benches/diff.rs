@@ -13,7 +13,9 @@ const PAIRS: usize = 7;
 const HEAP_LIMIT: libc::rlim_t = 16 << 20;
 
 fn write(path: &Path, mebibytes: usize, noisy: bool) {
-    let (count, mut values, mut noise) = (mebibytes << 18, Random::new(1, 0), Random::new(2, 0));
+    let count = mebibytes << 18;
+    let mut values = Random::new(1, 0);
+    let mut noise = Random::new(2, 0);
     let header = format!(
         "{:<117}\n",
         format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, 1024), }}", count / 1024)
@@ -27,8 +29,13 @@ fn write(path: &Path, mebibytes: usize, noisy: bool) {
     file.into_inner().unwrap().sync_all().unwrap();
 }
 
-/// The CPU seconds, and the peak resident megabytes, mapped files included.
-fn measure(command: &mut Command) -> (f64, f64) {
+struct Usage {
+    cpu_seconds: f64,
+    /// The peak, with mapped files included.
+    resident_megabytes: f64,
+}
+
+fn measure(command: &mut Command) -> Usage {
     let limit = libc::rlimit { rlim_cur: HEAP_LIMIT, rlim_max: HEAP_LIMIT };
     // SAFETY: `setrlimit` is safe to call after a fork, and `wait4` fills locals for which zeros are valid.
     let (status, usage) = unsafe {
@@ -42,7 +49,8 @@ fn measure(command: &mut Command) -> (f64, f64) {
     };
     assert_eq!(status, 0, "{command:?}");
     let seconds = [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6);
-    (seconds[0] + seconds[1], usage.ru_maxrss as f64 / if cfg!(target_os = "macos") { 1e6 } else { 1e3 })
+    let resident_megabytes = usage.ru_maxrss as f64 / if cfg!(target_os = "macos") { 1e6 } else { 1e3 };
+    Usage { cpu_seconds: seconds.iter().sum(), resident_megabytes }
 }
 
 fn main() {
@@ -56,12 +64,19 @@ fn main() {
             .for_each(|(path, noisy)| write(path, mebibytes, noisy));
         let pair = |_| {
             let diff = measure(Command::new(env!("CARGO_BIN_EXE_lastbit")).arg("diff").args([&actual, &expected]));
-            (diff, measure(Command::new("cmp").args([&copy, &expected])).0)
+            (diff, measure(Command::new("cmp").args([&copy, &expected])))
         };
-        let mut pairs: Vec<((f64, f64), f64)> = (0..PAIRS).map(pair).collect();
-        pairs.sort_by(|a, b| (a.0.0 / a.1).total_cmp(&(b.0.0 / b.1)));
-        let ((diff, resident), cmp) = pairs[PAIRS / 2];
-        println!("{mebibytes:>6}{diff:>10.3}{cmp:>10.3}{:>8.2}{resident:>14.0}", diff / cmp);
+        let ratio = |(diff, cmp): &(Usage, Usage)| diff.cpu_seconds / cmp.cpu_seconds;
+        let mut pairs: Vec<(Usage, Usage)> = (0..PAIRS).map(pair).collect();
+        pairs.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+        let median @ (diff, cmp) = &pairs[PAIRS / 2];
+        println!(
+            "{mebibytes:>6}{:>10.3}{:>10.3}{:>8.2}{:>14.0}",
+            diff.cpu_seconds,
+            cmp.cpu_seconds,
+            ratio(median),
+            diff.resident_megabytes
+        );
     }
     println!("Each run had its heap limited to {} MiB.", HEAP_LIMIT >> 20);
 }
