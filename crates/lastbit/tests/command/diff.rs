@@ -162,7 +162,7 @@ fn run_diff(actual: Source<Tensors>, expected: Source<Tensors>, spelling: Spelli
 
 #[test]
 fn dictionaries_are_compared_as_archives_are() {
-    let cases: [(&[(&str, f64)], u8, &str); 6] = [
+    let cases: [(&[_], u8, &str); 6] = [
         (&[("b", 2.0), ("a", 1.0)], 0, "2 identical"),
         (&[("a", 1.0), ("b", 3.0)], 1, "b diverges"),
         (&[("a", 1.0)], 1, "missing from actual"),
