@@ -1,6 +1,6 @@
 //! Functions and kernels on PoCL, on lavapipe and in other programs.
 
-use crate::{Project, number};
+use crate::{Project, Ran, number};
 use lastbit_float::Format;
 use lastbit_targets::device::{Backend, cuda, sources};
 use lastbit_targets::{Abi, TargetOptions};
@@ -104,17 +104,17 @@ fn all_cuda_source_compiles() {
     let mut texts = Vec::new();
     for (format, abi) in [(Format::F32, 1), (Format::F64, 1), (Format::F16, 1), (Format::F16, 2), (Format::BF16, 1)] {
         for name in Backend::Cuda.builtins(format).iter().filter(|name| abi == 1 || !name.starts_with('_')) {
-            let request =
+            let options =
                 TargetOptions { format: Some(format), abi: Some(Abi::Lanes(abi)), ..TargetOptions::default() };
-            let each = sources(&format!("cuda:{name}"), &request).unwrap();
+            let each = sources(&format!("cuda:{name}"), &options).unwrap();
             texts.extend(each.into_iter().map(|text| (format, text)));
         }
     }
     // Headers take most of the time, so each format's kernels are compiled together.
     for group in texts.chunk_by(|a, b| a.0 == b.0) {
-        let own =
+        let renamed =
             |(number, (_, text)): (usize, &(Format, String))| text.replace("lastbit_", &format!("lastbit{number}_"));
-        cuda::compile(&group.iter().enumerate().map(own).collect::<String>(), &[], 80).unwrap();
+        cuda::compile(&group.iter().enumerate().map(renamed).collect::<String>(), &[], 80).unwrap();
     }
     assert!(cuda::compile("void f() { undeclared(); }", &[], 80).unwrap_err().to_string().contains("undeclared"));
 }
@@ -187,7 +187,7 @@ fn a_kernel_on_a_device_is_audited_revealed_and_raced() {
 
 /// An OpenCL layer that reports the embedded profile.
 const EMBEDDED_LAYER: &str = r#"
-static void *const *real, *own[256];
+static void *const *real, *layer[256];
 static int device_info(void *device, unsigned name, size_t size, void *to, size_t *needed) {
     if (name != 0x102e) return ((int (*)(void *, unsigned, size_t, void *, size_t *))real[3])(device, name, size, to, needed);
     if (needed) *needed = sizeof "EMBEDDED_PROFILE";
@@ -200,10 +200,10 @@ int clGetLayerInfo(unsigned name, size_t size, unsigned *version, size_t *needed
     if (needed) *needed = sizeof *version;
     return 0;
 }
-int clInitLayer(unsigned count, void *const *target, unsigned *own_count, void ***table) {
+int clInitLayer(unsigned count, void *const *target, unsigned *layer_count, void ***table) {
     real = memcpy(malloc(count * sizeof *target), target, count * sizeof *target);
-    own[3] = device_info;
-    *own_count = count, *table = own;
+    layer[3] = device_info;
+    *layer_count = count, *table = layer;
     return 0;
 }"#;
 
@@ -229,4 +229,44 @@ fn a_cuda_cast_takes_its_formats_from_its_name() {
     let source = &sources("cuda:__float2half_rz", &TargetOptions::default()).unwrap()[0];
     assert!(source.contains("__half lastbit_function(float x)") && source.contains("__float2half_rz(x)"), "{source}");
     cuda::compile(source, &[], 80).unwrap();
+}
+
+/// Runs the command with fake CUDA libraries, built with these flags, ahead of any real ones.
+fn with_fake_cuda(flags: &str) -> impl Fn(&str, &[(&str, &str)]) -> Ran + use<> {
+    let project = Project::new().file("t.c", include_str!("devices/fake_cuda.c")).built(flags);
+    for name in ["libcuda.so", "libcublas.so", "libnvrtc.so"] {
+        std::os::unix::fs::symlink("libt.so", project.0.path().join(name)).unwrap();
+    }
+    move |line, variables| {
+        let mut command = project.command(line);
+        Ran::from(command.env("LD_LIBRARY_PATH", project.0.path()).envs(variables.iter().copied()).output().unwrap())
+    }
+}
+
+const CUDA_IDENTITY: &str = "sweep cuda:x --fn convert --range 1..1.1 --limit cr";
+
+#[test]
+fn kernels_and_cublas_run_on_a_cuda_11_driver() {
+    let run = with_fake_cuda("");
+    let ran = run(&format!("{CUDA_IDENTITY} --json"), &[]);
+    assert!(ran.status == 0 && ran.results()[0]["origin"]["driver"] == "CUDA 11.4, sm_75", "{}", ran.stderr);
+    for kernel in ["Sgemm --layout nn", "Sgemm --layout nt", "Dgemm --layout tn"] {
+        let ran = run(&format!("audit cuda:cublas{kernel} --shape 3x5x7"), &[]);
+        assert_eq!(ran.status, 0, "{kernel}\n{}{}", ran.stdout, ran.stderr);
+    }
+    let ran = run(CUDA_IDENTITY, &[("LAUNCH_FAILS", "1")]);
+    assert!(ran.status == 2 && ran.stderr.contains("CUDA error 1 (invalid argument)"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_cuda_driver_that_lacks_a_function_is_refused_without_a_panic() {
+    let ran = with_fake_cuda("-DTOO_OLD")(CUDA_IDENTITY, &[]);
+    assert!(ran.status == 2 && ran.stderr.contains("too old to have cuEventSynchronize"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_device_source_may_be_saved_as_utf16() {
+    let text = "\u{feff}float f(float x) { return x + 1; }";
+    let project = Project::new().file("f.cl", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert!(project.run("sweep f.cl:f --fn x+1 --show-source").stdout.contains("{ return x + 1; }"));
 }

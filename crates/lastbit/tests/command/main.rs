@@ -12,6 +12,7 @@ mod lock;
 mod manual;
 mod pages;
 mod parts;
+mod processes;
 mod published;
 mod released;
 mod reveal;
