@@ -2,7 +2,7 @@
 
 use crate::{Project, Ran};
 use lastbit::request::{BenchRequest, SweepRequest, from_options};
-use lastbit::{Context, ErrorKind, Request};
+use lastbit::{Context, Request};
 use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGTSTP};
 use std::fs::File;
 use std::io::Read;
@@ -151,8 +151,8 @@ fn a_hung_runner_does_not_survive_its_time_out() {
 fn ctrl_c_leaves_a_runner_alive_for_the_partial_report() {
     let runner = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/runner.c");
     let marking = "static void marking(const float *x, float *y, unsigned count) {
-        static int calls;
-        if (++calls == 3) fclose(fopen(\"begun\", \"w\"));
+        static unsigned long inputs;
+        if ((inputs += count) > 20000000) fclose(fopen(\"begun\", \"w\"));
         memcpy(y, x, count * sizeof *x);
     }";
     let project = Project::with_c(marking);
@@ -250,11 +250,11 @@ fn cancelling_a_run_in_this_process_ends_its_children() {
     for request in [bench, runner, compiler] {
         let flag = Arc::new(AtomicBool::new(false));
         let context = Context::in_process().cancelled_by(flag.clone());
-        let run = std::thread::spawn(move || lastbit::run(&request, &context).map(drop));
+        let run = std::thread::spawn(move || lastbit::run_keeping_errors(&request, &context).exit_status);
         let hung = Hung::wait_for(&project);
         flag.store(true, Relaxed);
         hung.expect_gone("cancelling");
-        assert_eq!(run.join().unwrap().unwrap_err().kind(), ErrorKind::Interrupted);
+        assert_eq!(run.join().unwrap(), 2);
         std::fs::remove_file(project.0.path().join("ids")).unwrap();
     }
 }
