@@ -22,7 +22,7 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// A path, and each that it leads to as a link.
+/// A path and, if it is a symbolic link, each path in its chain.
 fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     std::iter::successors(Some(path.to_owned()), |path| Some(folder_of(path).join(path.read_link().ok()?)))
         .take(MAX_LINKS)
@@ -47,7 +47,7 @@ impl Sink {
     }
 }
 
-/// Writes and flushes.
+/// Writes to standard output and flushes it. A closed pipe is not an error.
 pub fn write_standard_output(bytes: &[u8]) -> std::io::Result<()> {
     let mut stdout = std::io::stdout().lock();
     // A reader such as `head` has seen all that it wants.
@@ -57,14 +57,15 @@ pub fn write_standard_output(bytes: &[u8]) -> std::io::Result<()> {
         .or_else(|error| if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-/// The writer of an output, which gives the name to report. A regular file appears whole or not at all. One is made at
-/// once, so that a bad path shows before the long work.
+/// Prepares to write an output. The closure writes it, and returns the name to show the user. A regular file appears
+/// whole or not at all. A trial file is created right away, so that a bad path is reported before the long work.
 pub fn atomic(path: &Path) -> Result<impl FnOnce(&[u8]) -> Result<String>> {
     use std::os::unix::fs::PermissionsExt;
     let failed = move |error: std::io::Error| Error::system(format!("cannot write {}: {error}", path.display()));
     // A file that is there keeps its permissions, and a link to it stays a link.
-    let (sink, real, permissions) =
-        (Sink::of(path), resolved(path), path.metadata().map(|file| file.permissions()).ok());
+    let sink = Sink::of(path);
+    let real = resolved(path);
+    let permissions = path.metadata().map(|file| file.permissions()).ok();
     let folder = folder_of(&real).to_owned();
     let create = move || {
         tempfile::Builder::new()

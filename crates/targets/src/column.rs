@@ -7,9 +7,14 @@ use lastbit_float::Type;
 use std::ops::Range;
 
 /// 64 bytes, aligned for any vector.
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Line([u8; 64]);
+
+// SAFETY: it is 64 bytes with no padding, and any bits are valid.
+unsafe impl Zeroable for Line {}
+// SAFETY: as above.
+unsafe impl Pod for Line {}
 
 /// Room past the end, so that a vector loop that overshoots harms nothing.
 const SPARE_LINES: usize = 8;
