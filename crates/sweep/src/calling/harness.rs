@@ -10,7 +10,7 @@ use super::findings::{CallFindings, CallJudgement, CallWitness, ResultPair};
 use super::layout::BufferLayout;
 use crate::job::Job;
 use crate::judging::findings::RawWitness;
-use lastbit_error::{Error, Result, message};
+use lastbit_error::{Error, ErrorKind, Result, message};
 use lastbit_float::Args;
 use lastbit_schema::CallFindingKind;
 use lastbit_targets::Needs;
@@ -156,7 +156,8 @@ impl<'a, 'b> CallHarness<'a, 'b> {
         };
         self.host.returned();
         let (kind, cause) = match computed {
-            // Here a failure is no error of the run. It is a finding, whose text goes into the report.
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => return Err(CallsStopped::Unfinished),
+            // Any other failure is no error of the run. It is a finding, whose text goes into the report.
             Err(cause) => (CallFindingKind::Crash, cause.to_string()),
             Ok(())
                 if layout.checks_margins
