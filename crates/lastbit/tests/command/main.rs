@@ -8,6 +8,7 @@ mod calls;
 mod devices;
 mod diff;
 mod explain;
+mod flags;
 mod lock;
 mod manual;
 mod pages;

@@ -10,7 +10,8 @@ const QUICK_SWEEPS: &str = r#"set -e -o pipefail
 lastbit() { case "$1 $*" in sweep*--quick*) command lastbit "$@";; sweep*) command lastbit "$@" --quick;; *) command lastbit "$@";; esac; }
 "#;
 
-fn root() -> PathBuf {
+/// The top of the repository.
+pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
@@ -64,6 +65,13 @@ pub fn run_all<'a>(place: &str, lines: impl Iterator<Item = &'a str>) -> usize {
         assert_eq!(ran.status, i32::from(remarks(line, "fails")), "{place}: {line}\n{}{}", ran.stdout, ran.stderr);
     };
     lines.filter(|line| is_lastbit_command(line)).map(run).count()
+}
+
+/// The commands that `--help` lists.
+pub fn verbs(project: &Project) -> Vec<String> {
+    let listing = project.run("--help").stdout;
+    let lines = listing.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").map(String::from).collect()
 }
 
 /// The path and text of each page of the manual.
@@ -167,10 +175,8 @@ fn the_manuals_links_lead_somewhere() {
 #[ignore = "full tier: the manual"]
 fn every_help_has_examples_that_run() {
     let project = Project::new();
-    let listing = project.run("--help").stdout;
-    let lines = listing.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands = lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
-    let helps: Vec<String> = commands.chain([""]).map(|name| project.run(&format!("{name} --help")).stdout).collect();
+    let names = verbs(&project).into_iter().chain([String::new()]);
+    let helps: Vec<String> = names.map(|name| project.run(&format!("{name} --help")).stdout).collect();
     let examples =
         helps.iter().flat_map(|help| help.split_once("\nExample").unwrap_or_else(|| panic!("{help}")).1.lines());
     assert!(run_all("--help", examples) > 25);
