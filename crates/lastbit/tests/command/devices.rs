@@ -225,6 +225,7 @@ fn a_survey_of_an_embedded_device_uses_the_embedded_rules() {
 }
 
 #[test]
+#[ignore = "full tier: it needs NVRTC"]
 fn a_cuda_cast_takes_its_formats_from_its_name() {
     let source = &sources("cuda:__float2half_rz", &TargetOptions::default()).unwrap()[0];
     assert!(source.contains("__half lastbit_function(float x)") && source.contains("__float2half_rz(x)"), "{source}");
