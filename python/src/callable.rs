@@ -6,8 +6,8 @@ use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
 use lastbit_targets::{
-    ArrayNeeds, Column, Instance, Kernel, KernelSubject, KernelTargetOptions, Named, Needs, CallingConvention, Origin, Shape,
-    Signature, Subject, Target, TargetOptions, fenv, Arguments,
+    Arguments, ArrayNeeds, CallingConvention, Column, Instance, Kernel, KernelSubject, KernelTargetOptions, Named,
+    Needs, Origin, Shape, Signature, Subject, Target, TargetOptions, fenv,
 };
 use pyo3::buffer::PyBuffer;
 use pyo3::ffi;
@@ -168,7 +168,8 @@ impl Kernel for PythonKernel {
         let inputs = arguments.inputs.iter_mut().map(|array| Input { bytes: array.bytes_mut(), offset: 0 }).collect();
         let result = arguments.outputs[0].bytes_mut();
         let call = AdapterCall { inputs, copies_back: true, sizes: &[shape.m, shape.n, shape.k], repeats, result };
-        call.make(&self.adapter).map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, shape)))
+        call.make(&self.adapter)
+            .map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, shape)))
     }
 }
 
@@ -222,12 +223,18 @@ impl Scheme for PythonScheme {
         let layout = request.layout;
         Python::attach(|py| {
             let abi = request.abi.map(CallingConvention::name);
-            let arguments = (name, input.name(), output.name(), request.device.as_deref(), abi, [layout.a_transposed, layout.b_transposed]);
+            let arguments = (
+                name,
+                input.name(),
+                output.name(),
+                request.device.as_deref(),
+                abi,
+                [layout.a_transposed, layout.b_transposed],
+            );
             let adapter = call_package(py, "_adapters", "KernelAdapter", arguments)?;
             let convention: CallingConvention = attribute::<String>(&adapter, "abi")?.parse()?;
             let origin = origin(&adapter)?;
-            let kernel =
-                Box::new(PythonKernel { adapter: adapter.unbind() });
+            let kernel = Box::new(PythonKernel { adapter: adapter.unbind() });
             Ok(KernelSubject { name: format!("py:{name}"), convention, layout, input, output, kernel, origin })
         })
     }

@@ -1,10 +1,10 @@
 //! Arrays as tensors, without a copy, and torch's files.
 
 use crate::errors::{call_package, extract, to_exception};
+use lastbit_array::{Array as Tensor, Element};
 use lastbit_error::{Error, Result};
 use lastbit_float::simd::Level;
 use lastbit_targets::fenv;
-use lastbit_array::{Array as Tensor, Element};
 use lastbit_tensor::{Closeness, Member, Side, Tensors, Tolerance};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::prelude::*;
@@ -26,11 +26,7 @@ fn tensor<'a>(buffer: &'a PyUntypedBuffer, name: &str) -> Result<Tensor<'a>> {
     if buffer.item_count() == 0 || buffer.is_c_contiguous() {
         let start = if buffer.len_bytes() == 0 { std::ptr::dangling() } else { buffer.buf_ptr().cast_const().cast() };
         // SAFETY: the exporter keeps these bytes for as long as the buffer is held.
-        return Tensor::new(
-            unsafe { std::slice::from_raw_parts(start, buffer.len_bytes()) },
-            element,
-            shape,
-        );
+        return Tensor::new(unsafe { std::slice::from_raw_parts(start, buffer.len_bytes()) }, element, shape);
     }
     if size != element.bytes() as isize
         || buffer.suboffsets().is_some()
@@ -73,7 +69,13 @@ pub fn surely_close<'py>(
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
     with_tensors(py, [actual, expected], |both, level| {
         let format = shrinks_for.map(str::parse).transpose()?;
-        Ok(lastbit_tensor::surely_close(&both[0], &both[1], Closeness { atol, rtol, default_for: format, equal_nan }, threads, level))
+        Ok(lastbit_tensor::surely_close(
+            &both[0],
+            &both[1],
+            Closeness { atol, rtol, default_for: format, equal_nan },
+            threads,
+            level,
+        ))
     })
 }
 
@@ -101,8 +103,7 @@ pub fn diff<'py>(
     with_tensors(py, [actual, expected].into_iter().chain(truth), |tensors, _| {
         let sides: Vec<Side> =
             tensors.into_iter().zip(["actual", "expected", "truth"]).map(|(own, name)| Side::of(own, name)).collect();
-        let report =
-            lastbit_tensor::diff("", &sides[0], &sides[1], sides.get(2), tolerance)?;
+        let report = lastbit_tensor::diff("", &sides[0], &sides[1], sides.get(2), tolerance)?;
         Ok((
             report.text(lastbit::Spelling::Python),
             lastbit_schema::Document::new(vec![lastbit::Report::from(report)]).to_string(),

@@ -49,8 +49,9 @@ pub use {
     context::{Context, Event},
     lastbit_render::Page,
     lastbit_schema::{
-        AgainstReport, BenchReport, ErrorProfile, Gate, Catalogue, CheckReport, Baseline, CheckSubject, DriftCause, CompileReport, Document, ExplainReport, Failure,
-        Kind, SpeedVerdict, Report, SourceReport, Status, StepReport, WrittenReport,
+        AgainstReport, Baseline, BenchReport, Catalogue, CheckReport, CheckSubject, CompileReport, Document,
+        DriftCause, ErrorProfile, ExplainReport, Failure, Gate, Kind, Report, SourceReport, SpeedVerdict, Status,
+        StepReport, WrittenReport,
     },
     output::{Outcome, Product},
     request::Request,

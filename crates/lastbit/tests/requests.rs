@@ -59,7 +59,7 @@ fn errors_have_kinds_and_name_options_as_the_caller_does() {
     assert_eq!(kind(sweep(&[])), ErrorKind::Usage);
     let report = |file: Source<String>| ReportRequest { files: vec![file], output: None }.into();
     assert_eq!(kind(report(Source::File(folder.path().join("code.c")))), ErrorKind::Input);
-    assert_eq!(kind(report(Source::File(folder.path().join("absent.json")))), ErrorKind::System);
+    assert_eq!(kind(report(Source::File(folder.path().join("absent.json")))), ErrorKind::Input);
 
     let request = sweep(&[("targets", "expf"), ("steps", "1")]);
     for (spelling, text) in [(Spelling::Python, "steps= needs against="), (Spelling::Rust, "`steps` needs `against`")] {

@@ -76,8 +76,12 @@ impl<T: DeserializeOwned> std::str::FromStr for Document<T> {
             schema: u32,
         }
         let text = text.trim_start_matches('\u{feff}');
-        let malformed =
-            |error: serde_json::Error| Error::input(message!("it is not the JSON of lastbit's results ({}); give what a command printed with <json>", error));
+        let malformed = |error: serde_json::Error| {
+            Error::input(message!(
+                "it is not the JSON of lastbit's results ({}); give what a command printed with <json>",
+                error
+            ))
+        };
         match serde_json::from_str(text).map_err(malformed)? {
             Versioned { schema: SCHEMA } => serde_json::from_str(text).map_err(malformed),
             Versioned { schema } => {

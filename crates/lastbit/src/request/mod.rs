@@ -17,8 +17,8 @@ pub use kernel::{
     AuditRequest, BenchRequest, CompileRequest, DeclaredOptions, KernelOptions, ReplayRequest, RevealRequest,
     TimingOptions, TradeoffRequest,
 };
-pub use lastbit_suite::PytestEntry;
 pub use lastbit_array::Array;
+pub use lastbit_suite::PytestEntry;
 pub use lastbit_tensor::{Member, Tensors};
 pub use options::from_options;
 pub use results::{MergeRequest, ReportRequest};

@@ -186,9 +186,9 @@ impl RunFiles {
                 sweep.rule.spec.iter().for_each(|name| run.add_spec(name));
             }
             Request::Explain(explain) => explain.rule.spec.iter().for_each(|name| run.add_spec(name)),
-            Request::Diff(diff) => {
-                run.add_files([&diff.actual, &diff.expected].into_iter().chain(&diff.truth).filter_map(|source| source.path()))
-            }
+            Request::Diff(diff) => run.add_files(
+                [&diff.actual, &diff.expected].into_iter().chain(&diff.truth).filter_map(|source| source.path()),
+            ),
             Request::Audit(audit) => run.add_kernels([&audit.target], &audit.kernel),
             Request::Reveal(reveal) => {
                 run.add_kernels([&reveal.target].into_iter().chain(&reveal.other), &reveal.kernel)

@@ -23,7 +23,8 @@ const SWEEP: &str = "sweep t.c:f --fn sqrt --abi array --range 1..4 --limit cr";
 #[track_caller]
 fn first_finding(result: &Value) -> &Value {
     assert!(
-        result["exhaustive"] == true && result["regions"].as_array().unwrap().iter().all(|region| region["over_limit"] == 0)
+        result["exhaustive"] == true
+            && result["regions"].as_array().unwrap().iter().all(|region| region["over_limit"] == 0)
     );
     &result["calls"]["findings"][0]
 }

@@ -35,7 +35,10 @@ fn tour() -> Project {
     let archive = [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[0; 4]].concat();
     let mut project = Project::new().file("new.safetensors", &archive).file("old.safetensors", &archive);
     for name in "a b mine reference precise".split(' ') {
-        project = project.file(&format!("{name}.npy"), lastbit_tensor::npy_bytes(&lastbit_array::Array::from_values(Format::F32, &[8, 8], &values).unwrap()));
+        project = project.file(
+            &format!("{name}.npy"),
+            lastbit_tensor::npy_bytes(&lastbit_array::Array::from_values(Format::F32, &[8, 8], &values).unwrap()),
+        );
     }
     let project = project.file("bin/adb", "#!/bin/sh\nexec ./runner").file("fast", "#!/bin/sh\nseq 65536");
     let script = format!(
