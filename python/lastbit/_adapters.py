@@ -1,6 +1,7 @@
 """Calling a Python callable for the engine: bytes go in as a library's arrays, and its result comes back as bytes."""
 
 import contextvars
+import functools
 import itertools
 import math
 import sys
@@ -202,6 +203,18 @@ class FunctionAdapter(Adapter):
         return Returned(np.concatenate([part.data for part in parts]), sum(part.seconds for part in parts))
 
 
+@functools.lru_cache(maxsize=64)
+def _kernel_shapes(abi: str, m: int, n: int, k: int) -> Shapes:
+    match abi:
+        case "sum":
+            return Shapes([(k,)], ())
+        case "dot":
+            return Shapes([(k,), (k,)], ())
+        case "gemv":
+            return Shapes([(m, k), (k,)], (m,))
+    return Shapes([(m, k), (k, n)], (m, n))
+
+
 class KernelAdapter(Adapter):
     """A sum or a matrix product. The native module makes one, and reads its public attributes.
 
@@ -223,15 +236,7 @@ class KernelAdapter(Adapter):
         super().__init__(name, [format] * (1 if self.abi == "sum" else 2), out_format, device)
 
     def _shapes(self, sizes: Sequence[int]) -> Shapes:
-        m, n, k = sizes
-        match self.abi:
-            case "sum":
-                return Shapes([(k,)], ())
-            case "dot":
-                return Shapes([(k,), (k,)], ())
-            case "gemv":
-                return Shapes([(m, k), (k,)], (m,))
-        return Shapes([(m, k), (k, n)], (m, n))
+        return _kernel_shapes(self.abi, *sizes)
 
     def _probe(self) -> None:
         if any(self.is_transposed):

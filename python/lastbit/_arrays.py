@@ -20,10 +20,12 @@ LIBRARIES = ("numpy", "torch", "jax")
 class Buffer(NamedTuple):
     """An array, as the native module takes one."""
 
-    #: Unsigned integers, since the buffer protocol has no names for most formats.
+    #: Unsigned integers, since the buffer protocol has no names for most formats. It has at least one dimension.
     bits: NDArray[Any]
     #: lastbit's name for the type of its elements.
     kind: str
+    #: Whether the array itself has no dimensions.
+    is_scalar: bool
 
 
 def load(name: str, purpose: str) -> Any:
@@ -92,7 +94,7 @@ def from_bytes(data: Any, dtype: Any, library: str, device: str | None) -> Any:
     return placed
 
 
-def bits_of(value: Any) -> Buffer:
+def bits_of(value: Any) -> tuple[NDArray[Any], str]:
     """An array's bits as unsigned integers, without a copy where they are in this machine's memory, and its kind.
 
     A complex number is two elements, along a last dimension.
@@ -109,7 +111,7 @@ def bits_of(value: Any) -> Buffer:
         value = value.detach().cpu().resolve_conj().resolve_neg()
         value = torch.view_as_real(value) if value.is_complex() else value
         size = value.element_size()
-        return Buffer(value.view(getattr(torch, f"int{8 * size}")).numpy().view(f"u{size}"), kind_of(value.dtype))
+        return value.view(getattr(torch, f"int{8 * size}")).numpy().view(f"u{size}"), kind_of(value.dtype)
     array = np.asarray(value)
     if array.dtype.kind == "c":
         array = array[..., None].view(array.real.dtype)
@@ -117,13 +119,12 @@ def bits_of(value: Any) -> Buffer:
         raise InputError(f"lastbit has no format for {array.dtype}")
     if not array.dtype.isnative or any(stride % array.itemsize for stride in array.strides):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
-    return Buffer(array.view(f"u{array.itemsize}"), kind_of(array.dtype))
+    return array.view(f"u{array.itemsize}"), kind_of(array.dtype)
 
 
 def buffer_of(value: Any) -> Buffer:
-    """The same as `bits_of`, but a number becomes an array of one element."""
     bits, kind = bits_of(value)
-    return Buffer(bits if bits.ndim else bits.reshape(1), kind)
+    return Buffer(bits if bits.ndim else bits.reshape(1), kind, is_scalar=bits.ndim == 0)
 
 
 def have_different_masks(first: Any, second: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from ._arrays import LIBRARIES
 from ._devices import library_of_device
 from ._errors import BuildError, UsageError
+from ._options import warn_of_unused
 from ._threads import CallerThread
 
 #: A callable on arrays, or a target as the command takes it.
@@ -23,20 +24,14 @@ class RunCallables:
     """The callables of one run, and how to call them."""
 
     by_name: dict[str, Callable[..., Any]] = field(default_factory=dict)
-    #: The library whose arrays they take, if the caller said so.
-    array: str | None = None
-    #: The device that the caller chose. A library's own device object also says whose arrays are wanted.
-    device: Any = None
+    #: The library whose arrays they take, if the caller named it or gave one of its device objects.
+    library: str | None = None
     #: Identifies the whole sweep, if this run is one of its shards on an executor.
     sharded_run: str | None = None
     #: Where they are called, while the engine runs on other threads.
     caller: CallerThread | None = None
     #: The last exception that one of them raised.
     exception: BaseException | None = None
-
-    @property
-    def library(self) -> str | None:
-        return self.array or library_of_device(self.device)
 
     def add(self, target: Target) -> str:
         """Gives the target's name for a request."""
@@ -52,11 +47,16 @@ class RunCallables:
             name += "'"
         return f"py:{name}"
 
-    def check_array(self) -> None:
-        if self.array is not None and self.array not in LIBRARIES:
+    def take_keywords(self, keywords: dict[str, Any]) -> None:
+        """Once all targets are added: takes `array` out of a call's keywords, and notes its `device`."""
+        if self.by_name:
+            warn_of_unused(keywords, ["timeout"], "on a callable, which runs in this process")
+        else:
+            warn_of_unused(keywords, ["array"], "without a callable")
+        array = keywords.pop("array")
+        if array is not None and array not in LIBRARIES:
             raise UsageError(f"array= is one of {', '.join(LIBRARIES)}")
-        if self.array is not None and not self.by_name:
-            raise UsageError("array= says whose arrays a callable takes, and there is no callable here; drop it")
+        self.library = array or library_of_device(keywords["device"])
 
     @contextmanager
     def made_current(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from . import _native
-from ._arrays import Buffer, as_numpy, buffer_of, have_different_masks, kind_of, library_of
+from ._arrays import as_numpy, buffer_of, have_different_masks, kind_of, library_of
 from ._diff import diff
 from ._errors import Error
 
@@ -67,7 +67,7 @@ def _is_surely_close(
     sides = [buffer_of(actual), buffer_of(expected)]
     # The elements may be compared in any order, and that of the memory is the fastest.
     axes = sorted(range(sides[0].bits.ndim), key=lambda axis: -abs(sides[0].bits.strides[axis]))
-    first, second = (Buffer(side.bits.transpose(axes), side.kind) for side in sides)
+    first, second = (side._replace(bits=side.bits.transpose(axes)) for side in sides)
     return _native.surely_close(first, second, atol, rtol, default_format, equal_nan)
 
 

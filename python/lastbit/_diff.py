@@ -1,14 +1,20 @@
 """Saying whether two arrays agree, and what kind of difference they have."""
 
-import math
-from types import SimpleNamespace
-from typing import Any
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias, overload
 
 from . import _native
 from ._arrays import buffer_of, have_different_masks
-from ._errors import InputError, UsageError
+from ._errors import InputError
+from ._named_tensors import flattened
+from ._options import FilePath, Format, Shape, Words, request_of
 from ._result import Results
+from ._running import run
 from .results import DiffResult
+
+#: A dictionary of tensors, which may be nested; or a file or a folder, as for the command.
+Tensors: TypeAlias = Mapping[Any, Any] | FilePath
 
 
 def _refuse_lossy_conversion(actual: Any, expected: Any) -> None:
@@ -27,22 +33,51 @@ def _refuse_lossy_conversion(actual: Any, expected: Any) -> None:
                 )
 
 
+def _source(value: Any) -> "_native.Source":
+    if isinstance(value, Mapping):
+        return flattened(value)
+    if isinstance(value, str | os.PathLike):
+        return value
+    # A lone number is compared as an array of one element.
+    return buffer_of(value)._replace(is_scalar=False)
+
+
+@overload
 def diff(
-    actual: Any,
-    expected: Any,
-    *,
-    atol: float | None = None,
-    rtol: float | None = None,
-    steps: int | None = None,
-    exact: bool = False,
-    truth: Any = None,
-) -> DiffResult:
-    """Says whether two arrays agree, by how much, and what kind of difference they have, as the command does."""
-    within = None if atol is None and rtol is None else (atol or 0.0, rtol or 0.0)
-    if (within is not None) + (steps is not None) + exact > 1 or not all(0 <= part < math.inf for part in within or ()):
-        raise UsageError("give one kind of tolerance: atol and rtol, finite and not negative, or steps, or exact")
+    actual: Tensors, expected: Tensors, *,
+    atol: float | None = None, rtol: float | None = None, steps: int | None = None, exact: bool = False,
+    truth: Any = None, name: Words | None = None, format: Format = None, shape: Shape | None = None,
+    html: FilePath | None = None,
+) -> Results[DiffResult]: ...  # fmt: skip
+@overload
+def diff(
+    actual: Any, expected: Any, *,
+    atol: float | None = None, rtol: float | None = None, steps: int | None = None, exact: bool = False,
+    truth: Any = None, name: Words | None = None, format: Format = None, shape: Shape | None = None,
+    html: FilePath | None = None,
+) -> DiffResult: ...  # fmt: skip
+def diff(
+    actual: Any, expected: Any, *,
+    atol: float | None = None, rtol: float | None = None, steps: int | None = None, exact: bool = False,
+    truth: Any = None, name: Words | None = None, format: Format = None, shape: Shape | None = None,
+    html: FilePath | None = None,
+) -> DiffResult | Results[DiffResult]:  # fmt: skip
+    """Says whether two arrays agree, by how much, and what kind of difference they have, as the command does.
+
+    If both sides are dictionaries of tensors or files, it gives a result for each name.
+    """
     _refuse_lossy_conversion(actual, expected)
-    precise = None if truth is None else buffer_of(truth)
-    text, json = _native.diff(buffer_of(actual), buffer_of(expected), precise, within, steps, exact)
-    outcome: Any = SimpleNamespace(json=json, text=text, result_texts=[text], exit_status=0)
-    return Results.of(outcome, DiffResult).only()
+    options = {
+        "atol": atol,
+        "rtol": rtol,
+        "steps": steps,
+        "exact": exact,
+        "name": name,
+        "format": format,
+        "shape": shape,
+    }
+    request = request_of("diff", options)
+    request = request.comparing(_source(actual), _source(expected), None if truth is None else _source(truth))
+    results = Results.of(run(request, html=html), DiffResult)
+    has_names = all(isinstance(side, Mapping | str | os.PathLike) for side in (actual, expected))
+    return results if has_names else results.only()

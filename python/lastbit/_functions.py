@@ -3,11 +3,10 @@
 Each keyword is the command's option of that name, so a function hands on all its arguments at once, as `locals()`.
 """
 
-from typing import Any, Literal, overload
+from typing import Any, Literal, cast, overload
 
 from ._callables import RunCallables, Target
-from ._errors import UsageError
-from ._options import ArrayLibrary, Device, FilePath, Format, Range, Words, request_of
+from ._options import ArrayLibrary, Device, FilePath, Format, Range, Words, request_of, warn_of_unused
 from ._result import R, Result, Results
 from ._running import run
 from ._shards import Executor, sweep_in_shards
@@ -69,7 +68,7 @@ def sweep(
 
 
 def assert_ulp(
-    target: Target, limit: float | str | None = None, *,
+    target: Target, limit: float | str | None = None, *, against: Target | None = None, steps: int | None = None,
     abs_limit: float | str | None = None, spec: FilePath | None = None, saturate: bool = False,
     shard: str | None = None, resume: FilePath | None = None,
     executor: Executor | None = None, shards: int | None = None,
@@ -80,26 +79,30 @@ def assert_ulp(
     budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
     oracle: str | None = None, html: FilePath | None = None,
 ) -> SweepResult:  # fmt: skip
-    """Sweeps as `sweep` does, and fails with its report unless every result meets `limit`, or a `spec`."""
-    result = _sweep(dict(locals()), SweepResult)
+    """Sweeps as `sweep` does, and fails with its report unless every result meets `limit`, or a `spec`.
+
+    With `against`, every result must be within `steps`, and what it returns is an `AgainstResult`.
+    """
+    result = _sweep(dict(locals()), SweepResult if against is None else AgainstResult)
     __tracebackhide__ = True
     result.assert_pass()
-    return result
+    return cast(SweepResult, result)
 
 
 def _sweep(keywords: dict[str, Any], result_class: type[R]) -> R:
-    callables = RunCallables(array=keywords.pop("array"), device=keywords["device"])
+    callables = RunCallables()
+    keywords["targets"] = callables.add(keywords.pop("target"))
+    if keywords["against"] is not None:
+        keywords["against"] = callables.add(keywords["against"])
+    callables.take_keywords(keywords)
     html = keywords.pop("html")
     executor = keywords.pop("executor")
+    if executor is None:
+        warn_of_unused(keywords, ["shards"], "without executor=")
     shards = keywords.pop("shards")
-    if keywords.get("against") is not None:
-        keywords["against"] = callables.add(keywords["against"])
-    keywords["targets"] = callables.add(keywords.pop("target"))
     request = request_of("sweep", keywords)
-    if executor is not None:
-        outcome = sweep_in_shards(executor, DEFAULT_SHARDS if shards is None else shards, request, callables, html)
-    elif shards is None:
+    if executor is None:
         outcome = run(request, callables, html=html, calls_from_threads=True)
     else:
-        raise UsageError("shards= needs executor=; add that too")
+        outcome = sweep_in_shards(executor, DEFAULT_SHARDS if shards is None else shards, request, callables, html)
     return Results.of(outcome, result_class).only()

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, TypeAlias, overload
 
 from . import _native
-from ._arrays import as_numpy, dtype_of, from_bytes, kind_of, library_of
+from ._arrays import buffer_of, dtype_of, from_bytes, kind_of, library_of
 from ._callables import RunCallables, Target
-from ._errors import UnmatchedError
-from ._options import ArrayLibrary, Device, FilePath, Format, InMemory, Shape, Words, request_of
+from ._errors import UnmatchedError, UsageError
+from ._options import ArrayLibrary, Device, FilePath, Format, InMemory, Shape, Words, request_of, warn_of_unused
 from ._result import Results
 from ._running import run
 from .results import AuditResult, RecipeResult, StepResult
@@ -25,6 +25,9 @@ from .results import AuditResult, RecipeResult, StepResult
 #: On a device, the work-items across and down: `(16, 4)`, or text such as `"n/4,m"`.
 WorkSize: TypeAlias = str | tuple[int | str, ...]
 
+#: The keywords that say how to call a kernel.
+FOR_COMPILED_KERNELS = ("call", "half", "cflags", "grid", "block")
+FOR_ALL_KERNELS = ("abi", "layout", "device", "aligned", "zeroed_output", "timeout", "seed")
 THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 
 
@@ -54,12 +57,18 @@ class Recipe:
 
 
 def _run(verb: str, keywords: dict[str, Any], callables: RunCallables) -> _native.Outcome:
-    callables.array = keywords.pop("array")
-    callables.device = keywords["device"]
-    html = keywords.pop("html")
     if "kernel" in keywords:
         keywords["target"] = callables.add(keywords.pop("kernel"))
-    return run(request_of(verb, keywords), callables, html=html)
+    callables.take_keywords(keywords)
+    targets = [keywords.get("target"), keywords.get("against"), *(keywords.get("candidate") or ())]
+    if all(target.startswith("py:") for target in targets if isinstance(target, str)) and callables.by_name:
+        warn_of_unused(keywords, FOR_COMPILED_KERNELS, "on a callable")
+    html = keywords.pop("html")
+    tensors = keywords.pop("tensors", None)
+    request = request_of(verb, keywords)
+    if tensors is not None:
+        request = request.with_tensors([t if isinstance(t, str | os.PathLike) else buffer_of(t) for t in tensors])
+    return run(request, callables, html=html)
 
 
 def audit(
@@ -101,12 +110,12 @@ def replay(
 @overload
 def replay(
     recipe: Recipe | FilePath, *tensors: Any,
-    alpha: float | None = None, beta: float | None = None, rowwise: bool = False, output: FilePath | None = None,
+    alpha: float | None = None, beta: float | None = None, rowwise: bool = False,
     format: Format = None, out_format: Format = None, html: FilePath | None = None,
 ) -> Any: ...  # fmt: skip
 def replay(
     recipe: Recipe | FilePath, *tensors: Any, against: Target | None = None, shape: Shape | None = None,
-    alpha: float | None = None, beta: float | None = None, rowwise: bool = False, output: FilePath | None = None,
+    alpha: float | None = None, beta: float | None = None, rowwise: bool = False,
     array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
     abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
     cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
@@ -119,29 +128,19 @@ def replay(
     keywords = dict(locals())
     callables = RunCallables()
     keywords["recipe"] = InMemory("recipe", recipe.text) if isinstance(recipe, Recipe) else recipe
-    keywords["tensors"] = tensors or None
     if against is not None:
         keywords["against"] = callables.add(against)
         return Results.of(_run("replay", keywords, callables), RecipeResult).only()
-    if recipe == "exact" and format is None and tensors and hasattr(tensors[0], "dtype"):
+    warn_of_unused(keywords, FOR_COMPILED_KERNELS + FOR_ALL_KERNELS, "without against=")
+    if recipe != "exact":
+        warn_of_unused(keywords, ["format", "out_format"], "on a recipe, which has its own formats")
+    elif format is None and tensors and hasattr(tensors[0], "dtype"):
         keywords["format"] = kind_of(tensors[0].dtype)
-    # TEMP
-    import tempfile
-
-    import numpy as np
-
-    with tempfile.TemporaryDirectory() as folder:
-        keywords["tensors"] = [f"{folder}/{number}.npy" for number in range(len(tensors))]
-        for path, tensor in zip(keywords["tensors"], tensors, strict=True):
-            values = np.asarray(as_numpy(tensor))
-            np.save(path, values if values.dtype.isbuiltin == 1 else values.astype(np.float32))
-        keywords["output"] = written = output or f"{folder}/out.npy"
-        _run("replay", keywords, callables)
-        result = np.load(written)
+    computed = _run("replay", keywords, callables).array
+    assert computed is not None
+    data, kind, result_shape = computed
     library = library_of(tensors[0]) or "numpy"
-    kind = kind_of(result.dtype) if result.dtype.kind == "f" else "bf16"
-    return from_bytes(bytearray(result.tobytes()), dtype_of(kind, library), library, None).reshape(result.shape)
-    # TEMP
+    return from_bytes(data, dtype_of(kind, library), library, None).reshape(result_shape)
 
 
 def tradeoff(
@@ -163,6 +162,8 @@ def tradeoff(
     keywords = dict(locals())
     callables = RunCallables()
     keywords["kernel"] = callables.add(kernel)
+    if tensors is not None and (not isinstance(tensors, list | tuple) or not tensors):
+        raise UsageError("tensors= is (a, b), or (a,) for a sum")
     if threads is None and callables.by_name and not any(setting in os.environ for setting in THREAD_SETTINGS):
         keywords["threads"] = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else os.cpu_count()
     if candidate is not None:

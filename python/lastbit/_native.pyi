@@ -1,10 +1,15 @@
 import os
-from typing import Any, final
+from typing import TypeAlias, final
+
+from ._arrays import Buffer
+
+# One array, a file, or named members.
+Source: TypeAlias = Buffer | str | os.PathLike[str] | list[tuple[str, Buffer | str]]
 
 __version__: str
 
 @final
-class Cancellation:
+class CancelFlag:
     def cancel(self) -> None: ...
 
 @final
@@ -14,7 +19,8 @@ class Outcome:
     text: str
     result_texts: list[str]
     errors: list[BaseException]
-    product: Any
+    markdown: str | None
+    array: tuple[bytearray, str, list[int]] | None
 
 @final
 class Request:
@@ -22,12 +28,14 @@ class Request:
     @staticmethod
     def from_options(verb: str, options: str) -> Request: ...
     def to_json(self) -> str: ...
+    def comparing(self, actual: Source, expected: Source, truth: Source | None) -> Request: ...
+    def with_tensors(self, tensors: list[Buffer | str | os.PathLike[str]]) -> Request: ...
     def shard(self, number: int, count: int) -> Request: ...
     def run(
         self,
         *,
         worker: list[str] | None,
-        cancellation: Cancellation | None,
+        cancellation: CancelFlag | None,
         html: str | os.PathLike[str] | None = None,
         for_command: bool = False,
     ) -> Outcome: ...
@@ -37,19 +45,11 @@ def serve_if_worker() -> None: ...
 def catalogue_name(name: str) -> str | None: ...
 def format_names(name: str) -> tuple[str, list[str]] | None: ...
 def surely_close(
-    actual: tuple[Any, str],
-    expected: tuple[Any, str],
+    actual: Buffer,
+    expected: Buffer,
     atol: float,
     rtol: float,
     shrinks_for: str | None,
     equal_nan: bool,
 ) -> bool: ...
-def default_atol(expected: tuple[Any, str], atol: float, format: str) -> float: ...
-def diff(
-    actual: tuple[Any, str],
-    expected: tuple[Any, str],
-    truth: tuple[Any, str] | None,
-    within: tuple[float, float] | None,
-    steps: int | None,
-    exact: bool,
-) -> tuple[str, str]: ...
+def default_atol(expected: Buffer, atol: float, format: str) -> float: ...

@@ -1,13 +1,16 @@
 """Keyword arguments, turned into the library's requests.
 
-Only None means that an option was not given. The library checks every other value, be it False, 0 or NaN.
+Only None means that an option was not given. Every other value, be it False or 0, is used or refused.
 """
 
 import json
+import math
 import numbers
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import traceback
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
@@ -33,7 +36,7 @@ Shape: TypeAlias = int | tuple[int, ...] | str
 ArrayLibrary: TypeAlias = Literal["numpy", "torch", "jax"]
 
 #: Without one of these options the library takes everything, which is the opposite of what an empty list asks for.
-NEVER_EMPTY = ("range", "shape", "step", "name", "tensors")
+NEVER_EMPTY = ("range", "shape", "step", "name")
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,13 @@ def _end_of_interval(end: Any) -> str:
 
 def _values(option: str, value: Any) -> Iterator[Any]:
     """An option's values as the library reads them: a switch as a bool, and all else as text."""
+    keyword = option.replace("-", "_")
     if value is None:
-        raise UsageError(f"{option}= has a None among its values; leave that out")
+        raise UsageError(f"{keyword}= has a None among its values; leave that out")
     if isinstance(value, list | tuple | set | dict) and not value and option in NEVER_EMPTY:
-        raise UsageError(f"{option}= is empty; fill it in, or leave it out")
+        raise UsageError(f"{keyword}= is empty; fill it in, or leave it out")
+    if isinstance(value, numbers.Real) and math.isnan(value):
+        raise UsageError(f"{keyword}= is NaN")
     if isinstance(value, InMemory):
         yield vars(value)
     elif isinstance(value, bool | getattr(sys.modules.get("numpy"), "bool_", bool)):
@@ -95,6 +101,21 @@ def given_options(keywords: Mapping[str, Any]) -> dict[str, list[Any]]:
     """Each option that was given, by the library's name for it, with its values."""
     named = {keyword.rstrip("_").replace("_", "-"): value for keyword, value in keywords.items()}
     return {option: list(_values(option, value)) for option, value in named.items() if value is not None}
+
+
+def warn_of_unused(keywords: Mapping[str, Any], names: Iterable[str], reason: str) -> None:
+    """Warns of each of these keywords that was given."""
+    for name in names:
+        if keywords.get(name) is not None and keywords[name] is not False:
+            warnings.warn(f"{name}= has no effect {reason}", stacklevel=_callers_depth())
+
+
+def _callers_depth() -> int:
+    """The `stacklevel` of the first frame outside this package."""
+    frames = traceback.walk_stack(sys._getframe(1))
+    return next(
+        depth for depth, (frame, _) in enumerate(frames, 1) if frame.f_globals.get("__package__") != __package__
+    )
 
 
 def request_of(verb: str, keywords: Mapping[str, Any], **verbatim: Any) -> _native.Request:

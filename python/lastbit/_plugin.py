@@ -73,14 +73,7 @@ def _suite_request(
     verb: str, config: pytest.Config, entries: list[dict[str, Any]], options: dict[str, Any]
 ) -> _native.Request:
     """A `lock` or a `check` with these entries in place of a `lastbit.toml`."""
-    lines = [
-        line
-        for entry in entries
-        for line in ["[[function]]"]
-        + [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entry.items() if key != "options"]
-        + [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entry["options"].items()]
-    ]
-    return request_of(verb, {"folder": config.rootpath, **options}, pytest="\n".join(lines))
+    return request_of(verb, {"folder": config.rootpath, **options}, pytest=entries)
 
 
 class Ulp:
@@ -101,20 +94,22 @@ class Ulp:
         budget: float | str | None = None, seed: int | None = None, threads: int | None = None,
     ) -> CheckResult:  # fmt: skip
         """Holds a function to its limit in the lock. The keywords are the keys of an entry in `lastbit.toml`."""
-        keywords = {key: value for key, value in locals().items() if key not in ("self", "target", "name", "array")}
+        keywords = {key: value for key, value in locals().items() if key not in ("self", "target", "name")}
         __tracebackhide__ = True
         entry_name = f"{self._test} # {name}" if name else self._test
         if entry_name in self._names_used:
             pytest.fail("this test calls `ulp` more than once; give each call its own name=")
         self._names_used.add(entry_name)
+        callables = RunCallables()
+        target_name = callables.add(target)
+        callables.take_keywords(keywords)
         # A lock records each key that an entry has, so a switch that is off is left out.
         keywords["saturate"] = None if saturate is False else saturate
         options = {
             key: [json.dumps(value) if isinstance(value, bool) else value for value in values]
             for key, values in given_options(keywords).items()
         }
-        callables = RunCallables(array=array, device=device)
-        request = self._request({"name": entry_name, "target": callables.add(target), "options": options})
+        request = self._request({"name": entry_name, "target": target_name, "options": options})
         outcome = run(request, callables, calls_from_threads=True)
         if outcome.exit_status:
             pytest.fail(outcome.text.strip())

@@ -33,4 +33,4 @@ def report(*results: Reportable, output: FilePath | None = None) -> str:
     """
     files = [_source(result, number) for number, result in enumerate(results, 1)]
     outcome = run(request_of("report", {"files": files, "output": output}))
-    return str(outcome.product).strip() if output is None else Path(output).read_text("utf-8")
+    return (outcome.markdown or "").strip() if output is None else Path(output).read_text("utf-8")

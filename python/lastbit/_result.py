@@ -14,6 +14,8 @@ PASSES = ("pass", "identical", "equivalent", "faster", "slower", "tie")
 #: The same for an entry of the lock, whose status says more than its sweep's verdict.
 HOLDS = ("holds", "improved", "drifted")
 
+_declared_fields = functools.cache(typing.get_type_hints)
+
 
 class Result:
     """One result. It has the JSON's fields as attributes, and prints as the command does.
@@ -31,7 +33,7 @@ class Result:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            declared = declared_fields(type(self))
+            declared = _declared_fields(type(self))
             fields = self.__dict__.get("_fields", {})
             key = name.removesuffix("_")
             if key in fields:
@@ -104,13 +106,8 @@ class Results(list[R], Generic[R]):
     def only(self) -> R:
         """The result, if there is just one."""
         if len(self) != 1:
-            raise UsageError(f"it gives {len(self)} results; choose one, with fn= or a single shape")
+            raise UsageError(f"it gives {len(self)} results; choose one, with fn=, name= or a single shape")
         return type(self[0])(self[0].to_dict(), self._text, self.document)
-
-
-@functools.cache
-def declared_fields(result_class: type) -> dict[str, Any]:
-    return typing.get_type_hints(result_class)
 
 
 def _typed(value: Any, declared_type: Any) -> Any:

@@ -19,16 +19,15 @@ def run(
     *,
     html: FilePath | None = None,
     calls_from_threads: bool = False,
-    cancellation: _native.Cancellation | None = None,
+    cancellation: _native.CancelFlag | None = None,
 ) -> _native.Outcome:
     """Callables run in this process. With none, the targets run in a worker.
 
     `calls_from_threads` says that the engine calls targets from threads of its own, as a sweep does.
     """
     callables = callables or RunCallables()
-    callables.check_array()
 
-    def work(cancellation: _native.Cancellation | None) -> _native.Outcome:
+    def work(cancellation: _native.CancelFlag | None) -> _native.Outcome:
         with callables.made_current():
             return request.run(worker=None if callables.by_name else WORKER, cancellation=cancellation, html=html)
 
@@ -36,7 +35,7 @@ def run(
         outcome = work(None)
     else:
         # This thread makes the calls, and waits in Python, where Ctrl-C reaches it.
-        cancellation = cancellation or _native.Cancellation()
+        cancellation = cancellation or _native.CancelFlag()
         callables.caller = CallerThread()
         with ThreadPoolExecutor(1) as engine_thread:
             try:

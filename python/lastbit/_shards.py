@@ -28,7 +28,7 @@ class _LocalState:
     """What cannot be pickled, and so reaches only those shards that run in the caller's process."""
 
     context: contextvars.Context = field(default_factory=contextvars.Context)
-    cancellation: _native.Cancellation = field(default_factory=_native.Cancellation)
+    cancellation: _native.CancelFlag = field(default_factory=_native.CancelFlag)
     is_abandoned: bool = False
     #: One for each shard that has started, which it sets as it ends.
     endings: list[threading.Event] = field(default_factory=list)
@@ -78,12 +78,10 @@ def sweep_in_shards(
 ) -> _native.Outcome:
     from ._code_walk import CodeWalk
 
-    callables.check_array()
     libraries = CodeWalk(list(callables.by_name.values())).libraries | {callables.library or "numpy"}
     # The identifier also keeps Dask from taking these tasks for equal ones that it has done before.
     identifier = uuid.uuid4().hex
-    # A device object may not be picklable. The request has its name.
-    sent = RunCallables(callables.by_name, callables.library if callables.by_name else None, sharded_run=identifier)
+    sent = replace(callables, sharded_run=identifier)
     local = _local_states[identifier] = _LocalState(contextvars.copy_context())
     try:
         shards = map_shards(executor, request, count, _sweep_shard, sent, LibraryState.of_this_thread(), libraries)

@@ -161,7 +161,6 @@ class FunctionResult(Result):
     #: Whether every input in the ranges was tried. If not, each maximum is a lower bound.
     exhaustive: bool
     interrupted: bool
-    worst: Witness | None
     #: Wrong NaNs, infinities and signs of zero.
     special: int
     excused: int
@@ -177,6 +176,7 @@ class SweepResult(FunctionResult):
 
     inputs_in_range: float
     max_ulp: float
+    worst: Witness | None
     max_abs: float
     worst_abs: Witness | None
     max_rel: float
@@ -195,6 +195,15 @@ class SweepResult(FunctionResult):
     part: Any
 
 
+class AgainstWitness(Result):
+    """An input at which two targets differ, with each one's result and the correctly rounded one."""
+
+    args: list[Bits]
+    got: Bits | None
+    stock: Bits | None
+    want: Bits | None
+
+
 class Nearer(Result):
     """Of the inputs whose results differ, how often the exact value is nearer to each."""
 
@@ -211,8 +220,9 @@ class AgainstResult(FunctionResult):
     steps_limit: int | None
     differing: int
     max_steps: int
-    first: Witness | None
-    first_special: Witness | None
+    worst: AgainstWitness | None
+    first: AgainstWitness | None
+    first_special: AgainstWitness | None
     nearer: Nearer | None
     stock_ns_per_call: float
     stock_origin: Origin

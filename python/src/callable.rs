@@ -6,8 +6,8 @@ use lastbit_float::{Format, Type};
 use lastbit_oracle::Function;
 use lastbit_targets::hosted::Scheme;
 use lastbit_targets::{
-    Arguments, ArrayNeeds, CallingConvention, Column, Instance, Kernel, KernelSubject, KernelTargetOptions, Named,
-    Needs, Origin, Shape, Signature, Subject, Target, TargetOptions, fenv,
+    Arguments, ArrayNeeds, CallingConvention, Column, Instance, Kernel, KernelFormats, KernelSubject,
+    KernelTargetOptions, Named, Needs, Origin, Shape, Signature, Subject, Target, TargetOptions, fenv,
 };
 use pyo3::buffer::PyBuffer;
 use pyo3::ffi;
@@ -179,22 +179,22 @@ impl Scheme for PythonScheme {
         Some(Named { functions: vec![catalogue_name(&function)?], format: None, is_standard: false })
     }
 
-    fn open(&self, name: &str, request: &TargetOptions) -> Result<Subject<'static>> {
-        let (declared, call) = ArrayNeeds::declared(request.call.as_deref().unwrap_or_default())?;
-        if !call.trim().is_empty() || request.abi.is_some() || !request.cflags.trim().is_empty() {
+    fn open(&self, name: &str, options: &TargetOptions) -> Result<Subject<'static>> {
+        let (declared, call) = ArrayNeeds::declared(options.call.as_deref().unwrap_or_default())?;
+        if !call.trim().is_empty() || options.abi.is_some() || !options.cflags.trim().is_empty() {
             return Err(Error::usage(message!(
                 "a Python callable takes whole arrays; drop <abi> and <cflags>, and keep only whole() and aligned() in <call>"
             )));
         }
         Python::attach(|py| {
-            let formula = request.function.clone().or(recognised_function(py, name)?);
+            let formula = options.function.clone().or(recognised_function(py, name)?);
             let formula =
                 formula.ok_or_else(|| Error::usage(message!("its name does not say what it computes; add <fn>")))?;
-            let format = request.format.unwrap_or(Format::F32);
-            let function = Function::new(&formula, format, request.rounding)?;
-            let signature = Signature::of(&function, format, request.from);
+            let format = options.format.unwrap_or(Format::F32);
+            let function = Function::new(&formula, format, options.rounding)?;
+            let signature = Signature::of(&function, format, options.from);
             let input_formats: Vec<&str> = signature.args.iter().copied().map(Type::name).collect();
-            let arguments = (name, input_formats, format.name(), request.device.as_deref(), declared.multiple);
+            let arguments = (name, input_formats, format.name(), options.device.as_deref(), declared.multiple);
             let adapter = call_package(py, "_adapters", "FunctionAdapter", arguments)?;
             let array = ArrayNeeds { may_be_empty: false, is_slow_to_call: true, ..declared };
             let needs = Needs {
@@ -216,21 +216,15 @@ impl Scheme for PythonScheme {
         })
     }
 
-    fn open_kernel(&self, name: &str, request: &KernelTargetOptions) -> Result<KernelSubject<'static>> {
-        let input = request.format.unwrap_or(Format::F32);
-        let output = request.out_format.unwrap_or(input);
-        lastbit_targets::KernelFormats { input, output }.check()?;
-        let layout = request.layout;
+    fn open_kernel(&self, name: &str, options: &KernelTargetOptions) -> Result<KernelSubject<'static>> {
+        let input = options.format.unwrap_or(Format::F32);
+        let output = options.out_format.unwrap_or(input);
+        KernelFormats { input, output }.check()?;
+        let layout = options.layout;
         Python::attach(|py| {
-            let abi = request.abi.map(CallingConvention::name);
-            let arguments = (
-                name,
-                input.name(),
-                output.name(),
-                request.device.as_deref(),
-                abi,
-                [layout.a_transposed, layout.b_transposed],
-            );
+            let abi = options.abi.map(CallingConvention::name);
+            let is_transposed = [layout.a_transposed, layout.b_transposed];
+            let arguments = (name, input.name(), output.name(), options.device.as_deref(), abi, is_transposed);
             let adapter = call_package(py, "_adapters", "KernelAdapter", arguments)?;
             let convention: CallingConvention = attribute::<String>(&adapter, "abi")?.parse()?;
             let origin = origin(&adapter)?;

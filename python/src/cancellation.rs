@@ -7,13 +7,13 @@ use std::sync::{Arc, LazyLock};
 /// A flag that stops the runs that were given it.
 #[pyclass(frozen, module = "lastbit._native")]
 #[derive(Default)]
-pub struct Cancellation(pub Arc<AtomicBool>);
+pub struct CancelFlag(pub Arc<AtomicBool>);
 
 #[pymethods]
-impl Cancellation {
+impl CancelFlag {
     #[new]
-    fn new() -> Cancellation {
-        Cancellation::default()
+    fn new() -> CancelFlag {
+        CancelFlag::default()
     }
 
     fn cancel(&self) {

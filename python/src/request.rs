@@ -1,17 +1,21 @@
 //! The library's requests as Python objects: building one from keywords, and running it.
 
-use crate::cancellation::{Cancellation, CtrlCListener};
+use crate::arrays::{Buffer, Buffers, ValueOrPath};
+use crate::cancellation::{CancelFlag, CtrlCListener};
 use crate::errors::to_exception;
 use lastbit::request::{self as requests, from_options};
 use lastbit::{Context, Product, Spelling};
-use lastbit_error::{Error, Result};
+use lastbit_error::{Error, Result, message};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
 use serde_json::Value;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+
+type DiffSide<'py> = ValueOrPath<Buffers<'py>>;
 
 /// One verb with its settings. It can be pickled, and so sent to an executor's workers.
 #[pyclass(frozen, module = "lastbit._native")]
@@ -50,9 +54,45 @@ fn shard_of(whole: &lastbit::Request, number: u64, count: u64) -> Result<lastbit
             // That file is for the merged results.
             check.junit = None;
         }
-        _ => return Err(Error::usage(lastbit_error::message!("a run on many machines takes no <shard> or <resume>"))),
+        _ => return Err(Error::usage(message!("a run on many machines takes no <shard> or <resume>"))),
     }
     part.validate().map(|()| part)
+}
+
+fn comparing(
+    request: &lastbit::Request,
+    actual: DiffSide,
+    expected: DiffSide,
+    truth: Option<DiffSide>,
+) -> Result<lastbit::Request> {
+    let lastbit::Request::Diff(mut diff) = request.clone() else {
+        return Err(Error::internal("only `diff` has two sides"));
+    };
+    diff.actual = actual.source("actual", Buffers::tensors)?;
+    diff.expected = expected.source("expected", Buffers::tensors)?;
+    diff.truth = truth.map(|truth| truth.source("truth", Buffers::tensors)).transpose()?;
+    Ok(lastbit::Request::Diff(diff))
+}
+
+fn with_tensors(request: &lastbit::Request, tensors: Vec<ValueOrPath<Buffer>>) -> Result<lastbit::Request> {
+    // The library refuses any beyond the third.
+    let names = ["A", "B", "C"].into_iter().chain(std::iter::repeat("a further tensor"));
+    let sources = tensors
+        .into_iter()
+        .zip(names)
+        .map(|(tensor, name)| tensor.source(name, Buffer::array))
+        .collect::<Result<_>>()?;
+    let mut request = request.clone();
+    match &mut request {
+        lastbit::Request::Replay(replay) => replay.tensors = sources,
+        lastbit::Request::Tradeoff(tradeoff) => tradeoff.timing.tensors = sources,
+        _ => return Err(Error::internal("this verb takes no tensors")),
+    }
+    Ok(request)
+}
+
+fn to_python(py: Python, request: Result<lastbit::Request>) -> PyResult<Request> {
+    request.map(Request).map_err(|error| to_exception(py, &error))
 }
 
 #[pymethods]
@@ -60,13 +100,13 @@ impl Request {
     /// `options` is the JSON of a list of names with their values, as `from_options` takes them.
     #[staticmethod]
     fn from_options(py: Python, verb: &str, options: &str) -> PyResult<Request> {
-        build(verb, options).map(Request).map_err(|error| to_exception(py, &error))
+        to_python(py, build(verb, options))
     }
 
     /// Reads what `to_json` wrote.
     #[new]
     fn new(py: Python, json: &str) -> PyResult<Request> {
-        serde_json::from_str(json).map(Request).map_err(|cause| to_exception(py, &Error::internal(cause.to_string())))
+        to_python(py, serde_json::from_str(json).map_err(|cause| Error::internal(cause.to_string())))
     }
 
     fn to_json(&self, py: Python) -> PyResult<String> {
@@ -77,9 +117,25 @@ impl Request {
         Ok((self.to_json(py)?,))
     }
 
+    /// This `diff`, of these sides.
+    fn comparing(
+        &self,
+        py: Python,
+        actual: DiffSide,
+        expected: DiffSide,
+        truth: Option<DiffSide>,
+    ) -> PyResult<Request> {
+        to_python(py, comparing(&self.0, actual, expected, truth))
+    }
+
+    /// This `replay` or `tradeoff`, on these operands.
+    fn with_tensors(&self, py: Python, tensors: Vec<ValueOrPath<Buffer>>) -> PyResult<Request> {
+        to_python(py, with_tensors(&self.0, tensors))
+    }
+
     /// One of `count` shards of a sweep or a check, counting from 1.
     fn shard(&self, py: Python, number: u64, count: u64) -> PyResult<Request> {
-        shard_of(&self.0, number, count).map(Request).map_err(|error| to_exception(py, &error))
+        to_python(py, shard_of(&self.0, number, count))
     }
 
     /// Runs it, with its targets in the program `worker`, or with none in this process.
@@ -90,7 +146,7 @@ impl Request {
         &self,
         py: Python,
         worker: Option<Vec<OsString>>,
-        cancellation: Option<PyRef<Cancellation>>,
+        cancellation: Option<PyRef<CancelFlag>>,
         html: Option<PathBuf>,
         for_command: bool,
     ) -> PyResult<Outcome> {
@@ -123,8 +179,10 @@ pub struct Outcome {
     result_texts: Vec<String>,
     /// An exception for each thing that could not be run.
     errors: Vec<Py<PyAny>>,
-    /// The Markdown of `report`.
-    product: Option<String>,
+    /// What `report` made, if it had no file to write.
+    markdown: Option<String>,
+    /// What `replay` computed: its bytes in row-major order, the name of its format, and its shape.
+    array: Option<(Py<PyByteArray>, String, Vec<usize>)>,
 }
 
 impl Outcome {
@@ -135,7 +193,17 @@ impl Outcome {
             text: outcome.to_string(),
             result_texts: outcome.document.results.iter().map(|report| report.text(spelling)).collect(),
             errors: outcome.errors.iter().map(|error| to_exception(py, error).into_value(py).into_any()).collect(),
-            product: if let Some(Product::Text(text)) = outcome.product { Some(text) } else { None },
+            markdown: match &outcome.product {
+                Some(Product::Text(text)) => Some(text.clone()),
+                _ => None,
+            },
+            array: match &outcome.product {
+                Some(Product::Array(array)) => {
+                    let bytes = PyByteArray::new(py, array.to_row_major().bytes());
+                    Some((bytes.unbind(), array.element().name(), array.shape().to_vec()))
+                }
+                _ => None,
+            },
         }
     }
 }

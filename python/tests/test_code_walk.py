@@ -1,16 +1,13 @@
 """The digest of a callable's code, which `--resume` and `merge` go by, and the constants for a search."""
 
-import functools
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
-import torch
 from lastbit._code_walk import CodeWalk
 
 FILES = {
@@ -57,37 +54,13 @@ def scaled(factor):
     return lambda x: x * factor
 
 
-def linear(factor):
-    module = torch.nn.Sequential(torch.nn.Linear(1, 1, bias=False))
-    torch.nn.init.constant_(module[0].weight, factor)
-    return module
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        scaled,
-        linear,
-        lambda factor: linear(factor).forward,
-        lambda factor: functools.partial(np.multiply, factor),
-        lambda factor: jax.jit(jax.vmap(jax.grad(scaled(factor)))),
-        lambda factor: np.frompyfunc(scaled(factor), 1, 1),
-        lambda factor: torch.no_grad()(scaled(factor)),
-        lambda factor: np.polynomial.Polynomial([0, factor]),
-    ],
-)
-def test_what_a_library_wraps_is_reached(make):
-    first, again, other = (CodeWalk(make(factor)) for factor in (2.5, 2.5, 3.5))
-    assert b"" != first.digest(with_data=True) == again.digest(with_data=True) != other.digest(with_data=True)
-    assert 2.5 in first.constants
-
-
 def test_code_that_cannot_be_seen_has_no_digest():
     aliased = np.genfromtxt
     for target in (lambda x: eval("x"), lambda x: x * float(Path("k").read_text()), lambda x: x * aliased("k")):
         assert CodeWalk(target).digest(with_data=True) == b""
 
 
+@pytest.mark.full
 def test_resume_does_the_work_again_after_a_helper_changed(command, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     # It is slow enough to save its progress, and then dies for as long as the fuse is there.

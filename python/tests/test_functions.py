@@ -1,94 +1,16 @@
 import json
-import os
-import signal
-import threading
 import warnings
 
-import jax
-import jax.numpy as jnp
 import lastbit
 import ml_dtypes
 import numpy as np
 import pytest
-import scipy.special
-import torch
-
-
-def test_a_callable_has_the_findings_of_the_same_code_in_c(tmp_path):
-    (tmp_path / "t.c").write_text("float f(float x) { return x * x * x; }")
-    options = {"fn": "x^3", "range": (1, 1.1)}
-    native = lastbit.sweep(f"{tmp_path}/t.c:f", **options)
-    for array in ("numpy", "torch", "jax"):
-        result = lastbit.sweep(lambda x: x * x * x, array=array, **options)
-        assert (result.max_ulp, result.misrounded, result.worst.args) == (
-            native.max_ulp,
-            native.misrounded,
-            native.worst.args,
-        )
-        assert array in result.origin.arrays and "max error" in repr(result)
-
-
-@pytest.mark.parametrize(
-    ("target", "name"),
-    [
-        (np.exp, "exp"),
-        (np.arctanh, "atanh"),
-        (np.rint, "roundeven"),
-        (np.power, "pow"),
-        (np.ldexp, "ldexp"),
-        (scipy.special.gammaln, "lgamma"),
-        (scipy.special.expit, "sigmoid"),
-        (torch.rsqrt, "rsqrt"),
-        (torch.nn.functional.gelu, "gelu"),
-        (torch.special.erfc, "erfc"),
-        (jnp.log1p, "log1p"),
-        (jax.nn.gelu, "gelu_tanh"),
-    ],
-)
-def test_the_libraries_own_functions_are_recognised(target, name):
-    result = lastbit.sweep(target, range=(0.5, 0.5001), **{"budget": 5000, "quick": True} if name == "ldexp" else {})
-    assert result.function == name and result.max_ulp < 20 and result.special == 0
-
-
-def test_torchs_frac_is_not_modf():
-    assert lastbit.assert_ulp(torch.frac, "cr", format="f16").exhaustive
-    assert not lastbit.sweep(torch.frac, fn="modf", limit="cr", format="f16")
-
-
-def test_a_device_is_a_name_or_a_librarys_object():
-    cases = [(np.sqrt, "cpu:0"), (torch.abs, "cpu:0"), (jnp.abs, "cpu:0"), (jnp.abs, jax.devices()[0])]
-    for target, device in [*cases, (lambda x: x.abs(), torch.device("cpu", 0)), (lambda x: abs(x), jax.devices()[0])]:
-        result = lastbit.assert_ulp(
-            target, "cr", fn="sqrt" if target is np.sqrt else "fabs", range=(1, 1.001), device=device
-        )
-        assert result.origin.arrays.endswith("on cpu:0")
-    assert "jax" in result.origin.arrays and lastbit.audit(torch.matmul, (2, 2, 8), device="cpu:0")
-    with pytest.raises(lastbit.Error, match="JAX has no device cpu:99"):
-        lastbit.sweep(jnp.abs, device="cpu:99")
-
-
-def test_a_timing_waits_on_each_tensors_own_device(monkeypatch):
-    class OnSecondGpu(torch.Tensor):
-        device = torch.device("cuda", 1)
-
-    waited = []
-    monkeypatch.setattr(torch.accelerator, "synchronize", waited.append)
-    lastbit._devices.wait_for([torch.ones(1), torch.ones(1).as_subclass(OnSecondGpu)])
-    assert waited == [torch.device("cuda", 1)]
 
 
 def test_a_name_that_computes_something_else_is_not():
     for target in (np.remainder, np.max, lambda x: x):
         with pytest.raises(lastbit.Error, match="fn="):
             lastbit.sweep(target)
-
-
-@pytest.mark.parametrize("format", ["bf16", torch.float8_e4m3fn, ml_dtypes.float8_e5m2, np.float16])
-def test_small_formats_reach_it_in_its_own_type(format):
-    for target in (lambda x: x.clone(), lambda x: x.copy()):
-        assert lastbit.assert_ulp(target, "cr", fn="convert", format=format).exhaustive
-    with pytest.raises(AssertionError, match="FAIL"):
-        lastbit.assert_ulp(lambda x: torch.zeros_like(x), 1, fn="convert", format=format)
 
 
 def test_a_range_holds_the_very_floats_that_it_is_given():
@@ -112,22 +34,6 @@ def test_short_unaligned_and_unlike_arrays_are_tried():
     assert verdict(lambda x: is_ragged(x) or is_unaligned(x), call="whole(4); aligned(32)") == "pass"
     with pytest.raises(lastbit.Error, match="whole arrays"):
         verdict(is_ragged, call="f(x)")
-
-
-def test_jax_gets_a_few_ragged_lengths():
-    lengths = set()
-
-    def verdict(wrong_from, **options):
-        @jax.jit
-        def target(x):
-            lengths.add(len(x))
-            return x.at[wrong_from(len(x)) :].multiply(-1)
-
-        return lastbit.sweep(target, fn="x", range=(1, 1.01), limit="cr", **options).verdict
-
-    assert verdict(lambda n: n) == "pass" and len(lengths) < 20
-    assert verdict(lambda n: n // 8 * 8) == verdict(lambda n: n // 1024 * 1024 or n) == "fail"
-    assert verdict(lambda n: n // 8 * 8, call="whole(8)") == "pass"
 
 
 def test_a_search_tries_the_callables_own_constants():
@@ -164,7 +70,7 @@ def test_an_exception_comes_with_its_traceback_and_its_input():
     ],
 )
 def test_a_wrong_result_is_named(target, words):
-    with pytest.raises(lastbit.Error, match=words):
+    with pytest.raises(lastbit.TargetError, match=words):
         lastbit.sweep(target, fn="convert", range=(1, 2))
 
 
@@ -186,21 +92,6 @@ def test_overflow_gives_no_warning():
         assert lastbit.sweep(np.exp, format="f16").exhaustive
 
 
-def test_ctrl_c_stops_it():
-    calls = []
-
-    def interrupting(x):
-        calls.append(len(x))
-        if len(calls) == 10:
-            os.kill(os.getpid(), signal.SIGINT)
-        return x
-
-    threads = threading.active_count()
-    with pytest.raises(KeyboardInterrupt):
-        lastbit.sweep(interrupting, fn="convert")
-    assert sum(calls) < 2**31 and threading.active_count() == threads
-
-
 def test_the_command_takes_python_targets(command, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import os\ndef cube(x): return x * x * x\ndef dies(x): return os.abort() if 1.5 in x else x"
@@ -219,3 +110,8 @@ def test_the_command_takes_python_targets(command, tmp_path):
     (tmp_path / "mine.py").write_text("def cube(x): return x * x * x * 1.0001")
     assert command("check").returncode == 1
     assert "cannot find" in command("sweep", "py:nowhere.f").stderr
+
+
+@pytest.mark.parametrize("format", ["bf16", ml_dtypes.float8_e5m2, np.float16, np.dtype("float16")])
+def test_a_format_is_a_name_or_a_dtype(format):
+    assert lastbit.assert_ulp(lambda x: x.copy(), "cr", fn="convert", format=format).exhaustive

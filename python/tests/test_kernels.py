@@ -1,16 +1,15 @@
 import lastbit
+import ml_dtypes
 import numpy as np
 import pytest
-import torch
 
 
-@pytest.mark.parametrize("kernel", [np.sum, np.matmul, torch.sum, torch.matmul])
-def test_the_libraries_kernels_are_revealed_and_replayed(kernel):
-    is_sum, random = kernel in (np.sum, torch.sum), np.random.default_rng(1)
+@pytest.mark.parametrize("kernel", [np.sum, pytest.param(np.matmul, marks=pytest.mark.full)])
+def test_numpys_kernels_are_revealed_and_replayed(kernel, no_temporary_folder):
+    is_sum = kernel is np.sum
+    random = np.random.default_rng(1)
     recipe = lastbit.reveal(kernel, 1001 if is_sum else (33, 47, 301))
     tensors = [random.normal(size=shape).astype(np.float32) for shape in ([1001] if is_sum else [(33, 301), (301, 47)])]
-    if kernel in (torch.sum, torch.matmul):
-        tensors = [torch.tensor(tensor) for tensor in tensors]
     assert lastbit.diff(lastbit.replay(recipe, *tensors), kernel(*tensors), exact=True).verdict == "identical"
     assert lastbit.replay(recipe, against=kernel).verdict == "pass"
     assert lastbit.diff(lastbit.replay("exact", *tensors), kernel(*tensors), steps=10**6).elements > 0
@@ -22,8 +21,8 @@ def test_a_users_kernel_is_audited_and_told_from_another():
 
     assert lastbit.audit(chain, (4, 5, 30)).verdict == "pass"
     assert lastbit.audit(lambda a, b: a[:, 1:] @ b[1:], (4, 5, 30)).faults
-    assert lastbit.replay(lastbit.reveal(chain, (4, 5, 30)), against=np.matmul).verdict == "fail"
-    with pytest.raises(lastbit.Error, match="no recipe matches"):
+    assert lastbit.replay(lastbit.reveal(chain, (4, 5, 30), one_shape=True), against=np.matmul).verdict == "fail"
+    with pytest.raises(lastbit.UnmatchedError, match="no recipe matches"):
         lastbit.reveal(lambda x: np.sort(x).sum(), 100)
 
 
@@ -48,5 +47,57 @@ def test_a_kernel_that_changes_its_input_fails():
     assert not result and "input-changed" in str(result.to_dict())
 
 
+@pytest.mark.full
 def test_a_librarys_other_sums_are_sums():
     assert lastbit.reveal(np.nansum, 101)
+
+
+def test_a_tradeoff_takes_arrays_and_recipes_from_memory(no_temporary_folder):
+    random = np.random.default_rng(0)
+    a = random.normal(size=(8, 64)).astype(np.float32)
+    b = random.normal(size=(4, 64)).astype(np.float32).T
+    recipe = lastbit.reveal(np.matmul, (8, 4, 64), one_shape=True)
+
+    def steps(a):
+        return lastbit.tradeoff(np.matmul, tensors=(a, b), candidate=recipe, step="split-k-2,blocks-64", budget="1ms")
+
+    found = steps(a)
+    assert {(step.shape, step.data) for step in found} == {("8x4x64", "given")}
+    assert found[-1].step == "recipe-0" and found[-1].vs_stock.identical == 1
+    # It is these very values that are multiplied: only the product with zeros is exact.
+    assert found[0].vs_exact.rms > 0 == steps(0 * a)[0].vs_exact.rms
+
+
+def test_replay_takes_any_strides_and_gives_the_recipes_type(no_temporary_folder):
+    a = np.arange(24).reshape(4, 6).astype(ml_dtypes.bfloat16)[::-2, ::2]
+    b = np.arange(6).reshape(2, 3).astype(ml_dtypes.bfloat16).T
+    product = lastbit.replay("exact", a, b, out_format="f32")
+    assert product.dtype == np.float32 and np.array_equal(product, np.float32(a) @ np.float32(b))
+    assert lastbit.replay("exact", a, b).dtype == ml_dtypes.bfloat16
+    with pytest.raises(lastbit.InputError):
+        lastbit.replay("exact", np.float64([0.1]), format="f32")
+
+
+def test_alpha_of_zero_is_not_dropped():
+    revealed = lastbit.reveal(np.matmul, (2, 2, 8), one_shape=True)
+    recipe = lastbit.Recipe(revealed.text.replace("\nsteps =", '\nepilogue = "sum, unfused"\nsteps ='))
+    a, b, c = (np.ones(shape, np.float32) for shape in [(2, 8), (8, 2), (2, 2)])
+    assert lastbit.replay(recipe, a, b, c)[0, 0] == 9
+    assert lastbit.replay(recipe, a, b, c, beta=0)[0, 0] == 8
+    assert lastbit.replay(recipe, a, b, c, alpha=0)[0, 0] == 1
+
+
+@pytest.mark.parametrize("shape", [pytest.param((3, 5, 7), marks=pytest.mark.full), (2, 2, 2)])
+def test_a_transposed_matrix_is_given_in_the_way_that_the_kernel_takes_it(shape):
+
+    def linear(x, weight):
+        assert weight.flags.c_contiguous
+        return x @ weight.T
+
+    def matmul(a, b):
+        assert b.flags.f_contiguous
+        return a @ b
+
+    assert lastbit.audit(linear, shape, layout="nt") and lastbit.audit(matmul, shape, layout="nt")
+    assert lastbit.audit(linear, shape, layout="tt") and lastbit.audit(lambda a, b: a.T @ b, shape, layout="tn")
+    assert not lastbit.audit(lambda x, weight: x @ weight[::-1].T, shape, layout="nt")

@@ -8,6 +8,7 @@ def test_other(): pass
 """
 
 
+@pytest.mark.full
 def test_limits_are_kept_and_only_raised_on_record(pytester):
     def status(source, *args):
         pytester.makepyfile(test_a=source)
@@ -33,7 +34,9 @@ def test_limits_are_kept_and_only_raised_on_record(pytester):
     assert "[entry." not in lock.read_text()
 
 
-@pytest.mark.parametrize("workers", [(), ("-n", "2", "--dist=loadgroup")], ids=["alone", "xdist"])
+@pytest.mark.parametrize(
+    "workers", [(), pytest.param(("-n", "2", "--dist=loadgroup"), marks=pytest.mark.full)], ids=["alone", "xdist"]
+)
 def test_a_limit_whose_test_has_gone_fails_the_run(pytester, workers):
     def status(source, *args):
         pytester.makepyfile(test_a="import pytest\n" + source, test_b="def test_other(): pass")
@@ -57,7 +60,7 @@ def test_a_limit_whose_test_has_gone_fails_the_run(pytester, workers):
     assert status("", "--lastbit-raise=test_a.py::test_half", "--lastbit-reason=gone") == status("") == 0
 
 
-@pytest.mark.parametrize("workers", [(), ("-n", "2")], ids=["alone", "xdist"])
+@pytest.mark.parametrize("workers", [(), pytest.param(("-n", "2"), marks=pytest.mark.full)], ids=["alone", "xdist"])
 def test_a_limit_that_the_settings_deselect_is_not_passed_over_in_silence(pytester, workers):
     def run(addopts, *args):
         pytester.makeini(f"[pytest]\naddopts = {addopts}")

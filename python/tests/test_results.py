@@ -8,7 +8,7 @@ RUNS = {
     "audit": lambda sign: lastbit.audit(lambda a, b: sign * (a @ b), (8, 8, 16)),
     "sweep": lambda sign: lastbit.sweep(lambda x: sign * np.sin(x), fn="sin", format="f16", limit=1),
     "against": lambda sign: lastbit.sweep(lambda x: sign * x, against=lambda x: x, fn="x", format="f16", steps=0),
-    "replay": lambda sign: lastbit.replay(lastbit.reveal(np.sum, 20), against=lambda x: sign * x.sum()),
+    "replay": lambda sign: lastbit.replay(lastbit.reveal(np.sum, 20, one_shape=True), against=lambda x: sign * x.sum()),
     "tradeoff": lambda sign: lastbit.tradeoff(
         np.matmul, (8, 8, 16), candidate=lambda a, b: sign * (a @ b), step="split-k-2", budget="1ms"
     ),

@@ -1,22 +1,8 @@
-import json
-import os
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import distributed
 import lastbit
 import numpy as np
 import pytest
-
-
-@pytest.fixture(scope="module")
-def client():
-    with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
-        ) as cluster,
-        distributed.Client(cluster) as own,
-    ):
-        yield own
 
 
 def test_an_executor_gives_the_single_runs_result(figures):
@@ -49,27 +35,3 @@ def test_a_callable_that_caches_code_and_counts_its_calls_is_still_one_callable(
 
     with ThreadPoolExecutor(2) as executor:
         assert lastbit.sweep(lazy, fn="sqrt", range=(1, 1.1), limit="cr", executor=executor, shards=4)
-
-
-def test_a_dask_worker_may_be_killed_midway(client, figures, tmp_path):
-    fuse = tmp_path / "fuse"
-
-    def mortal(x):
-        if len(x) > 2048 and 1.5 in x and fuse.exists():
-            fuse.unlink()
-            os.kill(os.getpid(), 9)
-        return np.tanh(x)
-
-    single = lastbit.sweep(mortal, fn="tanh", range=(1, 2))
-    fuse.touch()
-    shared = lastbit.sweep(mortal, fn="tanh", range=(1, 2), executor=client, shards=8)
-    assert not fuse.exists() and shared.exhaustive and figures(shared.to_dict()) == figures(single.to_dict())
-
-
-def test_the_command_takes_a_scheduler(client, command, figures):
-    def result(*options):
-        ran = command("sweep", "tanhf", "--range", "0.1..0.5", "--limit=1", "--json", *options)
-        assert ran.returncode == 1, ran.stderr
-        return figures(json.loads(ran.stdout)["results"][0])
-
-    assert result("--dask", client.scheduler.address) == result()

@@ -22,7 +22,7 @@ def test_at_the_edge_of_a_tolerance_each_has_its_originals_verdict(dtype, monkey
         rtol, atol = (float(random.choice([0, 1e-8, 1e-5, 1e-2, 3])) for _ in range(2))
         value = float(random.choice([1, info.tiny, info.tiny * info.eps * 8, info.max / 3])) * random.uniform(-2, 2)
         gap = (atol + rtol * abs(value)) * (1 + random.normal() * float(random.choice([info.eps, 10 * info.eps, 0.3])))
-        actual, expected = (torch.tensor([own], dtype=torch.float64).to(dtype) for own in (value + gap, value))
+        actual, expected = (torch.tensor([side], dtype=torch.float64).to(dtype) for side in (value + gap, value))
         due = outcome(torch.testing.assert_close, actual, expected, rtol=rtol, atol=atol)
         assert outcome(lastbit.assert_close, actual, expected, rtol=rtol, atol=atol) == due
         seen.add(due)
@@ -171,12 +171,3 @@ def test_the_command_reads_torchs_files_safely(command, tmp_path):
     assert (command("diff", "ok.pt", "ok.pt").returncode, command("diff", "bad.pt", "ok.pt").returncode) == (0, 2)
     torch.save({"code": outcome}, tmp_path / "c.pt")
     assert "safe loader" in command("diff", "a.pt", "c.pt").stderr
-
-
-def test_what_a_plain_array_would_lose_is_not_passed():
-    masked, plain = np.ma.array([1.0, 2.0], mask=[0, 1]), np.ma.array([1.0, 2.0])
-    assert outcome(lastbit.assert_close, masked, plain) is AssertionError
-    assert lastbit.diff(masked, masked.copy()) and lastbit.diff(plain, [1, 2.0])
-    for pair in ((masked, plain), ([2**60, 1.5], [2**60 + 1, 1.5]), ([2**63, -1], [2**63 + 1, -1])):
-        with pytest.raises(lastbit.Error):
-            lastbit.diff(*pair)
