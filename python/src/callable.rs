@@ -18,11 +18,12 @@ use std::sync::Mutex;
 /// Opens the targets that start with `py:`.
 pub struct PythonScheme;
 
-/// Bytes on each side of a copy. They are NaN in every format, so that a read out of bounds shows.
+/// Bytes on each side of a copy. They are 0xff, which is NaN in f16, bf16, f32 and f64, so that a stray read shows.
 const MARGIN: usize = 4096;
 
 /// A view of a copy that Python owns, `offset` bytes past a multiple of 64.
 fn placed_copy<'py>(py: Python<'py>, bytes: &[u8], offset: usize) -> PyResult<Bound<'py, PyAny>> {
+    // Aligning takes up to 63 bytes, and the offset up to 63 more.
     let size = bytes.len() + 2 * MARGIN + 128;
     // SAFETY: with no source, this allocates `size` new bytes. Each is written here: the margins, and the copy between.
     let (buffer, start) = unsafe {
@@ -58,11 +59,11 @@ struct AdapterCall<'a> {
 
 impl AdapterCall<'_> {
     /// Fills in the result, and gives the seconds that one repeat took.
-    fn make(mut self, adapter: &Py<PyAny>) -> Result<f64> {
-        fenv::standard(|| Python::attach(|py| self.make_attached(py, adapter).map_err(|e| from_exception(py, &e))))
+    fn run(mut self, adapter: &Py<PyAny>) -> Result<f64> {
+        fenv::standard(|| Python::attach(|py| self.run_attached(py, adapter).map_err(|e| from_exception(py, &e))))
     }
 
-    fn make_attached(&mut self, py: Python, adapter: &Py<PyAny>) -> PyResult<f64> {
+    fn run_attached(&mut self, py: Python, adapter: &Py<PyAny>) -> PyResult<f64> {
         let copies = self.inputs.iter().map(|input| placed_copy(py, input.bytes, input.offset));
         let copies = copies.collect::<PyResult<Vec<_>>>()?;
         let (bytes, seconds): (PyBuffer<u8>, f64) =
@@ -80,6 +81,7 @@ fn attribute<'py, T: FromPyObjectOwned<'py>>(adapter: &Bound<'py, PyAny>, name: 
     extract(&adapter.getattr(name).map_err(|exception| from_exception(adapter.py(), &exception))?)
 }
 
+/// Which array library the callable is given, with its version and device.
 fn origin(adapter: &Bound<PyAny>) -> Result<Origin> {
     Ok(vec![("arrays", attribute(adapter, "origin")?)])
 }
@@ -97,8 +99,10 @@ fn recognised_function(py: Python, name: &str) -> Result<Option<String>> {
 struct PythonFunction {
     adapter: Py<PyAny>,
     needs: Needs,
-    /// Empty if some of its code could not be seen.
+    /// A hash of its bytecode and of all that this refers to, by which resuming and merging notice a change.
+    /// It is empty if some of that could not be read.
     code_digest: String,
+    /// The numbers in its code, which a search tries as inputs.
     constants: Vec<f64>,
     /// Held around each call, unless the callable is known to be safe in threads.
     call_lock: Option<Mutex<()>>,
@@ -133,7 +137,7 @@ struct CallingThread<'a> {
 
 impl Drop for CallingThread<'_> {
     fn drop(&mut self) {
-        // SAFETY: these undo the calls that made it, on the same thread, since its pointer keeps it from being sent.
+        // SAFETY: these undo the calls that made it, on the same thread, since the raw pointer makes it `!Send`.
         unsafe {
             ffi::PyEval_RestoreThread(self.thread);
             ffi::PyGILState_Release(self.state);
@@ -149,7 +153,7 @@ impl Instance for CallingThread<'_> {
         let _guard = self.function.call_lock.as_ref().map(Mutex::lock);
         let call =
             AdapterCall { inputs, copies_back: false, sizes: &[len], repeats: 1, result: results.bytes_mut(len) };
-        call.make(&self.function.adapter).map(drop)
+        call.run(&self.function.adapter).map(drop)
     }
 }
 
@@ -164,12 +168,12 @@ impl Kernel for PythonKernel {
 
     fn timed(&mut self, arguments: &mut Arguments, repeats: u32) -> Result<f64> {
         let shape = Shape::of(arguments);
-        // A BLAS may sum in another order at another alignment, so that is always the same.
+        // A BLAS may sum in another order at another alignment, so the copies are always 64-byte aligned.
         let inputs = arguments.inputs.iter_mut().map(|array| Input { bytes: array.bytes_mut(), offset: 0 }).collect();
         let result = arguments.outputs[0].bytes_mut();
         let call = AdapterCall { inputs, copies_back: true, sizes: &[shape.m, shape.n, shape.k], repeats, result };
-        call.make(&self.adapter)
-            .map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, shape)))
+        // The cause is a verb phrase, such as "raised ValueError".
+        call.run(&self.adapter).map_err(|error| error.reworded(|cause| message!("it {} at the shape {}", cause, shape)))
     }
 }
 
@@ -180,7 +184,7 @@ impl Scheme for PythonScheme {
     }
 
     fn open(&self, name: &str, options: &TargetOptions) -> Result<Subject<'static>> {
-        let (declared, call) = ArrayNeeds::declared(options.call.as_deref().unwrap_or_default())?;
+        let (array_needs, call) = ArrayNeeds::declared(options.call.as_deref().unwrap_or_default())?;
         if !call.trim().is_empty() || options.abi.is_some() || !options.cflags.trim().is_empty() {
             return Err(Error::usage(message!(
                 "a Python callable takes whole arrays; drop <abi> and <cflags>, and keep only whole() and aligned() in <call>"
@@ -194,10 +198,11 @@ impl Scheme for PythonScheme {
             let function = Function::new(&formula, format, options.rounding)?;
             let signature = Signature::of(&function, format, options.from);
             let input_formats: Vec<&str> = signature.args.iter().copied().map(Type::name).collect();
-            let arguments = (name, input_formats, format.name(), options.device.as_deref(), declared.multiple);
+            let arguments = (name, input_formats, format.name(), options.device.as_deref(), array_needs.multiple);
             let adapter = call_package(py, "_adapters", "FunctionAdapter", arguments)?;
-            let array = ArrayNeeds { may_be_empty: false, is_slow_to_call: true, ..declared };
+            let array = ArrayNeeds { may_be_empty: false, is_slow_to_call: true, ..array_needs };
             let needs = Needs {
+                // Each call of the main pass has a multiple of this many inputs.
                 group: array.needs().group.max(attribute(&adapter, "group")?),
                 array: Some(array),
                 block: attribute(&adapter, "block")?,

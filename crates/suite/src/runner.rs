@@ -37,7 +37,7 @@ pub struct SweepPlan<'a> {
     /// Which of `lock`'s searches it is, from 0.
     pub search: u64,
     /// Whether the run's shard and its file of progress apply. Neither changes the result of the whole sweep.
-    pub is_divisible: bool,
+    pub may_shard_or_resume: bool,
 }
 
 impl SweepPlan<'_> {

@@ -122,7 +122,11 @@ fn cases() -> Vec<Case> {
     for name in Function::listings().filter(|listing| listing.arguments == "x").map(|listing| listing.names[0]) {
         let subject = match STAND_INS.iter().find(|(other, _)| *other == name) {
             Some(&(_, plain)) => through_f64(name, plain),
-            None => open(&format!("{name}f"), &TargetOptions::default()).unwrap().remove(0),
+            None if let Ok(mut in_libm) = open(&format!("{name}f"), &TargetOptions::default()) => in_libm.remove(0),
+            None => {
+                println!("{name} is left out: the math library lacks it, and STAND_INS has no row for it");
+                continue;
+            }
         };
         let goal = match name.trim_end_matches("pi") {
             "sin" | "cos" | "tan" => 2.0,

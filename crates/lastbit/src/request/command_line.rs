@@ -36,7 +36,7 @@ pub(crate) fn without_options(names: &[&str], args: impl IntoIterator<Item = Str
 const UNRECORDED: [&str; 4] = ["junit", "resume", "folder", "pytest"];
 
 /// The command for a request, whose `positional` options come first and have no flags.
-pub(super) fn of<T: Default + Serialize>(verb: &str, request: &T, positional: &[&str]) -> Option<String> {
+pub(super) fn for_request<T: Default + Serialize>(verb: &str, request: &T, positional: &[&str]) -> Option<String> {
     let (defaults, given) = (defaults_of::<T>(), serde_json::to_value(request).ok()?);
     let mut changed = places(&defaults);
     changed.retain(|(name, place)| given.pointer(place) != defaults.pointer(place) && !UNRECORDED.contains(name));

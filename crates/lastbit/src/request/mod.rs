@@ -31,6 +31,8 @@ pub(crate) use command_line::{quoted, shell_line, without_options};
 use lastbit_error::Result;
 use serde::{Deserialize, Serialize};
 
+/// Declares `Request`, with a variant for each verb. Each type needs a `validate` method, and a constant `POSITIONAL`
+/// that names the fields which the command takes without a flag.
 macro_rules! requests {
     ($($verb:literal: $variant:ident($type:ty)),*) => {
         /// One verb, with its settings. [`run`](crate::run) runs it.
@@ -58,10 +60,10 @@ macro_rules! requests {
                 }
             }
 
-            /// A shell command that asks for the same, for a person to run. None if some input is in memory.
+            /// The equivalent shell command, for a person to run. None if some input is in memory.
             pub fn command_line(&self) -> Option<String> {
                 match self {
-                    $(Request::$variant(request) => command_line::of($verb, &**request, <$type>::POSITIONAL),)*
+                    $(Request::$variant(request) => command_line::for_request($verb, &**request, <$type>::POSITIONAL),)*
                     Request::List => Some(shell_line(["list"])),
                 }
             }

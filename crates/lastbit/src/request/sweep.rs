@@ -199,9 +199,9 @@ impl RuleOptions {
 
     /// `default_spec` holds if there is neither a limit nor a specification.
     pub(crate) fn judging(&self, default_spec: Option<&str>) -> Result<Judging> {
-        let mode = Mode { rounding: Parsed::of(&self.rounding).unwrap_or_default(), saturate: self.saturate };
-        let rule = Rule::new(mode, Parsed::of(&self.limit), Parsed::of(&self.abs_limit));
+        let mode = Mode { rounding: Parsed::value_of(&self.rounding).unwrap_or_default(), saturate: self.saturate };
+        let rule = Rule::new(mode, Parsed::value_of(&self.limit), Parsed::value_of(&self.abs_limit));
         let spec = self.spec.as_deref().or(default_spec.filter(|_| rule.limit.is_none()));
-        Judging::new(rule, &self.allow, spec, Parsed::of(&self.math))
+        Judging::new(rule, &self.allow, spec, Parsed::value_of(&self.math))
     }
 }

@@ -19,7 +19,7 @@ pub struct Parsed<T> {
 
 impl<T: Clone> Parsed<T> {
     /// The value of an option, if it was given.
-    pub(crate) fn of(option: &Option<Parsed<T>>) -> Option<T> {
+    pub(crate) fn value_of(option: &Option<Parsed<T>>) -> Option<T> {
         option.as_ref().map(|parsed| parsed.value.clone())
     }
 }

@@ -1,6 +1,6 @@
 //! `diff`: compares each tensor of two inputs.
 
-use crate::Diff;
+use crate::builder::Diff;
 use crate::output::Output;
 use crate::request::{DiffRequest, Source, Tensors};
 use lastbit_error::Result;

@@ -16,13 +16,13 @@ pub(super) fn run(request: &ExplainRequest, output: &mut Output) -> Result<()> {
 
 fn explained(request: &ExplainRequest) -> Result<ExplainReport> {
     let judging = request.rule.judging(None)?;
-    let format = Parsed::of(&request.format).unwrap_or(Format::F32);
+    let format = Parsed::value_of(&request.format).unwrap_or(Format::F32);
     let symbol = request.symbol.as_deref();
     let function = Function::new(&request.function, format, judging.rounding(symbol))?;
     let flags = &request.cflags.join(" ");
     let claims = request.subnormals.then_some(Claims::ieee(format));
     let rule = judging.rule(Case { function: &function, format, symbol, flags, is_unsafe: false, claims }, false)?;
-    let from = Parsed::of(&request.from).or(symbol.and_then(|symbol| Backend::Cuda.argument_format(symbol)));
+    let from = Parsed::value_of(&request.from).or(symbol.and_then(|symbol| Backend::Cuda.argument_format(symbol)));
     let signature = Signature::of(&function, format, from);
     let texts: Vec<&String> = [&request.first].into_iter().chain(&request.second).chain(&request.third).collect();
     if texts.len() != signature.args.len() {

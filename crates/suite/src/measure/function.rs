@@ -77,7 +77,7 @@ impl<'a> LoadedFunction<'a> {
         let ranges = witness.and_then(|witness| self.ranges_of(witness));
         let plan = match ranges {
             Some(_) => SweepPlan { limit: plan.limit, ..SweepPlan::default() },
-            None => SweepPlan { is_divisible: false, ..plan },
+            None => SweepPlan { may_shard_or_resume: false, ..plan },
         };
         self.runner.sweep_command(self.function, plan, ranges)
     }

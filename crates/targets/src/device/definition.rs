@@ -15,6 +15,8 @@ pub(super) struct Definition {
     pub extensions: &'static [&'static str],
     /// Whether its compiler takes `-I`.
     pub has_includes: bool,
+    /// Whether its driver can launch a user's matrix kernel, and not only the generated wrapper of a function.
+    pub runs_matrix_kernels: bool,
     /// Its compiler's flag for a mode of relaxed math, which is empty if it has none.
     pub math_flag: fn(Math) -> &'static str,
     pub language: Language,

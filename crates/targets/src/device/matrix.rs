@@ -159,7 +159,7 @@ pub(crate) fn open_kernel(
     let may_be_cublas = backend == Backend::Cuda && file.is_none();
     let cublas_format =
         CUBLAS.into_iter().find(|&(routine, _)| may_be_cublas && routine == name).map(|(_, format)| format);
-    if backend == Backend::Wgsl || file.is_none() && cublas_format.is_none() {
+    if !backend.definition().runs_matrix_kernels || file.is_none() && cublas_format.is_none() {
         return Err(Error::usage(
             "a kernel on a device is FILE.cl:KERNEL, FILE.cu:KERNEL, cuda:cublasSgemm or cuda:cublasDgemm",
         ));

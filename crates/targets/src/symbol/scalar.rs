@@ -8,9 +8,14 @@ use lastbit_oracle::Function;
 pub(super) const REAL_SUFFIXES: [(&str, Format); 5] =
     [("", Format::F64), ("f", Format::F32), ("f32", Format::F32), ("f64", Format::F64), ("f32x", Format::F64)];
 
-/// Functions of the catalogue that C lacks. For these, a name with no suffix does not imply `double`.
-const NOT_IN_C: &str = "add sub mul div divide convert recip degrees radians sigmoid softplus silu gelu gelu_tanh fract \
-    maxmag minmag";
+/// The names that C or its math libraries have, for which no suffix means `double`. Any other name of the catalogue,
+/// such as `silu`, implies no format.
+const IN_C: &str = "\
+    fma mad sqrt rsqrt cbrt hypot pow powr pown rootn compoundn exp exp2 exp10 expm1 exp2m1 exp10m1 log ln log2 \
+    log10 log1p logp1 log2p1 log10p1 sin cos tan sinpi cospi tanpi asin arcsin acos arccos atan arctan asinpi acospi \
+    atanpi atan2 arctan2 atan2pi sinh cosh tanh asinh arcsinh acosh arccosh atanh arctanh erf erfc tgamma lgamma j0 \
+    j1 y0 y1 jn yn floor ceil trunc round roundeven rint nearbyint modf frexp logb ldexp scalbn fmod remainder fabs \
+    abs copysign nextafter fdim fmax max fmin min fmaximum fminimum fmaxmag fminmag sincos sincospi remquo lgamma_r";
 
 /// One result of a C function that also writes through a pointer.
 struct PointerOutput {
@@ -64,7 +69,7 @@ pub(super) fn outputs(stem: &str, symbol: &str) -> Option<Vec<Output>> {
 pub(super) fn describe(name: &str, symbol: &str) -> Option<SymbolInfo> {
     REAL_SUFFIXES.into_iter().chain([("f16", Format::F16)]).find_map(|(suffix, format)| {
         let stem = stem(name, suffix)?;
-        let format = (!suffix.is_empty() || !is_listed(&stem, NOT_IN_C)).then_some(format);
+        let format = (!suffix.is_empty() || is_listed(&stem, IN_C)).then_some(format);
         Some(SymbolInfo { outputs: outputs(&stem, symbol)?, format, ..SymbolInfo::default() })
     })
 }
@@ -73,7 +78,7 @@ pub(super) fn describe(name: &str, symbol: &str) -> Option<SymbolInfo> {
 pub(crate) fn nearest_c_name(typed: &str) -> Option<String> {
     let catalogued = Function::listings().map(|listing| listing.names[0]);
     let stems = catalogued.chain(POINTER_OUTPUTS.iter().map(|output| output.stem));
-    let in_c = stems.filter(|stem| !is_listed(stem, NOT_IN_C));
+    let in_c = stems.filter(|stem| is_listed(stem, IN_C));
     let all: Vec<String> = in_c.flat_map(|stem| [format!("{stem}f"), stem.to_owned()]).collect();
     names::nearest(typed, all.iter().map(String::as_str)).filter(|&name| name != typed).map(str::to_owned)
 }

@@ -8,7 +8,7 @@ use lastbit_float::Format;
 
 pub(super) const MAX_ORDERS_SHOWN: usize = 8;
 
-/// The terms that are added one after another, from the bottom of each chain.
+/// The tree's chains, each as its terms in order. A chain starts with the sum of two terms, and adds one more at a time.
 fn chains(tree: &Tree) -> Vec<Vec<usize>> {
     let mut chains: Vec<Vec<usize>> = Vec::new();
     // For each addition, the chain that it extends.
@@ -29,7 +29,8 @@ fn chains(tree: &Tree) -> Vec<Vec<usize>> {
     chains
 }
 
-fn tree_words(tree: &Tree, sums: Format) -> String {
+/// Describes an explicit tree by the look of its chains, since it has no named steps. The words are only a guide.
+fn tree_words(tree: &Tree, sum_format: Format) -> String {
     let chains = chains(tree);
     let extents = tree.extents();
     let Some(longest) = chains.iter().max_by_key(|chain| chain.len()) else { return "one product".into() };
@@ -42,6 +43,7 @@ fn tree_words(tree: &Tree, sums: Format) -> String {
     };
     let lengths = || chains.iter().map(|chain| chain.len().to_string()).collect::<Vec<_>>().join(", ");
     let stride = longest[1] - longest[0];
+    // It adds one term, or two sums of which neither has twice as many terms as the other.
     let is_balanced = |addition: &Addition| {
         let [a, b] = addition.operands.map(|operand| operand.extent(&extents).terms);
         a.min(b) == 1 || 2 * a.min(b) > a.max(b)
@@ -50,17 +52,20 @@ fn tree_words(tree: &Tree, sums: Format) -> String {
     let mut words = match chains.len() {
         1 if longest.last() < longest.first() => format!("one chain, backward, {fusion}"),
         1 => format!("one chain, {fusion}"),
+        // Chains of two or three terms are just the leaves of a pairwise tree.
         _ if longest.len() <= 3 => format!("a tree, {fusion}, {joined}"),
         count if stride == count => format!("{count} lanes, {fusion}, {joined}"),
         count if stride > 1 => format!("{count} chains, the longest taking every {stride} terms, {fusion}, {joined}"),
+        // A few blocks can be listed.
         ..=6 => format!("blocks of {}, {fusion}", lengths()),
         count => format!("{count} blocks of up to {}, {fusion}", longest.len()),
     };
     let tail = tree.terms() - chains.iter().map(Vec::len).sum::<usize>();
-    words.extend((tail > 0).then(|| format!("; then {tail} term(s) added one by one")));
-    let others: Vec<Format> =
-        tree.additions.iter().map(|addition| addition.format).filter(|&format| format != sums).collect();
-    words.extend(others.first().map(|format| format!("; {} addition(s) in {format}", others.len())));
+    words.extend((tail > 0).then(|| format!("; {tail} other term(s) added one by one")));
+    for &format in Format::ALL.iter().filter(|&&format| format != sum_format) {
+        let count = tree.additions.iter().filter(|addition| addition.format == format).count();
+        words.extend((count > 0).then(|| format!("; {count} addition(s) in {format}")));
+    }
     words
 }
 
@@ -75,9 +80,9 @@ impl Split {
     }
 }
 
-fn rule_words(rule: &SumRule, sums: Format) -> String {
+fn rule_words(rule: &SumRule, sum_format: Format) -> String {
     let mut words: String = rule.splits.iter().map(|split| split.explanation() + "; in each, ").collect();
-    let in_format = |format: Format| if format == sums { String::new() } else { format!(" in {format}") };
+    let in_format = |format: Format| if format == sum_format { String::new() } else { format!(" in {format}") };
     let is_fold = |step: &Step| matches!(step, Step::Fold { .. });
     for (index, steps) in rule.steps.chunk_by(|a, b| is_fold(a) && is_fold(b)).enumerate() {
         words += &match steps[0] {
@@ -105,10 +110,11 @@ fn rule_words(rule: &SumRule, sums: Format) -> String {
                 };
                 format!(", folded {how}{}", in_format(format))
             }
+            // The sum so far joins a running total, and the later steps start a new one.
             Step::Bank => ", set aside".into(),
         };
     }
-    words + &if rule.joins == sums { String::new() } else { format!("; joined{}", in_format(rule.joins)) }
+    words + &if rule.joins == sum_format { String::new() } else { format!("; joined{}", in_format(rule.joins)) }
 }
 
 impl Epilogue {
@@ -128,7 +134,7 @@ impl Epilogue {
 }
 
 impl SumOrder {
-    pub(crate) fn explanation(&self, sums: Format) -> String {
+    pub(crate) fn explanation(&self, sum_format: Format) -> String {
         match &self.scheme {
             Scheme::Tree(tree) => tree_words(tree, sums),
             Scheme::Rule(rule) => rule_words(rule, sums),
@@ -167,9 +173,10 @@ impl Recipe {
         orders.chain(rest.into_iter().flatten()).collect()
     }
 
-    /// The K that it has an order for, and those that it was verified at, in a line.
+    /// A sentence on which K the recipe covers, and at how many it was verified.
     pub fn reach(&self) -> String {
         let is_explicit = self.orders.iter().any(|order| matches!(order.scheme, Scheme::Tree(_)));
+        // A patch with no rows or columns gives the default order for a range of K, so there is one for each range.
         let ranges = self.patches.iter().filter(|patch| patch.is_whole()).map(|patch| &patch.k);
         let is_rule = ranges.clone().any(|k| k.start() < k.end()) && !is_explicit;
         let changes: Vec<String> =

@@ -1,6 +1,6 @@
 //! `audit`: telling a reordered kernel from a wrong one.
 
-use super::calling::{KernelWorker, declared};
+use super::calling::{KernelWorker, audit_allowances};
 use super::supervise::KernelRun;
 use crate::output::Output;
 use crate::request::AuditRequest;
@@ -18,14 +18,15 @@ pub(in crate::verbs) fn run(request: &AuditRequest, supervisor: &Supervisor, out
     Ok(())
 }
 
-pub(super) fn work(request: &AuditRequest, calling: &KernelWorker) -> Result<()> {
-    let declared = declared(&request.declared, &request.kernel);
-    let mut subject = calling.open(&request.target, &request.kernel, None)?;
+pub(super) fn work(request: &AuditRequest, kernel_worker: &KernelWorker) -> Result<()> {
+    let declared = audit_allowances(&request.declared, &request.kernel);
+    let mut subject = kernel_worker.open(&request.target, &request.kernel, None)?;
     let shapes = ShapeGrid::all(request.shapes.iter().map(|grid| &**grid), subject.convention)?;
-    calling.prime_state(&mut subject, &shapes, declared);
-    for (_, shape) in calling.shapes_left(&shapes) {
-        let found = calling.with_harness(declared, |options| audit(&mut subject, shape, request.seed, options))?;
-        calling.worker.report(report::audit(&subject, found, calling.task.spelling))?;
+    kernel_worker.prime_state(&mut subject, &shapes, declared);
+    for (_, shape) in kernel_worker.shapes_left(&shapes) {
+        let found =
+            kernel_worker.with_harness(declared, |options| audit(&mut subject, shape, request.seed, options))?;
+        kernel_worker.worker.report(report::audit(&subject, found, kernel_worker.task.spelling))?;
     }
     Ok(())
 }

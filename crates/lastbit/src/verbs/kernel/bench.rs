@@ -1,6 +1,6 @@
 //! `bench`: timing two commands or two kernels in pairs, and checking that the second is still right.
 
-use super::calling::{KernelWorker, declared};
+use super::calling::{KernelWorker, audit_allowances};
 use super::shell::{Execution, Shell};
 use super::supervise::KernelRun;
 use super::timed;
@@ -57,18 +57,18 @@ pub(in crate::verbs) fn run(request: &BenchRequest, supervisor: &Supervisor, out
     Ok(())
 }
 
-pub(super) fn work(request: &BenchRequest, calling: &KernelWorker) -> Result<()> {
-    let declared = declared(&request.declared, &request.kernel);
-    calling.with_harness(declared, |options| check_and_time_kernels(request, calling, options))
+pub(super) fn work(request: &BenchRequest, kernel_worker: &KernelWorker) -> Result<()> {
+    let declared = audit_allowances(&request.declared, &request.kernel);
+    kernel_worker.with_harness(declared, |options| check_and_time_kernels(request, kernel_worker, options))
 }
 
-fn check_and_time_kernels(request: &BenchRequest, calling: &KernelWorker, options: HarnessOptions) -> Result<()> {
+fn check_and_time_kernels(request: &BenchRequest, kernel_worker: &KernelWorker, options: HarnessOptions) -> Result<()> {
     let timing = &request.timing;
-    let mut first = calling.open(&request.a, &request.kernel, None)?;
+    let mut first = kernel_worker.open(&request.a, &request.kernel, None)?;
     let mut second = timed::candidate(&Source::File((&request.b).into()), &first, &request.kernel)?;
     let (shapes, data) = timed::inputs(timing, &first, std::slice::from_ref(&second))?;
-    let check_passed = run_check(request, &Shell::new()?, |failure| _ = calling.worker.note(failure))?;
-    for (_, shape) in calling.shapes_left(&shapes) {
+    let check_passed = run_check(request, &Shell::new()?, |failure| _ = kernel_worker.worker.note(failure))?;
+    for (_, shape) in kernel_worker.shapes_left(&shapes) {
         let baseline_fault = audit_memory(&mut first, shape, timing.seed, options)?;
         let mut checks = BenchChecks { check_passed, audit_faults: None, baseline_fault };
         let speedup = match &mut second {
@@ -82,7 +82,13 @@ fn check_and_time_kernels(request: &BenchRequest, calling: &KernelWorker, option
             }
         };
         let subjects = BenchSubjects { a: &request.a, b: &request.b, shape: Some(shape) };
-        calling.worker.report(report::bench(subjects, speedup, checks, request.min_speedup, calling.task.spelling))?;
+        kernel_worker.worker.report(report::bench(
+            subjects,
+            speedup,
+            checks,
+            request.min_speedup,
+            kernel_worker.task.spelling,
+        ))?;
     }
     Ok(())
 }

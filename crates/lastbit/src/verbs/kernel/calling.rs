@@ -10,39 +10,41 @@ use lastbit_targets::{KernelFormats, KernelSubject, KernelTargetOptions, Shape, 
 pub(super) const THREAD_SETTINGS: [&str; 4] =
     ["OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"];
 
-/// What a kernel needs of its buffers.
-pub(super) fn declared_needs(options: &KernelOptions) -> Declared {
+/// What the user says that the kernel needs of its buffers: alignment, or an output of zeros.
+pub(super) fn buffer_needs(options: &KernelOptions) -> Declared {
     Declared { aligned: options.aligned, zeroed_output: options.zeroed_output, ..Declared::default() }
 }
 
-/// Those needs, and what an audit is to accept.
-pub(super) fn declared(options: &DeclaredOptions, kernel: &KernelOptions) -> Declared {
+/// The departures that the user tells an audit to accept, with the kernel's [`buffer_needs`].
+pub(super) fn audit_allowances(options: &DeclaredOptions, kernel: &KernelOptions) -> Declared {
     Declared {
-        inputs: Parsed::of(&options.narrowed_inputs),
-        accumulator: Parsed::of(&options.accumulator),
+        inputs: Parsed::value_of(&options.narrowed_inputs),
+        accumulator: Parsed::value_of(&options.accumulator),
+        // The only excuse that `allow` takes for a kernel is flushing.
         flushes: options.allow.is_some(),
         skips_zeros: options.skips_zeros,
-        ..declared_needs(kernel)
+        ..buffer_needs(kernel)
     }
 }
 
-/// The kernel has `formats` unless the options give others.
+/// The options as `targets` takes them. `formats` are the defaults for the formats that the options leave out.
 fn target_options(options: &KernelOptions, formats: Option<KernelFormats>) -> KernelTargetOptions {
     KernelTargetOptions {
-        abi: Parsed::of(&options.abi),
+        abi: Parsed::value_of(&options.abi),
         call: options.call.clone(),
-        layout: Parsed::of(&options.layout).unwrap_or_default(),
-        format: Parsed::of(&options.format).or(formats.map(|formats| formats.input)),
-        out_format: Parsed::of(&options.out_format).or(formats.map(|formats| formats.output)),
-        half: Parsed::of(&options.half),
+        layout: Parsed::value_of(&options.layout).unwrap_or_default(),
+        format: Parsed::value_of(&options.format).or(formats.map(|formats| formats.input)),
+        out_format: Parsed::value_of(&options.out_format).or(formats.map(|formats| formats.output)),
+        half: Parsed::value_of(&options.half),
         cflags: options.cflags.join(" "),
         device: options.device.clone(),
-        grid: Parsed::of(&options.grid),
-        block: Parsed::of(&options.block),
+        grid: Parsed::value_of(&options.grid),
+        block: Parsed::value_of(&options.block),
     }
 }
 
-/// Loads a kernel that is to do what `stock` does. A line of C that calls the stock kernel calls this one too.
+/// Loads a candidate with the stock kernel's formats. If the `call` option starts with the stock's function name, the
+/// candidate's name is put in its place.
 pub(super) fn open_like(
     target: &str,
     options: &KernelOptions,
@@ -54,11 +56,12 @@ pub(super) fn open_like(
     if let Some(arguments) = options.call.as_ref().and_then(|call| call.strip_prefix(&stock_call)) {
         options.call = Some(target_call + arguments);
     }
+    // A candidate for a sum or a dot product takes the same arguments. One for a BLAS product has the plain signature.
     options.abi = options.abi.or(stock.convention.has_one_output().then_some(stock.convention));
     open_kernel(target, &options)
 }
 
-/// A worker, with what earlier ones did of its task.
+/// A worker, with the progress and the crashes of the workers that had its task before it.
 pub(super) struct KernelWorker<'a> {
     pub task: &'a KernelTask,
     pub worker: &'a Worker<'a>,
@@ -73,6 +76,7 @@ impl KernelWorker<'_> {
         formats: Option<KernelFormats>,
     ) -> Result<KernelSubject<'static>> {
         let subject = open_kernel(target, &target_options(options, formats));
+        // This tells the supervisor that loading is over, so that only the time-out for single calls applies.
         self.worker.watch.begin(None, None);
         subject
     }
@@ -82,6 +86,7 @@ impl KernelWorker<'_> {
         let watch = self.worker.watch;
         let on_call = |call: Option<CallId>| {
             match call {
+                // A sweep's status is reused: thread 0, with the call's tag for its block and the sizes for its input.
                 Some(CallId { tag, sizes }) => watch.calling(0, tag, &sizes),
                 None => watch.returned(0),
             }
@@ -105,7 +110,8 @@ impl KernelWorker<'_> {
         _ = self.worker.send(WorkerMessage::RiskyPhase(phase));
     }
 
-    /// Leaves in a kernel whatever it keeps from calls at its other shapes, unless that has killed a worker.
+    /// Calls the kernel at its smallest and largest shapes first, to expose scratch memory that it keeps between calls.
+    /// This is left out once it has killed a worker.
     pub fn prime_state(&self, subject: &mut KernelSubject, shapes: &[Shape], declared: Declared) {
         if shapes.len() > 1 && !self.has_died_in(RiskyPhase::OtherK) {
             self.announce(Some(RiskyPhase::OtherK));

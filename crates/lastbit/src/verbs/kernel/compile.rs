@@ -11,9 +11,9 @@ pub(in crate::verbs) fn run(request: &CompileRequest, output: &mut Output) -> Re
     let stock = load::recipe(&request.recipe)?;
     // By default the kernel is called as the one that the recipe was revealed from.
     let recorded = |key: &str| stock.source.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str());
-    let convention = Parsed::of(&request.abi).map_or_else(|| recorded("abi").unwrap_or("mnk").parse(), Ok)?;
-    let layout = Parsed::of(&request.layout).map_or_else(|| recorded("layout").unwrap_or("nn").parse(), Ok)?;
-    let (recipe, accuracy) = match Parsed::of(&request.matching).unwrap_or(Matching::Stock) {
+    let convention = Parsed::value_of(&request.abi).map_or_else(|| recorded("abi").unwrap_or("mnk").parse(), Ok)?;
+    let layout = Parsed::value_of(&request.layout).map_or_else(|| recorded("layout").unwrap_or("nn").parse(), Ok)?;
+    let (recipe, accuracy) = match Parsed::value_of(&request.matching).unwrap_or(Matching::Stock) {
         Matching::Stock => (stock.clone(), None),
         Matching::Math => {
             let accurate = stock.most_accurate();
@@ -23,7 +23,7 @@ pub(in crate::verbs) fn run(request: &CompileRequest, output: &mut Output) -> Re
         }
     };
     let mut report = report::compiled(&request.recipe.to_string(), &recipe, accuracy);
-    let language = Parsed::of(&request.language).unwrap_or(Language::C);
+    let language = Parsed::value_of(&request.language).unwrap_or(Language::C);
     let source = recipe.compile(language, convention, layout, &report.notes)?;
     match &request.output {
         Some(path) => {

@@ -1,6 +1,6 @@
 //! `replay`: computing a recipe on tensors, or checking that a kernel follows it.
 
-use super::calling::{KernelWorker, declared_needs};
+use super::calling::{KernelWorker, buffer_needs};
 use super::reveal::show;
 use super::supervise::KernelRun;
 use crate::context::Context;
@@ -41,10 +41,10 @@ pub(in crate::verbs) fn run(request: &ReplayRequest, supervisor: &Supervisor, ou
 }
 
 /// Checks that a kernel follows the recipe.
-pub(super) fn work(request: &ReplayRequest, calling: &KernelWorker) -> Result<()> {
+pub(super) fn work(request: &ReplayRequest, kernel_worker: &KernelWorker) -> Result<()> {
     let recipe = load::recipe(&request.recipe)?;
     let target = request.against.as_deref().unwrap_or_default();
-    let mut subject = calling.open(target, &request.kernel, Some(recipe.formats()))?;
+    let mut subject = kernel_worker.open(target, &request.kernel, Some(recipe.formats()))?;
     let shapes = if request.shapes.is_empty() {
         let shape =
             recipe.shape.ok_or_else(|| Error::usage(message!("the recipe holds for any shape; add <shape>")))?;
@@ -53,14 +53,14 @@ pub(super) fn work(request: &ReplayRequest, calling: &KernelWorker) -> Result<()
     } else {
         ShapeGrid::all(request.shapes.iter().map(|grid| &**grid), subject.convention)?
     };
-    let declared = declared_needs(&request.kernel);
-    calling.prime_state(&mut subject, &shapes, declared);
-    for (index, shape) in calling.shapes_left(&shapes) {
+    let declared = buffer_needs(&request.kernel);
+    kernel_worker.prime_state(&mut subject, &shapes, declared);
+    for (index, shape) in kernel_worker.shapes_left(&shapes) {
         let check = calling
             .with_harness(declared, |options| verify_recipe(&recipe, &mut subject, shape, request.seed, options))?;
         // The recipe is described once, at the first shape.
         let shown = (index == 0).then_some(&recipe);
-        calling.worker.report(report::recipe_check(target, shape, shown, check, calling.task.spelling))?;
+        kernel_worker.worker.report(report::recipe_check(target, shape, shown, check, kernel_worker.task.spelling))?;
     }
     Ok(())
 }
@@ -103,8 +103,8 @@ fn initial_c(request: &ReplayRequest, result_shape: &[usize], format: Format, [m
 fn compute(request: &ReplayRequest, context: &Context) -> Result<(RecipeReport, Array<'static>)> {
     let is_exact = request.recipe.path().is_some_and(|name| name == "exact");
     let recipe = (!is_exact).then(|| load::recipe(&request.recipe)).transpose()?;
-    let input = Parsed::of(&request.kernel.format).unwrap_or(Format::F32);
-    let output = Parsed::of(&request.kernel.out_format).unwrap_or(input);
+    let input = Parsed::value_of(&request.kernel.format).unwrap_or(Format::F32);
+    let output = Parsed::value_of(&request.kernel.out_format).unwrap_or(input);
     let formats = recipe.as_ref().map_or(KernelFormats { input, output }, Recipe::formats);
 
     let (a, b) = load::factors(&request.tensors, formats.input)?;

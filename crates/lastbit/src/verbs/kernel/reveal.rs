@@ -1,6 +1,6 @@
 //! `reveal`: finding a kernel's recipe, or where the orders of two kernels differ.
 
-use super::calling::{KernelWorker, THREAD_SETTINGS, declared_needs};
+use super::calling::{KernelWorker, THREAD_SETTINGS, buffer_needs};
 use super::supervise::KernelRun;
 use crate::output::Output;
 use crate::request::RevealRequest;
@@ -43,12 +43,12 @@ fn machine() -> impl Iterator<Item = (String, String)> {
 }
 
 /// As far as the request asks, and no further than earlier workers have survived.
-fn reach(request: &RevealRequest, calling: &KernelWorker) -> Reach {
+fn reach(request: &RevealRequest, kernel_worker: &KernelWorker) -> Reach {
     if request.trees || request.other.is_some() {
         Reach::Trees
-    } else if request.one_shape || calling.has_died_in(RiskyPhase::OtherK) {
+    } else if request.one_shape || kernel_worker.has_died_in(RiskyPhase::OtherK) {
         Reach::OneShape
-    } else if calling.has_died_in(RiskyPhase::FarK) {
+    } else if kernel_worker.has_died_in(RiskyPhase::FarK) {
         Reach::NearK
     } else {
         Reach::FarK
@@ -56,35 +56,35 @@ fn reach(request: &RevealRequest, calling: &KernelWorker) -> Reach {
 }
 
 /// Why the recipe holds for no more K than it does, as the end of a sentence. Empty if nothing stopped it.
-fn limit_of_reach(revealed: &Revealed, shape: Shape, reach: Reach, calling: &KernelWorker) -> String {
+fn limit_of_reach(revealed: &Revealed, shape: Shape, reach: Reach, kernel_worker: &KernelWorker) -> String {
     match revealed.defeated_at {
         Some(k) if k == shape.k => ", for no rule fits".into(),
         Some(k) => format!(", for no rule holds at K = {k} too"),
-        None if calling.has_died_in(RiskyPhase::OtherK) => ", for the kernel crashed or hung at another K".into(),
+        None if kernel_worker.has_died_in(RiskyPhase::OtherK) => ", for the kernel crashed or hung at another K".into(),
         None if reach == Reach::NearK => "; the kernel crashed or hung at a larger K".into(),
         None => revealed.ends_before.map(|k| format!("; it fails at K = {k}, and so ends there")).unwrap_or_default(),
     }
 }
 
-pub(super) fn work(request: &RevealRequest, calling: &KernelWorker) -> Result<()> {
-    let reach = reach(request, calling);
-    let declared = declared_needs(&request.kernel);
-    let announce = |phase| calling.announce(phase);
+pub(super) fn work(request: &RevealRequest, kernel_worker: &KernelWorker) -> Result<()> {
+    let reach = reach(request, kernel_worker);
+    let declared = buffer_needs(&request.kernel);
+    let announce = |phase| kernel_worker.announce(phase);
     let settings =
         RevealOptions { seed: request.seed, reach, aligned: declared.aligned, on_risky_phase: Some(&announce) };
     let mut reports = Vec::new();
     let mut first: Option<Recipe> = None;
     for target in [&request.target].into_iter().chain(&request.other) {
-        let mut subject = calling.open(target, &request.kernel, None)?;
+        let mut subject = kernel_worker.open(target, &request.kernel, None)?;
         let [shape] = ShapeGrid::all(request.shape.as_deref(), subject.convention)?[..] else {
             return Err(Error::usage(message!("a recipe is for one shape; give <shape> without commas")));
         };
         let mut revealed =
-            match calling.with_harness(declared, |options| reveal(&mut subject, shape, settings, options)) {
+            match kernel_worker.with_harness(declared, |options| reveal(&mut subject, shape, settings, options)) {
                 Ok(revealed) => revealed,
                 Err(Stop::Failed(cause)) => return Err(cause),
                 Err(stop) => {
-                    reports.push(report::unmatched(target, shape, &stop.reason(), calling.task.spelling).into());
+                    reports.push(report::unmatched(target, shape, &stop.reason(), kernel_worker.task.spelling).into());
                     continue;
                 }
             };
@@ -92,7 +92,7 @@ pub(super) fn work(request: &RevealRequest, calling: &KernelWorker) -> Result<()
         let mut report = RecipeReport {
             verdict: Verdict::Pass,
             compared: revealed.verified,
-            reach: Some(revealed.recipe.reach() + &limit_of_reach(&revealed, shape, reach, calling)),
+            reach: Some(revealed.recipe.reach() + &limit_of_reach(&revealed, shape, reach, kernel_worker)),
             ..report::recipe(target, shape, Some(&revealed.recipe))
         };
         if let Some(first) = &first {
@@ -108,5 +108,5 @@ pub(super) fn work(request: &RevealRequest, calling: &KernelWorker) -> Result<()
         reports.push(report.into());
     }
     // Both go at once, since a worker that dies on the second kernel starts again from the first.
-    calling.worker.send(WorkerMessage::Reports(reports))
+    kernel_worker.worker.send(WorkerMessage::Reports(reports))
 }

@@ -59,7 +59,7 @@ pub(super) fn inputs(
         stock.convention.check(shape)?;
         (vec![shape], InputData::Given { a: a.values, b: b.values })
     } else if !options.shapes.is_empty() {
-        let distribution = Parsed::of(&options.data).unwrap_or(Distribution::Uniform);
+        let distribution = Parsed::value_of(&options.data).unwrap_or(Distribution::Uniform);
         let shapes = ShapeGrid::all(options.shapes.iter().map(|grid| &**grid), stock.convention)?;
         (shapes, InputData::Drawn { distribution, seed: options.seed })
     } else {

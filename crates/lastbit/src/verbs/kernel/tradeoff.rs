@@ -1,6 +1,6 @@
 //! `tradeoff`: what each change to a stock kernel buys in speed and costs in accuracy.
 
-use super::calling::{KernelWorker, declared};
+use super::calling::{KernelWorker, audit_allowances};
 use super::supervise::KernelRun;
 use super::timed;
 use crate::output::Output;
@@ -62,10 +62,10 @@ fn save_recipe(save: &SavedStep, steps: &[MeasuredStep]) -> Result<WorkerMessage
     Ok(WorkerMessage::Save { file: save.file.clone(), recipe: recipe.to_toml() })
 }
 
-pub(super) fn work(request: &TradeoffRequest, calling: &KernelWorker) -> Result<()> {
-    let worker = calling.worker;
+pub(super) fn work(request: &TradeoffRequest, kernel_worker: &KernelWorker) -> Result<()> {
+    let worker = kernel_worker.worker;
     let timing = &request.timing;
-    let mut stock = calling.open(&request.target, &request.kernel, None)?;
+    let mut stock = kernel_worker.open(&request.target, &request.kernel, None)?;
     let candidates = request.candidates.iter().map(|source| timed::candidate(source, &stock, &request.kernel));
     let mut candidates = candidates.collect::<Result<Vec<_>>>()?;
     let (shapes, data) = timed::inputs(timing, &stock, &candidates)?;
@@ -82,11 +82,11 @@ pub(super) fn work(request: &TradeoffRequest, calling: &KernelWorker) -> Result<
     };
     let mut known_recipes = Vec::new();
     let mut last_steps = Vec::new();
-    for (index, shape) in calling.shapes_left(&shapes) {
+    for (index, shape) in kernel_worker.shapes_left(&shapes) {
         if std::io::stderr().is_terminal() {
             worker.note(format!("measuring {shape} ({} of {})", index + 1, shapes.len()))?;
         }
-        let measured = calling.with_harness(declared(&request.declared, &request.kernel), |options| {
+        let measured = kernel_worker.with_harness(audit_allowances(&request.declared, &request.kernel), |options| {
             measure_tradeoff(&mut stock, &mut candidates, shape, &settings, &mut known_recipes, options)
         });
         let unmatched = |cause: Message| worker.send(WorkerMessage::Unmatched(Error::unmatched(cause)));
@@ -102,7 +102,7 @@ pub(super) fn work(request: &TradeoffRequest, calling: &KernelWorker) -> Result<
                 ));
             }
         };
-        let steps = report::tradeoff_steps(&stock, &settings, &tradeoff, calling.task.spelling);
+        let steps = report::tradeoff_steps(&stock, &settings, &tradeoff, kernel_worker.task.spelling);
         worker.send(WorkerMessage::Reports(steps.into_iter().map(Into::into).collect()))?;
         last_steps = tradeoff.steps;
     }

@@ -65,7 +65,7 @@ impl RequestRunner<'_> {
         };
         // A quick sweep searches with its budget, even where it could try every input.
         request.quick = plan.effort != Effort::Exhaustive;
-        if plan.is_divisible {
+        if plan.may_shard_or_resume {
             request.shard = self.shard.cloned();
             request.resume = self.resume.map(Into::into);
         }

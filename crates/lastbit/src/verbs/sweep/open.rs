@@ -9,11 +9,11 @@ use lastbit_targets::{Subject, TargetOptions, named, open};
 pub(super) fn target_options(request: &SweepRequest, judging: &Judging, target: &str) -> TargetOptions {
     let mut options = TargetOptions {
         function: request.function.clone(),
-        format: Parsed::of(&request.format),
-        from: Parsed::of(&request.from),
-        abi: Parsed::of(&request.abi),
+        format: Parsed::value_of(&request.format),
+        from: Parsed::value_of(&request.from),
+        abi: Parsed::value_of(&request.abi),
         call: request.call.clone(),
-        half: Parsed::of(&request.half),
+        half: Parsed::value_of(&request.half),
         cflags: request.cflags.join(" "),
         rounding: judging.given.mode.rounding,
         device: request.device.clone(),

@@ -47,7 +47,7 @@ pub(in crate::verbs) fn work(task: &SweepTask, worker: &Worker) -> Result<()> {
         }
         // The first worker of a survey only lists its rows. Each row then gets a worker of its own.
         (Some(backend), None) => {
-            let rows = backend.survey(request.device.as_deref(), Parsed::of(&request.format))?;
+            let rows = backend.survey(request.device.as_deref(), Parsed::value_of(&request.format))?;
             let rows = rows.into_iter().map(|(target, format)| SurveyRow { target, format: format.name().into() });
             return worker.send(WorkerMessage::Survey(rows.collect()));
         }
@@ -66,14 +66,14 @@ pub(in crate::verbs) fn work(task: &SweepTask, worker: &Worker) -> Result<()> {
         subject.function = lastbit_oracle::Function::new(subject.function.name(), subject.signature.result, rounding)?;
     }
     for (output, subject) in subjects.iter().enumerate().skip(task.outputs_done) {
-        let given_rounding = Parsed::of(&request.rule.rounding);
+        let given_rounding = Parsed::value_of(&request.rule.rounding);
         judging.given.mode.rounding = given_rounding.or(subject.target.rounding()).unwrap_or_default();
         let rule = judging.rule(case(subject, &options.cflags), survey.is_some())?;
         let job = Job {
             subject,
             inputs: &Inputs::new(&subject.function, &subject.signature, &request.ranges)?,
             rule: &rule,
-            budget: Parsed::of(&request.budget),
+            budget: Parsed::value_of(&request.budget),
             quick: request.quick,
             share: share(task, output),
             seed: request.seed,

@@ -47,6 +47,7 @@ fn diffs() -> Result<(), lastbit::Error> {
     let report = Diff::new().steps(1).run(&[1.0f32, 2.0], &[1.0f32, 2.0000002])?;
     assert_eq!((report.verdict, report.max_steps), (Agreement::Equivalent, 1));
 
+    #[allow(clippy::useless_vec, reason = "the example shows that the macro takes a vector")]
     let sums = vec![0.1f32 + 0.2, 1.0];
     assert_close!(sums, [0.3f32, 1.0]);
     assert_close!(sums, [0.3f64, 1.0], atol = 1e-7, rtol = 0.0);

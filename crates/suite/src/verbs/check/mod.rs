@@ -169,7 +169,7 @@ impl<'a> Checker<'a, '_> {
 
     fn run_variants(&mut self, loaded: &LoadedEntry, locked: &LockedEntry) -> Result<()> {
         let effort = if self.options.quick { Effort::Quick } else { Effort::of_budget(loaded.promise.budget) };
-        let plan = SweepPlan { limit: loaded.overriding_limit, effort, search: 0, is_divisible: true };
+        let plan = SweepPlan { limit: loaded.overriding_limit, effort, search: 0, may_shard_or_resume: true };
         for variant in &loaded.variants {
             if self.runner.is_cancelled() {
                 return Err(Error::interrupted());

@@ -23,6 +23,7 @@ pub(super) const DEFINITION: Definition = Definition {
     name: "cuda",
     extensions: &["cu", "cuh"],
     has_includes: true,
+    runs_matrix_kernels: true,
     math_flag: |math| match math {
         Math::Unsafe | Math::FastRelaxed => "--use_fast_math",
         Math::FiniteOnly => "",

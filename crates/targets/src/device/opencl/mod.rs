@@ -14,6 +14,7 @@ pub(super) const DEFINITION: Definition = Definition {
     name: "opencl",
     extensions: &["cl"],
     has_includes: true,
+    runs_matrix_kernels: true,
     math_flag: |math| match math {
         Math::Unsafe => "-cl-unsafe-math-optimizations",
         Math::FiniteOnly => "-cl-finite-math-only",

@@ -14,6 +14,7 @@ pub(super) const DEFINITION: Definition = Definition {
     name: "wgsl",
     extensions: &["wgsl"],
     has_includes: false,
+    runs_matrix_kernels: false,
     math_flag: |_| "",
     language: Language {
         scalars: &[(Type::Int, "i32"), (Type::Float(Format::F16), "f16"), (Type::Float(Format::F32), "f32")],

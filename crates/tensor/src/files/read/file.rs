@@ -51,7 +51,8 @@ fn identify(path: &Path, bytes: &[u8], allows_raw: bool) -> Result<FileKind> {
         Err(unsupported::pickle())
     } else {
         Err(Error::input(message!(
-            "it is not .npy, .npz, .safetensors or text; if it is raw binary, add <format> and <shape>"
+            "it is not {} or text; if it is raw binary, add <format> and <shape>",
+            super::formats::extensions(false)
         )))
     }
 }

@@ -94,7 +94,10 @@ impl FolderWalk {
             check_plain_file(&tensor_path)?;
             match file::open(&tensor_path, allows_raw)? {
                 Opened::One(content) => Ok(content),
-                Opened::Many(_) => Err(Error::input("it is an archive; name it .npz or .safetensors")),
+                Opened::Many(_) => Err(Error::input(format!(
+                    "it is an archive; give its name one of {}",
+                    super::formats::extensions(true)
+                ))),
             }
         });
         // A result that cannot be read is an error even if its bytes are equal on both sides, as when both programs

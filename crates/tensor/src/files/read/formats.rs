@@ -46,3 +46,9 @@ pub(super) const FORMATS: &[FileFormat] = &[
 pub(super) fn by_extension(path: &Path) -> Option<&'static FileFormat> {
     FORMATS.iter().find(|format| has_extension(path, &[format.extension]))
 }
+
+/// The formats' extensions for a message, such as `.npy, .npz`, or only those of the archives.
+pub(super) fn extensions(only_archives: bool) -> String {
+    let listed = FORMATS.iter().filter(|format| format.is_archive || !only_archives);
+    listed.map(|format| format!(".{}", format.extension)).collect::<Vec<_>>().join(", ")
+}

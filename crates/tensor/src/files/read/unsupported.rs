@@ -122,7 +122,8 @@ pub(super) fn refuse_known_format(path: &Path, bytes: &[u8], is_text: bool) -> R
         _ => return Ok(()),
     };
     Err(Error::input(format!(
-        "it is {description}, which lastbit does not read; save its tensors as .npy, .npz or .safetensors"
+        "it is {description}, which lastbit does not read; save its tensors as one of {}",
+        super::formats::extensions(false)
     )))
 }
 
