@@ -136,8 +136,8 @@ impl Epilogue {
 impl SumOrder {
     pub(crate) fn explanation(&self, sum_format: Format) -> String {
         match &self.scheme {
-            Scheme::Tree(tree) => tree_words(tree, sums),
-            Scheme::Rule(rule) => rule_words(rule, sums),
+            Scheme::Tree(tree) => tree_words(tree, sum_format),
+            Scheme::Rule(rule) => rule_words(rule, sum_format),
             Scheme::Unit(unit) => {
                 format!("fused blocks of {} products, aligned and truncated at {} bits", unit.terms, unit.fraction_bits)
             }
