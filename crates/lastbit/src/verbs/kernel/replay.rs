@@ -56,7 +56,7 @@ pub(super) fn work(request: &ReplayRequest, kernel_worker: &KernelWorker) -> Res
     let declared = buffer_needs(&request.kernel);
     kernel_worker.prime_state(&mut subject, &shapes, declared);
     for (index, shape) in kernel_worker.shapes_left(&shapes) {
-        let check = calling
+        let check = kernel_worker
             .with_harness(declared, |options| verify_recipe(&recipe, &mut subject, shape, request.seed, options))?;
         // The recipe is described once, at the first shape.
         let shown = (index == 0).then_some(&recipe);
