@@ -6,8 +6,8 @@
 use lastbit_array::Bytes;
 use lastbit_float::pow2;
 
-/// A prime. With an integer's nearest f64, its remainder by this determines any integer under 2^112. Larger integers
-/// that differ still have different remainders, except for one pair in 2^61.
+/// The prime 2^61 - 1. An integer under 2^112 can be recovered from its nearest f64 and its remainder by this. Larger
+/// integers that differ still have different remainders, except for one pair in 2^61.
 pub(crate) const MODULUS: i128 = (1 << 61) - 1;
 
 /// A record for each large integer, in order: its flat index and then its remainder, in eight little-endian bytes each.

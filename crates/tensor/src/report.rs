@@ -62,7 +62,7 @@ pub fn missing(name: &str, from: Role) -> DiffReport {
     DiffReport { verdict: Agreement::Divergent, missing_from, ..statistics(name, Comparison::default()) }
 }
 
-/// JSON has no NaN or infinity.
+/// Replaces a NaN or an infinity with a huge finite number, since JSON has neither.
 fn capped(value: f64) -> f64 {
     if value.is_nan() { LARGEST_DIFFERENCE } else { value.clamp(-LARGEST_DIFFERENCE, LARGEST_DIFFERENCE) }
 }
@@ -119,7 +119,8 @@ fn statistics(name: &str, found: Comparison) -> DiffReport {
     }
 }
 
-/// `None` if no tolerance would pass: none admits an unmatched NaN or infinity, or integers that differ.
+/// The least tolerance of each kind that would pass. `None` if none would, because of an unmatched NaN or infinity, or
+/// integers that differ.
 fn smallest_tolerance(found: &Comparison) -> Option<Sufficient> {
     if found.special > 0 || (found.step_format.is_none() && found.mismatched > 0) {
         return None;

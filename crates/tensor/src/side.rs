@@ -36,7 +36,7 @@ pub struct Side<'a> {
     pub array: Array<'a>,
     /// What messages and reports call it, such as its file's path.
     pub label: String,
-    /// How it was read, where that may matter to the user.
+    /// Notes for the report on how it was read, such as which lines were skipped.
     pub(crate) notes: Vec<String>,
     pub(crate) text: TextFacts,
 }
@@ -44,12 +44,16 @@ pub struct Side<'a> {
 /// What a comparison needs to know of an array that was read from text. For any other array, all are `None`.
 #[derive(Clone, Default)]
 pub(crate) struct TextFacts {
-    /// The most significant digits in any of its decimals.
+    /// The largest count of significant digits in any of its numbers: 4 for `1.5 2.125`. `None` if there were hex
+    /// floats, which are exact.
     pub digits: Option<usize>,
+    /// The exact values of the integers that f64 might round, or that its tolerance might let pass as equal.
     pub large_integers: Option<LargeIntegers>,
-    /// The number of columns, if there are several and a header names them.
+    /// How many columns of numbers the table has, if there are several and a header names them. Each column then gets
+    /// its own default `atol`.
     pub named_columns: Option<usize>,
-    /// Describes its rows of bare separators, such as `,,`, and what to do if they gave it too many elements.
+    /// Part of an error message, if the text has rows of bare separators such as `,,`. It says where they are, that
+    /// they were read as NaN, and how to fix them.
     pub empty_rows: Option<String>,
 }
 

@@ -5,7 +5,7 @@ use lastbit_array::Array;
 use lastbit_float::simd::Level;
 use lastbit_float::{Random, vectorised};
 
-/// The elements in a chunk.
+/// The number of elements in a chunk.
 pub(super) const CHUNK: usize = 1024;
 /// After this many elements, a reader lets the system drop the pages that it has passed.
 const RELEASE_INTERVAL: usize = 1 << 21;
@@ -33,7 +33,7 @@ pub(super) struct Chunk<'a> {
 
 /// Some elements from all over the arrays.
 pub(super) struct Sample {
-    /// Those that are finite on both sides.
+    /// The sampled pairs in which both values are finite.
     pub pairs: Vec<BothSides<f64>>,
     /// The median magnitude of the expected values that are not zero, or 0 if all are.
     pub typical: f64,

@@ -14,16 +14,19 @@ use lastbit_float::{Format, vectorised};
 /// The default `atol` depends on the RMS of the expected values, which is known only after a pass over them. So it
 /// starts as a guess, and is made final during the scan.
 pub(super) struct Comparator {
+    /// The tolerance in use, in the form that the report shows.
     pub tolerance: Tolerance,
-    /// Where the tolerance came from, if not from the user.
+    /// The report's words for why this tolerance applies, such as "torch.testing's default for f32". `None` if the user
+    /// gave it.
     pub source: Option<String>,
     /// The narrower of the two formats, or `None` if either side holds integers.
     pub format: Option<Format>,
+    /// `tolerance` as plain numbers, which is the form that elements are tested against.
     pub limits: Limits,
     elements: BothSides<Element>,
-    /// The default tolerance, for as long as its `atol` waits for the RMS.
+    /// The unscaled default tolerance, while its `atol` has yet to be scaled by the true RMS. `None` once it is final.
     awaiting_rms: Option<DefaultTolerance>,
-    /// Each column's `atol`, or nothing if all have the one in `limits`. None is above that one.
+    /// Each column's own `atol`, or empty if all columns use `limits.atol`. No column's `atol` exceeds `limits.atol`.
     column_atols: Vec<f64>,
     large_integers: BothSides<Option<LargeIntegers>>,
     /// Whether large integers in text must be equal. They must, unless the user gave a tolerance.
@@ -94,7 +97,7 @@ impl Comparator {
         }
     }
 
-    /// Whether `limits` alone judge every pair, so that a vector loop can.
+    /// Whether every pair can be judged by `limits` alone, and so in a vector loop.
     pub fn is_vectorisable(&self) -> bool {
         self.format.is_some() && self.column_atols.is_empty() && !self.has_large_integers()
     }
@@ -110,7 +113,7 @@ impl Comparator {
         self.large_integers.actual.is_some() || self.large_integers.expected.is_some()
     }
 
-    /// False only if a chunk has no mismatch. It is much quicker than measuring each pair.
+    /// A quick test for skipping chunks: false proves that the chunk has no mismatch, and true proves nothing.
     pub fn may_mismatch(&self, level: Level, chunk: &Chunk) -> bool {
         let limits = self.limits;
         let pairs = chunk.actual.iter().zip(chunk.expected);
@@ -121,6 +124,7 @@ impl Comparator {
 
     /// Measures the pair at `index` within a chunk, whatever its types.
     pub fn measure(&self, chunk: &Chunk, index: usize) -> ElementDiff {
+        // `None` if the columns have no `atol` of their own, since the divisor is then 0.
         let column = (chunk.start + index).checked_rem(self.column_atols.len());
         let mut limits = self.limits;
         limits.atol = column.map_or(limits.atol, |column| self.column_atols[column]);
@@ -134,7 +138,7 @@ impl Comparator {
         }
     }
 
-    /// For floats that may have been written in a text as large integers.
+    /// Corrects `as_floats` with the exact difference, where a text wrote the pair as large integers.
     fn measure_text_integers(&self, chunk: &Chunk, index: usize, as_floats: ElementDiff) -> ElementDiff {
         let written = |values: &[f64], integers: &Option<LargeIntegers>| WrittenValue {
             value: values[index],
@@ -151,7 +155,8 @@ impl Comparator {
         ElementDiff { identical: difference == 0.0, mismatched, difference, ..as_floats }
     }
 
-    /// For when either side has an integer type. It reads the stored bytes, since f64 cannot hold every integer.
+    /// Compares the pair exactly, when either side has an integer type. It reads the stored bytes, since f64 cannot
+    /// hold every integer.
     fn measure_integer_elements(&self, chunk: &Chunk, index: usize, as_floats: ElementDiff) -> ElementDiff {
         let integer = |element: Element, bytes: &[u8]| {
             element.integer(little_endian_bits(&bytes[index * element.bytes()..][..element.bytes()]))
@@ -166,7 +171,7 @@ impl Comparator {
                 difference: difference as f64,
                 steps: difference.unsigned_abs().try_into().unwrap_or(u64::MAX),
             },
-            // The other side is a float that is no whole number.
+            // One side is a float that is not a whole number.
             None => ElementDiff {
                 identical: false,
                 mismatched: true,

@@ -69,14 +69,16 @@ pub struct Comparison {
     pub below: u64,
     /// How many are nearer to zero.
     pub nearer_zero: u64,
-    /// For each of [`STEP_EDGES`], how many elements are at most so far apart but in no earlier bin; then the rest.
+    /// How many elements are 0 steps apart, then 1, 2, 3 to 4, and so on up to each of [`STEP_EDGES`]. The last bin
+    /// counts those beyond the last edge.
     pub histogram: [u64; STEP_EDGES.len() + 1],
     /// Where the differences are.
     pub grid: Grid,
     /// The likely causes.
     pub causes: Vec<Cause>,
     pub(crate) distances_from_truth: Option<DistancesFromTruth>,
-    /// The largest of `|actual - expected| / (|expected| + typical)`, which stays meaningful near zero.
+    /// The largest of `|actual - expected| / (|expected| + typical)`, where `typical` is the sample's median expected
+    /// magnitude. Unlike the relative difference, it stays meaningful near zero.
     pub(super) max_scaled: f64,
     /// How many elements are zero on one side only.
     pub(super) zero_on_one_side: u64,

@@ -42,8 +42,8 @@ impl Severity {
     }
 }
 
-/// A tensor seen as a matrix and divided into cells. Its rows are those of its last dimension that is longer than 1. A
-/// tensor with only one such dimension is wrapped at a power of two.
+/// A tensor seen as a matrix and divided into cells. The matrix is as wide as the tensor's last dimension that is
+/// longer than 1. A tensor with only one such dimension is wrapped into rows whose length is a power of two.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Grid {
     /// The elements in a row of the matrix.
@@ -58,8 +58,9 @@ pub struct Grid {
 
 /// Fills a [`Grid`] as a scan goes.
 ///
-/// Narrow cells are too short for a vector loop. So the rows of the current row of cells are first merged, element by
-/// element, into a buffer of a few whole rows, which is reduced to cells only when the scan leaves that row of cells.
+/// Narrow cells are too short for a vector loop. So the matrix rows within one row of cells are first merged into a
+/// buffer a few rows long, which keeps the worst severity at each position. The buffer is reduced to cells only when
+/// the scan moves on to the next row of cells.
 pub(super) struct GridBuilder {
     grid: Grid,
     /// The row of cells that the buffer belongs to.
@@ -88,7 +89,7 @@ impl GridBuilder {
         }
     }
 
-    /// Takes the elements from the flat index `start` on, which must come after all those taken before.
+    /// Adds the severities of consecutive elements, from the flat index `start` on. Calls must go in order of index.
     pub fn add(&mut self, level: Level, mut start: usize, mut elements: &[Severity]) {
         let Grid { width, cell_rows, cell_columns, .. } = self.grid;
         let per_row_of_cells = cell_rows * width;

@@ -46,8 +46,9 @@ pub fn compare(
         comparator.finalize_atol_by_column(&rms::of_columns(&expected.array, columns, level));
     }
 
-    // The scan computes the RMS as it goes, starting from a deliberately low guess. It has to be repeated only if the
-    // guess was too high, and some element passed because of that.
+    // The default `atol` needs the expected values' RMS, which the scan computes as it goes. So the scan starts from a
+    // deliberately low guess. It is repeated only if the guess was still too high, and some element passed because of
+    // that.
     comparator.guess_atol(0.75 * rms::estimate(&sample));
     let guessed_atol = comparator.limits.atol;
     let mut comparison = scan::scan(&pair, &mut comparator, sample.typical);

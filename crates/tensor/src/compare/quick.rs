@@ -1,4 +1,8 @@
 //! A quick proof that two tensors are close, for callers that need no report when they are.
+//!
+//! The default `atol` grows with the expected values' RMS, which is costly to compute in full. So each chunk is tested
+//! with the `atol` of an assumed lower bound on the RMS, which is raised only when a chunk fails. Only enough squares
+//! are summed to prove the highest bound that was assumed.
 
 use super::chunks::{ArrayPair, CHUNK, ChunkReader};
 use super::rms::{self, SumOfSquares};
@@ -10,8 +14,8 @@ use std::sync::{Mutex, PoisonError};
 
 /// The elements that a thread takes at a time.
 const BATCH: usize = 1 << 20;
-/// Fractions of a sample's RMS, which are tried in turn as lower bounds on the true one. A low one is cheap to prove:
-/// the fraction `f` takes about `f^2` of the elements.
+/// Fractions of a sample's RMS, which are tried in turn as lower bounds on the true RMS. A low bound is cheap to prove:
+/// the fraction `f` needs the squares of only about `f^2` of the elements.
 const RMS_FRACTIONS: [f64; 7] = [0.0625, 0.125, 0.2, 0.3, 0.45, 0.65, 0.9];
 
 /// What [`surely_close`] is to prove.
@@ -33,8 +37,8 @@ struct Assumption {
     atol: f64,
 }
 
-/// How much a tolerance is tightened, so that a test that passes in f64 would pass in either tensor's own arithmetic.
-/// There, the two tolerances, the product, the sum and the difference are each rounded once, or underflow.
+/// How much a tolerance is tightened, so that a test that passes in f64 would pass in either tensor's own format. In
+/// that format, `atol`, `rtol`, the product, the sum and the difference are each rounded once, or underflow.
 #[derive(Clone, Copy)]
 struct SafetyMargin {
     /// Covers the roundings.
@@ -109,7 +113,8 @@ impl ChunkTester<'_> {
     }
 }
 
-/// From the weakest to the strongest.
+/// The lower bounds on the RMS to try, lowest first, each with the `atol` that it allows. An `atol` that is not scaled
+/// gives one entry, which assumes nothing.
 fn assumptions(pair: &ArrayPair, Closeness { atol, default_for, .. }: Closeness) -> Vec<Assumption> {
     let Some(format) = default_for.filter(|_| pair.expected.element().format().is_some()) else {
         return vec![Assumption { least_rms: 0.0, atol }];
@@ -171,7 +176,8 @@ pub fn surely_close(actual: &Array, expected: &Array, closeness: Closeness, thre
         }
         work()
     });
-    // Batches that were passed before a stronger assumption was needed added no squares, so a full sum may still do.
+    // A batch adds no squares if the assumption of the time was already proved. So if a stronger one was needed later,
+    // `squares` may fall short where a sum over all the elements does not.
     let squares = *locked_squares();
     !has_failed.load(Relaxed)
         && (prove_assumption(squares) || prove_assumption(SumOfSquares::default().add_rest(expected, 0, level)))

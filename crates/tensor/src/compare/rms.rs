@@ -22,7 +22,8 @@ pub(super) struct SumOfSquares {
     not_finite: usize,
 }
 
-/// Keeps 16 partial sums, so that it vectorises, and gives the same result at every vector width.
+/// Sums `term` over the values. It keeps 16 partial sums, so that it vectorises, and gives the same result at every
+/// vector width.
 #[inline(always)]
 fn sum_by<T: Copy>(values: &[T], term: impl Fn(T) -> f64) -> f64 {
     let (groups, rest) = values.as_chunks::<16>();
@@ -70,7 +71,7 @@ impl SumOfSquares {
         self.not_finite += other.not_finite;
     }
 
-    /// Whether the RMS of `total` elements is at least 1, whatever those are that have not been added yet.
+    /// Whether the values added so far already prove that the RMS of all `total` elements is at least 1.
     pub fn rms_reaches_one(&self, total: usize) -> bool {
         self.plain >= total as f64
     }

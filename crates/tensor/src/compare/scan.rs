@@ -14,7 +14,8 @@ use lastbit_float::{pow2, vectorised};
 
 /// How many mismatches a report lists.
 const MISMATCHES_SHOWN: usize = 5;
-/// The vector loop compares products where the maxima are quotients. This factor covers the roundings of both.
+/// To avoid dividing, the vector loop tests `distance > max_rel * magnitude`, though `max_rel` is a quotient. This
+/// factor covers the roundings of the product and the quotient.
 const SLACK: f64 = 1.0 + pow2(-50);
 
 /// The maxima so far, as the thresholds that an element must exceed to raise one.
@@ -47,7 +48,8 @@ impl Thresholds {
         }
     }
 
-    /// `magnitude` is the expected value's.
+    /// Whether an element would raise any of the maxima. `distance` is `|actual - expected|`, and `magnitude` is
+    /// `|expected|`.
     #[inline(always)]
     fn are_exceeded(&self, distance: f64, magnitude: f64, steps: u64) -> bool {
         (distance > self.abs)
@@ -176,7 +178,8 @@ impl Moments {
         self.squares += added.squares;
     }
 
-    /// Keeps a fixed number of partial sums, so that it vectorises, and gives the same result at every vector width.
+    /// The moments of one chunk. It keeps a fixed number of partial sums, so that it vectorises, and gives the same
+    /// result at every vector width.
     #[inline(always)]
     fn of(differences: &[f64], scale: f64) -> Moments {
         const LANES: usize = 32;
@@ -289,7 +292,7 @@ pub(super) fn scan(pair: &ArrayPair, comparator: &mut Comparator, typical: f64) 
         }
         let thresholds = Thresholds::of(&found, comparator.limits.rtol, typical);
         let mut counts = count_chunk(pair, comparator, chunk, thresholds, &mut output);
-        // No finite element may be failed by a guess, so find the true RMS now and judge the chunk again.
+        // A finite element must not fail because of a guessed `atol`, so find the true RMS now and judge again.
         if !comparator.is_atol_final() && counts.mismatched > counts.special {
             comparator.finalize_atol(expected_squares.add_rest(pair.expected, chunk.start + len, level).rms(total));
             counts = count_chunk(pair, comparator, chunk, thresholds, &mut output);

@@ -67,7 +67,7 @@ impl StepCounter {
         }
     }
 
-    /// The number of the format's value that is nearest to a finite `value`, with ties to even. Both zeros are 0.
+    /// Rounds a finite `value` to the format, with ties to even, and gives its signed distance from zero in steps.
     #[inline(always)]
     fn ordinal(self, value: f64) -> i64 {
         let magnitude = value.abs();
@@ -123,7 +123,8 @@ impl Limits {
         }
     }
 
-    /// The same limits for when both sides are in the step format. Inlined into a loop, this removes the rounding.
+    /// The same limits, for two sides that both have the format in which steps are counted. Their values need no
+    /// rounding, and inlining this lets the compiler drop it from a loop.
     #[inline(always)]
     pub fn for_one_format(self) -> Limits {
         Limits { counter: StepCounter { rounds: false, ..self.counter }, ..self }

@@ -42,7 +42,7 @@ impl Tally {
     }
 }
 
-/// Infinite if just one of them is a NaN or an infinity.
+/// The absolute difference. It is infinite if either is a NaN or an infinity that the other does not match.
 fn distance(value: f64, truth: f64) -> f64 {
     if value == truth || (value.is_nan() && truth.is_nan()) {
         return 0.0;

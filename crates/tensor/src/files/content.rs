@@ -27,7 +27,8 @@ pub(super) struct Entry {
     /// What messages and reports call it.
     pub label: String,
     pub read: Box<dyn Fn() -> Result<Content>>,
-    /// Present if it need not be a tensor, as a README need not. If it is none, these bytes must be equal on both sides.
+    /// Set for a member that need not be a tensor, such as a README. If it cannot be read as one, the bytes that this
+    /// gives must be equal on both sides.
     pub read_bytes: Option<Box<dyn Fn() -> Result<Bytes<'static>>>>,
 }
 
@@ -45,7 +46,7 @@ impl Entry {
 
 /// The metadata of one safetensors file.
 pub(super) struct Metadata {
-    /// `__metadata__`, after the file's own name if it is in a folder.
+    /// What reports call it: `__metadata__`, prefixed with the file's name if the file is in a folder.
     pub name: String,
     /// Each as `key: value`, sorted.
     pub items: Vec<String>,

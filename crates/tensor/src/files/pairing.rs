@@ -67,7 +67,7 @@ struct Listing {
 }
 
 impl Listing {
-    /// Keeps only the tensors that the options name, if they name any.
+    /// Opens an input and lists its tensors. If the options name some, only those are kept.
     fn of(input: Input, options: &Options) -> Result<Listing> {
         let label = input.label();
         let opened = match input {
@@ -88,7 +88,8 @@ impl Listing {
         })
     }
 
-    /// For when another input holds a lone tensor: this one must hold just one too, which then gets this name.
+    /// Gives this input's only tensor `name`, so that it pairs with a file that holds a single tensor. It is an error
+    /// if there are none or several.
     fn rename_only_tensor(&mut self, name: &str, options: &Options) -> Result<()> {
         match self.collection.entries.as_mut_slice() {
             [only] => {
@@ -209,8 +210,8 @@ impl Pairing {
     }
 }
 
-/// For members that could not be read as tensors, because of `cause`. If they need not be tensors and their bytes are
-/// equal, they are given as two arrays of those bytes.
+/// The fallback for two members that could not be read as tensors; `cause` says why. If they need not be tensors and
+/// their bytes are equal, they are paired as arrays of bytes. Otherwise it is an error.
 fn read_as_equal_bytes(entries: BothSides<&Entry>, cause: Error) -> Result<Paired> {
     let bytes = |entry: &Entry| entry.read_bytes.as_ref()?().ok();
     let Some((actual, expected)) = bytes(entries.actual).zip(bytes(entries.expected)) else { return Err(cause) };

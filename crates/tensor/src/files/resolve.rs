@@ -28,7 +28,8 @@ pub fn read_one(path: &Path, format: Format) -> Result<Array<'static>> {
     }
 }
 
-/// Reads two tensors, each in the light of the other. `is_among_many` says that they are members of collections.
+/// Reads two tensors, letting each supply the format or shape that the other's file lacks. `is_among_many` says that
+/// they are members of archives or folders.
 pub(super) fn pair(entries: BothSides<&Entry>, options: &Options, is_among_many: bool) -> Result<BothSides<Resolved>> {
     let unresolved = BothSides {
         actual: Unresolved::read(entries.actual, is_among_many)?,
@@ -85,7 +86,8 @@ fn resolve_both(sides: &BothSides<Unresolved>, options: &Options) -> Result<Both
 /// Reads the more precise result that goes with `expected`.
 pub(super) fn truth(entry: &Entry, options: &Options, expected: &Resolved) -> Result<Side<'static>> {
     let unresolved = Unresolved::read(entry, true)?;
-    // The truth is the more precise, so it is read as f64, unless its size shows that it is not.
+    // The truth should be more precise than either side, so it is read as f64. The exceptions are untyped bits, and raw
+    // bytes that are not 8 for each element.
     let format = match &unresolved.content {
         Content::Raw(bytes) if bytes.len() != 8 * expected.side.array.len() => options.format,
         Content::Untyped(_) => options.format,
@@ -119,12 +121,12 @@ impl Resolved {
     }
 }
 
-/// A tensor whose format or shape may still be open.
+/// A tensor whose format or shape may not be known yet.
 struct Unresolved<'a> {
     content: Content,
     label: &'a str,
-    /// Whether integers stay integers even if the options give a format of their size. They do among many tensors,
-    /// where the format may be meant for another.
+    /// Whether to keep 8- and 16-bit integers as integers, and not read their bits in the options' format. It is set
+    /// among many tensors, where that format may be meant for a different tensor.
     keeps_integers: bool,
 }
 
@@ -155,8 +157,8 @@ impl Unresolved<'_> {
         resolved.and_then(|resolved| self.apply_shape(resolved, options)).map_err(|cause| cause.about(self.label))
     }
 
-    /// Reads `resolved` again if its table has the other's headers in another order, and then gives it the other's
-    /// shape if it has none.
+    /// Makes `resolved` line up with `other`. A table with the same column names in another order is read again in
+    /// `other`'s order, and a flat list takes `other`'s shape.
     fn align(&self, resolved: &mut Resolved, other: &Resolved, options: &Options) -> Result<()> {
         let texts = resolved.uncompared.as_ref().zip(other.uncompared.as_ref());
         if let Some(order) = texts.and_then(|(text, other_text)| text.column_order(other_text)) {
@@ -213,7 +215,8 @@ impl Unresolved<'_> {
         as_floats.unwrap_or_else(|| self.binary(array.clone(), None))
     }
 
-    /// The only 16-bit format that NumPy saves with no type is bf16, but there are many of 8 bits.
+    /// Reads untyped bits in the options' format if its size fits, or else as bf16. That is the only 16-bit format that
+    /// NumPy saves with no type, but there are many of 8 bits, so those need the option.
     fn untyped(&self, array: &Array<'static>, options: &Options) -> Result<Resolved> {
         let mut candidates = options.format.into_iter().chain([Format::BF16]);
         candidates.find_map(|format| self.reinterpreted(array, format)).ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! Mismatches that are confined to an edge, a tile or a stride, more closely than chance would have it.
+//! Finding mismatches that are confined to an edge, a tile or a stride, more closely than chance would explain.
 
 use super::noise::noise_limit;
 use super::observations::{LEAST_EVIDENCE, Observations, cause};
@@ -66,7 +66,8 @@ impl Extent {
         let one_offset =
             (self.stride > 1).then(|| Periodic { period: self.stride, offsets: vec![self.first % self.stride] });
         let is_significant = |pattern: &Periodic| {
-            // The offsets were read off the mismatches, so any other choice of as many would have been reported too.
+            // The offsets were taken from the mismatches themselves, so any other set of the same size would have been
+            // reported too. The chance is multiplied by the number of such sets.
             let choices: f64 =
                 (0..pattern.offsets.len()).map(|taken| (pattern.period - taken) as f64 / (taken + 1) as f64).product();
             let chance = choices * pattern.coverage().powi(self.distinct - 1);
@@ -107,9 +108,9 @@ struct Mismatches<'a> {
     extents: Vec<Extent>,
     /// Their extent in the flat index.
     flat: Extent,
-    /// The farthest that any is from the last row or column, whichever is nearer.
+    /// The largest distance from any mismatch to the last row or the last column, whichever is nearer.
     from_far_edges: usize,
-    /// The farthest that any is from the nearest of all four edges.
+    /// The largest distance from any mismatch to the nearest of the four edges.
     from_any_edge: usize,
 }
 
@@ -119,8 +120,8 @@ fn matrix_axes(shape: &[usize]) -> Range<usize> {
 }
 
 impl<'a> Mismatches<'a> {
-    /// `noise` is the largest difference to leave out, as a fraction of the values' size. `None` if the mismatches are
-    /// too few or too many to show a pattern.
+    /// Finds where the mismatches lie. Differences up to `noise`, as a fraction of the values' size, are left out.
+    /// `None` if the mismatches are too few or too many to show a pattern.
     fn find(seen: &Observations<'a>, noise: Option<f64>) -> Option<Mismatches<'a>> {
         let Observations { pair, comparator, sample, found } = *seen;
         let shape = pair.expected.shape();
@@ -153,7 +154,8 @@ impl<'a> Mismatches<'a> {
         if count < LEAST_EVIDENCE || visited != found.mismatched {
             return None;
         }
-        // Where both sides are zero, as in padding, no fault could have shown. So enough other values must be right.
+        // Elements that are zero on both sides, such as padding, could not have shown a fault. So a pattern counts only
+        // if at least a fifth of the other elements are right.
         let mut nonzero = 0;
         let nearly_all_nonzero_are_wrong = pair.all(|actual, expected| {
             nonzero += u64::from(actual != 0.0 || expected != 0.0);
@@ -162,7 +164,7 @@ impl<'a> Mismatches<'a> {
         (!nearly_all_nonzero_are_wrong).then_some(Mismatches { only_large: count < visited, ..mismatches })
     }
 
-    /// `index` is scratch space, with one place for each dimension.
+    /// Adds the mismatch at this flat index. `index` is scratch space, with one place for each dimension.
     fn include(&mut self, flat: usize, index: &mut [usize]) {
         let shape = self.shape;
         let mut outer = flat;
@@ -199,18 +201,19 @@ impl<'a> Mismatches<'a> {
         }
     }
 
-    /// Whether it is unlikely that all fell by chance in a region that covers this fraction of the tensor. The region
-    /// was drawn around them, so the few that define it are no evidence.
+    /// Whether the mismatches are unlikely to have all fallen by chance in a region that covers this fraction of the
+    /// tensor. The region was drawn around them, so the `defining` ones that set its bounds are not counted as
+    /// evidence.
     fn is_significant(&self, coverage: f64, defining: u64) -> bool {
         coverage <= 0.5 && coverage.powf(self.count.saturating_sub(defining) as f64) < CHANCE
     }
 
-    /// The last dimension along which they are periodic, by its name.
+    /// The name and the pattern of the last dimension along which the mismatches are periodic.
     fn periodic_axis(&self) -> Option<(String, Periodic)> {
         (0..self.shape.len()).rev().find_map(|axis| Some((self.axis_name(axis), self.extents[axis].periodic()?)))
     }
 
-    /// Within a range of indexes in one or more dimensions.
+    /// Tests whether the mismatches all lie within a narrow range of indexes, in one or more dimensions.
     fn in_a_box(&self) -> Option<Cause> {
         let Mismatches { shape, ref extents, .. } = *self;
         let coverage_along = |axis: usize| (extents[axis].high - extents[axis].low + 1) as f64 / shape[axis] as f64;
@@ -235,7 +238,7 @@ impl<'a> Mismatches<'a> {
         })
     }
 
-    /// In the last few rows or columns, or else in a frame around the whole matrix.
+    /// Tests whether the mismatches all lie in the last few rows or columns, or else in a frame around the matrix.
     fn along_the_edges(&self) -> Option<Cause> {
         let shape = self.shape;
         let within = |depth: usize, edges_per_axis: usize, which: &str| {

@@ -11,18 +11,19 @@ const NARROW_FORMATS: [Format; 6] = [Format::E5M2, Format::E4M3, Format::BF16, F
 /// What became of the expected values that a narrow format cannot hold.
 struct NarrowingTally {
     format: Format,
-    /// How many there are.
+    /// How many expected values the format cannot hold. The counts below are among these.
     inexact: u64,
     /// How many became the nearest value of the format.
     rounded: u64,
-    /// How many became its next value toward zero.
+    /// How many became the format's next value toward zero.
     truncated: u64,
-    /// How many moved by at least a sixteenth of its step, which is more than small noise would do.
+    /// How many moved by at least a sixteenth of the format's spacing, which is more than small noise would do.
     clearly_moved: u64,
 }
 
 impl NarrowingTally {
-    /// `None` unless every actual value is one of `format`, and at most about one of its steps from the expected one.
+    /// Tallies the pair against `format`. `None` unless every actual value is representable in `format` and within
+    /// about one step of the expected value, and at least half of the inexact values clearly moved.
     fn of(pair: ArrayPair, format: Format, typical: f64) -> Option<NarrowingTally> {
         let mut tally = NarrowingTally { format, inexact: 0, rounded: 0, truncated: 0, clearly_moved: 0 };
         // A result near zero carries the rounding errors of the larger terms that it was summed from.
@@ -59,6 +60,7 @@ pub(super) fn narrower_format(seen: &Observations) -> Option<Cause> {
             narrower.filter_map(|format| NarrowingTally::of(pair, format, seen.sample.typical)).collect();
         // `max_by_key` keeps the last of equals, so reversing keeps the narrowest.
         let best = tallies.iter().rev().max_by_key(|tally| tally.explained())?;
+        // Rounding or truncation must account for at least 90% of the inexact values.
         if best.explained() * 10 < best.inexact * 9 {
             return None;
         }
@@ -110,8 +112,9 @@ pub(super) fn truncated(seen: &Observations) -> Option<Cause> {
 
 /// Whether about half of the normal values differ, whatever their significand.
 ///
-/// A factor just under 1 also moves values one step toward zero, but more often the larger their significand is. So
-/// the data must be 20 times likelier with one chance for all values than with a chance proportional to the significand.
+/// A factor just under 1 also moves values one step toward zero, but more often the larger their significand is. So two
+/// models are compared: every value is equally likely to move (truncation), or its chance is proportional to its
+/// significand (a factor). The data must be 20 times likelier under the first.
 fn half_of_any_size_moved(pair: ArrayPair, format: Format) -> bool {
     /// One for each value of the three leading fraction bits.
     const BINS: usize = 8;

@@ -43,6 +43,8 @@ pub(super) fn reordering(seen: &Observations) -> Option<Cause> {
     let differing = found.differing();
     // A few differences of many steps, among elements that are otherwise identical, are a fault and not noise.
     let is_widespread = differing * 20 >= found.elements || found.max_scaled <= 2.0 * epsilon;
+    // Noise is above the expected value about half of the time, and nearer to zero about half of the time. The margin
+    // is a quarter of the differences, plus two standard deviations.
     let is_about_half = |count: u64| {
         (count as f64 - 0.5 * differing as f64).abs() <= 0.25 * differing as f64 + (differing as f64).sqrt()
     };

@@ -17,8 +17,8 @@ pub(super) struct Observations<'a> {
 }
 
 impl<'a> Observations<'a> {
-    /// Tries `test(pair, suspect, other)` with each side in turn as the one at fault. That side is `pair.actual`, and
-    /// `suspect` is its name.
+    /// Tries `test(pair, suspect, other)` with each side in turn as the one at fault. The pair is swapped as needed, so
+    /// that the suspected side is always `pair.actual`. `suspect` and `other` are the sides' names, for messages.
     pub fn suspecting_each_side(&self, test: impl Fn(ArrayPair<'a>, &str, &str) -> Option<Cause>) -> Option<Cause> {
         test(self.pair, "actual", "expected").or_else(|| test(self.pair.swapped(), "expected", "actual"))
     }

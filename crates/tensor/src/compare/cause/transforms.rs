@@ -88,8 +88,8 @@ fn fits_every_element(seen: &Observations, factor: f64, offset: f64) -> bool {
     let spread = pairs.iter().map(|pair| (pair.expected - centre).abs() / pairs.len() as f64).sum::<f64>();
     let change = move |expected: f64| (factor - 1.0) * expected + offset;
     let explains = move |actual: f64, expected: f64| {
-        // What is left must also be small beside the way the expected values vary. Otherwise a constant, or faint
-        // noise, would pass for a scaled copy.
+        // The residual must be small beside the change itself, and also beside the spread of the expected values.
+        // Otherwise a constant, or faint noise, would pass for a scaled copy.
         let variation = factor.abs() * larger((expected - centre).abs(), spread);
         let unexplained = UNEXPLAINED * smaller(change(larger(expected.abs(), typical)).abs(), variation);
         // No element is special, so one that is not finite is the same on both sides.

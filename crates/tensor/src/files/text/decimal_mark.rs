@@ -25,7 +25,7 @@ pub(super) fn decimal_mark<'a>(
     }
     match fields.find(|field| field.contains(',')) {
         None => Ok('.'),
-        // Spreadsheets separate cells with semicolons just where the comma is the decimal mark.
+        // Spreadsheets use semicolons between cells in the locales that have a decimal comma.
         Some(_) if separator == Separator::Char(';') => Ok(','),
         Some(field) => Err(Error::input(format!(
             "{} may have a decimal comma or one between thousands; save it with decimal points",
@@ -42,7 +42,8 @@ fn cannot_be_two_integers(row: &str) -> bool {
 
 /// Whether rows such as `1,5` are each one number with a decimal comma, and not two whole numbers.
 ///
-/// If the sampled `rows` do not show it, the number of values that are `expected` does, or else the header.
+/// The sampled `rows` decide if they can. Otherwise the `expected` number of values decides, or else a header with two
+/// names. If nothing does, it is an error.
 pub(super) fn is_one_column_with_decimal_commas<'a>(
     rows: impl Iterator<Item = &'a str> + Clone,
     header: Option<&str>,

@@ -7,12 +7,12 @@ use super::sink::Hints;
 use super::uncompared::{MAX_TITLES, Margins};
 use lastbit_error::Result;
 
-/// What a column holds. A column with cells of two kinds is of the kind that is declared later.
+/// What a column holds. If its cells are of several kinds, the one declared last here wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ColumnKind {
     /// Empty, unnamed, and to the left or the right of all the others.
     Margin,
-    /// Neither words nor numbers, such as `NA`. It is then read as numbers, so that the user gets that error.
+    /// Neither words nor numbers, such as `NA`. The column is read as numbers, so that the error names the bad cell.
     Unreadable,
     Words,
     Numbers,
@@ -29,10 +29,10 @@ pub(super) struct Layout {
     pub columns: Vec<ColumnKind>,
     /// The line number of the last title or header, or 0.
     pub last_title: usize,
-    /// Whether that line only numbers the columns from 0, as a data frame does.
+    /// Whether the last title is just the column numbers `0 1 2`, as a data frame writes them.
     pub last_title_numbers_columns: bool,
-    /// How many numbers must follow a name, as in `C = 1 2` above `3 4`, for the line to be a row. `None` if rows
-    /// cannot be named so.
+    /// A row may start with a name, as in `C = 1 2` above `3 4`, if exactly this many numbers follow the name. `None`
+    /// if this table's rows cannot have such names.
     named_row_width: Option<usize>,
 }
 
@@ -45,11 +45,11 @@ fn split_row_name(line: &str, separator: Separator, width: Option<usize>) -> (Op
 
 /// The lines above a table's rows.
 struct Heading<'a> {
-    /// How many lines of cells it takes.
+    /// How many titles there are, not counting blank lines, rules and comments.
     len: usize,
-    /// The line number of the last, or 0.
+    /// The line number of the last title, or 0.
     last_line: usize,
-    /// The text of the last, which may name the columns.
+    /// The text of the last title, which may name the columns.
     header: Option<&'a str>,
     numbers_columns: bool,
     /// Whether the rows below it start with a data frame's index.
@@ -65,8 +65,9 @@ impl<'a> Heading<'a> {
         let first_field = |nth: usize| nth_line(nth).and_then(|line| dialect.number_fields(line).next());
         let starts_with_row_number = |nth: usize| first_field(nth).is_some_and(|field| field.parse::<u64>().is_ok());
 
-        // A data frame with no names for its columns numbers them `0 1 2`, in a line that looks like a row. The cell
-        // above its index is empty in a CSV file, and is left out when the frame is printed.
+        // A data frame with unnamed columns has the header `0 1 2`, which looks like a row. The corner cell, above the
+        // index, is empty in a CSV file (`,0,1,2`), and is left out when the frame is printed. `counts_columns` tests
+        // whether the line after the titles is such a header, with one corner cell or none.
         let next = titles.len();
         let counts_columns = |corner_cells: usize| {
             nth_line(next).is_some_and(|line| {
@@ -83,6 +84,7 @@ impl<'a> Heading<'a> {
         if numbers_columns {
             titles.extend(lines.clone().nth(next));
         }
+        // Lines such as `,,` pass for titles, but those after the last real title are rows of missing values.
         while titles.pop_if(|(_, line)| dialect.is_row_of_missing_numbers(line)).is_some() {}
 
         let header = titles.last().map(|&(_, line)| line);
@@ -97,7 +99,7 @@ impl<'a> Heading<'a> {
     }
 }
 
-/// What each column holds in these rows. An empty one is a [`ColumnKind::Margin`], wherever it is.
+/// What each column holds in these rows. For now every empty column is a [`ColumnKind::Margin`], even an inner one.
 fn column_kinds<'a>(rows: impl Iterator<Item = &'a str>, separator: Separator) -> Vec<ColumnKind> {
     let mut columns = Vec::new();
     for (column, cell) in rows.flat_map(|row| separator.cells(row).enumerate()) {
@@ -118,7 +120,8 @@ fn column_kinds<'a>(rows: impl Iterator<Item = &'a str>, separator: Separator) -
     columns
 }
 
-/// From the first to the last column that has a cell, or a name in a header of the full width.
+/// The columns between the margins: from the first to the last that has a non-empty cell, or a name in the header.
+/// Names count only if the header is as wide as the table.
 fn used_columns(columns: &[ColumnKind], header_cells: &[&str]) -> std::ops::Range<usize> {
     let is_named = |column: usize| header_cells.len() >= columns.len() && !header_cells[column].is_empty();
     let is_used = |&column: &usize| columns[column] != ColumnKind::Margin || is_named(column);
@@ -143,6 +146,7 @@ impl Layout {
         let rows = lines.skip(heading.len).map(|(_, line)| line);
         let sample = rows.clone().take(SNIFFED_ROWS);
 
+        // In a single column, `""` is a missing value, which says nothing about the commas.
         let written_rows = sample.clone().filter(|row| row.trim() != "\"\"");
         let commas_are_decimal = dialect.separator == Separator::Char(',')
             && !dialect.has_labels()
@@ -179,7 +183,8 @@ impl Layout {
         split_row_name(line, self.separator, self.named_row_width)
     }
 
-    /// A cell past the last column is of that column's kind, since a remark may have any number of words.
+    /// What a column holds. Extra cells at the end of a row are treated like the last column, since a remark may have
+    /// any number of words.
     pub fn kind_of(&self, column: usize) -> ColumnKind {
         self.columns.get(column).or(self.columns.last()).copied().unwrap_or(ColumnKind::Numbers)
     }
@@ -193,7 +198,8 @@ impl Layout {
         }
     }
 
-    /// The columns that a header would name: in `order`, which counts only these, or else from left to right.
+    /// The indexes of the columns that a header would name, which are all but the margins and the index. They go from
+    /// left to right, unless `order` gives a permutation of that list.
     pub fn named_columns(&self, order: Option<&[usize]>) -> Vec<usize> {
         let is_named = |&column: &usize| matches!(self.columns[column], ColumnKind::Words | ColumnKind::Numbers);
         let named: Vec<usize> = (0..self.columns.len()).filter(is_named).collect();

@@ -3,7 +3,7 @@
 use super::number::Number;
 use lastbit_error::Error;
 
-/// At most so many fields of a row are looked at to find out how a table is written.
+/// The most fields of one row that are sampled to guess a table's layout.
 pub(super) const SNIFFED_FIELDS: usize = 1000;
 /// How spreadsheets and data frames show a cell with no value. A row with one is data, never a title.
 const MISSING_VALUES: &[&str] = &[
@@ -51,7 +51,7 @@ impl Separator {
         }
     }
 
-    /// Every cell, without its quotes.
+    /// Splits a line at each separator that is outside double quotes. The cells are trimmed, and lose their quotes.
     pub fn cells(self, line: &str) -> impl Iterator<Item = &str> + Clone {
         let mut is_in_quotes = false;
         let cells = line.split(move |c: char| {
@@ -70,7 +70,7 @@ impl Separator {
 
     /// The likeliest separator in one line of numbers.
     pub fn guess(line: &str) -> Separator {
-        // After several numbers with spaces between them, a final tab is only white space.
+        // A trailing tab counts as a separator after one number. After `1 2 3` it is only white space.
         let trimmed = if line.trim().contains(' ') { line.trim_end() } else { line.trim_end_matches(' ') };
         let splits = |c: char| Separator::Char(c).fields(line).nth(1).is_some() || trimmed.ends_with(c);
         // In `1,5 2,5` the spaces separate numbers that have decimal commas. In `1, 5` or `1 234,5` they do not.
@@ -85,7 +85,7 @@ impl Separator {
     }
 }
 
-/// With either decimal mark.
+/// Whether a field is a number, with either a decimal point or a decimal comma.
 pub(super) fn is_number(field: &str) -> bool {
     Number::read(field, '.').or_else(|| Number::read(field, ',')).is_some()
 }
@@ -93,7 +93,7 @@ pub(super) fn is_number(field: &str) -> bool {
 /// Whether a field is text or a date, as opposed to a number, a damaged number or a missing one.
 pub(super) fn is_words(field: &str) -> bool {
     let starts_as_number = field.starts_with(|c: char| c.is_ascii_digit() || "-+.".contains(c));
-    // Such as `12 kg`, `10:30`, `2024-01-31` or `3rd_try`, unlike `1.5x`.
+    // `12 kg`, `10:30`, `2024-01-31` and `3rd_try` start like numbers, but are words. `1.5x` is a damaged number.
     let is_more_than_a_typo = !field.starts_with("0x")
         && (field.contains([' ', ':'])
             || field.matches(['-', '/']).count() == 2

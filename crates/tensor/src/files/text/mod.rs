@@ -33,7 +33,8 @@ pub(super) fn parse(bytes: &[u8], hints: Hints) -> Result<Parsed> {
     let decoded = storage::spool(decode_text(bytes))?;
     let text = str::from_utf8(&decoded).map_err(|error| Error::internal(format!("decoding gave bad text: {error}")))?;
     let mut parsed = parse_decoded(text, hints)?;
-    // If counting the blanks as NaN gives just as many numbers as the other side has, they were empty cells.
+    // Too few numbers may mean that blank lines or empty edge columns were missing values. Read them as NaN, and keep
+    // that reading if it gives exactly the expected count.
     if hints.count.is_some_and(|count| count > parsed.array.len())
         && parsed.uncompared.has_blanks()
         && let Ok(with_blanks) = parse_decoded(text, Hints { reads_blanks_as_nan: true, ..hints })

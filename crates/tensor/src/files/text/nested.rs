@@ -24,7 +24,7 @@ fn is_number(word: &str) -> bool {
     Number::read(word, '.').is_some()
 }
 
-/// The offset of the first bracket that opens an array, unlike those in `Output [mV]`, `a[2] = ` or `Size([2, 3])`.
+/// The offset of the first bracket that opens an array. Those in `Output [mV]`, `a[2] = ` and `Size([2, 3])` do not.
 fn array_start(text: &str) -> Option<usize> {
     text.match_indices(OPENERS).map(|(at, _)| at).take(1000).find(|&at| {
         let (before, from_bracket) = text.split_at(at);
@@ -139,7 +139,8 @@ fn read_brackets(text: &str, rest: &mut &str, sink: &mut Sink) -> Result<Vec<usi
     Ok((arrays > 1).then_some(arrays).into_iter().chain(sizes.into_iter().flatten()).collect())
 }
 
-/// What follows the array may only be the end of the call that it is in, as in `tensor([1.0], device='cuda:0')`.
+/// Refuses anything after the array but closing punctuation and the rest of an enclosing call, as in
+/// `tensor([1.0], device='cuda:0')`. The call's arguments are recorded, except for the [`STORAGE_KEYWORDS`].
 fn read_suffix(text: &str, suffix: &str, is_inside_call: bool, sink: &mut Sink) -> Result<()> {
     let end_of_call = suffix.rsplit_once(')').filter(|(arguments, _)| is_inside_call && !arguments.contains(OPENERS));
     let (arguments, trailer) = end_of_call.unwrap_or(("", suffix));

@@ -5,7 +5,7 @@ use lastbit_float::{Format, Mode, Real, parse_hex_float};
 use lastbit_oracle::{decimal_to_real, parse_decimal};
 use std::borrow::Cow;
 
-/// No longer token is taken for a number. The exact decimal expansion of any f64 is shorter.
+/// A token longer than this is not read as a number. The exact decimal expansion of any f64 is shorter.
 const MAX_LENGTH: usize = 1200;
 
 pub(super) struct Number<'a> {

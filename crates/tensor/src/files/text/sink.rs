@@ -8,7 +8,8 @@ use lastbit_array::{Array, ByteOrder, Element};
 use lastbit_error::{Error, Result, message};
 use lastbit_float::Format;
 
-/// Integers under this are further apart than f64's default tolerance, so they need not be kept exactly.
+/// Integers of this magnitude or more are also kept exactly. Smaller ones need not be, since f64's default tolerance is
+/// too tight to let two of them pass as equal.
 const LARGE_INTEGER: f64 = (1 << 20) as f64;
 
 /// What the options and the other side say about a text.
@@ -28,7 +29,7 @@ pub(crate) struct Hints<'a> {
 pub(crate) struct Parsed {
     /// A flat list has one dimension.
     pub array: Array<'static>,
-    /// The most significant digits in any decimal. `None` if there were hex floats, which are exact.
+    /// The largest count of significant digits in any of its numbers. `None` if there were hex floats, which are exact.
     pub digits: Option<usize>,
     pub large_integers: Option<LargeIntegers>,
     pub uncompared: Uncompared,
@@ -67,7 +68,7 @@ impl Sink {
         self.count
     }
 
-    /// Whether its type is an integer that could not hold some number, so that the text must be read again as floats.
+    /// Whether the element type is an integer and some number did not fit it. The text must then be read again as f64.
     pub fn needs_floats(&self) -> bool {
         self.needs_floats
     }

@@ -45,9 +45,10 @@ struct TableReader<'a> {
     height: usize,
     /// How many numbers the first row had.
     width: usize,
-    /// The latest row, if it was short. A list that is wrapped at so many numbers to a line may end with such a row.
+    /// The latest row, if it was short. That is allowed only at the end of a flat list wrapped over several lines.
     short_row: Option<ShortRow>,
-    /// The line number and the name of a named first row. That name is the table's title, unless a later row has one too.
+    /// The line number and name of a first row such as `C = 1 2`. The name is taken as the table's title, unless a
+    /// later row has a name too.
     first_row_name: Option<(usize, &'a str)>,
     /// The blank lines since the latest row. They are counted only in a single column, where they may be empty cells.
     pending_blanks: usize,
@@ -137,7 +138,8 @@ impl<'a> TableReader<'a> {
         self.check_length(number, row, length)
     }
 
-    /// Deals with the blank lines that came before the row on line `number`.
+    /// Accounts for the blank lines just before the row on line `number`. They become NaNs if the hints ask for that.
+    /// Otherwise they are recorded, to be checked against the other side's.
     fn take_blank_lines(&mut self, number: usize) -> Result<()> {
         let blanks = std::mem::take(&mut self.pending_blanks);
         if blanks == 0 {
@@ -177,7 +179,8 @@ impl<'a> TableReader<'a> {
             let cells = order.filter_map(|column| Some((column, *cells.get(column)?)));
             return push_cells(self.layout, cells, number, self.height, self.sink);
         }
-        // If every row ends with a separator, the one that ends a short row is not followed by an empty cell.
+        // Where every row has a trailing separator, as `1,2,3,` does, the short row `4,` holds one value, not 4 and
+        // NaN.
         let is_short = self.empty_columns.after > 0 && separator.cells(row).count() < columns.len();
         let row = match separator {
             Separator::Char(end) if is_short => row.trim_end_matches(' ').strip_suffix(end).unwrap_or(row),
@@ -188,13 +191,15 @@ impl<'a> TableReader<'a> {
 
     /// Every row must be as long as the first, except the last one of a wrapped list.
     fn check_length(&mut self, number: usize, row: &str, length: usize) -> Result<()> {
+        // A short row is believed to end a wrapped list if spaces separate the numbers, if it ends with a comma, or if
+        // there are no titles and it completes the expected count.
         let may_end_wrapped_list = (1..self.width).contains(&length)
             && (self.layout.separator == Separator::Spaces
                 || row.trim_end().ends_with(',')
                 || (self.layout.last_title == 0 && self.hints.count == Some(self.sink.count())));
         let this_row = ShortRow { line: number, length };
         let is_ragged = length != self.width && !may_end_wrapped_list;
-        // An earlier short row has now turned out not to be the last.
+        // Either this row is ragged, or an earlier short row has turned out not to be the last. Report the earlier.
         if let Some(ShortRow { line, length }) = self.short_row.or(is_ragged.then_some(this_row)) {
             let empty_rows = self.sink.uncompared.found.describe_empty_rows();
             let hint = empty_rows.map(|rows| format!("; the text has {rows}")).unwrap_or_default();
@@ -205,13 +210,14 @@ impl<'a> TableReader<'a> {
         Ok(())
     }
 
-    /// Gives the shape.
+    /// Records what could be known only after the last row, and gives the shape.
     fn finish(self) -> Result<Vec<usize>> {
         let is_delimited = self.layout.separator != Separator::Spaces || self.is_one_column();
         let sink = self.sink;
         if let Some((number, name)) = self.first_row_name {
             sink.uncompared.add_title(number, name, Vec::new())?;
         }
+        // Blank lines at the end become NaNs, but only as many as the expected count calls for.
         if let Some(count) = self.hints.count.filter(|_| self.hints.reads_blanks_as_nan) {
             let lacking = count.saturating_sub(sink.count());
             (0..self.pending_blanks.min(lacking)).try_for_each(|_| sink.push(Number::NAN))?;

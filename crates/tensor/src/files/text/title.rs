@@ -10,7 +10,7 @@ use std::collections::HashSet;
 pub(super) struct Title {
     pub line: usize,
     pub text: String,
-    /// Its cell for each column, or nothing if its cells do not line up with the columns.
+    /// The title's cell above each column. Empty if its cells do not line up with the columns.
     pub names: Vec<String>,
 }
 
@@ -18,8 +18,8 @@ pub(super) struct Title {
 #[derive(Clone, Copy)]
 pub(super) struct Titles<'a> {
     pub lines: &'a [Title],
-    /// Whether a character other than space separates the cells, or there is just one column. A line with one cell for
-    /// each column is then a row of cells, and not a sentence that happens to have that many words.
+    /// Whether the separator is a character such as a comma, or there is just one column. If so, a title with one cell
+    /// for each column really is a table row. With spaces, it may be a sentence that happens to have that many words.
     pub is_delimited: bool,
 }
 
@@ -93,7 +93,7 @@ impl Title {
             && sizes.map(|size| size.parse().ok()).eq(shape.iter().copied().map(Some))
     }
 
-    /// Whether two headers put one name over different columns, or give one column different units.
+    /// Whether two headers put the same name over different columns, or give a column different units.
     fn contradicts(&self, other: &Title) -> bool {
         let stem = |name: &str| without_unit(name).trim().to_lowercase();
         let other_stems: HashSet<String> = other.names.iter().map(|name| stem(name)).collect();
@@ -108,7 +108,7 @@ impl Title {
     }
 }
 
-/// The headers that have the same names in both texts, in any order and any case. Both lists are equally long.
+/// The headers that both texts have, ignoring the order and case of their names. `first[i]` matches `second[i]`.
 struct CommonHeaders<'a> {
     first: Vec<&'a Title>,
     second: Vec<&'a Title>,
@@ -132,8 +132,8 @@ impl<'a> CommonHeaders<'a> {
     }
 }
 
-/// For each of the second text's columns, the column of the first that has its names. `None` if they are in the same
-/// order already, or cannot be put in it.
+/// For each column of the second text, the index of the first text's column with the same names. `None` if the columns
+/// are in the same order already, or cannot be matched by name.
 pub(super) fn column_order(first: &[Title], second: &[Title]) -> Option<Vec<usize>> {
     /// Columns are matched by their names in any case. Ties go by the exact names, and then from left to right.
     #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -163,27 +163,29 @@ pub(super) fn column_order(first: &[Title], second: &[Title]) -> Option<Vec<usiz
 /// One text's titles, with what is needed to sort them by kind.
 struct TitleSide<'a> {
     titles: Titles<'a>,
-    /// Its headers that the other text has too.
+    /// This text's headers that the other text has too.
     common_headers: Vec<&'a Title>,
     other_has_header: bool,
 }
 
 impl<'a> TitleSide<'a> {
-    /// Its titles, without the headers that both texts have.
+    /// This text's titles, except the headers that both texts have.
     fn others(&self) -> impl Iterator<Item = &'a Title> {
         let is_common = |title: &Title| self.common_headers.iter().any(|&header| std::ptr::eq(header, title));
         self.titles.lines.iter().filter(move |title| !is_common(title))
     }
 
-    /// The full rows below the first common header. They hold units, or results that are words.
+    /// The titles below the first common header that have a cell for each column. They hold units, or results that are
+    /// words.
     fn rows_below_header(&self) -> Vec<&'a Title> {
         let is_below = |title: &Title| self.common_headers.first().is_some_and(|header| title.line > header.line);
         self.titles.lines.iter().filter(|title| !title.names.is_empty() && is_below(title)).collect()
     }
 
-    /// The titles that hold a number other than the shape, or tell an outcome.
+    /// The titles that hold a number other than the array's shape, or an outcome such as `failed`.
     fn with_data(&self, shape: &[usize]) -> Vec<&'a Title> {
-        // In a header, `converged` only names a column. But if the other text has a different header, it is suspect.
+        // In a header, `converged` is a column's name and not an outcome. That excuse holds only if the other text has
+        // no header, since it would otherwise be a header that the two texts disagree on.
         let only_names_columns = |title: &Title| {
             self.titles.is_delimited && !self.other_has_header && title.names.len() > 1 && title.is_header()
         };
@@ -219,7 +221,8 @@ fn first_mismatch<'a, K: PartialEq>(
         .map(|(first, second)| Difference::between(first, second))
 }
 
-/// Where two texts' titles differ in more than plain words. Their columns are in one order already, if they can be.
+/// The first place where two texts' titles differ in more than plain words. The caller has already put their columns in
+/// the same order, where that is possible.
 pub(super) fn difference<'a>(first: Titles<'a>, second: Titles<'a>, shape: &[usize]) -> Option<Difference<'a>> {
     let common = CommonHeaders::of(first.lines, second.lines);
     let side = |titles: Titles<'a>, common_headers: Vec<&'a Title>, other: Titles| TitleSide {
@@ -276,7 +279,10 @@ fn in_numbered_names<'a>(first: &TitleSide<'a>, second: &TitleSide<'a>) -> Optio
     first_mismatch(&first, &second, |title| words(&title.text).filter_map(digit_suffix).collect::<Vec<_>>())
 }
 
-/// Any two titles that have the same words in another order, give a name different units, or are conflicting headers.
+/// Finds a title in each text such that the two:
+/// - have the same words in another order, as `x y` and `y x` do;
+/// - are headers that contradict each other, where the texts share no header; or
+/// - give one name different units, as `time_ms` and `time_s` do.
 fn in_order_or_units<'a>(first: &TitleSide<'a>, second: &TitleSide<'a>) -> Option<Difference<'a>> {
     let no_common_header = first.common_headers.is_empty();
     let with_sorted_words = |title: &'a Title| (title, sorted(words(&title.text)));

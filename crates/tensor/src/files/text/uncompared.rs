@@ -11,7 +11,8 @@ use lastbit_error::{Error, Result};
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 
-/// The most titles that are kept in memory. Any more lines above the numbers must be equal, as the cells of words must.
+/// The most titles that are kept in memory. Further lines above the numbers are stored as [`Words`], and so must be
+/// equal on both sides.
 pub(super) const MAX_TITLES: usize = 1000;
 
 /// Where in a table some words are. Rows count from 0.
@@ -47,7 +48,8 @@ pub(super) struct Margins {
 }
 
 impl Margins {
-    /// Whether the other has as many, but at the opposite edge. They may then be missing values in different places.
+    /// Whether `other` has the same total, split differently between the two edges. The blanks may then be missing
+    /// values in different places.
     fn is_moved_in(self, other: Margins) -> bool {
         self != other && self.before + self.after == other.before + other.after
     }
@@ -74,18 +76,19 @@ pub(crate) struct Uncompared {
     titles: Vec<Title>,
     /// The [`Words`], each as a line with tabs between its fields. There may be too many for memory.
     words: Option<Bytes<'static>>,
-    /// The line number and the text of the first words that are more than a row's name or a plain comment, such as
-    /// `12.5 kg` or a status.
+    /// The line number and text of the first words that count as data, such as `12.5 kg` or a status. A row's name or a
+    /// plain comment does not count.
     first_data: Option<(usize, String)>,
     empty_rows: Option<EmptyRows>,
-    /// Whether an index counts the rows from 0 or from 1. A row number that breaks the sequence is kept as words.
+    /// The first row number of a data frame's index: 0 or 1. A row number that breaks the sequence is kept as words.
     index_start: Option<usize>,
-    /// A digest of the bytes that are not valid UTF-8, if they matter. Decoding makes them all the same character.
+    /// A hash of the bytes that are not valid UTF-8, if any is in text that must not differ. Decoding turns all such
+    /// bytes into U+FFFD, which would hide a difference.
     invalid_bytes: Option<u64>,
     /// How many columns of numbers it has, if it is a table whose rows are all full.
     pub(super) width: Option<usize>,
     pub(super) empty_columns: Margins,
-    /// Above and below a single column.
+    /// The blank lines above and below the numbers. They are counted only in a table of one column.
     pub(super) blank_lines: Margins,
     /// As [`Titles::is_delimited`].
     pub(super) is_delimited: bool,
@@ -111,7 +114,8 @@ impl Recorder {
         Ok(())
     }
 
-    /// Any cell of words counts as data. A comment does only if it has a number or an outcome.
+    /// Records text found among the numbers. A cell of words always counts as data, and a comment only if it has a
+    /// number or an outcome.
     pub fn add_words(&mut self, line: usize, location: Location, text: &str) -> Result<()> {
         if self.found.first_data.is_none() && (matches!(location, Location::Cell { .. }) || has_data(text)) {
             self.found.first_data = Some((line, text.into()));
@@ -119,7 +123,7 @@ impl Recorder {
         self.write(line, location, text)
     }
 
-    /// The first cell of a row. It only names the row, unless it is a quantity or an outcome.
+    /// Records the words that start a row. They count as data only if they are a quantity or an outcome.
     pub fn add_row_label(&mut self, line: usize, row: usize, text: &str) -> Result<()> {
         if self.found.first_data.is_none() && (is_quantity(text) || has_outcome(text)) {
             self.found.first_data = Some((line, text.into()));
@@ -127,7 +131,7 @@ impl Recorder {
         self.write(line, Location::Cell { row, word_column: 0 }, text)
     }
 
-    /// A cell of a data frame's index.
+    /// Records a cell of a data frame's index, unless it is just the next row number.
     pub fn add_index(&mut self, line: usize, row: usize, text: &str) -> Result<()> {
         let start = *self.found.index_start.get_or_insert(usize::from(text == "1"));
         if text.parse() == Ok(start + row) { Ok(()) } else { self.write(line, Location::Index(row), text) }
@@ -160,7 +164,7 @@ impl Uncompared {
         Titles { lines: &self.titles, is_delimited: self.is_delimited }
     }
 
-    /// Keeps a digest of the invalid bytes in the whole file, if any is in something that must not differ.
+    /// Hashes all the file's bytes that are not UTF-8, if any is among the words, or in a title that has a number.
     pub(super) fn record_invalid_bytes(&mut self, file: &[u8]) {
         let titles = self.titles.iter().map(|title| title.text.as_str()).filter(|text| has_number(text));
         if titles.chain(self.words().map(|words| words.text)).any(|text| text.contains(char::REPLACEMENT_CHARACTER)) {
@@ -205,7 +209,7 @@ impl Uncompared {
         self.width.filter(|&width| width > 1 && self.titles.iter().any(|title| title.names.len() > 1))
     }
 
-    /// The order in which to read its columns, if its headers are the other's in another order.
+    /// The order in which to read this text's columns so that they match `other`'s, if only their order differs.
     pub fn column_order(&self, other: &Uncompared) -> Option<Vec<usize>> {
         title::column_order(&self.titles, &other.titles)
     }
@@ -266,7 +270,7 @@ impl Uncompared {
     }
 }
 
-/// The message starts with a side that has something to show.
+/// The error for a difference outside the numbers. If only one side has text there, that side is named first.
 fn differing_text(difference: Difference, first_label: &str, second_label: &str) -> Error {
     let describe = |label: &str, excerpt: Option<Excerpt>| match excerpt {
         Some(Excerpt { line, text: "" }) => format!("{label} has a blank line {line}, which may be an empty cell,"),

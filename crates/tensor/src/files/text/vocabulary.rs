@@ -1,4 +1,4 @@
-//! Telling the words that are data, and so must not differ, from plain ones: numbers, outcomes and units.
+//! Recognising the words that are data, and so must not differ between two texts: numbers, outcomes and units.
 
 use super::number::Number;
 use std::collections::HashSet;
@@ -84,7 +84,8 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
     words.map(|word| word.trim_end_matches(['.', '!'])).filter(|word| !word.is_empty())
 }
 
-/// A word from its first digit on. `None` if it has no digit, or is the name of a type, such as `np.float32`.
+/// The part of a word from its first digit on: `3b` of `run3b`. `None` if it has no digit, or is the name of a type,
+/// such as `np.float32`.
 pub(super) fn digit_suffix(word: &str) -> Option<&str> {
     let (letters, suffix) = word.split_at(word.find(char::is_numeric)?);
     let is_type = ["float", "int"].iter().any(|name| letters.ends_with(name))
