@@ -38,7 +38,8 @@ fn vector_feature(bytes: usize) -> Result<Option<Feature>> {
     feature.is_present().then_some(Some(feature)).ok_or_else(|| Error::usage(lacking()))
 }
 
-/// Takes any `whole()` and `aligned()` off the user's line of C. Returns what the function needs, and the call itself.
+/// Strips any leading `whole(N);` and `aligned(N);` from the user's line of C. Returns the needs that they declare, and
+/// the call that remains.
 fn split_declarations(form: &CallForm) -> Result<(ArrayNeeds, CallForm)> {
     let CallForm::UserLine(line) = form else { return Ok((ArrayNeeds::default(), form.clone())) };
     let (declared, line) = ArrayNeeds::declared(line)?;
@@ -58,7 +59,8 @@ pub(crate) fn entry_point(shim: &Library) -> Result<*mut c_void> {
     shim.address("lastbit_run").ok_or_else(hidden)
 }
 
-/// A file that declares `expf` without defining it still links, to the system's. That must not pass as the user's.
+/// Refuses a source file that only declares the function. Such a file still links, to the system's `expf` for example,
+/// which would then be tested in place of the user's.
 fn check_is_defined(shim: &Library, symbol: &str) -> Result<()> {
     // SAFETY: the shim defines this symbol, if at all, as a pointer.
     let function = shim.address("lastbit_function").map(|pointer| unsafe { *pointer.cast::<usize>() });

@@ -7,7 +7,7 @@ use lastbit_float::Format;
 pub struct Claims {
     /// The format that this is about.
     pub format: Format,
-    /// Whether it keeps subnormals, or flushes them to zero. None if it makes no promise.
+    /// True if it keeps subnormals, and false if it flushes them to zero. None if it makes no promise.
     pub subnormals: Option<bool>,
     /// Whether it rounds to nearest. If not, it rounds toward zero.
     pub rounds_to_nearest: bool,

@@ -12,7 +12,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 type Body<'a> = dyn Fn(&[Column], &mut Column, usize) + Sync + 'a;
 
-/// A closure over whole columns. It runs in its maker's floating-point environment, and its panics are caught.
+/// A closure over whole columns. It runs in the floating-point environment of the thread that created it, and its
+/// panics are caught.
 pub struct Closure<'a> {
     body: Box<Body<'a>>,
     needs: Needs,
@@ -58,7 +59,8 @@ fn call_catching_panics(environment: Environment, body: impl FnOnce()) -> Result
 
 type KernelBody<'a> = dyn FnMut(&mut Arguments) + 'a;
 
-/// A closure as a kernel. It too runs in its maker's floating-point environment, with its panics caught.
+/// A closure as a kernel. Like a [`Closure`], it runs in the floating-point environment of the thread that created it,
+/// and its panics are caught.
 pub struct KernelClosure<'a> {
     body: Box<KernelBody<'a>>,
     environment: Environment,

@@ -1,5 +1,5 @@
-//! Finding the files that hold a target's code, so that no output overwrites one, and so that a change to one is
-//! noticed. It errs towards finding too many.
+//! Finding the files that hold a target's code, so that lastbit never overwrites one with its output, and notices when
+//! one changes. It errs towards finding too many.
 
 use crate::device::DeviceTarget;
 use crate::library::mapped;
@@ -27,14 +27,14 @@ fn read_if_small(path: &Path) -> Option<Vec<u8>> {
     path.metadata().ok().filter(|file| file.len() <= MAX_SEARCHED_BYTES).and_then(|_| std::fs::read(path).ok())
 }
 
-/// None for a binary file.
+/// A file's text. `None` if it is binary, too large or unreadable.
 fn text_of(path: &Path) -> Option<String> {
     let text = std::io::read_to_string(lastbit_system::decode_text(read_if_small(path)?.as_slice())).ok()?;
     (!text.contains('\0')).then_some(text)
 }
 
-/// The files among `first`, and all that can be reached from them. `references` lists the paths that a text file refers
-/// to, given its path and its text.
+/// Those paths in `first` that are files, and every file that they refer to, directly or not. `references` lists the
+/// paths that a text file refers to, given its path and its text.
 fn reachable(first: Vec<PathBuf>, mut references: impl FnMut(&Path, &str) -> Vec<PathBuf>) -> BTreeSet<PathBuf> {
     let mut found = BTreeSet::new();
     let mut waiting = first;
@@ -46,7 +46,7 @@ fn reachable(first: Vec<PathBuf>, mut references: impl FnMut(&Path, &str) -> Vec
     found
 }
 
-/// What follows each `#include` or its like, whatever `#if` is around it.
+/// The operand of each `#include`, `#include_next`, `#import` or `#embed`, even inside an `#if` that is false.
 fn include_operands(source: &str) -> Vec<String> {
     let joined_lines = source.replace("\\\r\n", "").replace("\\\n", "");
     let operand = |line: &str| {
@@ -68,8 +68,8 @@ fn option_values<'a>(flags: &'a [String], options: &[&str]) -> Vec<&'a str> {
 }
 
 impl CodeFiles {
-    /// A source file, the files among a compiler's flags, and their headers. A header in angle brackets that is in none
-    /// of the flags' folders is taken to be the compiler's own.
+    /// The source file, any files named in the compiler's flags, and the headers that they include. A header in angle
+    /// brackets that is in none of the flags' folders is taken to be the compiler's own.
     fn of_source(file: Option<&str>, flags: &[String]) -> CodeFiles {
         let folders = option_values(flags, &["-I", "-iquote", "-isystem", "-idirafter", "--include-path"]);
         let mut folders: Vec<&Path> = folders.into_iter().map(Path::new).collect();
@@ -113,7 +113,7 @@ impl CodeFiles {
     }
 }
 
-/// The programs, the libraries and the scripts in the same language that a script's words name.
+/// The code files that any word of a script names: executables, shared libraries, and scripts with the same extension.
 fn code_named_by_script(script: &Path, text: &str) -> Vec<PathBuf> {
     let folder = script.parent().unwrap_or(Path::new(""));
     let language = script.extension();
@@ -161,7 +161,8 @@ impl Subject<'_> {
         sources.into_iter().chain(libraries).flat_map(|path| files_named_in(&path)).collect()
     }
 
-    /// The files of code that it has used so far, beside what [`Target::code`](crate::Target::code) covers.
+    /// The code files that the target has used so far, in addition to what [`Target::code`](crate::Target::code)
+    /// covers.
     pub fn code_files(&self) -> CodeFiles {
         if let Some(line) = self.name.strip_prefix(exec::PREFIX) {
             let mut files = CodeFiles::of_command(line);

@@ -70,7 +70,8 @@ impl Clone for Column {
     }
 }
 
-/// The watched bytes before `span`, and those after it. At a guard page there are none.
+/// The ranges just before and just after `span` that are checked for stray writes. Next to a guard page, the range is
+/// empty.
 fn margins(memory: &Guarded, span: &Range<usize>) -> [Range<usize>; 2] {
     [span.start.saturating_sub(MARGIN_BYTES)..span.start, span.end..(span.end + MARGIN_BYTES).min(memory.bytes().len())]
 }
@@ -103,12 +104,12 @@ impl Column {
     }
 
     /// Finds a write outside a guarded column, where the margins no longer hold `filler`. Returns the index of the
-    /// nearest such value past the end, or else the negative index of the nearest before the start.
+    /// first overwritten element past the end, or else the negative index of the nearest one before the start.
     pub fn stray_write(&self, filler: u8) -> Option<isize> {
         let Memory::Guarded(memory, span) = &self.memory else { return None };
         let [before, after] = margins(memory, span);
         let bytes = memory.bytes();
-        // The usual case has no early exit, so that it is vectorised.
+        // The margins are usually clean, so test that first, with a loop that has no early exit and so vectorises.
         let is_clean =
             |margin: &Range<usize>| bytes[margin.clone()].iter().fold(0, |any, byte| any | (byte ^ filler)) == 0;
         if is_clean(&before) && is_clean(&after) {

@@ -10,8 +10,8 @@ use std::process::{Command, Output};
 
 const C_EXTENSIONS: &[&str] = &["c", "h"];
 const CPP_EXTENSIONS: &[&str] = &["C", "H", "cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++"];
-/// These bind a library's calls to its own functions inside it. They also drop unused code, so that a file whose `main`
-/// needs other libraries still loads.
+/// These make the library call its own functions, and not the system's of the same name. They also drop unused code, so
+/// that a file whose `main` needs other libraries still loads.
 const LINK_FLAGS: &[&str] = if cfg!(target_os = "macos") {
     &["-Wl,-dead_strip"]
 } else {

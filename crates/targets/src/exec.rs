@@ -23,13 +23,15 @@ pub(crate) const PREFIX: &str = "exec:";
 
 const REQUEST_MAGIC: [u8; 4] = *b"LBQ1";
 const REPLY_MAGIC: [u8; 4] = *b"LBA1";
-/// In place of the index of the argument that counts up, this says that the inputs follow the header.
+/// The value of a request's `axis` when its inputs are listed after the header. Otherwise `axis` is the index of the
+/// argument that counts up.
 const LISTED: u32 = 3;
-/// The inputs in a full request.
+/// The number of inputs in a full request.
 const BLOCK: usize = 1 << 16;
 /// How long a runner has to exit once its input has ended.
 const TIME_TO_EXIT: Duration = Duration::from_millis(200);
-/// How long a runner has to finish its request once the run is cancelled. If it does, the sweep can still report.
+/// How long a runner may take to finish its request after the run is cancelled. If it finishes in time, the sweep can
+/// still give a report.
 const TIME_AFTER_CANCELLING: Duration = Duration::from_secs(1);
 
 /// A shell command, of which each thread starts its own copy.
@@ -87,7 +89,7 @@ impl Target for RunnerCommand {
     }
 }
 
-/// One running copy of the command. Its errors are worded to follow "it".
+/// One running copy of the command. Its error messages have no subject, as in "stopped answering"; the caller adds it.
 struct Runner<'a> {
     command: &'a RunnerCommand,
     child: Child,

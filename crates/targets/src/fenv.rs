@@ -91,8 +91,9 @@ impl Environment {
         result
     }
 
-    /// Runs `load` in the default environment, and returns its result and the environment that it left, changed to
-    /// `rounding`. The thread's own environment is restored.
+    /// Runs `load` in the default environment. Returns its result, and the environment in force afterwards with the
+    /// rounding mode set to `rounding`. This captures any flushing that a library turns on as it loads. The thread's
+    /// own environment is restored.
     pub(crate) fn left_by<R>(rounding: Rounding, load: impl FnOnce() -> R) -> (R, Environment) {
         Environment::STANDARD.around(|| (load(), Environment::current().with_rounding(rounding)))
     }

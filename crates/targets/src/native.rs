@@ -30,9 +30,10 @@ pub(crate) enum Entry {
 pub(crate) struct Native {
     pub entry: Entry,
     pub needs: Needs,
-    /// The floating-point environment to call it in, which is the one that loading it left.
+    /// The floating-point environment to call it in: the one in force after it loaded, since loading fast-math code may
+    /// turn on flushing.
     pub environment: Environment,
-    /// Empty if it has no shim.
+    /// The digest of the compiled shim. Empty if it has no shim.
     pub shim_digest: String,
     /// The file of the library that it is in, unless it was compiled from source.
     pub library: Option<PathBuf>,
@@ -87,7 +88,8 @@ fn store_each<T>(results: &mut [T], result: impl Fn(usize) -> T) {
 /// # Safety
 /// `address` is a C function from `args.len()` values of `T` to one.
 unsafe fn call_each<T: Pod>(address: usize, args: &[Column], results: &mut [T]) {
-    // All three are cut to length here, so that the loops need no bounds checks. An absent one repeats the last.
+    // All three are cut to length here, so that the loops need no bounds checks. Where the function has fewer
+    // arguments, the unused slices just repeat its last.
     let [x, y, z] = [0, 1, 2].map(|place| &args[place.min(args.len() - 1)].values::<T>()[..results.len()]);
     // SAFETY: the caller vouches for the signature.
     unsafe {

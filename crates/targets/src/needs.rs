@@ -15,13 +15,13 @@ pub struct Needs {
     pub lanes: usize,
     /// In a sweep's main pass, every call's length is a multiple of this power of two, which `lanes` divides.
     pub group: usize,
-    /// What it asks of its arrays, if it takes whole ones.
+    /// The lengths and alignment that it requires, if it takes arrays and not single values or vectors.
     pub array: Option<ArrayNeeds>,
     /// How many inputs a full call has. A power of two.
     pub block: usize,
     /// The most instances that may run at once.
     pub threads: usize,
-    /// Whether it stores its own results, and so might leave some out.
+    /// Whether it writes the output buffer itself, and so might leave some results unwritten.
     pub may_skip: bool,
     /// Whether it runs on a device or in another program, where a call costs too much to locate a crash by trying
     /// inputs one at a time.
@@ -104,8 +104,8 @@ impl ArrayNeeds {
         }
     }
 
-    /// The full needs of a function on such arrays. It is called on whole groups, so that a given input is in the same
-    /// vector lane in every run.
+    /// The [`Needs`] of a function with these array requirements. The main pass calls it on multiples of `group`
+    /// values, so that a given input is in the same vector lane in every run.
     pub fn needs(self) -> Needs {
         Needs { group: self.multiple.max(ARRAY_GROUP), array: Some(self), may_skip: true, ..Needs::default() }
     }

@@ -8,17 +8,17 @@ use crate::symbol::Returned;
 use crate::target::Signature;
 use lastbit_float::{Format, Type};
 
-/// What the user's line of C calls the buffer of each argument.
+/// The names that the user's line of C, the `call` option, uses for the input buffers.
 pub(crate) const INPUT_BUFFERS: [&str; 3] = ["in", "in2", "in3"];
-/// What it calls the arguments that are floats. An integer is `n`.
+/// The names that the line uses for float arguments passed by value. An integer argument is `n`.
 const FLOAT_ARGUMENTS: [&str; 3] = ["x", "y", "z"];
 
 /// The start of the definition of a shim's entry point.
 pub(crate) const EXPORTED: &str =
     "#ifdef __cplusplus\nextern \"C\"\n#endif\n__attribute__((visibility(\"default\"))) void";
 
-/// C only warns of some mismatched types, which would give meaningless results, so those become errors. Our own unused
-/// names must not break a build with `-Werror`.
+/// Pragmas for the top of a shim. C only warns of some mismatched types, which would give meaningless results, so those
+/// warnings become errors. The shim's own unused names must not break a build with `-Werror`.
 pub(crate) const PRELUDE: &str = r#"#pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #ifndef __cplusplus
@@ -49,7 +49,7 @@ impl CallForm {
         }
     }
 
-    /// The lanes of the vectors that the shim passes, which is 1 unless it passes any.
+    /// The number of lanes in each vector that the shim passes, or 1 if it passes no vectors.
     pub fn lanes(&self) -> usize {
         if let CallForm::ByValue { lanes, .. } = self { *lanes } else { 1 }
     }
@@ -78,10 +78,11 @@ pub(crate) fn spelling(kind: Type, half: Half) -> &'static str {
     }
 }
 
-/// The sources to try in turn: one for each way of passing 16-bit floats, unless the user gave the way or it makes no
-/// difference. The compiler rejects the wrong one.
+/// The shim sources to try in turn, one for each way of passing 16-bit floats; the compiler rejects the wrong one.
+/// There is just one source if the user chose the way, or if both ways give the same text.
 pub(crate) fn each_way(formats: &[Format], half: Option<Half>, source: impl Fn(Half) -> String) -> Vec<String> {
-    // The usual way goes first, since its error is the one shown. Few compilers have `__bf16`.
+    // If neither compiles, the first one's error is shown, so the likelier way goes first. For bf16 that is bits, since
+    // few compilers have `__bf16`.
     let ways = if formats.contains(&Format::F16) { [Half::Float, Half::Bits] } else { [Half::Bits, Half::Float] };
     let mut sources: Vec<String> =
         ways.into_iter().filter(|&way| half.is_none_or(|half| half == way)).map(source).collect();
@@ -92,13 +93,13 @@ pub(crate) fn each_way(formats: &[Format], half: Option<Half>, source: impl Fn(H
 /// The call that a function's shim makes.
 pub(crate) struct FunctionShim<'a> {
     pub symbol: &'a str,
-    /// If not, it is in the source file that precedes the shim.
+    /// Whether the function is in a library. If not, it is in the source file that is included before the shim.
     pub is_in_library: bool,
     pub form: &'a CallForm,
     pub signature: &'a Signature,
 }
 
-/// The middle of a shim.
+/// The parts of a shim that depend on whether the function takes buffers or values.
 struct Caller {
     /// The definition of `lastbit_call`, which makes one call.
     definition: String,
@@ -160,7 +161,7 @@ impl FunctionShim<'_> {
         text
     }
 
-    /// One call computes all the results.
+    /// The caller for a function on buffers, where one call computes all the results.
     fn caller_on_buffers(&self) -> Caller {
         let line = match self.form {
             CallForm::UserLine(line) => line.clone(),
@@ -177,7 +178,7 @@ impl FunctionShim<'_> {
         }
     }
 
-    /// A loop makes one call for each scalar or vector.
+    /// The caller for a function on values, where a loop makes one call for each scalar or vector.
     fn caller_on_values(&self, half: Half) -> Caller {
         let FunctionShim { symbol, is_in_library, form, signature } = *self;
         let lanes = form.lanes();
@@ -192,7 +193,8 @@ impl FunctionShim<'_> {
                 format!("{symbol}({arguments}).member[{member}]")
             }
             CallForm::ByValue { returned: Returned::ThroughPointers { list, vector_bytes }, .. } => {
-                // The vector ABI's `sincos` stores each lane of each output through a pointer of its own.
+                // The vector ABI's `sincos` takes vectors of pointers, one pointer for each lane of each output. They
+                // are aimed at `spare`, and the wanted output is read back from there.
                 let scalar = spelling(signature.args[0], half);
                 let vectors = 2 * lanes * size_of::<usize>() / vector_bytes;
                 setup = format!(

@@ -48,7 +48,7 @@ pub trait Target: Sync {
         Vec::new()
     }
 
-    /// What its device says of its arithmetic.
+    /// What its device reports about its own arithmetic, such as whether it keeps subnormals.
     fn claims(&self) -> Option<Claims> {
         None
     }
@@ -67,7 +67,7 @@ pub struct Consecutive {
     pub axis: usize,
     /// Each argument's bits in slot 0.
     pub first: Args,
-    /// The slots that count. Any other slot is padding, and repeats the nearest of these.
+    /// The slots over which the argument counts up. Any other slot is padding, and repeats the nearest of these.
     pub slots: std::ops::Range<usize>,
 }
 

@@ -21,7 +21,8 @@ impl Constant {
     }
 }
 
-/// An integer is read as the bits of a float if it is long enough to reach that float's exponent, or nearly.
+/// The values that an integer in code may stand for, most likely first. It may always be a plain count. It may also be
+/// the bits of a float, if its top bit is in or near that float's exponent field.
 fn readings_of_integer(word: u64, format: Format) -> Vec<f64> {
     let as_bits = |format: Format| format.value(word & format.bits(format.last_code()));
     let as_count = word as f64;

@@ -33,7 +33,7 @@ fn literal(word: &str) -> Option<Constant> {
     if is_hex && !word.contains('p') {
         return u64::from_str_radix(word[2..].trim_end_matches(['u', 'l', 'i']), 16).ok().map(Constant::Integer);
     }
-    // The longest prefix that is a number leaves out a suffix such as `f`, `ul` or `bf16`.
+    // Take the longest prefix that parses as a number, which drops a suffix such as `f`, `ul` or `bf16`.
     (1..=word.len()).rev().take(6).find_map(|end| match &word[..end] {
         digits if is_hex => {
             let bits = Format::F64.round(parse_hex_float(digits)?.1?, Default::default());
@@ -84,7 +84,7 @@ pub(crate) fn in_file(path: &Path) -> Vec<Constant> {
     found
 }
 
-/// The constants that the function at `address` and those that it calls use. Only x86-64 code on Linux is read.
+/// The constants in the machine code of the function at `address` and its callees. Only x86-64 on Linux is read.
 pub(crate) fn in_code(_address: usize) -> Vec<Constant> {
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     return x86::constants(_address as u64);

@@ -45,7 +45,7 @@ fn segments() -> Vec<Segment> {
 /// The constants found so far, in the order in which they are worth trying.
 #[derive(Default)]
 struct Found {
-    /// Values loaded from memory, and integers that are compared with.
+    /// Values loaded from memory, and the immediate operands of comparisons.
     likely: Vec<Constant>,
     /// Other integers in instructions.
     possible: Vec<Constant>,
@@ -58,16 +58,16 @@ struct Walk {
     segments: Vec<Segment>,
     /// Where to decode next. Branches go to the front and calls to the back, so a function precedes those that it calls.
     pending: VecDeque<u64>,
-    /// The last address that each register was given.
+    /// The address that a `lea` last put in each register, so that later loads through that register can be followed.
     bases: HashMap<Register, u64>,
-    /// What was last subtracted. Compilers test a range as `bits - low < width`, so it ends at this plus what is next
-    /// compared with.
+    /// The constant that was last subtracted. Compilers test a range as `bits - low < width`, so adding this to the
+    /// next comparison's operand gives the range's upper end.
     subtracted: u64,
     found: Found,
 }
 
 impl Walk {
-    /// Up to `len` bytes at `address`, or none unless `suits` accepts its segment's flags.
+    /// Up to `len` bytes at `address`. Empty unless the address is in a segment whose flags `suits` accepts.
     fn read(&self, address: u64, len: usize, suits: fn(u32) -> bool) -> Vec<u8> {
         let segment = self.segments.iter().find(|segment| segment.addresses.contains(&address) && suits(segment.flags));
         segment.map_or(Vec::new(), |segment| {
@@ -77,8 +77,8 @@ impl Walk {
         })
     }
 
-    /// The array of up to `len` bytes at `address`. Writable data is left out: it holds addresses and state, which
-    /// differ from run to run.
+    /// Reads up to `len` bytes at `address` as an array of `element`. Writable data is left out: it holds addresses and
+    /// state, which differ from run to run.
     fn read_constants(&self, address: u64, len: usize, element: MemorySize) -> Vec<Constant> {
         let bytes = self.read(address, len, |flags| flags & libc::PF_W == 0);
         let words = bytes.chunks_exact(element.size().clamp(1, 8));
@@ -107,7 +107,8 @@ impl Walk {
             }
             (Some(address), _) => {
                 self.found.likely.extend(self.read_constants(address, size.size(), size.element_type()));
-                // It may be a pointer to a function, as in a call to another object or through the caller's pointer.
+                // The operand may be a function pointer, such as an entry for another library or the shim's
+                // `lastbit_function`, so try it as code too.
                 let pointer = self.read(address, size.size(), |_| true);
                 self.pending.extend(pointer.try_into().map(u64::from_le_bytes));
             }

@@ -22,7 +22,8 @@ const ROUTINES: [(&str, CallingConvention); 4] = [
 const WIDE_SUFFIXES: [&str; 4] = ["_64_", "64_", "_64", "64"];
 /// Libraries whose products take flags, strides or handles of their own.
 const OTHER_INTERFACES: [&str; 5] = ["bli_", "cublas", "dnnl_", "mkl_", "vDSP_"];
-/// How the names of Fortran's other routines go on, after the letters for their types.
+/// What follows the type letters in the name of a Fortran BLAS routine, as `axp` does in `saxpy`. The list includes
+/// routines that lastbit cannot call, so that they are recognised and refused.
 const OTHER_STEMS: &str = "asum axp copy dot gbmv gem ger he nrm2 rot sbmv scal sp sum swap sy tb tp tr";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,8 +71,9 @@ impl<'a> BlasName<'a> {
             _ if is_fortran_routine(last) && (symbol.ends_with('_') || has_twin()) => (Interface::Fortran, last),
             _ => return None,
         };
-        // Some builds take 64-bit sizes under the plain names. A callee that takes 32 reads the low half of the same
-        // register, stack slot or variable, except where Apple's Arm convention packs the stack.
+        // Some libraries take 64-bit sizes even under the plain names, so a library is passed `long`. A callee that
+        // takes 32 bits reads the low half of the same register, stack slot or variable. The exception is Apple's Arm
+        // convention, which packs arguments on the stack.
         let is_packed = cfg!(all(target_vendor = "apple", target_arch = "aarch64")) && interface == Interface::Cblas;
         let integer = if without_wide_suffix.is_none() && (is_source || is_packed) { "int" } else { "long" };
         Some(BlasName { symbol, interface, routine: routine.into(), integer })
@@ -127,8 +129,9 @@ impl<'a> BlasName<'a> {
         }
     }
 
-    /// Fortran takes everything by address, and then the length of each string. Its matrices are column-major, so it
-    /// sees each of ours transposed, and is asked for B' A'.
+    /// The arguments of a Fortran routine. It takes everything by address, and then the length of each string. Its
+    /// matrices are column-major, so it sees each of ours transposed, and is asked for C' = B' A', where ' is the
+    /// transpose.
     fn fortran(&self, convention: CallingConvention, Layout { a_transposed, b_transposed }: Layout) -> String {
         let [m, n, k, one] = ["&m", "&n", "&k", "&(long){1}"];
         let flag = |transposed: bool| if transposed { "(const char *)\"T\"" } else { "(const char *)\"N\"" };

@@ -9,7 +9,8 @@ use lastbit_error::{Error, Result};
 /// An array's storage may go on past its last element, with a margin that the caller checks afterwards. A kernel that
 /// works on copies must copy all of the storage in, and all of it back.
 pub struct Arguments<'call, 'memory> {
-    /// They are writable because a faulty kernel may write to them, and the caller must be able to see that.
+    /// The arrays that the kernel reads. They are mutable because a faulty kernel may write to them, and the caller
+    /// must be able to see that.
     pub inputs: &'call mut [ArrayMut<'memory>],
     /// The kernel fills these.
     pub outputs: &'call mut [ArrayMut<'memory>],
@@ -78,12 +79,12 @@ impl SizeParameter {
 /// The names that a line of C, or a device kernel's list of arguments, may use.
 #[derive(Debug)]
 pub struct Parameters {
-    /// A call may leave out the last ones, as a plain sum leaves out B.
+    /// The input arrays. A call may leave out the last ones, as a plain sum leaves out B.
     pub inputs: &'static [&'static str],
-    /// If the line names none of them, its value is stored in the first.
+    /// The output arrays. If the line names none of them, its value is stored in the first.
     pub outputs: &'static [&'static str],
-    /// Each is a `long`.
+    /// The sizes, each a `long`.
     pub sizes: &'static [SizeParameter],
-    /// Each is a `float`, or a `double` if the output is.
+    /// The scalars, each a `float`, or a `double` if the output is f64.
     pub scalars: &'static [&'static str],
 }

@@ -33,7 +33,7 @@ pub(super) struct CallLine<'a> {
 }
 
 impl CallLine<'_> {
-    /// Whether it names no output, so that its value is the result.
+    /// Whether the line's own value is the result, as in `dot(a, b, k)`. That is so if it names no output array.
     pub fn is_result(&self) -> bool {
         !self.parameters.outputs.iter().any(|name| shim::mentions(self.text, name))
     }
@@ -81,7 +81,7 @@ pub(super) struct NativeKernel {
     parameters: &'static Parameters,
     /// For each scalar, whether the line names it.
     takes_scalars: Vec<bool>,
-    /// The floating-point environment that loading it left, which it is called in.
+    /// The floating-point environment to call it in: the one in force after it loaded.
     environment: Environment,
 }
 

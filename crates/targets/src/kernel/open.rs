@@ -34,7 +34,8 @@ fn choose_call(
 ) -> Result<KernelCall> {
     // A line that does not name this symbol is meant for another kernel of the same command.
     let has_own_line = options.call.as_ref().is_some_and(|line| shim::mentions(line, symbol));
-    // The compiler checks a call into a source file, so there any description may stand in for an unknown routine.
+    // In a source file, a BLAS-like name that we cannot call is no error if the user gave `abi` or `call`, since the
+    // compiler checks the call.
     let is_described = is_source && (options.abi.is_some() || options.call.is_some());
     let standard = match blas_name.filter(|_| !has_own_line).map(|name| name.call(options.layout)) {
         Some(Err(_)) if is_described => None,
@@ -78,7 +79,8 @@ fn open_native(target: &str, options: &KernelTargetOptions) -> Result<KernelSubj
     let parsed = SymbolTarget::parse(target)?;
     let SymbolTarget { place, symbol } = parsed;
     let source = parsed.source();
-    // A library that turns on flushing does so only when it is first loaded, which may be to look for a symbol.
+    // A library that turns on flushing does so only on its first load. That may be the lookup in this closure, so the
+    // environment that it leaves is kept.
     let first_environment = Cell::new(None);
     let blas_name = BlasName::read(symbol, source.is_some(), |other| {
         let (is_found, environment) =

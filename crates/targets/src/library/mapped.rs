@@ -10,7 +10,7 @@ pub(crate) const SHIM_LIBRARY: &str = "lastbit-shim.so";
 /// What this process had mapped before it loaded any target.
 static HOST_FILES: OnceLock<BTreeSet<PathBuf>> = OnceLock::new();
 
-/// How the names start of the libraries that this process has loaded for itself, but that a target may call too.
+/// The file name prefixes of the libraries that this process loads for itself, but that a target may call too.
 const SHARED_RUNTIMES: [&str; 7] = ["libm.", "libm-", "libc.", "libc-", "ld-", "libgcc_s.", "libstdc++."];
 
 /// The files that a process has mapped as code, or None if the system does not say. `process` is an id, or `self`.
@@ -44,7 +44,7 @@ pub(crate) fn by_targets() -> Option<BTreeSet<PathBuf>> {
     let preloaded = || preload.split([' ', ':']);
     let preloaded_names = preloaded().filter_map(|path| path.rsplit('/').next().filter(|name| !name.is_empty()));
     let shared_names: Vec<&str> = SHARED_RUNTIMES.into_iter().chain(preloaded_names).collect();
-    // A preloaded link is listed under the name of the file that it leads to.
+    // A preloaded symbolic link appears in `/proc` under the name of the file that it points to.
     let preloaded_files: Vec<PathBuf> = preloaded().filter_map(|path| std::fs::canonicalize(path).ok()).collect();
     let mut files = executable_files("self")?;
     files.retain(|path| {

@@ -14,7 +14,7 @@ pub(crate) struct Library {
     pub digest: String,
 }
 
-/// A library's calls to its own `exp` must not reach the system's.
+/// The `dlopen` flag that makes a library's calls to its own `exp` reach that one, and not the system's.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 const OWN_SYMBOLS_FIRST: i32 = libc::RTLD_DEEPBIND;
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

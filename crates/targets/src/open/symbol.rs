@@ -24,7 +24,8 @@ struct Found<'a> {
     info: SymbolInfo,
     /// The format of its results.
     format: Format,
-    /// Whether the name alone decides its parameters. If not, the compiler checks them or the user has stated them.
+    /// Whether its parameter types are taken from its name alone. If not, the compiler checks them, or the user has
+    /// stated them.
     is_typed_by_name: bool,
 }
 
@@ -97,7 +98,8 @@ impl<'a> Found<'a> {
         }
     }
 
-    /// How the symbol returns `function`, which the user wrote as `text`. It is an error if the name rules that out.
+    /// How the symbol returns `function`, which the user wrote as `text`. `by_name` is what the symbol's name says that
+    /// it computes. It is an error if the name implies arguments or outputs that do not fit `function`.
     fn how_returned(&self, text: &str, function: &Function, by_name: &[Computed]) -> Result<Returned> {
         let symbol = self.target.symbol;
         if let Some(same) = by_name.iter().find(|computed| computed.function.name() == function.name()) {
@@ -135,8 +137,8 @@ impl<'a> Found<'a> {
         }
     }
 
-    /// Refuses to guess how 16-bit floats are passed where no compiler would catch a wrong guess. We would read a
-    /// register that the function never set, and which may by chance hold the right answer.
+    /// Refuses to guess how 16-bit floats are passed where no compiler would catch a wrong guess. A wrong guess would
+    /// read a register that the function never set, which may by chance hold the right answer.
     fn check_half_is_known(&self, form: &CallForm) -> Result<()> {
         let is_unchecked = match form {
             CallForm::ByValue { lanes, .. } => {

@@ -104,7 +104,8 @@ impl<'a> Number<'a> {
             bits = format.round(self.hex.or_else(|| decimal_to_real(&self.text)?)?, Mode::default());
         }
         // A number that overflows is refused. It would become an infinity, a NaN or the format's largest value, and so
-        // would wrongly match one on the other side.
+        // would wrongly match one on the other side. A format that saturates gives no sign of overflow, so a number
+        // over 4/3 of its largest value is refused too.
         let is_written_finite = self.value.is_finite() || self.text.bytes().any(|byte| byte.is_ascii_digit());
         let held = format.value(bits);
         let is_lost = if is_written_finite {
