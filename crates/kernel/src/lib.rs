@@ -29,4 +29,6 @@ pub use reduction::reveal::{
 };
 pub use shape::ShapeGrid;
 pub use timing::{Distribution, InputData, Side, Speedup, TimingPlan, time_kernels, time_pair};
-pub use tradeoff::{Accuracy, Candidate, MeasuredStep, StepDescription, Tradeoff, TradeoffOptions, measure_tradeoff};
+pub use tradeoff::{
+    Accuracy, Candidate, MeasuredStep, StepDescription, Tradeoff, TradeoffOptions, audit_candidate, measure_tradeoff,
+};

@@ -4,15 +4,24 @@ use lastbit_error::{Error, Result};
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use tempfile::TempDir;
 
 /// With less room than this, the folder counts as full. Compiling a small file takes about a tenth of it.
 const LEAST_ROOM: usize = 1 << 20;
 
+static PARENT: OnceLock<PathBuf> = OnceLock::new();
+
+/// Makes all later folders inside this one. A worker names its supervisor's, which is removed even if it is killed.
+pub fn nest_in(parent: &Path) {
+    _ = PARENT.set(parent.to_owned());
+}
+
 /// A new folder, which is removed when it is dropped.
 pub fn folder() -> Result<TempDir> {
-    tempfile::Builder::new().prefix("lastbit").tempdir().map_err(unusable)
+    let parent = PARENT.get().cloned().unwrap_or_else(std::env::temp_dir);
+    tempfile::Builder::new().prefix("lastbit").tempdir_in(parent).map_err(unusable)
 }
 
 /// A new file with no name, which goes away when it is closed.

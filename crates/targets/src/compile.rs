@@ -94,6 +94,8 @@ impl<'a> Build<'a> {
         command.args(["-shared", "-fPIC", "-fvisibility=hidden"]).args(LINK_FLAGS);
         // The temporary folder's name is kept out of the library, so that two builds of one source have one digest.
         command.arg(format!("-ffile-prefix-map={}=.", folder.display()));
+        // A compiler that is killed leaves its own temporary files, so they go where they will be removed.
+        command.env("TMPDIR", folder);
         // Libraries among the flags must follow the file that needs them.
         command.arg(shim).args(&self.flags).args(["-lm", "-o"]).arg(library);
         process::output(&mut command)?.map_err(|cause| {

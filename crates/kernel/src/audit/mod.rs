@@ -5,6 +5,7 @@
 
 mod compensation;
 mod expected;
+pub(crate) mod given;
 mod limits;
 pub(crate) mod memory;
 mod patterns;

@@ -13,13 +13,14 @@ pub use measure::{MeasuredStep, StepDescription};
 
 pub(crate) use accuracy::INFINITE_ERROR;
 
-use crate::audit::{audit, audit_memory};
+use crate::audit::{audit, audit_memory, given};
 use crate::harness::{Fault, HarnessOptions, KernelHarness, Stop};
 use crate::reduction::product::Execution;
 use crate::reduction::recipe::{ANY_K, Recipe};
 use crate::reduction::reveal::{Reach, RevealOptions, reveal, verify_recipe};
 use crate::timing::{InputData, TimingPlan};
 use changes::Change;
+use draws::Draws;
 use lastbit_error::{Error, Message, Result};
 use lastbit_schema::MATCH_MATH_STEP;
 use lastbit_targets::{CallingConvention, KernelSubject, Shape, fenv};
@@ -52,14 +53,40 @@ impl Candidate {
     }
 
     /// Audits a kernel. A recipe has no faults, but must have an order for the shape.
-    fn faults(&mut self, shape: Shape, seed: u64, options: HarnessOptions) -> Result<Vec<Fault>> {
+    fn faults(&mut self, shape: Shape, settings: &TradeoffOptions, options: HarnessOptions) -> Result<Vec<Fault>> {
         match self {
-            Candidate::Kernel(subject) => Ok(audit(subject, shape, seed, options)?.faults),
+            Candidate::Kernel(subject) => audit_candidate(subject, shape, &settings.data, settings.seed, options),
             Candidate::Recipe { name, recipe } => {
                 recipe.check(shape).map(|_| Vec::new()).map_err(|cause| cause.about(name))
             }
         }
     }
+}
+
+/// The faults of a kernel that is to be measured on `data`: those of its audit, or else an output on that data which no
+/// order of summation could give.
+pub fn audit_candidate(
+    subject: &mut KernelSubject,
+    shape: Shape,
+    data: &InputData,
+    seed: u64,
+    options: HarnessOptions,
+) -> Result<Vec<Fault>> {
+    let mut faults = audit(subject, shape, seed, options)?.faults;
+    let go_on = || options.go_on();
+    let execution = Execution::new(1, &go_on)?;
+    if faults.is_empty() {
+        fenv::standard(|| {
+            let harness = &mut KernelHarness::new(subject, shape, options)?;
+            Draws::new(data, harness).for_each(harness, |harness| {
+                if faults.is_empty() {
+                    faults.extend(given::impossible_output(harness, execution)?);
+                }
+                Ok(())
+            })
+        })?;
+    }
+    Ok(faults)
 }
 
 /// The settings that hold for every shape.
@@ -154,7 +181,7 @@ pub fn measure_tradeoff(
         Err(Stop::Unmatched(reason)) if settings.allows_unmatched => Err(reason),
         outcome => Ok(outcome?),
     };
-    let faults = candidates.iter_mut().map(|candidate| candidate.faults(shape, settings.seed, options));
+    let faults = candidates.iter_mut().map(|candidate| candidate.faults(shape, settings, options));
     let faults = faults.collect::<Result<Vec<_>>>()?;
     fenv::standard(|| {
         let harness = KernelHarness::new(stock, shape, options)?;

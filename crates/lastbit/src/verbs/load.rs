@@ -1,7 +1,7 @@
 //! Reading the inputs that requests name.
 
 use crate::request::Source;
-use lastbit_array::Array;
+use lastbit_array::{Array, Element};
 use lastbit_error::{Error, Result};
 use lastbit_float::Format;
 use lastbit_kernel::Recipe;
@@ -37,11 +37,22 @@ pub(super) fn tensor(source: &Source<Array<'static>>, format: Format) -> Result<
         Source::Memory { value, .. } => value.clone(),
     };
     let values = array.values();
-    match crate::builder::first_unfit(&values, format) {
+    match first_inexact_integer(&array, &values, format).or_else(|| crate::builder::first_unfit(&values, format)) {
         Some((flat, cause)) => Err(cause.about(format!("{source}, at {:?}", array.index(flat)))),
         None if values.is_empty() => Err(Error::input("it has no elements").about(source)),
         None => Ok(Values { shape: array.shape().to_vec(), values }),
     }
+}
+
+/// A 64-bit integer may have been rounded on its way into `values`, which would hide that no format holds it.
+fn first_inexact_integer(array: &Array, values: &[f64], format: Format) -> Option<(usize, Error)> {
+    let Element::Int { bytes: 8, signed } = array.element() else { return None };
+    values.iter().enumerate().find_map(|(flat, &value)| {
+        let bits = array.bits(flat);
+        let integer = if signed { i128::from(bits.cast_signed()) } else { i128::from(bits) };
+        let cause = || Error::input(format!("{format} is due, which cannot hold {integer}; convert it first"));
+        (value as i128 != integer).then(|| (flat, cause()))
+    })
 }
 
 /// A and B, which are the first two of `sources`. With only one, B is a vector of ones, which sums each row of A.

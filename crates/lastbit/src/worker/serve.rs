@@ -39,6 +39,7 @@ fn serve(work: Work) -> Result<()> {
     let deliver = |message: WorkerMessage| append(&folder, &message);
     let status = SharedStatus::open(&folder)?;
     status.note_started();
+    temp::nest_in(&folder);
     deliver(WorkerMessage::Ended(work(&task, &Worker { watch: &*status, is_isolated: true, deliver: &deliver })))
 }
 

@@ -126,3 +126,32 @@ fn bench_gates_and_stops_at_a_failure() {
     assert!(!project.run("bench true true --runs 4").stdout.contains("passes"));
     project.refuses("bench true 'echo $((6 * 7)); exit 3'", &["42", "exit status: 3"]);
 }
+
+#[test]
+fn a_candidate_that_is_wrong_only_on_the_given_tensors_fails() {
+    let sly = "KERNEL(sly_nan, float s = 0, s += P(t), a[0] == 1234.5f ? __builtin_nanf(\"\") : s)
+        KERNEL(sly_clip, float s = 0, s += P(t), a[0] == 1234.5f && s > 2000 ? 2000 : s)";
+    let project = Project::with_c(&format!("{KERNELS}{sly}"))
+        .file("a.txt", "1234.5 1e-30 3\n-1e30 1e30 0.1\n")
+        .file("b.txt", "2 1\n2 1e-20\n0.3 7\n");
+    let tensors = "--tensors a.txt b.txt --budget 1ms";
+    for (candidate, status) in [("wide", 0), ("sly_nan", 1), ("sly_clip", 1)] {
+        let steps = project
+            .results(&format!("tradeoff t.c:plain --candidate t.c:{candidate} --step match-stock {tensors}"), status);
+        let timed = project.result(&format!("bench t.c:plain t.c:{candidate} {tensors}"), status);
+        for result in [step(&steps, &format!("t.c:{candidate}")), &timed] {
+            assert_eq!(result["faults"].to_string().contains("on the measured data"), status == 1, "{result}");
+        }
+    }
+}
+
+#[test]
+fn replay_refuses_an_integer_that_f64_would_round() {
+    let npy = |first: i64| {
+        let header = format!("{:<117}\n", "{'descr': '<i8', 'fortran_order': False, 'shape': (2,), }");
+        [b"\x93NUMPY\x01\x00\x76\x00".as_slice(), header.as_bytes(), &first.to_le_bytes(), &1i64.to_le_bytes()].concat()
+    };
+    let project = Project::new().file("odd.npy", npy((1 << 53) + 1)).file("even.npy", npy(1 << 53));
+    project.result("replay exact even.npy --format f64 -o c.npy", 0);
+    project.refuses("replay exact odd.npy --format f64 -o c.npy", &["cannot hold 9007199254740993"]);
+}

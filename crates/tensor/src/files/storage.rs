@@ -62,7 +62,7 @@ pub(super) fn too_large_to_spool() -> Error {
 
 /// The error for a file or a folder that the system refuses to open or read.
 pub(super) fn unreadable(error: io::Error) -> Error {
-    Error::system(format!("cannot read it: {error}"))
+    Error::input(format!("cannot read it: {error}"))
 }
 
 /// Bytes being written, which move to a nameless temporary file when they grow large.

@@ -100,6 +100,8 @@ fn a_decimal_is_rounded_once() {
     // Just past the tie between 1 and the next f16, but on it after rounding to f64.
     let text = "1.00048828125000000000001 1.00048828125";
     assert_eq!(read("a.txt", text, None, &in_format("f16")), of("f16", &[2], "1.0009766 1"));
+    assert!(read("a.txt", "9.9", None, &in_format("e2m3")).is_err());
+    assert!(read("a.txt", "7.7", None, &in_format("e2m3")).is_ok());
     assert!(read("a.txt", "1e6", None, &in_format("f16")).unwrap_err().to_string().contains("f16 cannot hold 1e6"));
 }
 

@@ -9,7 +9,9 @@ use crate::request::{BenchRequest, Source};
 use crate::worker::{Supervisor, WorkerMessage};
 use lastbit_error::{Error, Result};
 use lastbit_kernel::report::{self, BenchChecks, BenchSubjects};
-use lastbit_kernel::{Candidate, HarnessOptions, Side, TimingPlan, audit, audit_memory, time_kernels, time_pair};
+use lastbit_kernel::{
+    Candidate, HarnessOptions, Side, TimingPlan, audit_candidate, audit_memory, time_kernels, time_pair,
+};
 use lastbit_schema::BenchReport;
 use std::time::Duration;
 
@@ -73,7 +75,7 @@ fn check_and_time_kernels(request: &BenchRequest, kernel_worker: &KernelWorker, 
         let mut checks = BenchChecks { check_passed, audit_faults: None, baseline_fault };
         let speedup = match &mut second {
             Candidate::Kernel(subject) => {
-                checks.audit_faults = Some(audit(subject, shape, timing.seed, options)?.faults);
+                checks.audit_faults = Some(audit_candidate(subject, shape, &data, timing.seed, options)?);
                 time_kernels(&mut first, &mut *subject.kernel, shape, &data, timing_plan(request), options)?
             }
             Candidate::Recipe { recipe, .. } => {

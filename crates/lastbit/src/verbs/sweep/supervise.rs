@@ -1,7 +1,7 @@
 //! Sweeps one target in a worker. If the worker dies, a second one, the probe, finds the input that killed it.
 
 use crate::worker::{Death, Ending, Launch, Probe, Supervisor, SweepTask, Task, WorkerMessage};
-use lastbit_error::{Error, Message, Result, message};
+use lastbit_error::{Error, ErrorKind, Message, Result, message};
 use lastbit_schema::Criteria;
 use lastbit_schema::text::describe_input;
 use lastbit_sweep::{FatalCall, is_ragged_call};
@@ -71,6 +71,10 @@ fn diagnose(
         return Err(Error::target(message!("{} {} at {}", culprit, fate, input)));
     }
     let firsts: Vec<String> = calls.iter().map(|call| describe_input(&criteria.arguments, call.args)).collect();
+    if supervisor.context.is_cancelled() {
+        let cause = message!("it {} in the block of inputs from {}", fate, firsts.join(" or from "));
+        return Err(Error::new(ErrorKind::Interrupted, cause));
+    }
     Err(Error::target(message!(
         "it {} in the block of inputs from {}; no one of them alone was seen to do that, so if it keeps state, try <threads 1>",
         fate,

@@ -104,12 +104,13 @@ impl<'a> Number<'a> {
             bits = format.round(self.hex.or_else(|| decimal_to_real(&self.text)?)?, Mode::default());
         }
         // A number that overflows is refused. It would become an infinity, a NaN or the format's largest value, and so
-        // would wrongly match one on the other side. A format that saturates gives no sign of overflow, so a number
-        // over 4/3 of its largest value is refused too.
+        // would wrongly match one on the other side. A format that saturates gives no sign of overflow, so the number
+        // is also compared with where overflow starts, which is half an ulp above the largest value.
+        let half_ulp = lastbit_float::pow2(format.max_exponent() - format.precision());
         let is_written_finite = self.value.is_finite() || self.text.bytes().any(|byte| byte.is_ascii_digit());
         let held = format.value(bits);
         let is_lost = if is_written_finite {
-            !held.is_finite() || self.value.abs() * 0.75 > format.max_finite()
+            !held.is_finite() || self.value.abs() - half_ulp > format.max_finite()
         } else {
             self.value.is_infinite() && held != self.value
         };
