@@ -1,4 +1,4 @@
-//! Reading `lastbit.toml`, and the entries that pytest gives in its place.
+//! Reading entries from `lastbit.toml`, or from the pytest tests that declare them instead.
 
 use lastbit_error::{Error, ErrorKind, Result};
 use lastbit_float::names;
@@ -67,16 +67,16 @@ pub struct Entry {
     pub target: String,
     /// For a kernel, the recipe that it must follow. A function has none.
     pub recipe: Option<String>,
-    /// Its other keys, but for those that make variants.
+    /// Every key except `name`, `target`, `recipe`, and the three that make variants: `cc`, `cflags` and `device`.
     pub settings: Vec<Setting>,
     /// Every combination of its compilers, flags and devices. There is at least one.
     pub variants: Vec<Variant>,
-    /// Whether a test gave it, and not `lastbit.toml`.
+    /// Whether the entry comes from a pytest test rather than from `lastbit.toml`.
     pub is_pytest: bool,
 }
 
 impl Entry {
-    /// The value of a key that takes one.
+    /// The value of a single-valued key, such as `limit`.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.values(key).next()
     }
@@ -133,7 +133,7 @@ impl EntryBuilder {
         EntryBuilder { entry, is_kernel, seen: Vec::new() }
     }
 
-    /// The key that the user meant, who may write `_` for `-`.
+    /// Looks up a typed key, accepting `_` for `-`. An unknown key is an error.
     fn known_key(&self, typed: &str) -> Result<&'static str> {
         let specific = if self.is_kernel { KERNEL_KEYS } else { FUNCTION_KEYS };
         let keys: Vec<_> = COMMON_KEYS.split(' ').chain(specific.split(' ')).map(|key| (key, key)).collect();
@@ -166,7 +166,7 @@ impl EntryBuilder {
         Ok(())
     }
 
-    /// Replaces each variant with one for each of these values of a field.
+    /// Multiplies the variants by one more list: two compilers and three sets of flags make six variants.
     fn vary(&mut self, values: &[String], field: fn(&mut Variant) -> &mut Option<String>) -> Result<()> {
         let has_repeat = values.iter().collect::<HashSet<_>>().len() < values.len();
         if has_repeat || self.entry.variants.len() * values.len() > MAX_VARIANTS {
@@ -195,7 +195,7 @@ impl EntryBuilder {
     }
 }
 
-/// A key's one value, or each of its list, as text.
+/// A TOML value as strings: one for a scalar, or one for each item of an array.
 fn texts(value: &Value) -> Result<Vec<String>> {
     let text = |value: &Value| match value {
         Value::String(text) => Ok(text.trim().into()),

@@ -23,7 +23,7 @@ pub struct SuiteFiles<'a> {
     pub pytest: Option<&'a [PytestEntry]>,
 }
 
-/// Leads an error that starts with its line with its file too.
+/// Adds the file's name to an error: `line 3: ...` becomes `lastbit.toml, line 3: ...`.
 pub(crate) fn in_file(file: &str, cause: Error) -> Error {
     cause.reworded(|cause| message!("{}, {}", file, cause))
 }
@@ -63,15 +63,15 @@ impl SuiteFiles<'_> {
         Lock::parse(&read_text(&path, MAX_BYTES)?).map_err(|cause| in_file(LOCK, cause))
     }
 
-    /// The Markdown file with the published table. If the suite stops naming it, the one that the lock names is still
-    /// kept up to date for as long as it has its markers.
+    /// The Markdown file with the published table. If `table` is removed from `lastbit.toml`, the file recorded in the
+    /// lock is still kept up to date, until its `lastbit:begin` and `lastbit:end` markers are removed too.
     pub fn table_path<'a>(&self, suite: &'a Suite, lock: &'a Lock) -> Option<&'a String> {
         let is_still_published = |path: &&String| self.pytest.is_none() && updated_table(path, lock).is_ok();
         suite.table.as_ref().or(lock.table.as_ref().filter(is_still_published))
     }
 
-    /// The lock's entries that the suite no longer has. Pytest gives one test's entry at a time, so of its entries only
-    /// those that it names in `raised` count as gone.
+    /// The lock's entries that the suite no longer has. `lastbit.toml` is not expected to list pytest's entries. Pytest
+    /// passes one test's entry at a time, so there a missing entry counts as dropped only if `raised` names it.
     pub(crate) fn dropped<'a>(
         &self,
         suite: &Suite,
@@ -92,7 +92,7 @@ fn validate(entry: &Entry, runner: &dyn Runner) -> Result<()> {
     if entry.is_pytest {
         return Err(cause);
     }
-    // Two settings may each be good and yet conflict, so they are added one at a time.
+    // Two settings may be valid alone and yet conflict, so add them one at a time and blame the first to fail.
     let error_at = |last: usize| {
         let so_far = Entry { settings: entry.settings[..=last].to_vec(), ..entry.clone() };
         Some(runner.validate(&so_far).err()?.about(format!("line {}", entry.settings[last].line?)))
@@ -101,13 +101,13 @@ fn validate(entry: &Entry, runner: &dyn Runner) -> Result<()> {
     Err(in_file(SUITE, with_suite_keys(entry, first).with_kind(ErrorKind::Input)))
 }
 
-/// Spells the options in an entry's error as keys of `lastbit.toml`, where the user will mend them. Those of a pytest
-/// entry are Python's keywords, and are left for the front end to spell.
+/// Spells the options in an entry's error as keys of `lastbit.toml`, where the user will fix them. A pytest entry's
+/// options are Python keywords, so its error is left for the front end to spell.
 pub(crate) fn with_suite_keys(entry: &Entry, cause: Error) -> Error {
     if entry.is_pytest { cause } else { cause.reworded(|message| message.spelled(Spelling::Suite).into()) }
 }
 
-/// The text that a Markdown file should have, or None if its table is the lock's already.
+/// The text of a Markdown file with its table rewritten from the lock, or None if the file is already up to date.
 pub(crate) fn updated_table(path: &str, lock: &Lock) -> Result<Option<String>> {
     let current = read_text(path.as_ref(), MAX_BYTES)?;
     let updated = with_table(&current, lock).map_err(|cause| cause.about(path))?;

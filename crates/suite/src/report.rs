@@ -8,7 +8,7 @@ use lastbit_schema::{CheckReport, CheckSubject, Status, Verdict};
 pub enum Advice<'a> {
     /// The command that writes the lock.
     Lock,
-    /// The command that records a raise: whole if the entry is named, and otherwise only its start.
+    /// The command that records a raise: in full if an entry's name is given, and otherwise only its first words.
     Raise(Option<&'a str>),
     /// The option of `lock` or `check` with this name.
     Option(&'static str),
@@ -28,7 +28,7 @@ pub trait Reporter {
     /// A line that is no result, such as a warning.
     fn note(&mut self, line: Message);
 
-    /// The words that this user would type.
+    /// Spells the advice for this front end: as a command or flag, a pytest option, and so on.
     fn words_for(&self, advice: Advice) -> String;
 }
 
@@ -71,14 +71,15 @@ impl<'a> ReportLog<'a> {
         self.reporter.failure(name, error);
     }
 
-    /// Reports that an entry would promise less than the lock does, in these ways.
+    /// Reports a failure: the entry would promise less than the lock does. `changes` describes each loosening.
     pub fn refuse_raise(&mut self, name: &str, changes: &[String]) {
         let advice = format!("Undo that, or run: {}", self.reporter.words_for(Advice::Raise(Some(name))));
         let notes = vec![format!("{}.", changes.join("; ")), advice];
         self.report(new_report(name, CheckSubject::Promise { verdict: Verdict::Fail }, Status::Raised, notes));
     }
 
-    /// The verdict on all so far. Anything that could not be run or finished outweighs a failure.
+    /// The overall verdict so far. Incomplete, for an entry that could not be run or finished, takes priority over
+    /// Fail.
     pub fn verdict(&self) -> Verdict {
         let has = |verdict: Verdict| self.reports.iter().any(|report| report.verdict() == verdict);
         if self.has_errors || has(Verdict::Incomplete) {

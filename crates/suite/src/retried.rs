@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct RetriedWitness {
     /// The witness, with the result that it has now.
     pub now: StoredWitness,
-    /// Its error. A special or excused result counts as 0.
+    /// Its error in ULP. A special mismatch or an excused result counts as 0.
     pub ulp: f64,
     /// Whether it breaks the limit.
     pub fails: bool,
@@ -22,11 +22,11 @@ pub(crate) struct RetriedWitness {
 /// What is learnt of a function by loading it and calling it on a few inputs.
 #[derive(Serialize, Deserialize)]
 pub struct Retried {
-    /// The function and the rule that its entry's settings come to.
+    /// The function and the rule that the entry's settings resolve to.
     pub(crate) criteria: Criteria,
     /// A digest of its results for a fixed sample of inputs.
     pub(crate) fingerprint: String,
-    /// A digest of the numbers in its code, which a search tries as inputs.
+    /// A digest of the constants found in the function's code, which a search tries as inputs.
     pub(crate) constants: String,
     /// The stored witnesses that lie within its ranges.
     pub(crate) witnesses: Vec<RetriedWitness>,
@@ -42,7 +42,8 @@ struct WitnessCall<'a> {
 }
 
 impl<'a> WitnessCall<'a> {
-    /// None if the witness is not among the job's inputs. If another of its lanes is not, it is called alone.
+    /// None if the witness is outside the job's ranges. If only another lane of its stored vector is outside them, the
+    /// witness is called without the other lanes.
     fn new(job: &Job, stored: &'a StoredWitness) -> Option<WitnessCall<'a>> {
         let input = |bits: &Vec<Bits>| {
             let args = args_of(bits);
@@ -56,7 +57,7 @@ impl<'a> WitnessCall<'a> {
         })
     }
 
-    /// `result` is None if the function wrote nothing.
+    /// Judges the witness's new result. `result` is None if the function wrote nothing, which fails.
     fn judged(&self, judge: Judge, result: Option<u64>) -> RetriedWitness {
         let explanation = explain(judge, &self.lanes[self.lane], result);
         let scored = explanation

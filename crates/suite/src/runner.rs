@@ -15,7 +15,7 @@ pub enum Effort {
     /// All of them.
     #[default]
     Exhaustive,
-    /// A search with this many, even if all could be tried.
+    /// A search with this budget of inputs, even if all could be tried.
     Search(u64),
     /// The brief search that a quick sweep makes.
     Quick,
@@ -32,16 +32,16 @@ impl Effort {
 pub struct SweepPlan<'a> {
     /// A limit in place of the entry's.
     pub limit: Option<&'a str>,
-    /// This takes the place of the entry's budget.
+    /// How many inputs to try. Overrides the entry's `budget`.
     pub effort: Effort,
-    /// Which of `lock`'s searches it is, from 0.
+    /// This sweep's index, from 0, among the searches that `lock` runs. It selects the seed.
     pub search: u64,
-    /// Whether the run's shard and its file of progress apply. Neither changes the result of the whole sweep.
+    /// Whether the run's `--shard` and `--resume` apply to this sweep. Neither changes the result of the whole sweep.
     pub may_shard_or_resume: bool,
 }
 
 impl SweepPlan<'_> {
-    /// What to add to the entry's seed. The first two searches are those that `check` repeats, and keep that seed.
+    /// What to add to the entry's seed. Searches 0 and 1 add nothing, since `check` and `check --quick` repeat them.
     pub fn seed_offset(&self) -> u64 {
         if self.search > 1 { self.search * SEED_STRIDE } else { 0 }
     }
@@ -66,7 +66,7 @@ pub trait Runner {
     /// Sweeps a function.
     fn sweep(&self, function: EntryVariant, plan: SweepPlan) -> Result<SweepReport>;
 
-    /// The command that runs that sweep, over these ranges in place of the entry's if there are any.
+    /// The command line that repeats [`Runner::sweep`]. `ranges`, if given, override the entry's ranges.
     fn sweep_command(&self, function: EntryVariant, plan: SweepPlan, ranges: Option<Vec<String>>) -> Result<String>;
 
     /// The shapes at which a kernel is compared with its recipe.

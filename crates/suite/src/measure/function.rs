@@ -27,7 +27,7 @@ pub(crate) struct Swept {
 }
 
 impl<'a> LoadedFunction<'a> {
-    /// Loads the function, and tries the witnesses of all these measurements under `limit` or else the entry's.
+    /// Loads the function, and retries each distinct witness in `measured`. `limit`, if given, overrides the entry's.
     pub(super) fn load(
         runner: &'a dyn Runner,
         function: EntryVariant<'a>,
@@ -82,7 +82,8 @@ impl<'a> LoadedFunction<'a> {
         self.runner.sweep_command(self.function, plan, ranges)
     }
 
-    /// Ranges that hold only this witness. None if it has a NaN, which no range holds, or needs its other lanes.
+    /// A single-value range for each argument of the witness. None if an argument is NaN, which no range holds, or if
+    /// the witness came from a vector call and so needs its other lanes.
     fn ranges_of(&self, witness: &StoredWitness) -> Option<Vec<String>> {
         let range = |(argument, bits): (&Argument, &Bits)| {
             let value = argument.format.parse::<Type>().ok()?.value(bits.get());
@@ -124,13 +125,13 @@ impl<'a> LoadedFunction<'a> {
     }
 }
 
-/// Whether a sweep left nothing untried. Where results depend on how the function is called, only one way of calling
-/// it has met every input.
+/// Whether a sweep proves its maximum: it tried every input, and the results did not depend on how the function was
+/// called. If they do, only one way of calling it has been tried on every input.
 pub(crate) fn is_proof(sweep: &SweepReport) -> bool {
     sweep.exhaustive && sweep.calls.as_ref().is_none_or(|calls| !calls.varies)
 }
 
-/// The platform that a sweep ran on. A library goes by its file's name, so that the lock is the same in every checkout.
+/// The platform that a sweep ran on. A library's folder is left out, so that the lock is the same in every checkout.
 fn environment(sweep: &SweepReport) -> BTreeMap<String, String> {
     let mut facts = sweep.origin.clone();
     facts.retain(|name, _| !lastbit_sweep::IDENTITY.contains(&name.as_str()));

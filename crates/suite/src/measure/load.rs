@@ -15,7 +15,7 @@ use std::path::Path;
 const DEFAULT_BUDGET: u64 = 10_000_000;
 /// More than any recipe that a runner will open.
 const MAX_RECIPE_BYTES: u64 = 1 << 30;
-/// The keys by which a kernel asks more of its callers. Each counts as an excuse.
+/// The keys that put a precondition on a kernel's callers. Each counts as an excuse, so adding one is a raise.
 const KERNEL_EXCUSES: [&str; 2] = ["aligned", "zeroed-output"];
 
 /// A variant that is ready to run.
@@ -38,7 +38,7 @@ pub(crate) struct LoadedEntry<'a> {
     pub entry: &'a Entry,
     /// What it asks to promise. The limit is empty if neither the entry nor the lock gives one.
     pub promise: Promise,
-    /// The lock's limit, where that holds in place of the entry's.
+    /// The lock's limit, if it overrides the entry's. See [`overriding_limit`].
     pub overriding_limit: Option<&'a str>,
     pub variants: Vec<LoadedVariant<'a>>,
 }
@@ -53,7 +53,8 @@ impl<'a> LoadedEntry<'a> {
     }
 }
 
-/// The lock's limit, where it holds in place of the entry's: if the entry has none, or a looser one.
+/// The lock's limit, if it overrides the entry's: that is, if the entry states no limit, or a looser one. An entry with
+/// a `spec` is never overridden.
 pub(crate) fn overriding_limit<'a>(entry: &Entry, locked: &'a LockedEntry) -> Option<&'a str> {
     let promise = &locked.promise;
     if entry.get("spec").is_some() || promise.limit.parse::<Clauses>().is_err() {
@@ -63,7 +64,8 @@ pub(crate) fn overriding_limit<'a>(entry: &Entry, locked: &'a LockedEntry) -> Op
     stated.is_none_or(|limit| !promise.admits(&limit.to_string())).then_some(&promise.limit)
 }
 
-/// Loads each variant of an entry, and tries a function on the witnesses of these measurements.
+/// Loads each variant of an entry, and works out the entry's promise. A function is retried on the witnesses in
+/// `measured`.
 pub(crate) fn load<'a>(
     runner: &'a dyn Runner,
     entry: &'a Entry,
@@ -102,7 +104,7 @@ pub(crate) fn load<'a>(
 
 fn kernel_promise(runner: &dyn Runner, entry: &Entry, recipe: &str) -> Result<Promise> {
     let shapes = runner.shapes(entry)?;
-    // The runner has opened the recipe, so one that is no file is built in, and its name stands for its text.
+    // The runner has already accepted the recipe, so if it is not a file it is a built-in, whose name is hashed.
     let path = Path::new(recipe);
     let text = if path.is_file() { lastbit_system::read_text(path, MAX_RECIPE_BYTES)? } else { recipe.into() };
     // The digest leaves out comments, indentation and line ends, so that those may change.
@@ -117,7 +119,8 @@ fn kernel_promise(runner: &dyn Runner, entry: &Entry, recipe: &str) -> Result<Pr
     })
 }
 
-/// `variants` has what each is judged by. They may differ, since a specification has rules for devices and flags.
+/// The promise of a function's entry, from the criteria of each variant. The criteria may differ, since a specification
+/// has rules for particular devices and flags.
 fn function_promise(entry: &Entry, variants: &[&Criteria]) -> Result<Promise> {
     let union = |field: fn(&Criteria) -> &Vec<String>| {
         Vec::from_iter(variants.iter().flat_map(|criteria| field(criteria)).cloned().collect::<BTreeSet<_>>())
@@ -141,6 +144,7 @@ fn function_promise(entry: &Entry, variants: &[&Criteria]) -> Result<Promise> {
         ..Promise::default()
     };
     let inputs = promise.inputs()?;
+    // None means exhaustive: the inputs are few enough to try them all, and no smaller budget is stated.
     promise.budget = match entry.get("budget").map(str::parse).transpose()? {
         Some(Budget::Inputs(count)) if (count as f64) < inputs.count() || !inputs.are_few() => Some(count),
         _ => (!inputs.are_few()).then_some(DEFAULT_BUDGET),

@@ -12,7 +12,7 @@ fn nearest_measurement<'a>(locked: &'a LockedEntry, now: &Measurement) -> Option
     })
 }
 
-/// Whether the sweep's worst input is among those that the lock's promise is about.
+/// Whether the sweep's worst input lies in the locked ranges. False if it came from a ragged or mixed call.
 fn is_worst_in_locked_range(locked: &LockedEntry, sweep: &SweepReport) -> bool {
     let Some(worst) = sweep.worst.as_ref().filter(|worst| worst.call.is_none()) else { return false };
     locked.promise.inputs().is_ok_and(|inputs| inputs.contains(&args_of(&worst.args)))
@@ -29,11 +29,12 @@ pub(super) fn baseline(
     let has_other_result = |stored: &StoredWitness| {
         retried.witnesses.iter().any(|again| again.now.is_same_call(stored) && again.now.got != stored.got)
     };
-    // The fixed sample is drawn from the ranges, so its digests compare only if those are the same.
+    // The fixed sample is drawn from the ranges, so two digests of its results are comparable only for equal ranges.
     let has_other_sample = old.method.has_same_ranges(&now.method) && old.results != now.results;
     let has_changed = has_other_sample || old.witnesses.iter().any(has_other_result);
-    // The very same search is the best guide to what has moved. But code with other constants is searched at other
-    // inputs, so then a difference in the figures is no sign of a change, and is used only if one is known already.
+    // Compare with `lock`'s run of this same search if possible. But a search tries the constants in the code as
+    // inputs, so if those differ, different figures do not show that any result changed. The stored search is then used
+    // only if `has_changed` has already shown a change.
     let same_search = old
         .check_search
         .as_ref()
@@ -55,15 +56,19 @@ struct Drift {
     is_improvement: bool,
 }
 
+/// How the sweep differs from the lock, or None if it shows no difference. `witness_max_ulp` is the largest error now
+/// at a stored witness.
 fn drift(baseline: &Baseline, sweep: &SweepReport, witness_max_ulp: f64) -> Option<Drift> {
     let largest = sweep.max_ulp.max(witness_max_ulp);
     let is_worse = largest > baseline.max_ulp;
     let tried_same_inputs = baseline.is_same_method && sweep.part.is_none() && !sweep.interrupted;
     let has_other_figures =
         sweep.misrounded != baseline.misrounded || baseline.searched_max_ulp.is_some_and(|then| then != sweep.max_ulp);
-    // `lock` tried the input where the sweep is now worst, and would have seen this error if it had been there.
+    // `lock` tried the input that is now the worst, and saw no error this large, so the result there has changed.
     let is_worse_where_tried =
         is_worse && largest > witness_max_ulp && (baseline.is_same_method || baseline.covers_inputs);
+    // Results have changed if a stored result differs, the same inputs give other figures, or an input that `lock`
+    // tried got worse. Failing those, a larger error is put down to an input that `lock` never tried.
     let cause = if baseline.has_changed || (tried_same_inputs && has_other_figures) || is_worse_where_tried {
         DriftCause::ResultsChanged
     } else if is_worse {

@@ -1,7 +1,7 @@
 //! Applying a later release's corrections of a built-in specification to an old promise.
 //!
-//! An entry with a `spec` promises that specification, and not lastbit's reading of it. Where a release corrects a rule
-//! to match its document, the new text of the limit is no raise.
+//! An entry with a `spec` promises the specification itself, not lastbit's transcription of it. So when a release
+//! corrects a built-in rule to match the specification's document, the changed limit does not count as a raise.
 
 use super::promise::Promise;
 use lastbit_oracle::Function;
@@ -28,8 +28,8 @@ fn is_explained(corrections: &[&Correction], was: &str, now: &str) -> bool {
     was == now || corrections.iter().any(|correction| correction.was == was && correction.now == now)
 }
 
-/// `old`, with each change in `new` that a correction explains. None if it has no specification that can be opened.
-/// `build_flags` are those that it was measured with, since flags may select a rule.
+/// A copy of `old` that adopts each change in `new` that a correction explains. None if `old` has no specification that
+/// can be opened. `build_flags` are the compiler flags that `old` was measured with, since flags may select a rule.
 pub(super) fn with_corrections(old: &Promise, new: &Promise, build_flags: &[&str]) -> Option<Promise> {
     let spec = Spec::open(old.spec.as_ref()?).ok()?;
     let format = old.format.parse().ok()?;
@@ -43,11 +43,13 @@ pub(super) fn with_corrections(old: &Promise, new: &Promise, build_flags: &[&str
     let mut corrected = old.clone();
     corrected.allow.extend(corrections.iter().flat_map(|correction| correction.allow.clone()));
 
+    // Adopt the new limit if each variant's limit is one of the old limits, or a correction of one.
     let was_promised = |now: &str| old.limits().any(|was| is_explained(&corrections, was, now));
     let is_limit_corrected = new.limit != old.limit && new.limits().all(was_promised);
     if is_limit_corrected {
         corrected.limit = new.limit.clone();
     }
+    // Likewise for the limit of each operation that the specification's formula inherits from.
     for item in &new.inherits {
         let Some(now) = InheritedLimit::read(item) else { continue };
         let corrections = corrections_of(now.operation, None);

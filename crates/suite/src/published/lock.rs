@@ -17,7 +17,7 @@ const CONFLICT_MARKERS: [&str; 3] = ["<<<<<<<", "=======", ">>>>>>>"];
 pub(crate) struct LockedEntry {
     #[serde(flatten)]
     pub promise: Promise,
-    /// What was added to a searched maximum to make the limit, such as `20%`.
+    /// The margin, such as `20%`, that was added to a search's largest error to get the limit.
     pub headroom: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub measured: Vec<Measurement>,
@@ -33,7 +33,8 @@ impl LockedEntry {
     }
 }
 
-/// A raise that the user asked for, kept for reviewers to see.
+/// A raise that the user asked for, kept for reviewers to see. A raise is any loosening of a promise: a higher limit,
+/// but also a narrower range, a new excuse or a dropped entry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RecordedRaise {
@@ -55,7 +56,7 @@ pub struct Lock {
     pub(crate) table: Option<String>,
     #[serde(default, rename = "entry")]
     pub(crate) entries: BTreeMap<String, LockedEntry>,
-    /// The oldest comes first, and none is ever removed.
+    /// The recorded raises, oldest first. None is ever removed.
     #[serde(default, rename = "raise", skip_serializing_if = "Vec::is_empty")]
     pub(crate) raises: Vec<RecordedRaise>,
 }

@@ -5,7 +5,7 @@ use lastbit_schema::{Bits, Witness};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// Goes up whenever a search with the same seed and budget comes to try other inputs.
+/// Increase this whenever a change makes a search try different inputs for the same seed and budget.
 const SEARCH_VERSION: u32 = 2;
 const MAX_ARGUMENTS: usize = 3;
 const MAX_LANES: usize = 64;
@@ -21,14 +21,15 @@ pub struct StoredWitness {
 }
 
 impl StoredWitness {
-    /// None if it has no result, or came from a ragged or mixed call. Such a call cannot be made again from its inputs
-    /// alone, and every sweep makes those calls anyway.
+    /// Converts a sweep's witness for the lock. None if it has no result, or came from a ragged or mixed call (one with
+    /// an awkward length or alignment, or unlike neighbours). Those calls cannot be repeated from the witness's inputs
+    /// alone, and every sweep makes them anyway.
     pub(crate) fn of(witness: &Witness) -> Option<StoredWitness> {
         let got = witness.got.filter(|_| witness.call.is_none())?;
         Some(StoredWitness { args: witness.args.clone(), got, vector: witness.vector.clone() })
     }
 
-    /// Whether they have the same inputs, whatever their results.
+    /// Whether two witnesses have the same inputs, whatever their results.
     pub(crate) fn is_same_call(&self, other: &StoredWitness) -> bool {
         self.args == other.args && self.vector == other.vector
     }
@@ -64,13 +65,13 @@ impl TryFrom<String> for StoredWitness {
 /// How inputs were chosen, where not all were tried.
 pub(crate) enum Search<'a> {
     Quick,
-    /// The limit is part of it, since a search steers by its limit.
+    /// One search. The limit is recorded too, since it affects which inputs the search tries.
     Budgeted {
         budget: u64,
         seed: u64,
         limit: Option<&'a str>,
     },
-    /// So many searches, of which the worst result is kept.
+    /// The worst result of this number of searches.
     WorstOf(usize),
 }
 
@@ -81,7 +82,7 @@ pub(crate) enum Search<'a> {
 #[serde(into = "String", from = "String")]
 pub(crate) struct Method {
     ranges: String,
-    /// This stays text, which is only ever compared whole. Another release's search then equals none of ours.
+    /// Never parsed, only compared as text, so a search stored by another release loads and matches none of ours.
     search: Option<String>,
 }
 
@@ -123,12 +124,13 @@ impl From<Method> for String {
     }
 }
 
-/// What `lock` found with the one search that `check` repeats. It is kept where `lock` went on to run longer ones.
+/// What `lock` found with the one search that `check` repeats. It is stored separately because the measurement's own
+/// figures include `lock`'s longer sweeps, which `check` does not repeat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CheckSearch {
     pub method: Method,
-    /// A digest of the numbers in the target's code. If they change, the same method tries other inputs.
+    /// A digest of the constants in the target's code. If they change, the same method tries different inputs.
     pub constants: String,
     pub max_ulp: f64,
     pub misrounded: u64,
@@ -158,7 +160,7 @@ pub(crate) struct Measurement {
 }
 
 impl Measurement {
-    /// Its variant and platform. An entry has one measurement for each, and keeps them in this order.
+    /// Its variant and platform. An entry has one measurement for each key, sorted by key.
     pub fn key(&self) -> (&String, &BTreeMap<String, String>) {
         (&self.variant, &self.environment)
     }

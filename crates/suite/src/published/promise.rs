@@ -13,10 +13,10 @@ use std::collections::BTreeSet;
 pub(crate) const CORRECTLY_ROUNDED: &str = "cr";
 /// The excuse by which a specification lets results such as exp(0) be inexact.
 const INEXACT_SPECIALS: &str = "inexact-specials";
-/// Stands between the limits, or the terms, of variants that differ in them.
+/// Separates the values of a field, `limit` or `terms`, in which the variants differ.
 const BETWEEN_VARIANTS: &str = " | ";
 
-/// Makes one field of a promise from each variant's value for it.
+/// Joins the variants' distinct values for a field, sorted, as in `2 | 4`.
 pub(crate) fn join_variants(values: impl Iterator<Item = String>) -> String {
     Vec::from_iter(BTreeSet::from_iter(values)).join(BETWEEN_VARIANTS)
 }
@@ -40,7 +40,7 @@ impl LimitForm {
     }
 }
 
-/// A limit that was edited by hand may have lost its quotes.
+/// Reads a limit from a string or a bare number, since one that was edited by hand may have lost its quotes.
 fn text_or_number<'a, D: Deserializer<'a>>(deserializer: D) -> Result<String, D::Error> {
     Ok(match toml::Value::deserialize(deserializer)? {
         toml::Value::String(text) => text,
@@ -58,7 +58,7 @@ pub(crate) struct Promise {
     /// Whether a test checks it, and not `lastbit.toml`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pytest: bool,
-    /// For a kernel, this is a digest of its recipe. It is empty until `lock` has chosen one.
+    /// The limit as text; for a function, empty until `lock` has chosen one. For a kernel, a digest of its recipe.
     #[serde(deserialize_with = "text_or_number")]
     pub limit: String,
     pub abs_limit: Option<String>,
@@ -92,7 +92,7 @@ pub(crate) struct Promise {
 }
 
 impl Promise {
-    /// Such as `nearest, saturating, classic-capped`.
+    /// The text of the `terms` field, such as `nearest, saturating, classic-capped`.
     pub fn terms_of(criteria: &Criteria) -> String {
         let saturating = if criteria.saturate { ", saturating" } else { "" };
         format!("{}{saturating}, {}", criteria.rounding, criteria.ulp_definition)
@@ -118,12 +118,12 @@ impl Promise {
         waivers
     }
 
-    /// The function that it is about.
+    /// The mathematical function that the target claims to compute.
     pub fn parsed_function(&self) -> Result<Function> {
         Function::new(&self.function, self.format.parse()?, Default::default())
     }
 
-    /// The inputs that it is about.
+    /// The set of inputs that the promise covers.
     pub fn inputs(&self) -> Result<Inputs> {
         let function = self.parsed_function()?;
         let from = self.from.as_deref().map(str::parse).transpose()?;
@@ -136,7 +136,8 @@ impl Promise {
         limit == self.limit || both.is_some_and(|(new, old)| new.implies(&old, self.rounds_to_nearest()))
     }
 
-    /// Each way in which `new` promises less, in words. Whatever cannot be shown to be as strict counts as less.
+    /// Describes each way in which `new` promises less. A change that cannot be shown to be as strict counts as a
+    /// loosening. `new` is None if the entry is dropped.
     pub(super) fn loosenings(&self, new: Option<&Promise>) -> Vec<String> {
         let Some(new) = new else { return vec!["the entry is dropped".into()] };
         let change = |Aspect { name, describe, .. }: &Aspect| {
@@ -160,7 +161,7 @@ const ASPECTS: [Aspect; 13] = [
             let call = promise.call.as_ref().map(|call| format!(" as {call}")).unwrap_or_default();
             format!("{}{call}{}", promise.target, if promise.pytest { " in pytest" } else { "" })
         },
-        // Other code under the same name would leave the first unchecked.
+        // Any change counts: pointing the entry at other code would leave the original code unchecked.
         is_looser: |old, new| new.target != old.target || new.call != old.call || new.pytest != old.pytest,
     },
     Aspect { name: "limit", describe: |promise| promise.limit.clone(), is_looser: |old, new| !old.admits(&new.limit) },
@@ -226,10 +227,10 @@ fn is_subset(items: &[String], all: &[String]) -> bool {
     items.iter().all(|item| all.contains(item))
 }
 
-/// The same limit means other things with a specification and without one.
+/// Whether adding or removing `spec` loosens the promise. It can, even if the limit's text stays the same.
 fn loosens_by_specification(old: &Promise, new: &Promise) -> bool {
     match (&old.spec, &new.spec) {
-        // A specification demands exact special results. Of the plain limits, only correct rounding does.
+        // A specification demands exact special results, such as exp(0) = 1. Without one, only the limit `cr` does.
         (Some(_), None) => {
             let demanded_exact_specials = !old.allow.iter().any(|excuse| excuse == INEXACT_SPECIALS);
             demanded_exact_specials && LimitForm::of(&new.limit) != LimitForm::CorrectlyRounded
@@ -240,12 +241,14 @@ fn loosens_by_specification(old: &Promise, new: &Promise) -> bool {
     }
 }
 
+/// `abs_limit` excuses small absolute errors, so adding one loosens the promise, as does increasing it.
 fn loosens_absolute_limit(old: &Promise, new: &Promise) -> bool {
     let Some(new_limit) = &new.abs_limit else { return false };
     let old_limit = old.abs_limit.as_ref().and_then(|limit| limit.parse::<Decimal>().ok());
     !new_limit.parse::<Decimal>().ok().zip(old_limit).is_some_and(|(new, old)| new <= old)
 }
 
+/// Whether `new` omits an input that `old` covered. A changed range that cannot be parsed counts as narrower.
 fn narrows_range(old: &Promise, new: &Promise) -> bool {
     new.range != old.range && new.inputs().ok().zip(old.inputs().ok()).is_none_or(|(new, old)| !new.covers(&old))
 }

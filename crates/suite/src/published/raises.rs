@@ -7,23 +7,25 @@ use super::promise::Promise;
 /// An entry that promises less than it did.
 pub(crate) struct RaisedEntry {
     pub name: String,
-    /// Each way in which it does, in words.
+    /// A description of each loosening, such as `the limit goes from 3.5 to 9`.
     pub changes: Vec<String>,
     /// The reason that `lock` recorded, if its records account for the whole change.
     pub reason: Option<String>,
 }
 
 impl LockedEntry {
-    /// Each way in which `new` promises less than this entry, in words. None stands for dropping the entry.
+    /// Describes each way in which `new` promises less than this entry. `new` is None if the entry is dropped.
     pub fn raises_to(&self, new: Option<&Promise>) -> Vec<String> {
         self.raises_between(&self.promise, new)
     }
 
-    /// The same, from something that the entry promised at another time.
+    /// Like `raises_to`, but from `old`, which this entry promised at some time. The result is empty if corrections of
+    /// a built-in specification explain every loosening.
     fn raises_between(&self, old: &Promise, new: Option<&Promise>) -> Vec<String> {
         let changes = old.loosenings(new);
         let Some(new) = new.filter(|_| !changes.is_empty()) else { return changes };
-        // A variant's label holds the suite's flags, and the environment those that the compiler was given.
+        // Flags can select a specification's rule. A variant's label has the flags from `lastbit.toml`, and its
+        // environment has the flags that the compiler was really given.
         let flags = self.measured.iter().flat_map(|one| [Some(&one.variant), one.environment.get("flags")]);
         let build_flags: Vec<&str> = flags.flatten().map(String::as_str).collect();
         match with_corrections(old, new, &build_flags) {
@@ -32,7 +34,8 @@ impl LockedEntry {
         }
     }
 
-    /// The reason of the last of these records, if they lead from this entry's promise to `now` with no gap.
+    /// Follows the recorded raises as a chain from this entry's promise. Returns the reason of the chain's last record,
+    /// or None if there is no chain or `now` is looser than its end.
     fn recorded_reason<'a>(
         &self,
         records: impl Iterator<Item = &'a RecordedRaise>,
@@ -41,8 +44,9 @@ impl LockedEntry {
         let mut promised = Some(&self.promise);
         let mut reason = None;
         for record in records {
-            // A record must start from no less than the one before it left, or a quiet edit could hide between them.
-            // Dropping the entry gives up everything, wherever it starts.
+            // A record extends the chain only if its `from` is at least as strict as the promise reached so far.
+            // Otherwise an unrecorded edit could hide between two records. A record that drops the entry gives up
+            // everything, so its `from` does not matter.
             let follows_on = |promised: &Promise| {
                 record.to.is_none() || self.raises_between(promised, Some(&record.from)).is_empty()
             };

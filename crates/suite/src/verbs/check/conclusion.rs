@@ -6,7 +6,7 @@ use lastbit_error::{Error, Result, message};
 use lastbit_schema::{CheckReport, CheckSubject, Status, Verdict};
 use std::collections::BTreeMap;
 
-/// How much a run has shown of a limit, from most to least.
+/// How strong a run's evidence for a limit is, from strongest to weakest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
     Proved,
@@ -60,7 +60,7 @@ impl Tally {
 /// How much of each sweep a check ran.
 pub(super) enum Extent<'a> {
     Whole,
-    /// A brief search. This has the option that asked for it.
+    /// A brief search. Holds the name of the `quick` option as this front end spells it.
     Quick(String),
     /// One shard, as `I/N`.
     Shard(&'a str),
@@ -102,8 +102,8 @@ pub(super) fn conclusion(reports: &[CheckReport], lock: &Lock, base: Option<&str
     })
 }
 
-/// The last line for merged shards in which nothing failed, unless they ran no limit. Shards do not say how many limits
-/// the lock has, so this claims less than a check does.
+/// The last line for merged shards in which nothing failed, or None if they ran no limit. Shards do not say how many
+/// limits the lock has, so this claims less than a check does.
 pub fn merged_conclusion(reports: &[CheckReport]) -> Option<String> {
     let tally = Tally::of(reports)?;
     let claim = if tally.has_unbounded() { "nothing failed" } else { "every limit that was checked holds" };

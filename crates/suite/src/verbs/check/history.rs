@@ -15,6 +15,7 @@ fn git(arguments: &[&str]) -> Result<String> {
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(Error::usage(text(&output.stderr))) }
 }
 
+/// The hash of the commit that a revision names.
 fn resolve(revision: &str) -> Result<String> {
     git(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]).map_err(|cause| {
         if cause.kind() != ErrorKind::Usage {
@@ -26,8 +27,8 @@ fn resolve(revision: &str) -> Result<String> {
     })
 }
 
-/// The lock that the current folder had at a revision, if it had one. Moving a suite must not hide a raise, so a lock
-/// that has since left another folder is taken to have come here.
+/// The lock that the current folder had at a revision, if any. Moving a suite must not hide a raise. So if this folder
+/// had no lock then, and another folder's lock has since disappeared, that lock is assumed to have moved here.
 pub(super) fn lock_at(revision: &str) -> Result<Option<Lock>> {
     let commit = resolve(revision)?;
     let root = PathBuf::from(git(&["rev-parse", "--show-toplevel"])?);

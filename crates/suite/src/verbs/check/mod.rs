@@ -29,13 +29,13 @@ pub struct CheckOptions<'a> {
     pub quick: bool,
     /// A git revision, since which no limit may have been raised.
     pub base: Option<&'a str>,
-    /// Whether to accept the raises that `lock` has recorded since then.
+    /// Whether to accept the raises that `lock` has recorded since `base`.
     pub allow_raise: bool,
     /// The part of each sweep that the runner runs, as `I/N`, if it does not run all.
     pub shard: Option<&'a str>,
 }
 
-/// Reports each limit that is broken or raised, and ends with what the run has shown.
+/// Runs the entries, reports each limit that is broken or raised, and ends with a line that sums up the run.
 pub fn check(
     files: SuiteFiles,
     options: &CheckOptions,
@@ -72,7 +72,7 @@ impl<'a> Checker<'a, '_> {
         format!("run `{}`", self.log.reporter.words_for(Advice::Lock))
     }
 
-    /// Reports each raise since a revision, and gives the lock of that revision.
+    /// Reports each raise since a revision. Returns the lock at that revision, or an empty lock if there was none.
     fn check_raises_since(&mut self, revision: &str) -> Result<Lock> {
         let Some(base) = history::lock_at(revision)? else {
             let warning = format!("warning: {revision} has no {LOCK} in this folder, so no limit was published then");
@@ -117,7 +117,7 @@ impl<'a> Checker<'a, '_> {
         Ok(())
     }
 
-    /// Every entry is loaded before any is swept, so that raises and known failures show at once.
+    /// Loads every entry and only then sweeps them, so that raises and failing witnesses show before the slow work.
     fn check_entries(&mut self, entries: &[&'a Entry], base: &Lock) -> Result<()> {
         let mut ready = Vec::new();
         for &entry in entries {
@@ -137,13 +137,13 @@ impl<'a> Checker<'a, '_> {
             let source = if entry.is_pytest { "a test" } else { SUITE };
             return Err(Error::usage(format!("it is in {source} but not in {LOCK}; {}", self.run_lock())));
         };
-        // A lock that was deleted and made again has forgotten where the code was worst, so the base's witnesses count.
+        // Retry the base lock's witnesses too: a lock that was deleted and regenerated has lost its worst inputs.
         let both = [Some(locked), base.entries.get(&entry.name)];
         let measured: Vec<_> = both.into_iter().flatten().flat_map(|locked| &locked.measured).collect();
         Ok((load(self.runner, entry, &measured, overriding_limit(entry, locked))?, locked))
     }
 
-    /// Reports what loading an entry has shown already: a raise, an edited figure, or a witness that fails.
+    /// Reports what needs no sweep to find: a raise, a `max_ulp` edited down in the lock, or a witness that fails.
     fn check_before_sweeping(&mut self, loaded: &LoadedEntry, locked: &LockedEntry) -> Result<()> {
         let name = &loaded.entry.name;
         let changes = locked.raises_to(Some(&loaded.promise));
@@ -202,7 +202,8 @@ impl<'a> Checker<'a, '_> {
     }
 }
 
-/// Whether a witness gives the result that the lock stores, with a larger error than the lock's maximum.
+/// Whether the lock contradicts itself: a witness still gives its stored result, yet that result's error exceeds the
+/// stored `max_ulp`.
 fn understates_error(locked: &LockedEntry, function: &LoadedFunction) -> bool {
     locked.measured.iter().any(|old| {
         let mut unchanged = function.retried.witnesses.iter().filter(|again| old.witnesses.contains(&again.now));

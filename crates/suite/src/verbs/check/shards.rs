@@ -5,12 +5,12 @@ use lastbit_error::{Error, Result};
 use lastbit_schema::{CheckReport, CheckSubject, Verdict};
 use std::mem::{discriminant, swap};
 
-/// Joins two shards' reports on the same entry. [`conclude_shards`] follows the last of them.
+/// Joins two shards' reports on the same entry. Call [`conclude_shards`] once all are joined.
 pub fn merge_shards(mut kept: CheckReport, mut other: CheckReport) -> Result<CheckReport> {
     if kept.title() != other.title() {
         return Err(Error::input("they are of different commands or suites"));
     }
-    // Only one shard's notes and command are kept, and those of a failure are the ones to read.
+    // Only one shard's notes and reproducing command are kept, so prefer a shard that failed.
     if other.verdict() == Verdict::Fail && kept.verdict() != Verdict::Fail {
         swap(&mut kept, &mut other);
     }
@@ -25,7 +25,7 @@ pub fn merge_shards(mut kept: CheckReport, mut other: CheckReport) -> Result<Che
     Ok(kept)
 }
 
-/// Takes the merged shards for all that there will be, so that a missing one makes the entry incomplete.
+/// Decides the entry's final status once no more shards will come. If a shard is missing, the entry is incomplete.
 pub fn conclude_shards(mut report: CheckReport) -> CheckReport {
     if let CheckSubject::Function(sweep) = report.subject {
         report.subject = CheckSubject::Function(Box::new(lastbit_sweep::conclude(*sweep)));

@@ -23,7 +23,8 @@ const HEADING: &str = r#"# `lastbit lock` publishes a limit for each entry, and 
 # An entry takes the options of `lastbit sweep`, such as range = ["-10..10"] and limit = 1.
 # table = "README.md"
 "#;
-/// Only a C library defines one of these. It has hundreds of functions, and those on floats have standard names.
+/// Symbols that identify the system's libc or libm. Of its hundreds of functions, only those with standard math names
+/// get entries.
 const C_LIBRARY_SYMBOLS: [&str; 2] = ["__libc_start_main", "fegetround"];
 
 /// What the user asked of [`init`].
@@ -78,6 +79,7 @@ fn choices(file: &str, wanted: Option<&str>) -> Result<BTreeMap<String, Choice>>
     Ok(choices)
 }
 
+/// Drops every function but `wanted`. It is an error if the file lacks `wanted`, or no entry can be written for it.
 fn keep_only(choices: &mut BTreeMap<String, Choice>, file: &str, wanted: &str) -> Result<()> {
     match choices.get(wanted) {
         None => {
@@ -131,7 +133,7 @@ fn suite_text(file: &str, choices: &BTreeMap<String, Choice>, options: &InitOpti
     text
 }
 
-/// Refuses a range that `lock` would, before anything is written.
+/// Rejects, before the file is written, any range that `lock` would reject later.
 fn check_ranges(suite_text: &str, ranges: &[String]) -> Result<()> {
     Suite::parse(suite_text)?.entries.iter().try_for_each(|entry| {
         let format = entry.get("format").unwrap_or("f64").parse()?;

@@ -10,7 +10,7 @@ const EVERYDAY_WORDS: &str = "add sub mul div divide mad abs min max maxmag minm
                               trunc fract convert remainder degrees radians j0 j1 jn y0 y1 yn";
 /// Words that show a library's function to be a scalar one on floats.
 const FLOAT_WORDS: &str = "f32 f64 float double fast faster approx precise accurate math cr";
-/// Words that show it to be on something else.
+/// Words that show a library's function to work on something other than f32 or f64 scalars.
 const NON_FLOAT_WORDS: &str = "int uint i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 long ld f16 bf16 half f80 f128 complex \
                                fixed q15 q31 ps pd sse sse2 avx avx2 avx512 neon sve simd v vec vector array arr batch \
                                inplace init free new create destroy table kernel mpfr mpz mpf";
@@ -31,12 +31,13 @@ fn words_of(name: &str) -> Vec<String> {
 /// A function of the catalogue that a name mentions.
 struct Mention {
     function: &'static str,
-    /// Whether the name has C's `f` for `float` after it.
+    /// Whether the function is followed by C's `f` for `float`, as in `expf`.
     has_float_suffix: bool,
     is_everyday_word: bool,
 }
 
-/// The first function that a name mentions. With `arguments`, as a [`Prototype`] has them, only one that takes those.
+/// The first catalogue function that a name mentions. If `arguments` is given, in the form of [`Prototype::arguments`],
+/// only a function with those argument types counts.
 fn first_mention(name: &str, arguments: Option<&str>) -> Option<Mention> {
     let takes_them =
         |listing: &Listing| arguments.is_none_or(|kinds| listing.arguments.replace(['y', 'z'], "x") == kinds);
@@ -65,18 +66,18 @@ fn only_mention(name: &str, arguments: Option<&str>) -> Option<Mention> {
     let first = first_mention(name, arguments)?;
     let by_word: Vec<&str> =
         words_of(name).iter().filter_map(|word| Some(first_mention(word, None)?.function)).collect();
-    // If no single word names it, then two words together do, and those are not two functions.
+    // If `first` is not in `by_word`, it came from a pair such as `gelu_tanh`, whose words are not two functions.
     let has_two = by_word.contains(&first.function) && by_word.iter().any(|&other| other != first.function);
     (!has_two).then_some(first)
 }
 
 /// What to write for one function.
 pub(super) enum Choice {
-    /// It is one of C's own, whose name gives its format. It gets an entry for each of its outputs.
+    /// A standard C function, whose name gives its format. It gets an entry for each output: two for `sincos`.
     Standard(Vec<&'static str>),
     /// It gets an entry.
     Entry(Guess),
-    /// It gets an entry in comments, for the user to finish.
+    /// It gets a commented-out entry, for the user to finish.
     Comment(Guess),
     Nothing,
 }
@@ -85,7 +86,7 @@ pub(super) enum Choice {
 pub(super) struct Guess {
     /// None if its name does not say.
     pub function: Option<&'static str>,
-    /// None if nothing says.
+    /// None if neither a prototype nor the name gives the format.
     pub format: Option<Format>,
 }
 
@@ -95,7 +96,8 @@ pub(super) fn choose_in_source(name: &str, prototype: &Prototype) -> Choice {
     if function.is_some() { Choice::Entry(guess) } else { Choice::Comment(guess) }
 }
 
-/// A library has no types, so a function gets an entry only if its name leaves little doubt, or the user asked for it.
+/// What to write for a library's function. A symbol has no types, so it gets a live entry only if its name leaves
+/// little doubt, or the user asked for it.
 pub(super) fn choose_in_library(target: &str, name: &str, is_c_library: bool, is_asked_for: bool) -> Choice {
     if Named::is_ruled_out(name) {
         return Choice::Nothing;

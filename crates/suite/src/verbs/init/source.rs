@@ -1,4 +1,4 @@
-//! Finding the functions on scalar floats in a source file. This is a rough reading, which only has to make a start.
+//! Finding the functions on scalar floats in a source file. Rough parsing is enough, as the user edits the result.
 
 use lastbit_float::Format;
 
@@ -38,11 +38,12 @@ fn bare_code(source: &str) -> String {
     lines.map(|line| line.split("//").next().unwrap_or_default()).collect::<Vec<_>>().join(" ")
 }
 
-/// Whether it has a type such as `long double`, `vec4<f32>` or `complex<double>`.
+/// Whether the text mentions an unsupported type, such as `long double`, `vec4<f32>` or `complex<double>`.
 fn has_other_type(text: &str) -> bool {
     text.contains("<f") || text.contains("<double") || words(text).any(|word| OTHER_TYPES.contains(&word))
 }
 
+/// `x` for a float parameter in the result's format, `n` for an integer, and None for anything else.
 fn argument_letter(parameter: &str, result: Format) -> Option<char> {
     if parameter.contains(['*', '[', '&']) {
         return None;

@@ -3,18 +3,19 @@
 use crate::published::{CORRECTLY_ROUNDED, LimitForm, Measurement, Promise};
 use lastbit_schema::text::round_up;
 
-/// A search may miss the worst input, so a limit allows this percentage more than it found above half an ULP.
+/// The margin on a searched maximum, since a search may miss the worst input. It applies to the part of the error above
+/// half an ULP: a maximum of 3 gives 3 + 20% of 2.5 = 3.5.
 const HEADROOM_PERCENT: u32 = 20;
 /// The error of correct rounding to nearest. Headroom on this part would admit code that rounds wrongly.
 const HALF_ULP: f64 = 0.5;
 /// How many significant digits a chosen limit has.
 const LIMIT_DIGITS: usize = 3;
-/// The last digit of a limit below 1.
+/// One unit in the last digit of a limit such as 0.501. Maxima this close always agree.
 const RESOLUTION: f64 = 0.001;
 
-/// A maximum has settled once so many searches agree on it,
+/// A maximum has settled once this many searches agree on it.
 const AGREEING_SEARCHES: usize = 3;
-/// or so many later ones have not passed it.
+/// A maximum may also settle once this many later searches have not exceeded it.
 const LATER_SEARCHES: usize = 4;
 /// Among searches whose lengths span a factor of eight, maxima within this factor of each other show no growth.
 const NO_GROWTH_FACTOR: f64 = 1.5;
@@ -26,11 +27,11 @@ const REQUIRED_BY_IEEE: &str = "add sub mul div recip sqrt fma convert remainder
 /// A limit that `lock` has chosen.
 pub(super) struct ChosenLimit {
     pub limit: String,
-    /// What was added to a searched maximum to make it, as the lock stores that.
+    /// The margin that was added to a searched maximum, as the lock stores it: `20%`.
     pub headroom: Option<String>,
 }
 
-/// A searched maximum, with room for a worse input. One of at most half an ULP stays so.
+/// A searched maximum plus its margin. A maximum of at most half an ULP is never raised above half an ULP.
 fn with_headroom(ulp: f64) -> f64 {
     let share = f64::from(HEADROOM_PERCENT) / 100.0;
     if ulp > HALF_ULP { ulp + share * (ulp - HALF_ULP) } else { (ulp + share * ulp).min(HALF_ULP) }
@@ -63,20 +64,22 @@ pub(super) fn tightest_limit(promise: &Promise, measured: &[Measurement]) -> Cho
 /// Whether the largest ULP errors of independent searches, each about as long as all before it, have stopped climbing.
 /// `limit` is the one that will be published, unless that is to be chosen from them.
 ///
-/// Two maxima agree if they differ by less than half of the room under the limit. The largest has settled if three
-/// searches agree on it; or, as with a lone bad input, if it has stood through four more that found much the same as
-/// each other. An error with no bound does neither: its maximum grows with the inputs tried, and is never met twice.
+/// Two maxima agree if they differ by at most half the gap between the largest and the limit. The largest has settled
+/// if three searches agree on it. It has also settled if four later searches did not exceed it and found much the same
+/// as each other, as happens with a lone bad input. An unbounded error does neither: its maximum grows with the number
+/// of inputs tried, and is never found twice.
 pub(super) fn has_settled(maxima: &[f64], limit: Option<&str>) -> bool {
     let largest = maxima.iter().copied().fold(0.0, f64::max);
     let stated = match limit.map(LimitForm::of) {
         None => 0.0,
         Some(LimitForm::Ulp(limit)) => limit,
-        // The largest ULP error says nothing of how near another sort of limit is.
+        // For a limit that is not a plain number of ULP, the largest ULP error does not show how much room is left.
         Some(LimitForm::CorrectlyRounded | LimitForm::Other) => return true,
     };
     let room = with_headroom(largest).max(stated) - largest;
     let agrees = |ulp: &f64| largest - ulp <= (room / 2.0).max(RESOLUTION);
-    // The searches after the first that reached the largest error, and those of them that found less.
+    // `later`: the maxima after the first one that agrees with the largest.
+    // `lesser`: the later maxima that fall short of the largest, each taken as at least half an ULP.
     let later: Vec<f64> = maxima.iter().copied().skip_while(|ulp| !agrees(ulp)).skip(1).collect();
     let lesser = || later.iter().filter(|ulp| !agrees(ulp)).map(|ulp| ulp.max(HALF_ULP));
     let shows_no_growth = lesser().all(|ulp| lesser().all(|other| ulp <= NO_GROWTH_FACTOR * other));

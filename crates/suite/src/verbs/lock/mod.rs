@@ -24,7 +24,7 @@ pub struct LockOptions<'a> {
     pub tighten: bool,
     /// The entries that may promise less than they did.
     pub raise: &'a [String],
-    /// Why they may.
+    /// The reason to record for those raises.
     pub reason: &'a str,
     /// Whether to drop the measurements from other platforms.
     pub forget: bool,
@@ -75,7 +75,7 @@ pub fn lock(files: SuiteFiles, options: &LockOptions, runner: &dyn Runner, repor
     }
 
     let table_path = files.table_path(&suite, &old);
-    // Pytest does not read `lastbit.toml`, so it cannot tell whether the table is still wanted.
+    // Under pytest the lock's `table` is left alone: `lastbit.toml` was not read, so the table may still be wanted.
     if files.pytest.is_none() {
         new.table = table_path.cloned();
     }
@@ -91,7 +91,8 @@ pub fn lock(files: SuiteFiles, options: &LockOptions, runner: &dyn Runner, repor
     Ok(())
 }
 
-/// Refuses what would otherwise fail only after the long work.
+/// Catches mistakes before the slow sweeps: a raise with no reason or of an unknown entry, an empty suite, and a table
+/// file that is unreadable or lacks its markers.
 fn check_before_measuring(suite: &Suite, old: &Lock, options: &LockOptions, log: &ReportLog) -> Result<()> {
     let has_reason = !options.reason.trim().is_empty();
     if let Some(name) = options.raise.iter().find(|name| !has_reason || !old.entries.contains_key(*name)) {
@@ -104,7 +105,8 @@ fn check_before_measuring(suite: &Suite, old: &Lock, options: &LockOptions, log:
     suite.table.iter().try_for_each(|path| updated_table(path, old).map(drop))
 }
 
-/// Loads the chosen entries. One that would promise less than it did, unasked, is reported and left out.
+/// Loads the chosen entries. One that promises less than its lock entry, and is not in `options.raise`, is reported and
+/// left out.
 fn load_entries<'a>(
     suite: &'a Suite,
     lock: &'a Lock,
@@ -116,6 +118,7 @@ fn load_entries<'a>(
     for entry in suite.chosen(options.names)? {
         let old = lock.entries.get(&entry.name);
         let is_raising = options.raise.contains(&entry.name);
+        // The old promise still binds the entry, unless the user is raising it.
         let binding = old.filter(|_| !is_raising);
         let measured: Vec<_> = old.iter().flat_map(|old| &old.measured).collect();
         let limit = binding.and_then(|old| overriding_limit(entry, old));

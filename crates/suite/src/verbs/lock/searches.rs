@@ -13,11 +13,11 @@ use lastbit_schema::{CheckReport, Status};
 
 /// The length of each search after the first two, as a multiple of the budget.
 const MULTIPLES: [u64; 5] = [2, 4, 8, 16, 32];
-/// So many searches are always run, counting the first two.
+/// The fewest searches after which a maximum may count as settled, including the first two.
 const LEAST_SEARCHES: usize = 5;
 /// Up to this multiple of the budget, trying every input costs no more than all the searches together.
 const EXHAUSTIVE_MULTIPLE: f64 = 64.0;
-/// No longer search is asked for, so that its budget is one that a sweep accepts.
+/// Caps the budgets of the longer searches at a value that a sweep accepts.
 const MAX_BUDGET: u64 = 10u64.pow(17);
 
 /// Measures one variant well enough to publish a limit for it.
@@ -47,7 +47,9 @@ pub(super) fn measure(
     Ok(swept)
 }
 
-/// Runs the searches that follow the first, and gives the one that found the largest error, with the counts of all.
+/// Runs a quick search and then ever longer ones, until the largest error settles. Returns the search that found the
+/// largest error, with `inputs` and `misrounded` summed over all of them. If the error never settles, the report is
+/// marked `climbing`. A search that is exhaustive or blocks publishing is returned at once, as it is.
 fn search_until_settled(
     first: Swept,
     budget: u64,
@@ -89,8 +91,9 @@ fn search_until_settled(
     Ok(Swept { report, measurement: Measurement { method, inputs, misrounded, ..measurement } })
 }
 
-/// Runs `check`'s search under a limit that was just chosen, and adds what it finds to `measurement`. A search steers
-/// by its limit, so this one tries other inputs than any before. Gives its report if it fails.
+/// Runs `check`'s search under a limit that was just chosen, and adds what it finds to `measurement`. The limit affects
+/// which inputs a search tries, so this search may find what the earlier ones missed. Returns the search's report only
+/// if it blocks publishing.
 pub(super) fn confirm(
     function: &LoadedFunction,
     plan: SweepPlan,
@@ -114,7 +117,7 @@ fn check_search(function: &LoadedFunction, swept: &Swept) -> CheckSearch {
     }
 }
 
-/// The largest error that the search itself found, without those at stored witnesses.
+/// The largest error that the search itself found, ignoring the errors at stored witnesses.
 fn searched_maximum(swept: &Swept) -> f64 {
     swept.report.sweep().map_or(0.0, |sweep| sweep.max_ulp)
 }
