@@ -3,7 +3,7 @@
 use crate::draw::Svg;
 use lastbit_schema::Verdict;
 
-/// Whether something is good or bad news, which sets its colour. The worst is the greatest.
+/// Whether something is good or bad news, which sets its colour. Ordered so that `max` gives the worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Tone {
     #[default]

@@ -8,9 +8,9 @@ use crate::sections::{change, checks, recipe, survey, sweeps, tensors, tradeoff}
 use lastbit_error::Spelling;
 use lastbit_schema::{Document, Report};
 
-/// The sections for all of a run but its sweeps, which are shown beside those of the other runs.
+/// The sections for one run's results, except its sweeps, which are shown beside the sweeps of the other runs.
 fn sections_of(run: &SavedRun) -> Vec<Section> {
-    // These three kinds each share one section. Any other result has its own.
+    // All checks share one section, as do all diffs and all steps. Any other result gets a section of its own.
     let mut checks = Vec::new();
     let mut diffs = Vec::new();
     let mut steps = Vec::new();
@@ -71,12 +71,12 @@ impl Page {
         Page(sections)
     }
 
-    /// One file that needs nothing else.
+    /// The page as one self-contained HTML file.
     pub fn html(&self) -> String {
         html::page(&self.0)
     }
 
-    /// With tables and text in place of pictures.
+    /// The page as Markdown, with tables and text in place of pictures.
     pub fn markdown(&self) -> String {
         markdown::page(&self.0)
     }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 const TOP: f64 = 48.0;
 const BOTTOM: f64 = 270.0;
-/// The closer picture has so many binades of each sign. It is drawn only if the whole has twice as many.
+/// How many binades of each sign the zoomed picture shows. It is drawn only if the sweep spans at least twice as many.
 const NEAR_BINADES: u64 = 24;
 /// Neighbouring regions are joined until their bar is this wide.
 const LEAST_BAR_WIDTH: f64 = 1.5;
@@ -52,7 +52,7 @@ impl Bar {
             && (self.region.over_limit > 0) == (other.region.over_limit > 0)
     }
 
-    /// Whether the two would be drawn just as one wider bar would.
+    /// Whether two bars have the same colours, height and limit, so that joining them changes nothing visible.
     fn looks_like(&self, other: &Bar) -> bool {
         self.has_same_colours(other)
             && self.region.max_ulp == other.region.max_ulp
@@ -107,7 +107,7 @@ fn bars_of(regions: &[&Region], line: &NumberLine, format: Format) -> Vec<Bar> {
     bars
 }
 
-/// A stepped line at the height that each bar gives. It breaks where bars do not touch, or one gives no height.
+/// Draws a stepped line at each bar's `height`. The line breaks between bars that do not touch, and where it is None.
 fn draw_steps(svg: &mut Svg, class: &str, bars: &[Bar], height: impl Fn(&Bar) -> Option<f64>) {
     for stretch in bars.chunk_by(|a, b| a.touches(b) && height(a).is_some() && height(b).is_some()) {
         let ends = |bar: &Bar| height(bar).map(|y| [point(bar.span.from, y), point(bar.span.to, y)]);
@@ -124,7 +124,7 @@ fn error_scale(bars: &[Bar], bars_before: &[Bar], flat_limit: Option<f64>) -> Sc
     let largest_error = errors.clone().filter(|&error| error < INFINITE).fold(0.5, f64::max);
     let limits = bars.iter().filter_map(|bar| bar.region.limit_ulp).chain(flat_limit);
     let needed = limits.clone().reduce(f64::min).map_or(largest_error, |tightest| tightest.max(largest_error));
-    // A limit that varies is followed up to four times that, so that it does not flatten the bars.
+    // Show a varying limit only up to four times `needed`, or a very loose part of it would flatten the bars.
     let top = limits.fold(needed, f64::max).min(4.0 * needed);
     let pixels = Span { from: BOTTOM, to: TOP };
     if top <= 20.0 && errors.all(|error| error < INFINITE) {
@@ -187,7 +187,8 @@ fn legend(bars: &[Bar], has_before: bool, has_flat_limit: bool) -> Vec<LegendIte
     items
 }
 
-/// The errors of `before` are drawn as a line. None if there is nothing to draw, or the zoom would show nothing new.
+/// Draws the chart of `report`, with the errors of an earlier sweep, `before`, as a line over it. None if there is
+/// nothing to draw, or the zoom would show nothing new.
 pub(crate) fn envelope(report: &SweepReport, before: Option<&SweepReport>, zoom: Zoom) -> Option<Svg> {
     let (argument, format) = report.region_axis()?;
     let worst_argument = || Some(report.worst.as_ref()?.args.get(argument)?.get());
@@ -206,7 +207,8 @@ pub(crate) fn envelope(report: &SweepReport, before: Option<&SweepReport>, zoom:
         return None;
     }
 
-    // A region knows its limit only if it had an error to measure. A limit that is one number is drawn over all.
+    // A region records its limit only if it had an error to measure, so a constant limit is taken from the criteria
+    // instead, and drawn over every bar.
     let limit = report.criteria.limit.as_ref();
     let flat_limit = limit.and_then(|limit| limit.parse::<f64>().ok()).filter(|limit| limit.is_finite());
     let scale = error_scale(&bars, &bars_before, flat_limit);

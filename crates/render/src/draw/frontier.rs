@@ -10,7 +10,7 @@ use lastbit_schema::{SpeedVerdict, StepReport};
 const TOP: f64 = 34.0;
 const BOTTOM: f64 = 430.0;
 const LINE_HEIGHT: f64 = 15.0;
-/// A label may move so many lines up or down from its dot, which is the height of the plot.
+/// The most lines that a label may move up or down from its dot: about the height of the plot.
 const MAX_LINES_AWAY: i32 = 25;
 
 /// The rectangle that a dot or a label covers.
@@ -33,7 +33,7 @@ impl Area {
     }
 }
 
-/// The nearest area beside a dot in which its label covers nothing else. If there is none, it is just to the right.
+/// The nearest place beside a dot where its label overlaps nothing in `taken`. Falls back to just right of the dot.
 fn area_for(label: &str, dot: Point, taken: &[Area]) -> Area {
     let half_width = text_width(label) / 2.0;
     // `side` is 1 for the right, and -1 for the left. A label moves outward as it moves up or down.
@@ -48,7 +48,7 @@ fn area_for(label: &str, dot: Point, taken: &[Area]) -> Area {
     candidates.find(is_free).unwrap_or(beside(0, 1.0))
 }
 
-/// A logarithmic scale that holds, with a margin, all of these values that are neither zero nor infinite.
+/// A logarithmic scale that covers the values, with a margin. Zero and infinite values are ignored.
 fn scale_holding(values: impl Iterator<Item = f64> + Clone, pixels: Span) -> Scale {
     let values = values.filter(|&value| value > 0.0 && value < INFINITE);
     let low = values.clone().reduce(f64::min).unwrap_or(1.0);
@@ -94,10 +94,12 @@ fn place_labels<'a>(steps: &[&'a StepReport], dots: &[Point]) -> Vec<PlacedStep<
     steps.iter().zip(dots).map(place).collect()
 }
 
+/// Plots the steps of a trade-off at one shape, each with a vertical bar for its speed-up's confidence interval.
 pub(crate) fn frontier(steps: &[&StepReport]) -> Svg {
     // A wrong kernel's speed does not count, so it is not drawn.
     let mut steps: Vec<&StepReport> =
         steps.iter().copied().filter(|step| step.verdict != SpeedVerdict::Wrong).collect();
+    // Unbeaten steps first, by increasing error: the frontier line joins them in this order.
     steps.sort_by(|a, b| b.unbeaten.cmp(&a.unbeaten).then(a.vs_exact.rms.total_cmp(&b.vs_exact.rms)));
     let error_scale = scale_holding(steps.iter().map(|step| step.vs_exact.rms), PLOT_WIDTH);
     let speed_scale = scale_holding(steps.iter().map(|step| step.speedup), Span { from: BOTTOM, to: TOP });
@@ -117,7 +119,7 @@ pub(crate) fn frontier(steps: &[&StepReport]) -> Svg {
     }
     let placed = place_labels(&steps, &dots);
     for PlacedStep { step, dot, label_at, .. } in &placed {
-        // A label that had to move is tied to its dot.
+        // A label that moved up or down gets a leader line to its dot.
         if label_at.y != dot.y {
             svg.line("grid", &[*dot, *label_at]);
         }

@@ -1,6 +1,9 @@
 //! A map of errors, over two arguments or over a tensor.
 //!
-//! A [`Map`] has a character for each cell. A letter gives the bin of its error, and is a capital if that is too large.
+//! A map of errors, over two arguments or over a tensor.
+//!
+//! A [`Map`] has a character for each cell. A letter gives the histogram bin of the cell's worst error, and is a
+//! capital if the error is over the limit or tolerance.
 
 use super::histogram::bin_label;
 use super::scale::label;
@@ -16,7 +19,7 @@ const MAX_MAP_HEIGHT: f64 = 448.0;
 const MAX_CELL_HEIGHT: f64 = 28.0;
 const LEGEND_LEFT: f64 = LEFT + MAP_WIDTH + 20.0;
 const LEGEND_LINE_HEIGHT: f64 = 19.0;
-/// The legend lists at most so many shades of each colour.
+/// The most shades of each colour that the legend lists.
 const MAX_LISTED_SHADES: usize = 9;
 /// The bin of the letter `z`, which has no upper edge.
 const LAST_BIN: i32 = 25;
@@ -63,11 +66,12 @@ impl Legend {
     }
 }
 
-/// What a cell's character says. The fields are in the order by which shades are drawn and listed.
+/// A cell's character, decoded. The order of the fields matters: the derived `Ord` sorts shades for drawing and for the
+/// legend.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Shade {
     is_over: bool,
-    /// For a letter, its place in the alphabet.
+    /// The histogram bin: 0 for `a` or `A`, 1 for `b` or `B`, and so on. None if the character is not a letter.
     bin: Option<i32>,
     symbol: char,
 }
@@ -100,7 +104,7 @@ impl Shade {
         1.0 - 0.62 * f64::from(most - bin) / f64::from((most - least).max(2))
     }
 
-    /// Whether the legend lists it. Of many shades of one colour it lists every few, counting down from the darkest.
+    /// Whether the legend lists this shade. If a colour has too many, every nth is listed, starting from the darkest.
     fn is_listed(self, all: &[Shade]) -> bool {
         if self.bin.is_none() {
             return [EXACT, EXCUSED, UNDECIDED, SPECIAL, UNTRIED].contains(&self.symbol);
@@ -111,7 +115,8 @@ impl Shade {
     }
 }
 
-/// For each shade, an SVG path that covers its cells, in units of one cell. That is far smaller than a shape for each.
+/// For each shade, one SVG path that covers its cells, in units of one cell. A shape for each cell would make the file
+/// far larger.
 fn paths(map: &Map, rows: usize, columns: usize) -> BTreeMap<Shade, String> {
     let mut paths: BTreeMap<Shade, String> = BTreeMap::new();
     for (y, row) in map.cells.iter().take(rows).enumerate() {
@@ -125,7 +130,7 @@ fn paths(map: &Map, rows: usize, columns: usize) -> BTreeMap<Shade, String> {
     paths
 }
 
-/// The lower end of a band such as `1.5..2`, with so many decimals if it is a float.
+/// The label for the lower end of a band such as `1.5..2`. A float is rounded to `decimals + 1` significant digits.
 fn lower_end(band: &str, decimals: usize) -> String {
     let low = band.split_once("..").map_or(band, |(low, _)| low);
     let value = low.parse::<f64>().ok().filter(|value| low.contains(['.', 'e']) && value.is_finite());
@@ -133,8 +138,8 @@ fn lower_end(band: &str, decimals: usize) -> String {
     clipped(rounded.as_deref().unwrap_or(low), 14)
 }
 
-/// At most `most` ticks, each at the start of a band, whose coordinate `start` gives from its index. Labels have three
-/// digits, or as many as tell them apart.
+/// At most `most` ticks, each at the start of a band. `start` maps a band's index to its coordinate. Labels have three
+/// significant digits, or more if neighbours would otherwise read the same.
 fn ticks(bands: &[String], most: usize, start: impl Fn(f64) -> f64) -> Vec<Tick> {
     let indices = (0..bands.len()).step_by(bands.len().div_ceil(most).max(1));
     let labels = |decimals| indices.clone().map(|index| lower_end(&bands[index], decimals)).collect::<Vec<_>>();

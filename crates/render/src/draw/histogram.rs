@@ -7,10 +7,10 @@ use lastbit_schema::text::count;
 
 const TOP: f64 = 34.0;
 const BOTTOM: f64 = 190.0;
-/// A chart with fewer bins than this leaves the room for the rest empty, so that its bars are not too wide.
+/// The axis always has room for this many bins, so that a chart with few bins does not get very wide bars.
 const LEAST_BINS: usize = 7;
 
-/// The label of the bin that has errors up to this one.
+/// The label of the bin whose upper edge is `up_to`.
 pub(super) fn bin_label(up_to: f64) -> String {
     match up_to {
         ..1e4 => format!("≤ {up_to}"),
@@ -21,7 +21,7 @@ pub(super) fn bin_label(up_to: f64) -> String {
 
 pub(crate) fn histogram(bins: &[Bin]) -> Svg {
     let most = bins.iter().map(|bin| bin.count).max().unwrap_or(0) as f64;
-    // The axis starts below 1 so that a single result has a bar, and ends above the tallest to leave room for its label.
+    // The axis starts below 1 so that a count of 1 has a bar, and ends above the tallest bar to fit its label.
     let scale = Scale::logarithmic(0.5, most.max(200.0).powf(1.12), Span { from: BOTTOM, to: TOP });
     let mut svg = Svg::new("Histogram", BOTTOM + AXIS_HEIGHT);
     svg.vertical_axis("results", TOP, scale.ticks());

@@ -6,13 +6,13 @@ use super::scale::{decimal, label};
 use super::svg::{PLOT_WIDTH, Span, Tick};
 use lastbit_float::Format;
 
-/// The axis is cut into so many parts, with a tick near each cut.
+/// The axis is cut into this many equal intervals, with a tick near each cut.
 const INTERVALS: i128 = 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct NumberLine {
     format: Format,
-    /// Values of a smaller [`magnitude`] than this are left out. A gap of one binade for each sign stands for them.
+    /// Values whose [`magnitude`] is below this are left out. A gap one binade wide on each side of zero replaces them.
     least_magnitude: u64,
     first_rank: i128,
     /// The rank after the last.
@@ -24,7 +24,8 @@ pub(super) fn magnitude(format: Format, bits: u64) -> u64 {
     format.code(bits) & (format.sign_code() - 1)
 }
 
-/// The decimal with the fewest digits from `low` to `high`, which have the same sign. Of several, it is the middle one.
+/// The decimal with the fewest digits between `low` and `high`, which have the same sign. Among several it picks 1 or
+/// -1 if that is in range, and otherwise the middle one.
 fn roundest(low: f64, high: f64) -> Option<f64> {
     let (sign, low, high) = if high < 0.0 { (-1, -high, -low) } else { (1, low, high) };
     let first_power = low.log10().ceil() as i32;
@@ -64,7 +65,7 @@ impl NumberLine {
         if self.format.value(bits).is_sign_negative() { -1 - rank } else { rank }
     }
 
-    /// The value at a rank; or the nearest to it that is finite, and not in the gap.
+    /// The value at a rank. A rank in the gap, or beyond the finite values, gives the nearest finite value on the line.
     fn value(&self, rank: i128) -> f64 {
         let from_zero = if rank < 0 { -1 - rank } else { rank };
         let magnitude = (from_zero - self.gap()).max(0) + i128::from(self.least_magnitude);
@@ -83,7 +84,8 @@ impl NumberLine {
         Span { from: self.x(one.min(other)), to: self.x(one.max(other) + 1) }
     }
 
-    /// The roundest value within half an interval of the cut with this index, or zero if that is there.
+    /// The tick for cut number `index`: the roundest value within half an interval of the cut. If zero is that near,
+    /// the tick is `0`, or `⋯` if a gap replaces zero.
     fn tick(&self, index: i128) -> Option<Tick> {
         let length = self.end_rank - self.first_rank;
         let rank_at = |half_intervals: i128| self.first_rank + length * half_intervals / (2 * INTERVALS);

@@ -2,7 +2,7 @@
 
 use super::svg::{Span, Tick};
 
-/// Results use this figure for anything at least as large. It is drawn at the end of the axis.
+/// Reports clamp larger figures, including infinity, to this value. It is drawn at the end of the axis.
 pub(super) const INFINITE: f64 = 1e308;
 /// Ticks divide an axis into at most about this many parts.
 const MOST_INTERVALS: f64 = 7.0;
@@ -16,7 +16,8 @@ pub(super) struct Scale {
     pixels: Span,
 }
 
-/// The float nearest to `digits` times 10^`exponent`. Multiplying might miss it, and then print with many digits.
+/// The float nearest to `digits` times 10^`exponent`. It is parsed from text, since a multiplication could be off in
+/// the last bit and then print with many digits.
 pub(super) fn decimal(digits: i64, exponent: i32) -> f64 {
     format!("{digits}e{exponent}").parse().unwrap_or(0.0)
 }
@@ -54,7 +55,8 @@ impl Scale {
         self.pixels.from + self.pixels.length() * ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }
 
-    /// A few round values: powers of ten over many decades, 1, 2 and 5 in each of a few, or else even steps.
+    /// Ticks at a few round values. A logarithmic scale gets powers of ten if it spans many decades, or 1, 2 and 5
+    /// times a power of ten if it spans one or two. Any other scale gets even steps.
     pub fn ticks(&self) -> Vec<Tick> {
         let [low, high] = [self.low, self.high].map(|end| if self.is_logarithmic { 10f64.powf(end) } else { end });
         let decades = self.high - self.low;
@@ -67,7 +69,7 @@ impl Scale {
         } else {
             evenly_spaced(low, high)
         };
-        // The slack keeps a tick that is at an end, but for the rounding of the logarithm.
+        // The slack keeps a tick at either end from being lost to rounding in `log10` and `powf`.
         let inside = values.into_iter().filter(|value| (low * 0.9999..=high * 1.0001).contains(value));
         inside.map(|value| Tick { at: self.at(value), label: label(value) }).collect()
     }

@@ -46,7 +46,7 @@ pub(super) struct Tick {
     pub label: String,
 }
 
-/// Which part of a text is put at its point.
+/// Which part of a text is placed at the given point, as in SVG's `text-anchor`.
 #[derive(Clone, Copy)]
 pub(super) enum Anchor {
     Start,
@@ -54,7 +54,7 @@ pub(super) enum Anchor {
     End,
 }
 
-/// One item of a legend: a sample in a class of the style sheet, and what it means.
+/// One item of a legend: a sample line or square, drawn in a CSS class, and its meaning.
 #[derive(Clone, Copy)]
 pub(super) enum LegendItem {
     Line { class: &'static str, meaning: &'static str },
@@ -67,12 +67,12 @@ pub(crate) struct Svg {
     body: String,
 }
 
-/// About how wide a label is. No font is at hand to measure it.
+/// Estimates a label's width in pixels, since there is no font to measure it with.
 pub(super) fn text_width(text: &str) -> f64 {
     LETTER_WIDTH * text.chars().count() as f64
 }
 
-/// At most so many characters of a name. The end is kept, since that is where paths and numbered names differ.
+/// Shortens text to `most` characters by replacing its start with `…`. Paths and numbered names differ at the end.
 pub(super) fn clipped(text: &str, most: usize) -> String {
     let excess = text.chars().count().saturating_sub(most);
     if excess == 0 { text.into() } else { ['…'].into_iter().chain(text.chars().skip(excess + 1)).collect() }
@@ -85,7 +85,8 @@ impl Svg {
         svg
     }
 
-    /// Its `<svg>` element. One that is not within a page needs the style sheet as `style`.
+    /// The `<svg>` element. For a standalone file, pass the style sheet as `style`; within a page, pass an empty
+    /// string.
     pub fn element(&self, style: &str) -> String {
         let style = if style.is_empty() { String::new() } else { format!("<style>{style}</style>") };
         let Svg { height, body } = self;
@@ -94,7 +95,7 @@ impl Svg {
         )
     }
 
-    /// Any element. Its tooltip, unless that is empty, shows when it is pointed at.
+    /// Adds any SVG element, with a hover tooltip unless `tooltip` is empty.
     pub(super) fn shape(&mut self, tag: &str, class: &str, attributes: String, tooltip: &str) {
         let end =
             if tooltip.is_empty() { "/>".into() } else { format!("><title>{}</title></{tag}>", escaped(tooltip)) };
@@ -111,7 +112,7 @@ impl Svg {
         self.shape("circle", class, format!("cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius}\""), tooltip);
     }
 
-    /// A line through these points. Those in the middle of a level stretch are left out, to keep the file small.
+    /// A line through the points. Points inside a horizontal stretch are left out, to keep the file small.
     pub(super) fn line(&mut self, class: &str, points: &[Point]) {
         let is_corner = |&(index, point): &(usize, &Point)| {
             let is_level = |other: usize| points.get(other).is_some_and(|other| (other.y - point.y).abs() < 1e-6);

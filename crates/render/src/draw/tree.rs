@@ -5,7 +5,7 @@ use lastbit_kernel::Outline;
 
 const TOP: f64 = 40.0;
 const ROW_HEIGHT: f64 = 20.0;
-/// Beside each leaf is a strip that stands for all the terms, with the leaf's own marked on it.
+/// Beside each leaf is a strip that spans all the terms, with the leaf's own range of terms highlighted.
 const STRIP: Span = Span { from: 370.0, to: 510.0 };
 
 #[derive(Default)]
@@ -34,14 +34,14 @@ struct Painter {
 }
 
 impl Painter {
-    /// Draws a subtree, and gives the point from which its sum goes on.
+    /// Draws a subtree. Returns the point at which its parent's line should attach.
     fn paint(&mut self, outline: &Outline) -> Point {
         match outline {
             Outline::Terms(words, [first, last]) => self.leaf(words, *first, *last, false),
             Outline::Elided(words, [first, last]) => self.leaf(words, *first, *last, true),
             Outline::Sum(parts, format) => {
                 let operands: Vec<Point> = parts.iter().map(|part| self.paint(part)).collect();
-                // Additions that have a format of their own stand out, and are labelled with it.
+                // Additions in a format other than the recipe's usual one are highlighted, and labelled with it.
                 let class = if format.is_some() { "special" } else { "mark" };
                 let sum = operands.into_iter().reduce(|sum, part| self.addition(class, sum, part)).unwrap_or_default();
                 if let Some(format) = format {
@@ -52,7 +52,8 @@ impl Painter {
         }
     }
 
-    /// A row for the terms from `first` to `last`. An elided one stands for many like its neighbours, and is faint.
+    /// Draws a row for terms `first..=last`, and returns the point at its right end. An elided row stands for sums that
+    /// are not shown, and is drawn faint.
     fn leaf(&mut self, words: &str, first: usize, last: usize, is_elided: bool) -> Point {
         let y = self.next_row;
         self.next_row += ROW_HEIGHT;
@@ -64,7 +65,7 @@ impl Painter {
         point(STRIP.to + 6.0, y)
     }
 
-    /// A bracket that joins two operands at a dot, which is the point that it gives.
+    /// Draws a bracket that joins two operands at a dot, and returns the dot's position.
     fn addition(&mut self, class: &str, upper: Point, lower: Point) -> Point {
         let joint = point(upper.x.max(lower.x) + self.addition_width, upper.y.midpoint(lower.y));
         self.svg.line("line", &[upper, point(joint.x, upper.y), point(joint.x, lower.y), lower]);

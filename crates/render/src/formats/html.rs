@@ -4,7 +4,7 @@ use crate::block::{Block, Cell, Section, Tone};
 use crate::draw::FIGURE_STYLE;
 use crate::escape::escaped;
 
-/// A table with more columns than this is set more tightly.
+/// A table with more columns than this gets the compact `dense` style.
 const MAX_ROOMY_COLUMNS: usize = 10;
 
 fn class(tone: Tone) -> &'static str {

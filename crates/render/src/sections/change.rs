@@ -14,8 +14,9 @@ struct Pair<'a> {
     after: SavedSweep<'a>,
 }
 
-/// Pairs the first sweep of each target with its last, if they are from different runs. Where runs have a target
-/// several times, as a suite's variants do, the first of each are paired, then the second, and so on.
+/// Pairs each target's first sweep with its last, if they are from different runs. A run may sweep a target several
+/// times, as with a suite's variants; then the nth sweep in one run is paired with the nth in another. Shards and
+/// paused sweeps are skipped.
 fn pairs<'a>(sweeps: &[SavedSweep<'a>]) -> Vec<Pair<'a>> {
     let mut pairs = Vec::new();
     let mut times_seen_in_run = HashMap::new();

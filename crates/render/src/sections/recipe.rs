@@ -9,7 +9,7 @@ use lastbit_schema::RecipeReport;
 use lastbit_schema::text::count;
 use lastbit_targets::CallingConvention;
 
-/// Outlining an order first lists all of its terms, so the sizes are limited.
+/// The largest M, N or K at which a tree is drawn, since outlining an order first lists all of its terms.
 const MAX_DRAWN_SIZE: usize = 1 << 22;
 
 /// The tree as indented text.

@@ -3,7 +3,7 @@
 use crate::block::{Block, Section, Tone};
 use lastbit_schema::{Document, Report, SweepReport};
 
-/// All that one run gave.
+/// One run's results and errors, with its command and machine.
 pub(crate) type SavedRun = Document<Report>;
 
 /// A sweep, and the run that it is from.

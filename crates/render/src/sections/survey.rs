@@ -35,7 +35,7 @@ pub(super) fn task(report: &SweepReport) -> Label {
     Label { name: criteria.function.clone(), note: details.join(", ") }
 }
 
-/// What two sweeps share if they are runs of the same target.
+/// The key by which two sweeps count as runs of the same target.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Identity<'a> {
     task: Label,
@@ -47,12 +47,12 @@ pub(super) fn identity(report: &SweepReport) -> Identity<'_> {
     Identity { task: task(report), target: &report.target, device: report.origin.get("device") }
 }
 
-/// Who computed it: the device, library, package or file that the target is from, and how it was built.
+/// A sweep's column heading: the device, library, package or file that the target is from, and how it was built.
 fn provider(report: &SweepReport) -> Label {
     let fact = |name: &str| report.origin.get(name).map(String::as_str);
     let (prefix, _) = report.target.split_once(':').unwrap_or((&report.target, ""));
     let library = fact("library").and_then(|path| path.rsplit('/').next());
-    // All runners have the same prefix, so one goes by its whole command.
+    // Every external program has the prefix `exec`, so it is named by its whole command.
     let from_target = if prefix == "exec" { &report.target } else { prefix };
     let name = fact("device").or(library).or(fact("arrays")).unwrap_or(from_target);
     let back_end = fact("device").map(|_| prefix);
@@ -73,7 +73,11 @@ struct Position {
     column: Label,
 }
 
-/// A different position for each sweep.
+/// Gives each sweep its own cell: the row is its task, and the column its provider.
+///
+/// A provider may have one function under two symbols. On a device, the second symbol, such as `native_exp`, gets
+/// another row. For a library, the column is split by the symbols' pattern, such as `fast_*`. A repeated sweep gets
+/// another column.
 ///
 /// A provider may have a function under two symbols. A device's second one, such as `native_exp`, gets another row. A
 /// library's columns are split by the pattern of the symbol, such as `fast_*`. A repeated sweep gets another column.
@@ -130,7 +134,7 @@ pub(super) fn max_ulp_cell(report: &SweepReport) -> Cell {
     Cell::new(maximum, notes.join("; "), report.verdict.into())
 }
 
-/// The tightest limit that a whole row passes, with what it rests on.
+/// The tightest limit that a whole row passes, with any caveats, such as `on a sample`.
 fn common_limit_cell(row: &[&SweepReport]) -> Cell {
     let is_sampled = row.iter().any(|report| !report.exhaustive);
     let limit = match CommonLimit::of(row) {
@@ -155,7 +159,7 @@ fn distinct<'a>(labels: impl Iterator<Item = &'a Label>) -> Vec<&'a Label> {
     labels.filter(|label| seen.insert(*label)).collect()
 }
 
-/// None for a single sweep, and for two of one target, which are shown as a change instead.
+/// The survey table. None for a single sweep, or for two of one target, which are shown as before and after instead.
 pub(crate) fn section(sweeps: &[SavedSweep]) -> Option<Section> {
     if sweeps.len() <= 2 && sweeps.iter().all(|sweep| identity(sweep.report) == identity(sweeps[0].report)) {
         return None;

@@ -7,7 +7,7 @@ use lastbit_error::{Spelling, message};
 use lastbit_schema::DiffReport;
 use lastbit_schema::text::Summary;
 
-/// Of many tensors, only so many are drawn. Those that disagree come first.
+/// The most tensors whose maps are drawn. Those that disagree come first.
 const MAX_DRAWN: usize = 100;
 /// Where the verdict is in a tensor's row of the summary.
 const VERDICT_COLUMN: usize = 1;

@@ -10,10 +10,10 @@ use std::ops::Range;
 
 /// With more shapes than this, each is folded away.
 const MAX_UNFOLDED: usize = 2;
-/// The closer picture has the steps whose error and speed are within these ratios of the first step's.
+/// The zoomed picture shows the steps whose error and speed, as ratios to the first step's, are in these ranges.
 const NEAR_ERROR: Range<f64> = 0.2..5.0;
 const NEAR_SPEED: Range<f64> = 0.6..1.7;
-/// It is drawn only if it has so many steps, and leaves some out.
+/// The zoomed picture is drawn only if it has at least this many steps, and leaves some out.
 const LEAST_NEAR_STEPS: usize = 4;
 
 fn step_tone(step: &StepReport) -> Tone {
@@ -97,7 +97,7 @@ fn overview(ladders: &[&[&StepReport]]) -> Block {
 /// None if there are no steps.
 pub(crate) fn section(run: &SavedRun, steps: &[&StepReport]) -> Option<Section> {
     let conditions = &steps.first()?.conditions;
-    // A step that follows no other starts the ladder of the next shape.
+    // A step with no `previous` starts the ladder of the next shape.
     let ladders: Vec<&[&StepReport]> = steps.chunk_by(|_, next| next.previous.is_some()).collect();
     let mut blocks = Vec::new();
     if ladders.len() > 1 {
