@@ -30,7 +30,7 @@ pub(super) fn catalogue(back_ends: Vec<BackendRow>) -> Catalogue {
     Catalogue { functions: functions.collect(), formats: formats.collect(), specifications, back_ends }
 }
 
-/// A back end's row, from its devices or from why it has none.
+/// A back end's row: its devices, or the error that says why it has none.
 pub(super) fn backend_row(name: &str, found: Result<Vec<DeviceInfo>>) -> BackendRow {
     let claims = |Claims { format, subnormals, rounds_to_nearest, infinity_and_nan, correct_division }| ClaimsRow {
         format: format.name().into(),

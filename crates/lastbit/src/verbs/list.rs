@@ -18,6 +18,7 @@ pub(super) fn run(supervisor: &Supervisor, output: &mut Output) -> Result<()> {
             Ending::Finished(result) => result.err(),
             Ending::Died(death) => Some(Error::device(message!("its driver {}", death.fate))),
         };
+        // Add a row for the error only if the worker sent no row for this back end before it failed.
         rows.extend(cause.filter(|_| rows.len() == number).map(|cause| backend_row(name, Err(cause))));
     }
     output.result(catalogue(rows));

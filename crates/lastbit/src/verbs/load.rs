@@ -13,7 +13,7 @@ use std::path::Path;
 const MAX_RESULT_BYTES: u64 = 2 << 30;
 const MAX_RECIPE_BYTES: u64 = 64 << 20;
 
-/// A recipe's file or text, or the name of a preset.
+/// Loads a recipe from a file or from text. A bare name that is not an existing file is taken as a preset's.
 pub(super) fn recipe(source: &Source<String>) -> Result<Recipe> {
     let name = source.to_string();
     let parsed = match source {
@@ -30,7 +30,7 @@ pub(super) struct Values {
     pub values: Vec<f64>,
 }
 
-/// Reads a tensor, each of whose values `format` must hold.
+/// Reads a tensor. It is an error if the tensor is empty, or has a value that `format` cannot hold.
 pub(super) fn tensor(source: &Source<Array<'static>>, format: Format) -> Result<Values> {
     let array = match source {
         Source::File(path) => lastbit_tensor::read_one(path, format)?,
@@ -71,7 +71,7 @@ pub(super) fn product_shape(a: &Values, b: &Values) -> Option<Shape> {
     fits.then(|| Shape { m: a.values.len() / k, n: b.values.len() / k, k })
 }
 
-/// A file of results, or with `-` standard input.
+/// Reads a file of results, or standard input if the path is `-`.
 pub(super) fn result_text(path: &Path) -> Result<String> {
     read_text(if path == "-" { "/dev/stdin".as_ref() } else { path }, MAX_RESULT_BYTES)
 }

@@ -14,7 +14,7 @@ fn merge_pair(first: Report, second: Report) -> Result<Report> {
     })
 }
 
-/// Every shard of a run gives the same results in the same order.
+/// Merges two shards' results by position, since every shard of a run gives its results in the same order.
 fn merge_lists(first: Vec<Report>, second: Vec<Report>) -> Result<Vec<Report>> {
     if first.len() != second.len() {
         return Err(Error::input(format!("one has {} results, and the other {}", first.len(), second.len())));
@@ -22,7 +22,7 @@ fn merge_lists(first: Vec<Report>, second: Vec<Report>) -> Result<Vec<Report>> {
     first.into_iter().zip(second).map(|(first, second)| merge_pair(first, second)).collect()
 }
 
-/// The command that runs the whole of what a shard's command runs a part of.
+/// A shard's command without `--shard`, which runs the whole sweep or check.
 fn whole_command(shard_command: &str) -> Option<String> {
     let arguments = shlex::split(shard_command)?.into_iter().skip(1);
     Some(shell_line(without_options(&["shard"], arguments)))

@@ -1,5 +1,5 @@
-//! One module for each verb. Its `run` gathers the results in the caller's process; its `work`, if it calls code under
-//! test, is the part that the supervisor hands to a worker.
+//! One module for each verb. A verb's `run` gathers the results in the caller's process. A verb that calls code under
+//! test also has a `work`, which the supervisor runs in a worker.
 
 mod catalogue;
 mod diff;
@@ -19,7 +19,7 @@ use lastbit_error::Result;
 
 pub(crate) use lastbit_sweep::check_resume_file;
 
-/// An error is one that ended the whole run. Those of single targets are in the output.
+/// Runs a request's verb. Returns an error only if it ended the whole run; a single target's error goes to `output`.
 pub(crate) fn run(request: &Request, supervisor: &Supervisor, output: &mut Output) -> Result<()> {
     match request {
         Request::Sweep(request) => sweep::run(request, supervisor, output),
@@ -40,6 +40,7 @@ pub(crate) fn run(request: &Request, supervisor: &Supervisor, output: &mut Outpu
     }
 }
 
+/// Runs a task inside the worker.
 pub(crate) fn work(task: &Task, worker: &Worker) -> Result<()> {
     match task {
         Task::Sweep(task) => sweep::work(task, worker),

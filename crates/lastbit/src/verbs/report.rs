@@ -1,4 +1,4 @@
-//! `report`.
+//! `report`: saved results, or a recipe, as HTML, Markdown or SVG.
 
 use super::load;
 use crate::output::{Output, Product};
@@ -10,10 +10,10 @@ use lastbit_system::files::{Sink, atomic, extension};
 use lastbit_targets::Shape;
 use std::path::PathBuf;
 
-/// Where a recipe that was not revealed at any shape is drawn.
+/// The shape at which to draw a recipe that records no shape of its own.
 const ANY_SHAPE: Shape = Shape { m: 1, n: 1, k: 100 };
 
-/// Saved results; or, if its name ends in `.toml`, a recipe.
+/// Reads saved results. A name that ends in `.toml` is read as a recipe instead, and wrapped as one result.
 fn document(source: &Source<String>) -> Result<Document<Report>> {
     let name = PathBuf::from(source.to_string());
     if extension(&name) != "toml" {
@@ -23,7 +23,7 @@ fn document(source: &Source<String>) -> Result<Document<Report>> {
     let title = name.file_name().unwrap_or_default().to_string_lossy();
     let report = lastbit_kernel::report::recipe(&title, recipe.shape.unwrap_or(ANY_SHAPE), Some(&recipe));
     let mut document = Document::new(vec![report.into()]);
-    // It has no environment, since the recipe says where it was revealed.
+    // The document gets no environment, since the recipe itself says where it was revealed.
     document.command = Request::from(ReportRequest { files: vec![source.clone()], output: None }).command_line();
     Ok(document)
 }

@@ -1,4 +1,4 @@
-//! `init`, `lock` and `check`. The suite crate has their rules; here it is given a way to run entries and to report.
+//! `init`, `lock` and `check`. The suite crate has their rules; this module supplies its `Runner` and `Reporter`.
 
 mod reporter;
 mod runner;

@@ -12,7 +12,7 @@ use lastbit_suite::{Effort, Entry, EntryVariant, Replayed, Retried, Runner, Stor
 use lastbit_sweep::Budget;
 use std::path::Path;
 
-/// The options that an entry and its variant set. The compiler is none of them: it goes in the environment.
+/// The request options that an entry and its variant set. `cc` is not an option: it is passed in the environment.
 fn options<'a>(
     EntryVariant { entry, variant }: EntryVariant<'a>,
 ) -> impl Iterator<Item = (&'a str, serde_json::Value)> {
@@ -63,7 +63,7 @@ impl RequestRunner<'_> {
             Effort::Search(inputs) => Some(inputs.to_string().parse()?),
             Effort::Exhaustive | Effort::Quick => None,
         };
-        // A quick sweep searches with its budget, even where it could try every input.
+        // `quick` is set for a budgeted search too: it forces a search, even where every input could be tried.
         request.quick = plan.effort != Effort::Exhaustive;
         if plan.may_shard_or_resume {
             request.shard = self.shard.cloned();
@@ -72,7 +72,7 @@ impl RequestRunner<'_> {
         Request::from(request.clone()).validate().map(|()| request)
     }
 
-    /// The variables from which a worker takes the variant's compiler.
+    /// The environment variables, `CC` and `CXX`, that give a worker the variant's compiler.
     fn compiler_environment(&self, variant: &Variant) -> Result<Vec<(&'static str, String)>> {
         if variant.cc.is_some() && !self.supervisor.is_isolating() {
             return Err(Error::usage("an entry with `cc` needs an isolated context"));
@@ -80,7 +80,8 @@ impl RequestRunner<'_> {
         Ok(variant.cc.iter().flat_map(|cc| [("CC", cc.clone()), ("CXX", cc.clone())]).collect())
     }
 
-    /// Has a worker sweep the function, or try it on witnesses if there is a list of them. Gives its one answer.
+    /// Has a worker sweep the function, or only call it on the witnesses in `retry` if given. Returns the worker's one
+    /// answer; a target with several outputs, or a survey, is an error.
     fn ask_worker(
         &self,
         function: EntryVariant,
@@ -88,7 +89,7 @@ impl RequestRunner<'_> {
         retry: Option<Vec<StoredWitness>>,
     ) -> Result<WorkerMessage> {
         let request = self.planned_request(function, plan)?;
-        // The label also tells one search's progress from another's in the file that keeps them.
+        // The label is shown as progress, and also keeps each search's state apart in the `--resume` file.
         let label = match plan.search {
             0 => function.title(),
             search => format!("{}, search {}", function.title(), search + 1),

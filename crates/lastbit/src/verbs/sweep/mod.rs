@@ -39,7 +39,7 @@ pub(super) fn run(request: &SweepRequest, supervisor: &Supervisor, output: &mut 
     Ok(())
 }
 
-/// The kernel that a device would run for a target.
+/// The source of the kernel that a device would run for a target, for `--show-source`.
 fn source(request: &SweepRequest, target: &str) -> Result<SourceReport> {
     let options = open::target_options(request, &request.rule.judging(None)?, target);
     let source = lastbit_targets::device::sources(target, &options)?.join("\n");

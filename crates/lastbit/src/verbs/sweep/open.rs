@@ -25,9 +25,9 @@ pub(super) fn target_options(request: &SweepRequest, judging: &Judging, target: 
 /// A target's outputs. Most have one, but `sincos` has two, and each is swept by itself.
 pub(super) struct Opened {
     pub subjects: Vec<Subject<'static>>,
-    /// The stock's output for each, or none if there is no stock.
+    /// The stock target's matching output for each subject. Empty if there is no stock.
     pub stocks: Vec<Subject<'static>>,
-    /// False if nothing says what the two compute.
+    /// False if there is a stock, and neither `--fn` nor either target's name says which function they compute.
     pub knows_function: bool,
 }
 
@@ -39,8 +39,8 @@ pub(super) fn open_outputs(target: &str, stock: Option<&str>, options: &TargetOp
     }
 }
 
-/// The name of either may say what both compute. The options for calling hold for the stock too, unless it has a
-/// standard name, which says how it is called.
+/// Opens a target and its stock as the same function, which comes from `--fn` or else from their names. `--abi` applies
+/// to the stock too, unless the stock has a standard name, which fixes how it is called. `--call` never does.
 fn open_both(target: &str, stock: &str, options: &TargetOptions) -> Result<Opened> {
     let (target_name, stock_name) = (named(target), named(stock));
     let format = options.format.or(target_name.iter().chain(&stock_name).find_map(|named| named.format));

@@ -6,7 +6,8 @@ use lastbit_schema::Criteria;
 use lastbit_schema::text::describe_input;
 use lastbit_sweep::{FatalCall, is_ragged_call};
 
-/// Hands each result to `take` as it comes. If the target kills the worker, the error says at which input.
+/// Sweeps one target, and passes each result to `take` as it arrives. If the target kills the worker, the error says at
+/// which input.
 pub(in crate::verbs) fn sweep_target(
     supervisor: &Supervisor,
     mut task: SweepTask,
@@ -26,14 +27,14 @@ pub(in crate::verbs) fn sweep_target(
         });
         match ending {
             Ending::Finished(result) => return result,
-            // A crash in a ragged call is a finding, so the sweep is run again to report it, without making that call.
+            // A crash in a ragged call is a finding, not an error: sweep again, reporting that call but skipping it.
             Ending::Died(death) => task.fatal_call = Some(diagnose(supervisor, &task, launch, criteria, death)?),
         }
     }
 }
 
-/// Finds the ragged or mixed call that killed a worker. Any other cause of its death is returned as the error.
-/// `criteria` are those of the sweep that it had begun, if it got that far.
+/// Finds why a worker died, by rerunning its blocks one input at a time in a probe. Returns the call if it was a ragged
+/// or mixed one; any other cause is returned as the error. `criteria` is None if no sweep had begun.
 fn diagnose(
     supervisor: &Supervisor,
     task: &SweepTask,

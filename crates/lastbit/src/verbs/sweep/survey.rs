@@ -39,7 +39,7 @@ pub(super) fn run(task: &SweepTask, rows: &[SurveyRow], supervisor: &Supervisor,
                 }
                 output.keep(report);
             }
-            // After an interrupt, no more rows are started once one has failed. Its error marks the survey as
+            // After an interrupt, keep starting rows until one fails: that row's error is what marks the survey as
             // unfinished.
             if !(supervisor.context.is_cancelled() && result.is_err()) {
                 running.extend(waiting.next());

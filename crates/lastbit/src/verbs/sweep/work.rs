@@ -60,7 +60,8 @@ pub(in crate::verbs) fn work(task: &SweepTask, worker: &Worker) -> Result<()> {
         )));
     }
     let Opened { mut subjects, stocks, knows_function } = open_outputs(target, request.against.as_deref(), &options)?;
-    // The sign of a sum that is exactly zero depends on the rounding, which a specification may read from the symbol.
+    // A specification may take the rounding from the symbol's name. If so, rebuild the function with that rounding,
+    // since the sign of a sum that is exactly zero depends on it.
     let rounding = judging.rounding(published_name(target));
     for subject in subjects.iter_mut().filter(|_| rounding != options.rounding) {
         subject.function = lastbit_oracle::Function::new(subject.function.name(), subject.signature.result, rounding)?;
@@ -91,19 +92,20 @@ pub(in crate::verbs) fn work(task: &SweepTask, worker: &Worker) -> Result<()> {
     Ok(())
 }
 
-/// Which of the work to do for output number `output`.
+/// Which part of the sweep to run for output number `output`: the shard, a crashed call to skip, and blocks to probe.
 fn share(task: &SweepTask, output: usize) -> Share {
     let shard = task.request.shard.as_ref();
     Share {
         shard: shard.map_or(ShardId::WHOLE, |shard| ShardId { number: shard.index + 1, count: shard.count }),
-        // An earlier worker died in the first output that was not finished.
+        // The fatal call belongs only to the output that the earlier worker died in: the first unfinished one.
         fatal_call: task.fatal_call.clone().filter(|_| output == task.outputs_done),
         suspects: task.probe.iter().flat_map(|probe| probe.blocks.clone()).collect(),
         ..Share::default()
     }
 }
 
-/// Runs the job in the way that the task asks, and sends its result.
+/// Runs the job and sends its result. By the task, that is a comparison with the stock, a retry of the lock's
+/// witnesses, a shard or resumable sweep, or a plain sweep.
 fn sweep_output(job: &Job, against: Option<Against>, task: &SweepTask, worker: &Worker) -> Result<()> {
     let SweepRequest { ranges, shard, resume, .. } = &task.request;
     if let Some(against) = against {
