@@ -49,7 +49,7 @@ pub struct AgainstReport {
     pub verdict: Verdict,
     /// How many inputs were tried.
     pub inputs: u64,
-    /// Whether that was all of those in the ranges.
+    /// Whether every input in the ranges was tried.
     pub exhaustive: bool,
     /// Whether it was stopped by request.
     pub interrupted: bool,
@@ -67,7 +67,7 @@ pub struct AgainstReport {
     pub worst: Option<AgainstWitness>,
     /// The differing input with the lowest bit pattern.
     pub first: Option<AgainstWitness>,
-    /// The special one with the lowest bit pattern.
+    /// Of the inputs counted in `special`, the one with the lowest bit pattern.
     pub first_special: Option<AgainstWitness>,
     /// Which is nearer the exact value, if the function is known.
     pub nearer: Option<NearerCounts>,

@@ -38,10 +38,10 @@ pub struct AuditReport {
     pub verdict: Verdict,
     /// Empty if it passes.
     pub faults: Vec<Fault>,
-    /// Its error on random data, as a share of what any order could plausibly have.
+    /// Its largest error on random data, as a fraction of the most that any order of summation could plausibly have.
     pub error_share: Option<f64>,
-    /// Admits any two right kernels at this shape, for inputs of magnitude up to 1. It is NaN, or null in JSON, where
-    /// such a bound is too wide to be of use.
+    /// An absolute tolerance within which, with `rtol`, any two correct kernels agree at this shape, for inputs of
+    /// magnitude up to 1. It is NaN, or null in JSON, where the bound is too wide to be of use.
     #[serde(deserialize_with = "nan_if_null")]
     pub atol: f64,
     /// The relative tolerance that goes with `atol`.

@@ -16,7 +16,7 @@ pub enum SpeedVerdict {
     Wrong,
 }
 
-/// A test that B must pass for its speed to count.
+/// A test that B, the command or kernel compared with the baseline, must pass for its speed to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Gate {
@@ -31,7 +31,7 @@ pub enum Gate {
 pub struct BenchReport {
     /// The baseline: a command or a kernel.
     pub a: String,
-    /// What is compared with it.
+    /// The command or kernel that is compared with the baseline.
     pub b: String,
     /// As `MxNxK`, if they are kernels.
     pub shape: Option<String>,

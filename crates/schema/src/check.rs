@@ -38,10 +38,10 @@ pub enum DriftCause {
 pub struct Baseline {
     /// The largest error that `lock` found.
     pub max_ulp: f64,
-    /// What this run's search found then, if `lock` went on to run longer ones.
+    /// The largest error that `lock` found with the same search as this run's, if `lock` went on to run longer ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub searched_max_ulp: Option<f64>,
-    /// How many results were misrounded then.
+    /// How many misrounded results `lock` found: in the same search if there is one, and otherwise in all.
     pub misrounded: u64,
     /// Whether `lock` tried the same inputs as this run.
     pub is_same_method: bool,

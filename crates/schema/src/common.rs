@@ -103,7 +103,7 @@ pub struct Criteria {
     pub arguments: Vec<Argument>,
     /// `nearest`, `zero`, `up` or `down`.
     pub rounding: String,
-    /// Whether overflow is due to give the largest finite value.
+    /// Whether overflow should give the largest finite value.
     pub saturate: bool,
     /// The definition of ulp.
     pub ulp_definition: String,
@@ -115,14 +115,14 @@ pub struct Criteria {
     pub allow: Vec<String>,
     /// The specification that the limit is from.
     pub spec: Option<String>,
-    /// The limits of the operations in the formula of a `from` limit.
+    /// For a limit that is inherited from a formula (`from`), the limit of each operation in it, such as `rsqrt: 2`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inherits: Vec<String>,
     /// The section or table of the specification that gives the limit.
     pub source: Option<String>,
 }
 
-/// What a target's results depend on, such as its library or compiler, as reports hold it.
+/// Converts a target's facts, such as its library or compiler, into a report's `origin` field.
 pub fn origin(origin: &[(&str, String)]) -> BTreeMap<String, String> {
     origin.iter().map(|(name, value)| (name.to_string(), value.clone())).collect()
 }

@@ -15,7 +15,7 @@ pub struct CompileReport {
     pub notes: Vec<String>,
     /// How the kernel sums, in words.
     pub explanation: Vec<String>,
-    /// The K that it holds for, in words.
+    /// The values of K, the length of the sum, that the kernel holds for, in words.
     pub reach: String,
     /// With `math`: the error of the recipe that was given.
     pub stock_vs_exact: Option<ErrorProfile>,

@@ -15,7 +15,7 @@ pub enum Agreement {
     Identical,
     /// Within the tolerance.
     Equivalent,
-    /// Outside it, or on one side only.
+    /// Outside the tolerance, or the tensor is missing from one side.
     Divergent,
 }
 
@@ -28,7 +28,7 @@ pub struct Operand {
     pub format: String,
 }
 
-/// One element on both sides.
+/// One element's index, with its value in each tensor.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     /// Its index in each dimension.
@@ -43,7 +43,7 @@ pub struct Place {
     pub expected_value: String,
 }
 
-/// A tolerance. With none of its parts, only identical elements agree.
+/// A tolerance. If `atol`, `rtol` and `steps` are all None, only identical elements agree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Allowance {
     /// The absolute part.
@@ -52,7 +52,7 @@ pub struct Allowance {
     pub rtol: Option<f64>,
     /// A number of representable values.
     pub steps: Option<u64>,
-    /// Where it came from, if it was not asked for.
+    /// Where a default tolerance came from. None if the user gave the tolerance.
     pub source: Option<String>,
 }
 
@@ -65,14 +65,14 @@ pub struct Sufficient {
     pub rtol: Option<f64>,
     /// Steps alone.
     pub steps: Option<u64>,
-    /// `atol` beside the `rtol` that was in use.
+    /// The smallest `atol` that passes when combined with the `rtol` that was in use.
     pub atol_with_rtol: Option<f64>,
 }
 
 /// One bar of the histogram of steps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepBin {
-    /// It counts distances above the previous bin's edge, up to this one. The last has none.
+    /// It counts distances above the previous bin's edge, up to this one. None for the last bin, which has no edge.
     pub up_to_steps: Option<u64>,
     /// How many.
     pub count: u64,
@@ -83,7 +83,7 @@ pub struct StepBin {
 pub struct NearZero {
     /// The magnitude under which values count as small.
     pub below: f64,
-    /// The largest relative difference among the others.
+    /// The largest relative difference among the elements that are not small.
     pub max_rel_elsewhere: f64,
 }
 
@@ -98,16 +98,16 @@ pub struct Cause {
     pub evidence: String,
 }
 
-/// One side's distance from the truth.
+/// One tensor's distance from the truth, a more precise result that the user gave.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Nearness {
     /// In how many elements it is the nearer one.
     pub nearer: u64,
     /// How many of its elements differ from the truth by a NaN or an infinity. These add to no distance.
     pub special: u64,
-    /// The largest distance among the others.
+    /// The largest distance among the elements not counted in `special`.
     pub max_abs: f64,
-    /// Their root mean square.
+    /// The root mean square of the distances at those elements.
     pub rms: f64,
 }
 

@@ -16,7 +16,7 @@ pub struct Failure {
     /// What sort of error it was. Version 0.1 did not record that.
     #[serde(default)]
     pub kind: Option<ErrorKind>,
-    /// What it was, if it has a name.
+    /// The target or entry that could not be run, if the error concerns only one.
     pub target: Option<String>,
     /// The cause.
     pub message: String,
@@ -42,7 +42,7 @@ pub struct Document<T> {
 }
 
 impl<T> Document<T> {
-    /// With no command and no environment.
+    /// A document of these results, with no command and no environment.
     pub fn new(results: Vec<T>) -> Document<T> {
         let environment = BTreeMap::new();
         Document { schema: SCHEMA, kind: None, command: None, results, summary: None, errors: Vec::new(), environment }

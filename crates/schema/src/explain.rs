@@ -44,7 +44,7 @@ pub struct ExplainReport {
     pub judged: Option<ExplainedResult>,
     /// The outcome.
     pub verdict: Verdict,
-    /// Which of the user's values had to be rounded to be read.
+    /// A note for each given value that had to be rounded to fit its format.
     pub notes: Vec<String>,
     /// The base-2 logarithm of the exact value's ulp.
     pub ulp_exponent: Option<i64>,

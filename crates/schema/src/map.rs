@@ -29,15 +29,15 @@ pub struct Map {
     pub across: MapAxis,
     /// The rows.
     pub down: MapAxis,
-    /// For each row, a character for each cell. `0` is correctly rounded, or no step apart. `a` is up to 0.5 ULP or steps,
-    /// `b` up to 1, `c` up to 2 and so on, and `z` is more than 2^23; a capital is over the limit or the tolerance. `!` is a
-    /// special mismatch, `?` undecided, `-` excused and `.` not tried.
+    /// For each row, a character for each cell. `0` is correctly rounded, or no step apart. `a` is up to 0.5 ULP or
+    /// steps, `b` up to 1, `c` up to 2 and so on, and `z` is more than 2^23; a capital is over the limit or the
+    /// tolerance. `!` is a special mismatch, `?` undecided, `-` excused and `.` not tried.
     pub cells: Vec<String>,
     /// The row and the column of the cell with the largest error.
     pub worst: Option<[usize; 2]>,
 }
 
-/// The character of a cell whose worst error is in this bin of the histogram.
+/// The letter of a cell whose worst error is in this bin of the histogram: a capital if it is over the limit.
 pub fn letter(bin: usize, is_over: bool) -> char {
     char::from(if is_over { b'A' } else { b'a' } + bin.min(25) as u8)
 }

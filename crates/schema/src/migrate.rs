@@ -4,7 +4,7 @@ use crate::Kind;
 use lastbit_error::{Error, Result};
 use serde_json::Value;
 
-/// Each kind, by a field that none after it had in 0.1.
+/// A field that identifies each kind in 0.1's JSON. The first match wins: no kind has the field of an earlier row.
 const TELLING_FIELDS: [(&str, Kind); 13] = [
     ("variant", Kind::Check),
     ("against", Kind::Against),

@@ -14,13 +14,13 @@ pub struct RecipeReport {
     pub verdict: Verdict,
     /// What the recipe does, in words.
     pub explanation: Vec<String>,
-    /// The K that it holds for, in words.
+    /// The values of K, the length of the sum, that the recipe holds for, in words.
     pub reach: Option<String>,
     /// Why the kernel and a recipe do not match.
     pub mismatch: Option<String>,
     /// How many of the kernel's results were compared with the recipe's.
     pub compared: u64,
-    /// Where this kernel's order first differs from that of the one before.
+    /// When kernels are compared: where this one's order of additions first differs from the previous kernel's.
     pub contrast: Option<String>,
     /// The file that was written.
     pub written: Option<String>,

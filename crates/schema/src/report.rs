@@ -28,7 +28,8 @@ pub enum Kind {
     List,
 }
 
-/// One result. Its JSON leads with its `kind`, but for those of `check` and `explain`, which have a finer one.
+/// One result. Its JSON has a `kind` field that names the variant, except for `Check` and `Explain`, which use `kind`
+/// for a finer distinction of their own.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -101,7 +102,7 @@ impl Display for WrittenReport {
     }
 }
 
-/// Writes what is the same for each kind, given the type that it holds.
+/// Implements `From`, `Display`, `kind` and `from_json` for `Report`, given each variant and the type that it holds.
 macro_rules! kinds {
     ($($kind:ident($type:ty)),*) => {
         $(impl From<$type> for Report {
@@ -148,7 +149,7 @@ fn read<T: DeserializeOwned>(fields: Value) -> Result<T> {
 }
 
 impl Report {
-    /// Its text, with any option that it names as that front end writes it.
+    /// Its text, with any option spelled for the given front end, such as `--format f16` or `format="f16"`.
     pub fn text(&self, spelling: Spelling) -> String {
         match self {
             Report::Against(report) => report.text(spelling),

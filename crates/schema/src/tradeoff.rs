@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 
 /// The name of the step that is as accurate as the formats allow. It is the baseline of `vs_baseline`.
 pub const MATCH_MATH_STEP: &str = "match-math";
-/// How the names of the steps that split K start.
+/// The prefix of the names of the steps that split K.
 pub const SPLIT_K_STEP: &str = "split-k";
 
-/// How far some results are from others, in scaled ULP.
+/// How far one set of outputs is from another, in scaled ULP. That unit is the ulp of the exact value, or of the root
+/// of the sum of its squared products if that is larger.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ErrorProfile {
     /// The share of outputs with the same bits.
@@ -46,29 +47,29 @@ pub struct StepReport {
     pub shape: String,
     /// Its name.
     pub step: String,
-    /// The step that it comes from.
+    /// The step that this one modifies. None for the first step at a shape.
     pub previous: Option<String>,
     /// What it changes, in words.
     pub change: String,
-    /// Whether it removes a loss that the stock kernel need not have.
+    /// Whether its change removes an avoidable loss of accuracy in the stock kernel.
     pub remedy: bool,
-    /// Whether a recipe has the stock kernel's bits.
+    /// Whether a recipe was found that reproduces the stock kernel bit for bit.
     pub matched: bool,
-    /// If none has, why.
+    /// Why no such recipe was found, if `matched` is false.
     pub unmatched: Option<String>,
     /// Its speed, compared with the stock kernel's.
     pub verdict: SpeedVerdict,
     /// For a candidate kernel: what its audit found wrong.
     pub faults: Vec<String>,
-    /// The stock kernel's time over its time.
+    /// The stock kernel's time divided by this step's.
     pub speedup: f64,
-    /// The ends of the 95% confidence interval of that.
+    /// The ends of the 95% confidence interval of `speedup`.
     pub speedup_ci: [f64; 2],
     /// Its median time for one call.
     pub seconds: f64,
     /// The stock kernel's median time, while the two were timed in turn.
     pub stock_seconds: f64,
-    /// The previous step's time over its time.
+    /// The previous step's time divided by this step's.
     pub speedup_vs_previous: f64,
     /// Its speed, compared with the previous step's.
     pub verdict_vs_previous: SpeedVerdict,
@@ -79,13 +80,13 @@ pub struct StepReport {
     pub outputs: usize,
     /// How far its results are from the previous step's.
     pub vs_previous: ErrorProfile,
-    /// How far they are from the stock kernel's.
+    /// How far its results are from the stock kernel's.
     pub vs_stock: ErrorProfile,
-    /// How far they are from those of the step `match-math`.
+    /// How far its results are from those of the step `match-math`.
     pub vs_baseline: ErrorProfile,
-    /// How far they are from the exact product.
+    /// How far its results are from the exact product.
     pub vs_exact: ErrorProfile,
-    /// Its RMS error over that of the step that it comes from.
+    /// Its RMS error divided by the previous step's.
     pub error_ratio: f64,
     /// If its results change from run to run: the most that a later run differed from the first.
     pub spread: Option<ErrorProfile>,
@@ -122,7 +123,7 @@ pub struct StepSummary {
     pub speedup_vs_previous: Option<f64>,
     /// The mean of its error ratio.
     pub error_ratio: Option<f64>,
-    /// The same, over the shapes where it beats the stock kernel or the previous step.
+    /// The mean of its error ratio over the shapes where it beats the stock kernel or the previous step.
     pub error_ratio_where_it_wins: Option<f64>,
     /// Its largest error at those shapes.
     pub max_error_where_it_wins: Option<f64>,

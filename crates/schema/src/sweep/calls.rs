@@ -1,4 +1,5 @@
-//! What a sweep's ragged, unaligned and mixed calls found.
+//! What a sweep's ragged, unaligned and mixed calls found. These are extra calls of a vector or array target: at
+//! awkward lengths, on unaligned arrays, or with very different inputs side by side.
 
 use super::witness::Witness;
 use crate::common::Bits;
@@ -47,7 +48,7 @@ impl CallFindingKind {
     }
 }
 
-/// The findings of one kind in those calls.
+/// The findings of one kind in the ragged, unaligned and mixed calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallFinding {
     /// `over-limit`, `special`, `input-changed`, `out-of-bounds` or `crash`; or else `misrounded`, `differing` or
@@ -55,11 +56,11 @@ pub struct CallFinding {
     pub kind: String,
     /// How many there were. An input counts once for each different result that it gave.
     pub count: u64,
-    /// What was wrong with the first.
+    /// What was wrong in the first finding.
     pub cause: String,
-    /// The first.
+    /// The input and the call of the first finding.
     pub witness: Witness,
-    /// In a sweep against another target, that target's result there.
+    /// In a sweep against another target, the other target's result at the witness.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stock: Option<Bits>,
 }
@@ -79,13 +80,13 @@ impl CallFinding {
 pub struct Calls {
     /// How many were made.
     pub count: u64,
-    /// The most inputs in one.
+    /// The number of inputs in the longest call.
     pub longest: usize,
     /// Whether some input gave different bits in two calls.
     pub varies: bool,
-    /// Whether time ran out, or the sweep was interrupted, before the last.
+    /// Whether time ran out, or the sweep was interrupted, before all the calls were made.
     pub unfinished: bool,
-    /// The worst kinds first.
+    /// One finding for each kind that occurred, worst first.
     pub findings: Vec<CallFinding>,
 }
 

@@ -28,6 +28,7 @@ impl ResultClass {
     }
 }
 
+/// Defines `ResultKind` from rows of `Variant: Class, "name in JSON", "description";`.
 macro_rules! kinds {
     ($($kind:ident: $class:ident, $name:literal, $words:literal;)*) => {
         /// Exactly how one result was judged.

@@ -63,19 +63,19 @@ pub struct SweepPart {
     pub cut_short: bool,
     /// The engine's findings for each clause of the limit. Only the engine reads them.
     pub findings: Value,
-    /// The same for the ragged and mixed calls, which only the first part of the first shard makes.
+    /// The engine's findings for the ragged and mixed calls, which only the first part of the first shard makes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calls: Option<Value>,
 }
 
 impl SweepPart {
-    /// The turns that it covers, if they are one shard's and go from its start without a gap.
+    /// The turns that this part covers, if they are one unbroken range from the start of a single shard.
     pub fn progress(&self) -> Option<TurnRange> {
         let [turns @ TurnRange { from: 0, .. }] = self.turns[..] else { return None };
         Some(turns)
     }
 
-    /// Why it is not the whole sweep, if it is not: the first gap or overlap among its shards.
+    /// Describes the first gap or overlap among the shards. None if together they make the whole sweep.
     pub fn shortfall(&self) -> Option<String> {
         let count = self.turns.first().map_or(1, |first| first.shard.count);
         if self.turns.iter().any(|turns| turns.shard.count != count || !(1..=count).contains(&turns.shard.number)) {

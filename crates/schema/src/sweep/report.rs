@@ -18,7 +18,7 @@ pub struct Category {
     pub class: String,
     /// How many.
     pub count: u64,
-    /// The one with the lowest bit pattern.
+    /// The input of this kind with the lowest bit pattern.
     pub witness: Option<Witness>,
 }
 
@@ -42,10 +42,10 @@ pub struct Bin {
     pub count: u64,
 }
 
-/// The inputs whose main argument lies in one binade; or in a part of one, if the range has few.
+/// The inputs whose main argument lies in one binade, or in a part of one if the range spans few binades.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Region {
-    /// That argument's lowest bit pattern here.
+    /// The main argument's lowest bit pattern in this region.
     pub first: Bits,
     /// Its highest.
     pub last: Bits,
@@ -55,7 +55,7 @@ pub struct Region {
     pub misrounded: u64,
     /// How many were special mismatches.
     pub special: u64,
-    /// How many of the others broke the limit.
+    /// How many broke the limit, apart from special mismatches.
     pub over_limit: u64,
     /// About what the limit allows at `worst`, if it can be put in ULP.
     pub limit_ulp: Option<f64>,
@@ -68,7 +68,7 @@ pub struct Region {
 /// The inputs that one clause of the limit judged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Clause {
-    /// Its condition, unless it holds for whatever inputs are left.
+    /// The condition that selects its inputs. None for the clause that takes all remaining inputs.
     pub domain: Option<String>,
     /// Such as `3 ulp`, `2^-11 absolute`, `unbounded` or `undefined`.
     pub limit: String,
@@ -82,17 +82,18 @@ pub struct Clause {
     pub max_ulp: f64,
     /// The largest absolute error.
     pub max_abs: f64,
-    /// An input that reaches the largest error of the sort that it bounds.
+    /// An input that reaches the largest error, in the measure that the clause bounds, such as ULP or absolute error.
     pub worst: Option<Witness>,
     /// The least room that any witness leaves under its bound, which is negative if the bound was broken.
     /// None unless the clause is a single bound on one measure.
     pub margin: Option<f64>,
-    /// The tightest flat limit that these results would pass, to four digits. A special mismatch passes none.
+    /// The tightest constant limit that these results would pass, to four digits. None if there is a special mismatch,
+    /// which passes no limit.
     pub tightest: Option<String>,
 }
 
 impl Clause {
-    /// Whether it limits errors at all. The other three clauses are keywords of the language of limits.
+    /// Whether the clause limits errors at all. The keywords `unbounded`, `undefined` and `anything` do not.
     pub(crate) fn is_bounded(&self) -> bool {
         !["unbounded", "undefined", "anything"].contains(&self.limit.as_str())
     }
@@ -131,7 +132,7 @@ pub struct SweepReport {
     pub inputs: u64,
     /// How many there are in the ranges.
     pub inputs_in_range: f64,
-    /// Whether that was all of them. If not, every maximum is a lower bound.
+    /// Whether every input in the ranges was judged. If not, every maximum is a lower bound.
     pub exhaustive: bool,
     /// Whether it was stopped by request.
     pub interrupted: bool,
@@ -157,7 +158,7 @@ pub struct SweepReport {
     pub undecided: u64,
     /// Results that break the limit, apart from special ones.
     pub over_limit: u64,
-    /// The one of those with the lowest bit pattern.
+    /// Of the inputs that break the limit, the one with the lowest bit pattern.
     pub first_over: Option<Witness>,
     /// Results with no limit on them: their clause has none, or the formula that it inherits from has no bound there.
     pub unbounded: u64,
@@ -169,9 +170,9 @@ pub struct SweepReport {
     pub histogram: Vec<Bin>,
     /// The name of the argument that the regions divide.
     pub region_argument: String,
-    /// Where the errors are.
+    /// The errors along `region_argument`, region by region.
     pub regions: Vec<Region>,
-    /// The same over the first two arguments, if there are two.
+    /// The errors on a grid over the first two arguments, if there are two or more.
     pub map: Option<Map>,
     /// For a vector or array target: its ragged, unaligned and mixed calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -202,7 +203,8 @@ impl SweepReport {
         self.criteria.limit.as_ref().is_some_and(|limit| limit.parse::<f64>().is_ok_and(|limit| self.max_ulp > limit))
     }
 
-    /// Whether a result was over the limit, or a special mismatch, even without the ragged and mixed calls.
+    /// Whether the ordinary calls, without the ragged and mixed ones, gave a result over the limit or a special
+    /// mismatch.
     pub(crate) fn is_wrong_in_plain_calls(&self) -> bool {
         self.regions.iter().any(|region| region.over_limit + region.special > 0)
     }

@@ -15,7 +15,7 @@ pub struct Witness {
     /// For a vector target, the arguments in every lane of that call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vector: Vec<Vec<Bits>>,
-    /// How that call was made, if it was one of the ragged, unaligned and mixed ones.
+    /// How the call was made, if it was a ragged, unaligned or mixed one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<Call>,
 }
@@ -25,8 +25,9 @@ pub struct Witness {
 pub struct Call {
     /// The result's place in the call, unless the fault is of the whole call.
     pub index: Option<usize>,
-    /// For each array, the results last: how many values past a multiple of 64 bytes it starts. Empty for a vector.
+    /// For each argument's array and then the results' array: how many values past a 64-byte boundary it starts. Empty
+    /// for a vector target.
     pub offsets: Vec<usize>,
-    /// `before` or `after`, if a page that traps lay against each array on that side.
+    /// `before` or `after`, if each array had a guard page, which traps on any access, on that side.
     pub guard: Option<String>,
 }

@@ -13,7 +13,7 @@ impl AgainstReport {
         format!("{} against {}", self.target, self.against)
     }
 
-    /// Its text, with the options that it names as that front end writes them.
+    /// Its text, with any options spelled for the given front end.
     pub fn text(&self, spelling: Spelling) -> String {
         let text = fmt::from_fn(|f| {
             writeln!(f, "{}: {}", self.title(), self.criteria.heading())?;

@@ -7,7 +7,7 @@ use lastbit_error::{Spelling, message};
 use std::fmt::{self, Display, Formatter};
 
 impl AuditReport {
-    /// Its text, with the options of its tolerance as that front end writes them.
+    /// Its text, with the `atol` and `rtol` options spelled for the given front end.
     pub fn text(&self, spelling: Spelling) -> String {
         fmt::from_fn(|f| self.write(f, spelling)).to_string()
     }

@@ -59,7 +59,7 @@ impl Rows {
 }
 
 impl DiffReport {
-    /// Its text, with the options that it names as that front end writes them.
+    /// Its text, with any options spelled for the given front end.
     pub fn text(&self, spelling: Spelling) -> String {
         let rows = self.rows(spelling);
         format!("{}: {}\n{}", self.verdict, self.headline(), fmt::from_fn(|f| table(f, &rows, 2)))
@@ -165,7 +165,7 @@ impl DiffReport {
             let needs_point = spelling == Spelling::Rust && value.fract() == 0.0;
             spelling.option(name, Some(&if needs_point { format!("{value:?}") } else { figure(value) }))
         };
-        // Both together are worth showing only if the `rtol` in use lowers the `atol` that is needed, but not to 0.
+        // Suggest `atol` and `rtol` together only if the `rtol` in use lowers the `atol` that is needed, but not to 0.
         let both = atol_with_rtol.filter(|&lower| lower > 0.0 && Some(lower) < atol).zip(self.tolerance.rtol);
         let and = if spelling == Spelling::Command { " " } else { " and " };
         let choices = [

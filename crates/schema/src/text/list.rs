@@ -5,7 +5,7 @@ use crate::list::{BackendRow, Catalogue, ClaimsRow, FormatRow};
 use std::fmt::{self, Display, Formatter};
 
 const NAMES_PER_LINE: usize = 7;
-/// As a count of left-aligned columns.
+/// Passed to `table` to align every column left.
 const ALL_COLUMNS: usize = usize::MAX;
 
 impl Display for Catalogue {

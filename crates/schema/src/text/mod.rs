@@ -31,7 +31,7 @@ pub fn figure(value: f64) -> String {
     if value == 0.0 || (1e-4..1e9).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
 }
 
-/// `part` of `whole` as a percentage that is 0 or 100 only if it truly is.
+/// `part` of `whole` as a percentage. It is never rounded to 0% or 100%: those appear only when exact.
 pub fn share(part: u64, whole: u64) -> String {
     let percent = 100.0 * part as f64 / whole.max(1) as f64;
     match percent {
@@ -78,7 +78,7 @@ pub fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt::Resul
         let cells = row.iter().zip(&widths).enumerate();
         let line: String = cells
             .map(|(column, (cell, &width))| {
-                // A width in a format string is limited to 65,535.
+                // Pad by hand, since a width in a format string is limited to 65,535.
                 let padding = " ".repeat(width - cell.chars().count());
                 if column < left { format!("  {cell}{padding}") } else { format!("  {padding}{cell}") }
             })
@@ -87,7 +87,7 @@ pub fn table(f: &mut Formatter, rows: &[Vec<String>], left: usize) -> fmt::Resul
     })
 }
 
-/// Rounds up to so many significant digits. `value` is taken as the decimal that it prints as, so that 0.1 stays 0.1.
+/// Rounds up to `digits` significant digits. `value` is taken as the decimal that it prints as, so 0.1 stays 0.1.
 pub fn round_up(value: f64, digits: usize) -> f64 {
     let nearest = format!("{value:.*e}", digits - 1);
     let Some((digits_text, exponent)) = nearest.split_once('e') else { return value };

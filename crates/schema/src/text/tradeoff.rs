@@ -10,8 +10,9 @@ pub const TRADEOFF_LEGEND: &str = "* Nothing is both surely faster and as accura
 Errors are in scaled ULP: the ulp of the exact value, or of the root of the sum of its squared products if that is larger.
 ";
 
+/// The share of outputs with the same bits, as a percentage.
 fn identical(profile: &ErrorProfile) -> String {
-    // `share` takes counts, so the fraction is scaled to one.
+    // `share` takes counts, so express the fraction as a count out of 2^40.
     const PARTS: u64 = 1 << 40;
     share((profile.identical * PARTS as f64) as u64, PARTS)
 }
@@ -26,9 +27,9 @@ fn row(cells: &[&str]) -> Vec<String> {
 
 /// The steps at one shape, as text.
 pub struct TradeoffTable<'a> {
-    /// There is at least one.
+    /// The steps, starting with the stock kernel's order. There is at least one.
     pub steps: &'a [&'a StepReport],
-    /// Whether to give all four profiles in full.
+    /// Whether to add a table of the full profiles against the previous step, the stock kernel and the baseline.
     pub is_full: bool,
 }
 
@@ -38,7 +39,7 @@ impl StepReport {
         format!("{}{}", self.step, if self.unbeaten { " *" } else { "" })
     }
 
-    /// Two cells of a table: its speed-up, and the confidence interval of that.
+    /// Two cells of a table: the speed-up, marked `~` for a tie, and its confidence interval.
     pub fn speed(&self) -> [String; 2] {
         let [low, high] = self.speedup_ci.map(short);
         match self.verdict {
@@ -65,7 +66,8 @@ impl TradeoffTable<'_> {
         format!("{target} at {shape}: {} on {threads} thread(s), with {data} data{judged}", duration(*stock_seconds))
     }
 
-    /// Where the stock kernel loses accuracy, or why it is not matched.
+    /// The lines above the table: the stock kernel's error and each remedy that cuts it by over 1%, or else why no
+    /// recipe matches the stock kernel.
     pub fn opening(&self) -> Vec<String> {
         let stock = self.steps[0];
         let math = self.steps.iter().find(|step| step.step == MATCH_MATH_STEP);
@@ -87,7 +89,7 @@ impl TradeoffTable<'_> {
             .collect()
     }
 
-    /// The steps that are wrong, or that vary.
+    /// A line for each fault of a step, and for each step whose results change from run to run.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         self.steps.iter().flat_map(|StepReport { step, faults, spread, .. }| {
             let varies = spread.map(|spread| {

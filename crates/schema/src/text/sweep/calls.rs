@@ -22,7 +22,8 @@ impl CallFinding {
 }
 
 impl Calls {
-    /// Their lines in a summary. If the plain calls gave wrong results too, only the faults of whole calls are shown.
+    /// The summary's lines on these calls. `is_wrong_anyway` says that the ordinary calls gave wrong results too; then
+    /// only faults of a whole call, such as a crash, are shown.
     pub fn lines(&self, criteria: &Criteria, is_wrong_anyway: bool) -> Vec<String> {
         let varies = if self.varies { "some inputs then give other bits" } else { "no result changed" };
         let mut lines = vec![format!("{} more, of other shapes and with unlike lanes: {varies}", count(self.count))];
@@ -42,10 +43,11 @@ impl Calls {
         lines
     }
 
-    /// Why they fail a sweep, in words that follow `FAIL: `.
+    /// Why these calls fail a sweep, in words that follow `FAIL: `. None if they have no fault.
     pub fn failure(&self) -> Option<String> {
         let first = self.faults().next()?;
         let faults: Vec<String> = self.faults().map(CallFinding::headline).collect();
+        // Ragged: an array call whose length is not a multiple of 64, or whose arrays are unaligned.
         let is_ragged = first.witness.call.as_ref().is_some_and(|call| {
             !call.offsets.is_empty()
                 && (!first.witness.vector.len().is_multiple_of(64) || call.offsets.iter().any(|&offset| offset > 0))

@@ -62,7 +62,8 @@ impl SweepReport {
         let over = counted(self.over_limit, "result misses", "results miss").map(|over| format!("{over} {limit}"));
         let faults: Vec<String> =
             over.into_iter().chain(counted(self.special, "special mismatch", "special mismatches")).collect();
-        // A clause that failed with room to spare under its bound can only have missed a value that must be exact.
+        // If a clause failed although every error is under its bound, the failure must be at a value that the
+        // specification requires to be exact, such as exp(0).
         let is_prescribed =
             self.clauses.iter().any(|clause| clause.over_limit > 0 && clause.margin.is_some_and(|margin| margin > 0.0));
         format!(

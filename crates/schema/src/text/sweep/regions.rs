@@ -25,14 +25,16 @@ impl Row {
         self.max_ulp = self.max_ulp.max(next.max_ulp);
     }
 
-    /// How much would be hidden by showing two rows as one.
+    /// How different two rows are: the number of powers of two between their largest errors. If only one has special
+    /// mismatches, the contrast exceeds any such number, so those rows are joined last.
     fn contrast(&self, other: &Row) -> f64 {
         let level = |row: &Row| row.max_ulp.clamp(0.5, 1e7).log2().ceil() + if row.special > 0 { 100.0 } else { 0.0 };
         (level(self) - level(other)).abs()
     }
 }
 
-/// The table, for regions of the argument `name` in `format`.
+/// The table, for regions of the argument `name` in `format`. Neighbours with no contrast are always joined, and then
+/// the pairs with the least, until `MAX_ROWS` are left. Infinity and NaN share one extra row.
 pub(super) fn rows(regions: &[Region], name: &str, format: Format) -> Vec<Vec<String>> {
     let row = |region: &Region| {
         let (first, last) = (region.first.get(), region.last.get());

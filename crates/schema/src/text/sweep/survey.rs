@@ -22,6 +22,7 @@ impl SweepReport {
         let judged = || self.clauses.iter().filter(|clause| clause.inputs > 0);
         let has_bound = judged().any(Clause::is_bounded);
         let row = |clause: &Clause| {
+            // In a failed sweep, only the clauses at fault say FAIL. If no result is at fault, they all do.
             let verdict = match self.verdict {
                 Verdict::Fail if clause.over_limit + clause.special > 0 || self.over_limit + self.special == 0 => {
                     "FAIL"

@@ -6,7 +6,7 @@ use crate::text::{count, figure, share};
 use lastbit_float::Format;
 
 impl SweepReport {
-    /// The histogram of ULP errors. After the first five bins, each row holds four.
+    /// The histogram of ULP errors. The first six bins get a row each, and later ones are grouped in fours.
     pub fn histogram_rows(&self) -> Vec<Vec<String>> {
         let total = self.histogram.iter().map(|bin| bin.count).sum();
         let mut pending = 0;
@@ -21,7 +21,7 @@ impl SweepReport {
         rows
     }
 
-    /// The number and the format of the argument that the regions divide.
+    /// The index and the format of the argument that the regions divide.
     pub fn region_axis(&self) -> Option<(usize, Format)> {
         let axis = self.criteria.arguments.iter().position(|argument| argument.name == self.region_argument)?;
         Some((axis, self.criteria.arguments[axis].format.parse().ok()?))
