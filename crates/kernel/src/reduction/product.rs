@@ -44,7 +44,7 @@ impl<'a> Execution<'a> {
     }
 }
 
-/// Does each job on one of as many threads as there are `scratches`. Each thread has one of those to itself.
+/// Runs the jobs on up to one thread per element of `scratches`. Each thread has one scratch to itself.
 pub(crate) fn run_on_threads<Job: Send, Scratch: Send>(
     jobs: Vec<Job>,
     scratches: &mut [Scratch],

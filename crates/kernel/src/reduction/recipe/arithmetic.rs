@@ -7,11 +7,11 @@ use lastbit_float::{Format, Rounding, odd_sum};
 /// Where a +0 enters the sum. That decides only the sign of a zero result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ZeroSeed {
-    /// A sum of products that are all -0 is then -0.
+    /// No +0 is added, so a sum of products that are all -0 is -0.
     Nowhere,
-    /// Each running sum starts from it.
+    /// Each running sum starts from +0.
     Chains,
-    /// It is added to the finished sum.
+    /// +0 is added to the finished sum.
     Output,
 }
 
@@ -33,7 +33,8 @@ impl ZeroSeed {
     }
 }
 
-/// A seed as two values that can always be added, since adding -0 changes nothing.
+/// A `ZeroSeed` as two values that are added unconditionally. Where the seed adds no +0 the value is -0, which changes
+/// nothing.
 #[derive(Clone, Copy)]
 pub(crate) struct Zeros<T> {
     /// What each running sum starts from.
@@ -72,7 +73,7 @@ pub(crate) enum Scaled {
     Blocks,
     /// Each element of A. The first running sum then starts from beta C.
     A,
-    /// The same, for B.
+    /// Each element of B. The first running sum then starts from beta C.
     B,
 }
 
@@ -170,7 +171,7 @@ impl Arithmetic {
         self.narrowing.map_or(self.inputs, |narrowing| narrowing.format)
     }
 
-    /// An input as the products see it.
+    /// An input after any flushing and narrowing, ready to be multiplied.
     pub fn input(&self, value: f64) -> f64 {
         let value = self.flushed(self.inputs, value);
         self.narrowing.map_or(value, |narrowing| narrowing.apply(value))
@@ -179,7 +180,7 @@ impl Arithmetic {
     /// `a * b + c`, added in `format`. Unless the factors are f64, their product is exact in f64.
     pub fn step(&self, format: Format, fused: bool, (a, b): (f64, f64), c: f64) -> f64 {
         let singles = [a, b, c].map(|value| value as f32);
-        // The commonest case is one that the CPU computes itself.
+        // Fast path for the commonest case: plain f32 arithmetic, which the CPU computes directly.
         if format == Format::F32
             && self.sums == format
             && !self.flush
@@ -205,7 +206,7 @@ impl Arithmetic {
         self.rounded(format, first.through(sum, Rounding::Nearest))
     }
 
-    /// What an addition in `format` is rounded to first.
+    /// The format that an addition in `format` is rounded to first: the wider one with double rounding, else `format`.
     pub fn first_rounding(&self, format: Format) -> Format {
         self.double_rounding.filter(|wider| wider.precision() > format.precision()).unwrap_or(format)
     }

@@ -35,7 +35,7 @@ pub(crate) const ANY_K: RangeInclusive<usize> = 1..=usize::MAX;
 /// How the additions of an order are given.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Scheme {
-    /// One by one, and so for one K only.
+    /// Every addition is listed, so it is for one K only.
     Tree(Tree),
     /// As blocks and lanes, for any K.
     Rule(SumRule),
@@ -52,7 +52,7 @@ pub(crate) struct SumOrder {
 }
 
 impl SumOrder {
-    /// `sums` is the format of products that are not fused.
+    /// Expands the order at one K, for the interpreter. `sums` is the format of products that are not fused.
     pub fn program(&self, k: usize, sums: Format) -> Program {
         let plan = match &self.scheme {
             Scheme::Tree(tree) => Plan::of_tree(tree, sums),
@@ -107,7 +107,7 @@ pub struct Recipe {
     pub(crate) patches: Vec<Patch>,
     /// The shape that it was revealed at, if it was.
     pub shape: Option<Shape>,
-    /// The other K that it was verified at, in order: with that M and N, or as all three sizes if `is_square`.
+    /// The other K that it was verified at, ascending. M and N were those of `shape`, or equal to K if `is_square`.
     pub(crate) verified: Vec<usize>,
     /// Whether the kernel takes only square matrices.
     pub(crate) is_square: bool,
@@ -163,7 +163,7 @@ impl Recipe {
         self.patches.iter().filter(move |patch| patch.k.contains(&k))
     }
 
-    /// Whether it can be used at `shape`, with a warning if it was never verified there.
+    /// Fails if the recipe has no order for this shape. Returns a warning if it was revealed but never verified there.
     pub fn check(&self, shape: Shape) -> Result<Option<String>> {
         let is_unfit =
             |patch: &Patch| matches!(&self.orders[patch.order].scheme, Scheme::Tree(tree) if tree.terms() != shape.k);
@@ -191,13 +191,13 @@ impl Recipe {
         Ok(Some(format!("the recipe was verified at {revealed}{others}; at {shape} the kernel {doubt}")))
     }
 
-    /// Every output, in groups. The shape must be one that [`Recipe::check`] accepts.
+    /// Divides all the outputs into groups that share an order. The shape must be one that [`Recipe::check`] accepts.
     pub(crate) fn groups(&self, Shape { m, n, k }: Shape) -> Vec<OutputGroup> {
         let holds = |indexes: &Option<Vec<usize>>, index: usize| {
             indexes.as_ref().is_none_or(|indexes| indexes.binary_search(&index).is_ok())
         };
         let patches: Vec<&Patch> = self.patches_at(k).collect();
-        // The rows that lie in each combination of patches.
+        // Group the rows by the set of patches that include them.
         let mut bands: BTreeMap<Vec<usize>, Vec<usize>> = BTreeMap::new();
         for row in 0..m {
             bands

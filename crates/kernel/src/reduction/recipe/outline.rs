@@ -8,7 +8,7 @@ use lastbit_error::Result;
 use lastbit_float::{Format, Random};
 use lastbit_targets::Shape;
 
-/// With more runs than this, sums that repeat are shown once.
+/// If a plan has more runs of terms than this, neighbouring sums with the same pattern are shown only once.
 const MAX_WHOLE: usize = 40;
 /// About the most leaves in an outline.
 const MAX_LEAVES: usize = 56;
@@ -20,11 +20,11 @@ pub enum Outline {
     Sum(Vec<Outline>, Option<Format>),
     /// Some terms in words, with the lowest and the highest of their indexes.
     Terms(String, [usize; 2]),
-    /// The same, for sums that are not shown.
+    /// A description of sums that are left out, with the lowest and the highest index of their terms.
     Elided(String, [usize; 2]),
 }
 
-/// What is known of a sum without opening it.
+/// A summary of the terms in a sum.
 #[derive(Clone, Copy, Default)]
 struct Extent {
     terms: usize,
@@ -42,7 +42,7 @@ impl Extent {
         Extent { terms: run.count, span: [run.first.min(last), run.first.max(last)], pattern }
     }
 
-    /// The extent of the sum of both. `how` tells additions of different formats apart.
+    /// The extent of the sum of `self` and `other`. `how` goes into the pattern, to tell formats of addition apart.
     fn and(self, other: Extent, how: u64) -> Extent {
         match (self.terms, other.terms) {
             (0, _) => other,
@@ -56,6 +56,7 @@ impl Extent {
     }
 }
 
+/// One operand in a chain of additions.
 #[derive(Clone, Copy)]
 enum Part {
     Whole(Sum),
@@ -103,8 +104,8 @@ impl Outliner<'_> {
         Outline::Terms(format!("{lead}{list}{}{format}", if run.fused { ", fused" } else { "" }), Extent::of(run).span)
     }
 
-    /// What is added in turn, in one format, to make `top`. It stops at two sums of the same pattern, to show them as a
-    /// pair.
+    /// Flattens `top` into the parts that are added left to right in `format`. It stops at an addition of two sums with
+    /// the same pattern, so that they are drawn as a pair.
     fn chain(&self, mut top: Sum, format: Format) -> Vec<Part> {
         let mut parts = Vec::new();
         loop {
@@ -151,7 +152,7 @@ impl Outliner<'_> {
                 parts.push(self.elided(rest, |count, terms| format!("{count} more parts, with {terms} terms")));
                 break;
             }
-            // Each part takes its leaf before it is opened, which also bounds the depth.
+            // Charge each part to the budget of leaves before descending into it, which also bounds the depth.
             self.leaves_left = self.leaves_left.saturating_sub(usize::from(!later.is_empty()));
             parts.push(self.outline(first));
             let is_alike = |other: &&Part| {
@@ -167,6 +168,7 @@ impl Outliner<'_> {
     }
 }
 
+/// The outline for a matrix unit: its first four blocks, and a count of the rest.
 fn unit_outline(block: usize, k: usize) -> Outline {
     let shown = (0..k).step_by(block).take(4).map(|first| {
         let last = (first + block).min(k) - 1;
@@ -178,7 +180,7 @@ fn unit_outline(block: usize, k: usize) -> Outline {
 }
 
 impl Recipe {
-    /// The commonest orders at a shape. Each has its words, how many outputs use it, and its additions.
+    /// The commonest orders at a shape, each as its description, the number of outputs that use it, and its outline.
     pub fn outlines(&self, shape: Shape) -> Result<Vec<(String, usize, Outline)>> {
         self.check(shape)?;
         let mut outputs = vec![0; self.orders.len()];

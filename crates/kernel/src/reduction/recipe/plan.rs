@@ -24,7 +24,8 @@ impl TermRun {
     }
 }
 
-/// Is told of each addition as an order makes it, and numbers the sums. Each sum but [`ZERO`] is used once.
+/// Receives each addition that an order makes, and returns a number for its result. Each sum but [`ZERO`] is used as an
+/// operand once.
 ///
 /// A [`Plan`] records the additions. While revealing, another builder checks them against an observed tree.
 pub(crate) trait SumBuilder {
@@ -42,7 +43,7 @@ pub(crate) enum Node {
     Add([Sum; 2], Format),
 }
 
-/// Each node comes after those that it takes, so the last is the whole sum.
+/// The additions of one output. Each node comes after its operands, so the last is the whole sum.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Plan {
     pub nodes: Vec<Node>,
@@ -84,7 +85,7 @@ impl SumBuilder for Plan {
 }
 
 impl Plan {
-    /// `sums` is the format of products that are not fused.
+    /// Converts a tree, merging evenly spaced terms into runs. `sums` is the format of products that are not fused.
     pub fn of_tree(tree: &Tree, sums: Format) -> Plan {
         let mut plan = Plan::default();
         // The sum in the plan for each addition of the tree.
@@ -100,6 +101,8 @@ impl Plan {
                 pending.extend([(operand, true), (operands[1], false), (operands[0], false)]);
                 continue;
             }
+            // Put first the operand that the other is added onto: a sum, or else an unfused term, or else the lower
+            // term.
             operands.sort_by_key(|operand| match *operand {
                 Operand::Sum(_) => None,
                 Operand::Term { index, fused } => Some((fused, index)),
@@ -109,7 +112,7 @@ impl Plan {
                 Operand::Term { index, fused: true } if format.precision() >= sums.precision() => {
                     plan.run(ZERO, one(index, true, format))
                 }
-                // Whether a first product is fused shows only in the sign of a zero, so it follows the next term.
+                // Whether a first product is fused shows only in the sign of a zero, so copy that from the next term.
                 Operand::Term { index, .. } => plan.run(ZERO, one(index, operands[1].is_fused(), sums)),
             };
             made[at] = match operands[1] {

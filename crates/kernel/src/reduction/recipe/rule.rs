@@ -17,8 +17,8 @@ pub(crate) const CASCADE_LEVELS: usize = 4;
 pub(crate) enum Split {
     /// Blocks of this size, added in turn.
     Blocks(usize),
-    /// The same, but the last two share their terms. The first of them has the larger half; or, given a `multiple`,
-    /// the smaller half rounded up to that.
+    /// Blocks of `size`, except that a short last block and the one before it share their terms evenly. The first of
+    /// the two gets half, rounded up; or, given a `multiple`, the smaller half rounded up to that multiple.
     Balanced { size: usize, multiple: Option<usize> },
     /// At most this many blocks.
     Parts { count: usize, sizes: Sizes },
@@ -61,15 +61,15 @@ impl Split {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Take {
     pub lanes: usize,
-    /// It takes as many terms as it can that are a multiple of this.
+    /// The number of terms taken is rounded down to a multiple of this, as in a loop that is unrolled.
     pub every: usize,
-    /// It leaves this many of those to later steps.
+    /// After that rounding, this many fewer terms are taken, and left to later steps.
     pub less: usize,
-    /// It takes no more terms than this.
+    /// An upper limit on the number of terms taken.
     pub most: Option<usize>,
-    /// If set, a lane sums this many terms, then this many such sums, and so on.
+    /// If set, each lane sums its terms in groups of this size, then those sums in groups of this size, and so on.
     pub cascade: Option<usize>,
-    /// Lanes that the last terms do not reach add a zero, as under a mask.
+    /// Whether, in a last partial group, the lanes that get no term add a zero, as with a masked load.
     pub padded: bool,
     /// Whether each product is added without being rounded first.
     pub fused: bool,
@@ -89,6 +89,7 @@ impl Take {
     /// Adds the terms of one lane to its sum so far.
     fn lane(self, builder: &mut impl SumBuilder, onto: Sum, run: TermRun) -> Sum {
         let Some(size) = self.cascade.filter(|&size| run.count >= size) else { return builder.run(onto, run) };
+        // Like the digits of a counter: when a level is full, it is added to the level above and starts again.
         let mut levels = [ZERO; CASCADE_LEVELS];
         levels[0] = onto;
         for done in (0..run.count).step_by(size) {
@@ -119,7 +120,7 @@ pub(crate) enum Step {
 /// The sum of the pieces so far.
 #[derive(Clone, Debug)]
 pub(crate) struct RunningTotal {
-    /// The first term in it.
+    /// The index of the first term that it covers.
     pub base: usize,
     pub sum: Sum,
     pub format: Format,
@@ -149,6 +150,7 @@ pub(crate) struct Piece {
 }
 
 impl Piece {
+    /// Carries out one step, and reports its additions to `builder`.
     pub fn apply(&mut self, step: Step, builder: &mut impl SumBuilder, total: &mut RunningTotal) {
         match step {
             Step::Take(take @ Take { lanes, every, less, most, fused, format, .. }) => {
@@ -178,7 +180,8 @@ impl Piece {
     }
 }
 
-/// Cuts `terms` by each split in turn, and has `piece` add each piece to its total.
+/// Cuts `terms` by each split in turn, outermost first. Calls `piece` for each innermost piece, with the running total
+/// that the piece must be added to.
 pub(crate) fn cut<B: SumBuilder>(
     splits: &[Split],
     terms: Range<usize>,
@@ -213,6 +216,7 @@ pub(crate) struct SumRule {
 }
 
 impl SumRule {
+    /// The plain sequential sum, from the first term to the last.
     pub fn chain(fused: bool, format: Format) -> SumRule {
         SumRule { splits: Vec::new(), steps: vec![Step::Take(Take::new(1, 1, fused, format))], joins: format }
     }
@@ -248,7 +252,7 @@ impl SumRule {
         self.steps.iter().flat_map(of_step).chain(joins).collect()
     }
 
-    /// Whether the steps add every term once, at any K. An error comes with the index of the step that it is about.
+    /// Checks that the steps add every term once, at any K. An error comes with the index of the step at fault.
     pub fn check(&self) -> Result<(), (usize, Error)> {
         // How many lanes hold a sum.
         let mut live = 0;

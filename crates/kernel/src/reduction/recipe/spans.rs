@@ -11,7 +11,7 @@ pub(crate) struct Span {
     count: usize,
 }
 
-/// The longest span at the start of `indexes`. Two indexes make one only if the second follows the first.
+/// The longest span at the start of `indexes`. A span of only two must be consecutive and ascending, such as `3..4`.
 fn longest(mut indexes: impl Iterator<Item = usize>) -> Span {
     let first = indexes.next().unwrap_or(0);
     let mut offsets = indexes.map(|index| index as isize - first as isize).peekable();

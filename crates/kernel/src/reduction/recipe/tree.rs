@@ -22,7 +22,7 @@ pub(crate) enum Operand {
 pub(crate) struct Extent {
     /// The lowest of their indexes.
     pub lowest: usize,
-    /// How many they are.
+    /// The number of terms.
     pub terms: usize,
 }
 
@@ -31,7 +31,7 @@ impl Operand {
         matches!(self, Operand::Term { fused: true, .. })
     }
 
-    /// `extents` are those of the tree's additions.
+    /// Which terms this operand holds. `extents` comes from `Tree::extents`.
     pub fn extent(self, extents: &[Extent]) -> Extent {
         match self {
             Operand::Term { index, .. } => Extent { lowest: index, terms: 1 },
@@ -46,7 +46,7 @@ pub(crate) struct Addition {
     pub format: Format,
 }
 
-/// A sum of every term, each taken once. Each addition comes after those that it takes, so the last is the root.
+/// A sum of every term, each taken once. Each addition comes after its operands, so the last is the root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tree {
     pub additions: Vec<Addition>,
@@ -76,7 +76,8 @@ impl Tree {
         extents
     }
 
-    /// The operands that are added one after another, in one format, to make `top`.
+    /// Flattens the addition `top` into operands that are added left to right in one format: `(a + b) + c` gives a, b,
+    /// c.
     pub fn chain(&self, top: usize, extents: &[Extent]) -> Vec<Operand> {
         let mut items = Vec::new();
         let mut rest = Operand::Sum(top);
@@ -97,7 +98,7 @@ impl Tree {
         items
     }
 
-    /// Its text, in which only additions that are not in `format` name theirs.
+    /// The tree as text. Additions in `format` are unmarked, and others name their format, as in `(0 + 1):f64`.
     pub fn text(&self, format: Format) -> String {
         let mut text = String::new();
         let extents = self.extents();

@@ -3,16 +3,16 @@
 use lastbit_error::{Error, Result};
 use lastbit_float::{Format, Real, Rounding, odd_sum, pow2};
 
-/// Each product is truncated to `fraction_bits` below the largest exponent, where a product's is the sum of its
-/// factors'. They are then added exactly.
+/// A model of a GPU's matrix unit. Within a block, each product is truncated to `fraction_bits` bits below the largest
+/// exponent, and the products are then added exactly. A product's exponent is the sum of its factors' exponents.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct MatrixUnit {
     /// The products in a block.
     pub terms: usize,
     pub fraction_bits: i32,
-    /// The running sum is aligned with the products, and the result is truncated to this many bits. Without it the
-    /// result is rounded to the nearest in the output's format.
+    /// If set, each block's result is truncated to this many significant bits. Otherwise it is rounded to nearest in
+    /// the output's format.
     pub result_bits: Option<i32>,
     /// The largest exponent is taken to be at least this.
     pub least_exponent: Option<i32>,
@@ -35,7 +35,7 @@ impl Addend {
     }
 }
 
-/// Where the sum of the products meets the running sum, CDNA3 keeps this many of its fraction bits.
+/// The fraction bits that CDNA3 keeps of the products' sum when it adds the running sum.
 const CDNA_SUM_BITS: i32 = 31;
 
 /// `value` as a multiple of 2^`exponent`.
@@ -56,8 +56,8 @@ impl MatrixUnit {
         fits.then_some(()).ok_or_else(|| Error::input(limits))
     }
 
-    /// Aligns the addends to the largest. They become whole numbers of one unit, few and small enough to add exactly
-    /// in f64.
+    /// Aligns the addends to the largest exponent with `round`, and adds them. Once aligned they are multiples of one
+    /// power of two, and few and small enough to add exactly in f64.
     fn aligned_sum(&self, addends: impl Iterator<Item = Addend> + Clone, round: fn(f64) -> f64) -> Addend {
         let largest = addends.clone().filter_map(|addend| addend.exponent).max();
         let exponent = largest.map(|largest| largest.max(self.least_exponent.unwrap_or(largest)));

@@ -29,7 +29,7 @@ pub(super) struct Classes {
 #[derive(Clone, Copy)]
 pub(super) struct Member {
     pub class: usize,
-    /// Its column if it is in a row, and its row if it is in a column.
+    /// Its index along that line: the column within a row, or the row within a column.
     pub place: usize,
 }
 
@@ -42,6 +42,7 @@ fn fill_alike(harness: &mut KernelHarness, window: Range<usize>, random: &mut Ra
     let mut a = draw();
     let b = draw();
     let weight = |term: usize| if harness.b.is_some() { b[term] } else { 1.0 };
+    // Make the sum nearly zero by adjusting the term with the largest factor from B.
     if window.len() > 1 {
         let pivot = window.max_by(|&x, &y| weight(x).abs().total_cmp(&weight(y).abs())).unwrap_or(0);
         a[pivot] -= (0..k).map(|term| a[term] * weight(term)).sum::<f64>() / weight(pivot);
@@ -50,7 +51,7 @@ fn fill_alike(harness: &mut KernelHarness, window: Range<usize>, random: &mut Ra
     harness.fill_columns_of_b(&[b], &vec![0; n]);
 }
 
-/// Repeats the call that was just made.
+/// Repeats the last call, and fails if any output changes. Small shapes are repeated more often.
 fn check_deterministic(harness: &mut KernelHarness) -> Result<(), Stop> {
     let Shape { m, n, k } = harness.shape;
     let first = harness.c.bytes().to_vec();
@@ -98,13 +99,13 @@ impl Classes {
         Ok(classes)
     }
 
-    /// Outputs with equal keys are alike.
+    /// Groups the outputs by their keys, which are given row by row.
     pub fn from_keys(shape: Shape, keys: Vec<u64>) -> Classes {
         struct Tally {
             size: usize,
             first: usize,
         }
-        // Neighbours are mostly alike, so each run of them costs one look-up.
+        // Neighbouring keys are mostly equal, so look up each run of equal keys once.
         let runs = || keys.chunk_by(|a, b| a == b);
         let mut tallies: HashMap<u64, Tally> = HashMap::new();
         let mut flat = 0;
@@ -124,7 +125,7 @@ impl Classes {
         self.first_outputs.len()
     }
 
-    /// For each row, or each column, one member of each class that it has.
+    /// For each row, or each column, one output of each class that occurs in it.
     pub fn members_by_line(&self, axis: Axis) -> Vec<Vec<Member>> {
         let Shape { m, n, .. } = self.shape;
         let mut lines: Vec<Vec<Member>> = vec![Vec::new(); if axis == Axis::Rows { m } else { n }];
@@ -139,7 +140,8 @@ impl Classes {
         lines
     }
 
-    /// One class as rectangles: each set of its columns, with the rows that have just that set.
+    /// Describes one class as (columns, rows) pairs. Each pair groups the rows in which the class has exactly those
+    /// columns.
     fn rectangles(&self, class: usize) -> Vec<(Vec<usize>, Vec<usize>)> {
         let n = self.shape.n;
         let mut rectangles: Vec<(Vec<usize>, Vec<usize>)> = Vec::new();
@@ -153,7 +155,8 @@ impl Classes {
         rectangles
     }
 
-    /// Makes `recipe` use `orders`, which has one for each class, over the range `k`.
+    /// Adds `orders`, one per class, to `recipe`, with the patches that assign them to their outputs over the range
+    /// `k`.
     pub fn add_to(&self, recipe: &mut Recipe, k: RangeInclusive<usize>, orders: &[SumOrder]) {
         // Classes that turned out to have the same order become one.
         let first_alike: Vec<usize> =
@@ -167,7 +170,7 @@ impl Classes {
             order_indexes.push(known.unwrap_or(recipe.orders.len()));
             recipe.orders.extend(known.is_none().then(|| order.clone()));
         }
-        // The smaller classes are listed, and the largest then takes all the rest.
+        // The first matching patch wins, so list the smaller classes, then give the largest a patch of all outputs.
         for (class, &order) in order_indexes.iter().enumerate().skip(1) {
             recipe.patches.extend(merged.rectangles(class).into_iter().map(|(columns, rows)| Patch {
                 k: k.clone(),

@@ -5,7 +5,8 @@ use lastbit_float::{Random, pow2};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum DataKind {
-    /// Each row's second half nearly undoes its first. Some have a pair so large that even a wide sum shows its order.
+    /// Each row's second half nearly cancels its first. Some rows also have a cancelling pair of terms so large that
+    /// the order shows even if the sum is kept in a wide format.
     Cancelling,
     /// Zero but for the last few terms, so that the fusing of a single one can show.
     Ends,
@@ -17,7 +18,7 @@ pub(super) enum DataKind {
     Underflow,
     /// Magnitudes over twenty binades.
     Scattered,
-    /// After the first, each product is just short of half an ulp, which a second rounding makes a tie.
+    /// After the first, each product is just under half an ulp of the sum. Double rounding turns that into a tie.
     Ties,
     /// Products and sums around the least normal number.
     Subnormal,
@@ -29,14 +30,14 @@ pub(super) enum DataKind {
     NonFinite,
 }
 
-/// What a result shows about an order. Each is settled apart from the others.
+/// The part of an order that a result tests. Each part is fitted separately.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Aspect {
-    /// Its seed.
+    /// Where +0 enters the sum: the order's `ZeroSeed`.
     SignOfZero,
-    /// Its additions.
+    /// The additions themselves.
     Sum,
-    /// Its epilogue.
+    /// How alpha and beta enter: the order's `Epilogue`.
     Scaling,
 }
 
@@ -76,17 +77,17 @@ impl DataKind {
         }
     }
 
-    /// What its results show when they are not scaled.
+    /// The aspect that this data tests in a call without alpha and beta.
     pub fn aspect(self) -> Aspect {
         if matches!(self, Self::NegativeZero | Self::Underflow) { Aspect::SignOfZero } else { Aspect::Sum }
     }
 
-    /// Whether it suits a trial of alpha and beta.
+    /// Whether its values are far from underflow and overflow, and so suit a test of alpha and beta.
     pub fn is_ordinary_in_size(self) -> bool {
         matches!(self, Self::Cancelling | Self::Ends | Self::Random | Self::Scattered)
     }
 
-    /// Subnormals slow a CPU a hundredfold.
+    /// Whether it involves subnormals, which can slow a CPU a hundredfold.
     pub fn is_slow(self) -> bool {
         matches!(self, DataKind::Subnormal | DataKind::Underflow | DataKind::SubnormalFactors)
     }
@@ -97,7 +98,7 @@ impl DataKind {
         let k = harness.shape.k;
         let inputs = harness.a.format;
         let output = harness.c.format;
-        // The format whose range ends first.
+        // Of the input and output formats, the one with the smaller exponent range.
         let range = if inputs.max_exponent() < output.max_exponent() { inputs } else { output };
         let mut values: Vec<f64> = (0..k).map(|_| 2.0 * random.unit() - 1.0).collect();
         let tail_length = 2 << random.below(4);
@@ -116,7 +117,7 @@ impl DataKind {
                 (DataKind::Ties, true) if term == 0 => 1.5 + value / 4.0,
                 (DataKind::Ties, true) => ((1.0 + ulp) * ulp / 2.0).copysign(value),
                 (DataKind::Ties, false) => 1.0 - ulp,
-                // Two normal products, whose sum is not.
+                // Two normal products whose sum is subnormal.
                 (DataKind::Subnormal, true) if is_varied => {
                     [1.5, -1.25].get(k - 1 - term).map_or(0.0, |factor| factor * range.min_normal())
                 }

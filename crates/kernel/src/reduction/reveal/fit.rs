@@ -1,7 +1,7 @@
 //! Finding rules that make the trees that a kernel showed at several K.
 //!
-//! The splits are guessed from where the trees join blocks. The steps are then found one at a time, depth first: a
-//! step stands only if every addition that it makes, in every piece of every tree, is in that tree.
+//! The splits are guessed from where the trees join blocks. The steps are then found one at a time, depth first. A step
+//! is kept only if, in every piece of every tree, each addition that it makes is one that the tree has.
 
 use super::matcher::{IndexedTree, TreeMatcher};
 use crate::reduction::recipe::plan::ZERO;
@@ -32,8 +32,8 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
 
 /// The lists of splits to try, the simplest first.
 fn split_guesses(trees: &[&IndexedTree]) -> Vec<Vec<Split>> {
-    // A block's size is likely to be where the first block ends, or where a later one is larger than the one before.
-    // A tree with no blocks may be exactly one.
+    // Likely block sizes are the index where the first block ends, and any index where a block starts that is larger
+    // than the one before. A tree with no blocks may be exactly one block, so its K is tried.
     let ends = trees.iter().flat_map(|tree| {
         let blocks: Vec<_> = tree.later_blocks().collect();
         let first_end = blocks.first().map_or(tree.k, |block| block.start);
@@ -71,13 +71,18 @@ fn split_guesses(trees: &[&IndexedTree]) -> Vec<Vec<Split>> {
     [Vec::new()].into_iter().chain(singles).chain(pairs).collect()
 }
 
-/// One piece of each length from each tree. None unless every tree joins its pieces as these splits would.
+/// Cuts each tree by `splits`, and returns the pieces that steps must be found for. None unless every tree joins its
+/// pieces as these splits would.
+///
+/// Pieces of equal length are summed alike, so each tree gives at most two per length: one that starts a running total,
+/// and one that is added to it.
 fn pieces<'a>(splits: &[Split], joins: Format, trees: &[&'a IndexedTree]) -> Option<Vec<Progress<'a>>> {
     let mut pieces: Vec<Progress> = Vec::new();
     for &tree in trees {
         let mut matcher = TreeMatcher { tree, matched: Some(0) };
         let start = pieces.len();
         cut(splits, 0..tree.k, &mut matcher, &mut RunningTotal::new(0, joins), &mut |left, matcher, total| {
+            // The tree's node for the running total once this piece has been added, if the tree has one.
             let after = matcher.matched.and_then(|_| tree.sum_of(total.base..left.end));
             let is_like =
                 |other: &Progress| (other.piece.left.len(), other.total.sum == ZERO) == (left.len(), total.sum == ZERO);
@@ -107,6 +112,7 @@ struct StepSearch<'a> {
 impl StepSearch<'_> {
     /// The steps that could come next, the simplest first.
     fn candidates(&self, pieces: &[Progress]) -> Vec<Step> {
+        // Lane counts to try: those that the trees suggest, then those that suit the lanes in use, then powers of two.
         let live = pieces[0].piece.lanes.len();
         let strides = pieces
             .iter()
@@ -168,7 +174,8 @@ impl StepSearch<'_> {
         (advances || additions > 0).then_some((additions, next))
     }
 
-    /// The rule so far, with a tail for the K that were not seen, if it makes every tree whole.
+    /// Returns the rule so far if it makes every tree in full. If it would leave terms over at some other K, a scalar
+    /// tail is added first.
     fn finished(&self) -> Option<SumRule> {
         let mut rule = self.rule.clone();
         let last = self.rule.takes().next_back()?;
@@ -196,6 +203,7 @@ impl StepSearch<'_> {
         let mut next: Vec<_> =
             self.candidates(pieces).into_iter().filter_map(|step| Some((step, Self::after(pieces, step)?))).collect();
         next.sort_by_key(|(_, (additions, _))| Reverse(*additions));
+        // Several steps may lead to the same state. Only the first of them is explored.
         let mut tried: Vec<&[Progress]> = Vec::new();
         for (step, (_, pieces)) in &next {
             let is_like = |other: &&[Progress]| {
@@ -218,17 +226,17 @@ impl StepSearch<'_> {
     }
 }
 
-/// Rules that make every tree, the plainest first. Give the largest tree first.
+/// Rules that make every tree, the simplest first. `trees` must have the largest K first.
 pub(super) fn rules<'a>(trees: &'a [&'a IndexedTree], sums: Format) -> impl Iterator<Item = SumRule> {
     let formats = distinct([sums].into_iter().chain(trees.iter().flat_map(|tree| tree.formats())));
-    // Where only the last addition joins pieces, it is taken to be as wide as what it adds.
+    // If the root is the only addition that joins pieces, no probe shows its format. So try the widest first.
     let mut widest_first = formats.clone();
     widest_first.sort_by_key(|format| Reverse(format.precision()));
     let choices: Vec<(Vec<Split>, Format)> = split_guesses(trees)
         .into_iter()
         .flat_map(|splits| widest_first.iter().map(move |&joins| (splits.clone(), joins)))
         .collect();
-    // Splits that cut every tree alike need the same steps.
+    // Splits that cut every tree into the same pieces need the same steps, so cache each search by its pieces.
     let mut known: Vec<(Vec<_>, Option<Vec<Step>>)> = Vec::new();
     choices
         .into_iter()

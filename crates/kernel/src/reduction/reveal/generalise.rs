@@ -15,16 +15,17 @@ use lastbit_targets::{CallingConvention, KernelSubject, Shape};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-/// The most ranges of K with rules of their own. A library may switch to other code for small products.
+/// The most regimes, which are ranges of K with rules of their own. A library may switch to other code for small
+/// products.
 const MAX_REGIMES: usize = 4;
 /// The most K at which trees are probed.
 const MAX_OBSERVATIONS: usize = 12;
 /// The most guesses that may fail.
 const MAX_FAILURES: usize = 30;
-/// A regime that starts above this K must span at least this many. A narrower one is a path for special sizes, and
-/// there will be more of those that no trial has met.
+/// A regime that starts above K = 8 must cover at least 8 values of K. A narrower one suggests that the kernel
+/// special-cases certain sizes, and then there are likely to be others that no trial has met.
 const NARROWEST_REGIME: usize = 8;
-/// Other K are tried up to here, and to twice the first.
+/// Other K are tried up to this, or up to twice the first K if that is larger.
 const NEAR_LIMIT: usize = 10_000;
 /// A finished rule is then tried at these, past the sizes where libraries turn to threads.
 const FAR_KS: [usize; 9] = [10_001, 12_000, 16_385, 20_001, 32_769, 50_001, 65_537, 100_001, 131_073];
@@ -32,9 +33,11 @@ const FAR_KS: [usize; 9] = [10_001, 12_000, 16_385, 20_001, 32_769, 50_001, 65_5
 const CALL_WORK: u64 = 5 << 29;
 /// The most multiply-adds in calling the kernel once at each K that a guess is tried at.
 const ROUND_WORK: u64 = 3 << 32;
-/// The time in the kernel after which a guess is tried at no more K at random, and a finished rule at no larger K.
+/// After this many seconds in the kernel, a guess skips its remaining random K, and a finished rule stops going to
+/// larger K.
 const ROUND_SECONDS: f64 = 1.0;
-/// The work of a square kernel counts this many times over. It is often a plain loop, and grows as the cube.
+/// Multiplies the estimated cost of a kernel that takes only square matrices. Such a kernel is often a plain loop, and
+/// its work grows as K cubed.
 const SQUARE_COST_FACTOR: u64 = 16;
 
 /// Rules that hold over a range of K.
@@ -49,10 +52,11 @@ struct Regime {
 /// A K to try a guess at.
 struct Trial {
     k: usize,
-    /// One that was drawn at random is skipped if time is short.
+    /// Whether this K was drawn at random. If so, it is skipped when time is short.
     is_random: bool,
 }
 
+/// The state of the search for rules: all the trees and counterexamples that the kernel has shown so far.
 pub(super) struct RuleSearch<'a, 'b> {
     subject: &'a mut KernelSubject<'b>,
     options: HarnessOptions<'a>,
@@ -61,9 +65,9 @@ pub(super) struct RuleSearch<'a, 'b> {
     shape: Shape,
     is_square: bool,
     arithmetic: Arithmetic,
-    /// By K, the largest first.
+    /// The trees at each K that was probed, the largest K first.
     observations: Vec<ObservedTrees>,
-    /// Results that an earlier guess did not give.
+    /// Counterexamples: results that an earlier guess did not reproduce.
     failures: Vec<RecordedResults>,
     /// The time that the kernel has taken at other K.
     seconds: f64,
@@ -90,7 +94,8 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
         }
     }
 
-    /// A rule for some outputs, which were in `classes[i]` in `observations[i]`. It must also give `failures`.
+    /// Finds one rule that makes the tree of class `classes[i]` in `observations[i]`, for every i. The rule must also
+    /// reproduce the results recorded with those observations, and `failures`.
     fn rule_for(&self, observations: &[ObservedTrees], classes: &[usize], failures: Vec<Evidence>) -> Option<SumOrder> {
         self.options.go_on().ok()?;
         let has_products = self.subject.convention != CallingConvention::Sum;
@@ -118,12 +123,12 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
 
     /// Rules that hold for these observations, and for the failures whose K is in `range`.
     fn regime(&self, observations: &[ObservedTrees], range: RangeInclusive<usize>) -> Option<Regime> {
-        // A square kernel has other outputs at each K, so its classes cannot be matched up.
+        // A square kernel's M and N change with K, so its classes at one K cannot be matched with those at another.
         if self.is_square && observations.iter().any(|observed| observed.trees.len() > 1) {
             return None;
         }
         let at_any_k = |flat: usize| if self.is_square { 0 } else { flat };
-        // Outputs are alike only if they were at every K.
+        // Two outputs share a class only if they did at every observed K, so hash each output's classes together.
         let shape = observations[0].results.shape;
         let mut keys = vec![0u64; shape.m * shape.n];
         for observed in observations.iter().filter(|observed| observed.trees.len() > 1) {
@@ -132,6 +137,7 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
             }
         }
         let classes = Classes::from_keys(shape, keys);
+        // Fits a rule for the class of the output `flat`.
         let order_like = |&flat: &usize| {
             let class_of = &classes.of_output;
             let is_alike = move |other: usize| class_of[at_any_k(other)] == class_of[flat];
@@ -169,7 +175,7 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
         Recipe { shape: Some(self.shape), is_square: self.is_square, ..recipe }
     }
 
-    /// The kernel's results at `k`, if they are not the recipe's.
+    /// Calls the kernel at `k`, and returns its results if they differ from the recipe's.
     fn counterexample(&mut self, recipe: &Recipe, k: usize) -> Result<Option<RecordedResults>, Stop> {
         let harness = &mut KernelHarness::new(self.subject, resized(self.shape, self.is_square, k), self.options)?;
         let comparison = compare(recipe, harness, Effort::OTHER_K, &mut self.random)?;
@@ -177,7 +183,8 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
         Ok(comparison.difference.map(|_| comparison.results))
     }
 
-    /// The last K of the lower regime, by bisection. Where both hold, or neither, it looks at the next K.
+    /// Finds the last K of the lower regime, by bisection. A K at which both regimes hold, or neither, decides nothing,
+    /// so up to three more are tried after it.
     fn border(&mut self, lower: &Regime, upper: &Regime) -> Result<usize, Stop> {
         let [lower_recipe, upper_recipe] = [lower, upper].map(|regime| self.recipe([(ANY_K, regime)]));
         let mut low = *lower.k.end();
@@ -203,7 +210,7 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
 
     /// A recipe for every K, with the borders between the regimes found by calling the kernel.
     fn guess(&mut self, regimes: &[Regime]) -> Option<Recipe> {
-        // The last K of each regime, and then 0.
+        // The last K of each regime, from the highest regime down, and then 0.
         let mut ends = vec![usize::MAX];
         for pair in regimes.windows(2) {
             ends.push(self.border(&pair[1], &pair[0]).ok()?);
@@ -230,12 +237,12 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
             Split::Blocks(size) | Split::Balanced { size, .. } | Split::Halves { size, .. } => Some(size),
             Split::Parts { .. } => None,
         });
-        // Just past a block, the halves of each length show how they are rounded.
+        // Lengths just over one block show how a split rounds the two halves that it makes.
         let past_blocks =
             block_sizes.flat_map(|size| [1, 0, 2, 3, 5, 9, 18, 34, 67, size - 1, size + 1].map(|past| size + past));
         let around_borders =
             recipe.patches.iter().flat_map(|patch| (0..6).map(|offset| (patch.k.start() + offset).saturating_sub(3)));
-        // One less than a power of two goes through the tail of every loop.
+        // A K that is one less than a multiple of 128 goes through the tail of every unrolled loop.
         let longest_with_tails = largest - (largest + 1) % 128.min(largest);
         let chosen = [255, 127, 63, 1, 2, 7, longest_with_tails, 1 << largest.ilog2(), 128, 256]
             .into_iter()
@@ -257,12 +264,13 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
         trials
     }
 
-    /// Regimes that give these results too, where a guess with `regime_count` regimes did not. It probes the trees at
-    /// that K only if other rules for the trees that it has are not enough.
+    /// Records a counterexample to a guess that had `regime_count` regimes, and fits the regimes again. Probing the
+    /// trees at the failing K is costly, so it is done only if new rules for the known trees are not enough.
     fn learn(&mut self, failure: RecordedResults, regime_count: usize) -> Option<Vec<Regime>> {
         let shape = failure.shape;
         self.failures.push(failure);
         let regimes = self.regimes();
+        // The new rules suffice if they need no more regimes, and the failing K is not in a gap between two regimes.
         let covers_failure = |regime: &Regime| regime_count == 1 || regime.k.contains(&shape.k);
         let suffices = regimes.as_ref().is_some_and(|new| new.len() <= regime_count && new.iter().any(covers_failure));
         if suffices || self.observations.iter().any(|observed| observed.k() == shape.k) {
@@ -284,7 +292,7 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
         let mut tried = BTreeSet::new();
         'guess: while let Some(regimes) = next_regimes.take().filter(|_| self.failures.len() < MAX_FAILURES) {
             let recipe = self.guess(&regimes).ok_or(last_failure)?;
-            // A new guess must hold afresh everywhere, but goes first to the K that no guess has been tried at.
+            // A new guess is checked at every K again, starting with those that no earlier guess was tried at.
             let mut trials = self.trials_for(&recipe, seed);
             trials.sort_by_key(|trial| tried.contains(&trial.k));
             let deadline = self.seconds + ROUND_SECONDS;
@@ -314,8 +322,8 @@ impl<'a, 'b> RuleSearch<'a, 'b> {
         holds
     }
 
-    /// Tries a recipe at ever larger K, as far as is cheap. If it fails at one, it is cut off where bisection finds it
-    /// to stop holding, and the next K is returned.
+    /// Tries a recipe at ever larger K, as far as is cheap. If it fails, bisection finds a K where it holds and K + 1
+    /// where it does not. The recipe is then limited to that K, and K + 1 is returned.
     pub fn extend_to_larger_k(&mut self, recipe: &mut Recipe) -> Option<usize> {
         let mut held = recipe.verified.last().map_or(self.shape.k, |&last| last.max(self.shape.k));
         let wanted: Vec<usize> = FAR_KS.into_iter().filter(|&k| k > held && self.cost_at(k) <= CALL_WORK).collect();

@@ -23,7 +23,7 @@ struct TreeNode {
 pub(super) struct IndexedTree {
     nodes: Vec<TreeNode>,
     pub k: usize,
-    /// The bits in a product, if there are products.
+    /// The significant bits in an exact product. None for a plain sum, which has no products.
     product_bits: Option<i32>,
 }
 
@@ -59,12 +59,12 @@ impl IndexedTree {
         std::iter::successors(Some(1 + term), |&node| self.nodes[node].parent)
     }
 
-    /// The sum of just these terms.
+    /// The node that sums exactly these terms, if the tree has one.
     pub fn sum_of(&self, terms: Range<usize>) -> Option<Sum> {
         if terms.is_empty() {
             return Some(ZERO);
         }
-        // In a chain, the last term has the shortest way up.
+        // Climb from the last term, which in a sequential sum is the nearest to the root.
         let sum = self.above(terms.end - 1).find(|&node| self.nodes[node].size >= terms.len())?;
         (self.nodes[sum].span == terms && self.nodes[sum].size == terms.len()).then_some(sum)
     }
@@ -79,7 +79,8 @@ impl IndexedTree {
         })
     }
 
-    /// How far it is from `term` to the last term of its first sum. In a loop with lanes, that is their number.
+    /// The distance between the lowest and highest terms of the first addition that `term` enters. In a loop with
+    /// lanes, that is the number of lanes.
     pub fn stride(&self, term: usize) -> Option<usize> {
         self.above(term).nth(1).map(|sum| self.nodes[sum].span.len() - 1)
     }
@@ -89,10 +90,10 @@ impl IndexedTree {
     }
 }
 
-/// A builder that makes no sums, but finds each addition in a tree.
+/// A `SumBuilder` that records nothing, but looks up each addition in an observed tree.
 pub(super) struct TreeMatcher<'a> {
     pub tree: &'a IndexedTree,
-    /// How many additions it has found. None after one that the tree lacks.
+    /// How many additions have matched, or None once one has not.
     pub matched: Option<usize>,
 }
 
@@ -100,7 +101,8 @@ impl SumBuilder for TreeMatcher<'_> {
     fn run(&mut self, onto: Sum, run: TermRun) -> Sum {
         let mut sum = onto;
         for term in run.terms() {
-            // A product that starts a sum looks fused only if the sum holds it whole.
+            // A fused product that starts a sum is added to zero and rounded. So a probe sees it as fused only if the
+            // sum's format holds it exactly.
             let looks_fused =
                 run.fused && (sum != ZERO || self.tree.product_bits.is_some_and(|bits| bits <= run.format.precision()));
             let node = &self.tree.nodes[1 + term];

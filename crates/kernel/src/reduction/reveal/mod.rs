@@ -1,9 +1,13 @@
-//! Finding a kernel's recipe by calling it, and proving that on fresh data.
+//! Finding a kernel's recipe by calling it, and checking the recipe on fresh data. `docs/internals.md` follows an
+//! example through the same steps.
 //!
-//! 1. `classes` finds which outputs are computed alike.
-//! 2. `probe` finds the tree of additions of each class, with what is fused and in which format.
-//! 3. `observed` finds the arithmetic in which those trees give the results that `results` has recorded.
-//! 4. `fit` finds a rule that makes each tree, and `generalise` tries it at other K and learns from its failures.
+//! 1. Classes: `classes` finds which outputs are summed in the same order.
+//! 2. The tree: `probe` finds each class's tree of additions.
+//! 3. Each addition: `probe` then finds its format, and whether a product is fused into it.
+//! 4. The arithmetic: `observed` finds the rounding, flushing and conversions with which the trees give every bit that
+//!    `results` recorded on fresh data.
+//! 5. A rule: `fit` finds a short list of steps that makes the same tree.
+//! 6. Other K: `generalise` tries the rule at other lengths, and fits it again where it fails.
 //!
 //! `verify` checks any recipe against a kernel.
 
@@ -41,7 +45,7 @@ pub enum Reach {
     OneShape,
     /// Rules for as many K as they hold at, up to 10,000 or twice the first.
     NearK,
-    /// The same, and then on towards 2^17 for as long as they hold.
+    /// Like `NearK`, and then on towards K = 2^17 for as long as the rules hold.
     #[default]
     FarK,
 }
@@ -50,9 +54,9 @@ pub enum Reach {
 /// supervisor starts another, which leaves this part out.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RiskyPhase {
-    /// Calling it at another K.
+    /// Calling the kernel at other K, within the limit of `Reach::NearK`.
     OtherK,
-    /// Calling it at a far larger one.
+    /// Calling the kernel at the far larger K of `Reach::FarK`.
     FarK,
 }
 
@@ -65,7 +69,7 @@ pub struct RevealOptions<'a> {
     pub reach: Reach,
     /// Whether the recipe need only hold on buffers that are aligned to 64 bytes.
     pub aligned: bool,
-    /// Is given each risky phase as it begins, and None when it has ended.
+    /// Called with each risky phase as it begins, and with None when it ends.
     pub on_risky_phase: Option<&'a dyn Fn(Option<RiskyPhase>)>,
 }
 
@@ -80,13 +84,13 @@ impl RevealOptions<'_> {
 
 /// A verified recipe.
 pub struct Revealed {
-    /// It gave the kernel's bits wherever it was tried.
+    /// The recipe, which gave the kernel's bits wherever it was tried.
     pub recipe: Recipe,
     /// How many different sums it reproduced at the shape, on data that played no part in finding its trees.
     pub verified: u64,
-    /// The K that no rule held at, if that is why it is for one K.
+    /// If the recipe is for one K because no general rule was found: the K at which the last guess failed.
     pub defeated_at: Option<usize>,
-    /// The K that its rules fail at, if that is why they end just before it.
+    /// If the rules stop holding at some large K: that K. The recipe covers only smaller ones.
     pub ends_before: Option<usize>,
 }
 
@@ -159,7 +163,7 @@ pub fn reveal(
         if reach == Reach::FarK && defeated_at.is_none() {
             ends_before = settings.in_phase(RiskyPhase::FarK, || search.extend_to_larger_k(&mut recipe));
         }
-        // An error at another K only limits the recipe. If it was a cancellation, that is seen here.
+        // The search treats an error at another K as a limit on the recipe, so check here for a cancellation.
         options.go_on()?;
 
         recipe.shape = Some(shape);

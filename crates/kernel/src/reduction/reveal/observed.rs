@@ -16,18 +16,19 @@ pub(super) struct ObservedTrees {
     pub classes: Classes,
     /// One for each class.
     pub trees: Vec<Tree>,
-    /// On fresh data, which the trees must explain.
+    /// The kernel's results on fresh data, which the trees must reproduce.
     pub results: RecordedResults,
 }
 
 /// The results that one order must give.
 pub(super) struct Evidence<'a> {
     pub results: &'a RecordedResults,
-    /// Whether the output with this flat index uses that order.
+    /// Whether the output with this flat index uses the order in question.
     pub includes: Box<dyn Fn(usize) -> bool + 'a>,
 }
 
-/// Finds the seed with which `scheme` gives all the evidence, and with `has_scaling` its epilogue if one fits.
+/// Makes `scheme` into a full order, by finding the `ZeroSeed` with which it reproduces all the evidence. None if no
+/// seed does. With `has_scaling`, it also looks for an epilogue (how alpha and beta enter), but may find none.
 pub(super) fn complete_order(
     scheme: Scheme,
     arithmetic: &Arithmetic,
@@ -74,6 +75,7 @@ fn variants(plain: Arithmetic) -> impl Iterator<Item = Arithmetic> {
 }
 
 impl ObservedTrees {
+    /// Finds the classes and their trees, then records results on fresh data.
     pub fn observe(harness: &mut KernelHarness, effort: Effort, random: &mut Random) -> Result<ObservedTrees, Stop> {
         let classes = Classes::find(harness, random)?;
         let trees = find_trees(harness, &classes, random)?;
@@ -103,6 +105,7 @@ impl ObservedTrees {
 
     /// The arithmetic in which the trees give the kernel's bits.
     pub fn find_arithmetic(&self, KernelFormats { input, output }: KernelFormats) -> Result<Arithmetic, Stop> {
+        // Guess that products are rounded to the format that most additions use.
         let additions_in = |format: &Format| {
             self.trees.iter().flat_map(|tree| &tree.additions).filter(|addition| addition.format == *format).count()
         };

@@ -8,7 +8,7 @@ use crate::harness::{Axis, KernelHarness, Stop};
 use crate::reduction::recipe::tree::{Operand, Tree};
 use lastbit_float::{Format, Random, pow2};
 
-/// A sum that one output of some class is to compute.
+/// One test sum, to be computed by any output of `class`.
 struct Probe {
     class: usize,
     /// The terms that differ from the background, each with its value.
@@ -20,7 +20,7 @@ struct Prober<'h, 'a, 'b> {
     harness: &'h mut KernelHarness<'a, 'b>,
     /// Whether the probes are in the rows of A or the columns of B: whichever are more.
     axis: Axis,
-    /// For each such line, one output of each class that it has.
+    /// For each row or column on that axis (a *line*), one output of each class that occurs in it.
     lines: Vec<Vec<Member>>,
     classes: usize,
 }
@@ -40,7 +40,8 @@ impl Prober<'_, '_, '_> {
         }
     }
 
-    /// The result of each probe, with the rest of its line as in `background` and all of the other matrix at `factor`.
+    /// Runs the probes, one per line in each call, and returns their results. Terms that a probe does not set come from
+    /// `background`, and every element of the other matrix is `factor`.
     fn run(&mut self, background: Vec<f64>, factor: f64, probes: &[Probe]) -> Result<Vec<f64>, Stop> {
         let everywhere = vec![0; self.lines.len()];
         match self.axis {
@@ -62,7 +63,8 @@ impl Prober<'_, '_, '_> {
         while waiting.iter().any(|probes| !probes.is_empty()) {
             let mut running = Vec::new();
             for (line, members) in self.lines.iter().enumerate() {
-                // A line serves the class that has the most probes waiting for each of its lines.
+                // Give this line to the class with the most waiting probes per line that can run them. The shift makes
+                // that ratio a fixed-point number.
                 let backlog =
                     |member: &&Member| (waiting[member.class].len() << 20).div_ceil(line_counts[member.class]);
                 let member = members.iter().max_by_key(backlog);
@@ -97,9 +99,9 @@ impl Prober<'_, '_, '_> {
 struct Counting {
     /// The value of an ordinary term.
     unit: f64,
-    /// It must absorb all the units, in any format on the way.
+    /// The magnitude of +M and -M. Adding all the units must leave it unchanged, in any format that the kernel uses.
     huge: f64,
-    /// A narrow format holds only this many units exactly, so they are counted that many at a time.
+    /// How many terms are counted in one pass, with the others at zero. A narrow format cannot count further exactly.
     window: usize,
 }
 
@@ -112,7 +114,10 @@ struct Subtree {
     addends: Vec<usize>,
 }
 
-/// Which terms each addition takes. Formats and fusion are left for later probes.
+/// Finds the shape of each class's tree. Formats and fusion are left for later probes.
+///
+/// Each round picks a pivot in every unexplored subtree, and probes it against the subtree's other terms. That splits
+/// those terms into the smaller subtrees of the next round.
 fn find_structure(prober: &mut Prober, random: &mut Random, counting: Counting) -> Result<Vec<Tree>, Stop> {
     let k = prober.harness.shape.k;
     let plain_sums: Vec<Probe> = (0..prober.classes).map(|class| Probe { class, terms: Vec::new() }).collect();
@@ -138,12 +143,13 @@ fn find_structure(prober: &mut Prober, random: &mut Random, counting: Counting) 
         }
         let mut counts_outside = prober.count(counting, &probes)?.into_iter();
         for index in level {
-            // Each other term, after the size of the smallest sum that holds both it and the pivot.
+            // Pairs of (size of the smallest sum that holds both the pivot and the term, term).
             let others = subtrees[index].terms.split_off(1).into_iter();
             let mut meetings: Vec<(f64, usize)> =
                 others.zip(&mut counts_outside).map(|(term, outside)| (k as f64 - outside, term)).collect();
             meetings.sort_by(|(a, _), (b, _)| a.total_cmp(b));
-            // Terms that meet the pivot in the same sum are one subtree, and with all nearer ones must fill that sum.
+            // Terms that meet the pivot in the same sum form one subtree. In a true tree, that sum's size is the count
+            // of these terms, the terms that met the pivot earlier, and the pivot.
             let mut terms_so_far = 1;
             for group in meetings.chunk_by(|(a, _), (b, _)| a == b) {
                 let (size, _) = group[0];
@@ -163,6 +169,7 @@ fn find_structure(prober: &mut Prober, random: &mut Random, counting: Counting) 
         }
     }
     let format = prober.harness.c.format;
+    // Build the trees from the last subtree back, so that each addend exists before the sum that takes it.
     let mut trees = vec![Tree::default(); prober.classes];
     let mut roots = vec![Operand::Sum(0); subtrees.len()];
     for (index, Subtree { class, terms, addends }) in subtrees.iter().enumerate().rev() {
@@ -177,11 +184,12 @@ struct AdditionSite {
     operands: [Operand; 2],
     /// The lowest term under each operand.
     lowest: [usize; 2],
-    /// The lowest term of what its sum is added to next. The root has none.
+    /// The lowest term of the operand that this addition's result is added to next. None at the root.
     next: Option<usize>,
 }
 
-/// Runs a probe of each addition that `terms` gives one for, among zeros. Returns the results by class and addition.
+/// Probes every addition with the terms that `terms` gives for it, and all other terms zero. Returns the results by
+/// class and addition, with None where `terms` gave None.
 fn probe_each_addition(
     prober: &mut Prober,
     trees: &[Tree],
@@ -214,8 +222,10 @@ fn probe_each_addition(
     Ok(results)
 }
 
-/// For one ulp e, 1.5 (1 + e) - 1.5 is 2 e if the first product is rounded. If it is fused, the result is 1.5 e, which
-/// any output format holds.
+/// Marks the terms whose products are fused into their additions.
+///
+/// With e for one ulp of 1, `1.5 (1 + e) - 1.5` is 2 e if the first product is rounded. If it is fused, the result is
+/// 1.5 e, which any output format holds.
 fn find_fusion(prober: &mut Prober, trees: &mut [Tree]) -> Result<(), Stop> {
     let ulp = pow2(1 - prober.harness.a.format.precision());
     for side in 0..2 {
@@ -234,9 +244,9 @@ fn find_fusion(prober: &mut Prober, trees: &mut [Tree]) -> Result<(), Stop> {
     Ok(())
 }
 
-/// 1 + 2^-gap survives an addition, and then the taking away of 1, only in a format that is wide enough.
+/// Finds the format of each addition: `(big + small) - big` gives `small` only if the first addition is wide enough.
 fn find_formats(prober: &mut Prober, trees: &mut [Tree]) -> Result<(), Stop> {
-    // Each format comes with a gap that it keeps and the next does not.
+    // Each gap is log2(big / small), chosen so that this format keeps `small` and the next narrower one loses it.
     let widest_first = [(Format::F64, 28), (Format::F32, 20), (Format::F16, 10)];
     let mut found: Vec<Option<Format>> = vec![None; trees.iter().map(|tree| tree.additions.len()).sum()];
     for (format, gap) in widest_first {
@@ -292,7 +302,7 @@ pub(super) fn find_trees(
     for &counting in &countings[1..] {
         if let Err(Stop::Unmatched(_)) = found {
             match find_structure(prober, random, counting) {
-                // The first reason is the one to give.
+                // If every way of counting fails, report why the first did.
                 Err(Stop::Unmatched(_)) => {}
                 outcome => found = outcome,
             }
@@ -303,7 +313,8 @@ pub(super) fn find_trees(
     if prober.harness.b.is_some() {
         find_fusion(prober, &mut trees)?;
     }
-    // Only a wide addition holds two whole products. That shows even at the root.
+    // If both products of a two-term f32 sum look fused, neither was rounded, so the addition must be in f64.
+    // `find_formats` cannot see that, since the addition is the root.
     for tree in trees.iter_mut().filter(|tree| tree.terms() == 2 && prober.harness.a.format == Format::F32) {
         if tree.additions[0].operands.into_iter().all(Operand::is_fused) {
             tree.additions[0].format = Format::F64;

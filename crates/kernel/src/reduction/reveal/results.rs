@@ -12,19 +12,19 @@ use lastbit_targets::{Scaling, Shape};
 
 /// The most lines of data for A, and for B.
 const LINES: usize = 8;
-/// For each class, a call keeps this many outputs that disagree with others of the same lines.
+/// Outputs of one class with the same lines should agree. Each call records up to this many per class that do not.
 const MAX_OUTLIERS: usize = 4;
 
-/// How hard to look.
+/// The budget for recording results at one shape.
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
-    /// The results that are wanted of each class.
+    /// How many results are wanted for each class.
     results: usize,
-    /// The calls that are made however costly they are.
+    /// The minimum number of calls, whatever they cost.
     least_calls: usize,
-    /// Beyond those calls, the most multiply-adds.
+    /// The limit on multiply-adds, unless `least_calls` needs more.
     work: u64,
-    /// Beyond those calls, the most time in the kernel.
+    /// The limit on time in the kernel, unless `least_calls` needs more.
     seconds: f64,
     kinds: &'static [DataKind],
 }
@@ -38,17 +38,20 @@ impl Effort {
         kinds: DataKind::FINITE,
     };
     pub const BRIEF: Effort = Effort { results: 96, least_calls: 2, work: 1 << 27, ..Effort::FULL };
-    /// For each of hundreds of K. The clock limits it, since a kernel in Python is far slower than its work suggests.
+    /// Used at each of the hundreds of other K. It has a time limit, since a kernel in Python is far slower than its
+    /// multiply-adds suggest.
     pub const OTHER_K: Effort = Effort { seconds: 0.01, ..Effort::BRIEF };
     pub const NON_FINITE: Effort = Effort { kinds: &[DataKind::NonFinite], ..Effort::BRIEF };
 
+    /// How many calls to make: enough to get the wanted results from the smallest class, within the budget.
     fn calls(self, harness: &KernelHarness, smallest_class: usize) -> usize {
         let Shape { m, n, k } = harness.shape;
         let pairs_of_lines = m.min(LINES) * n.min(LINES);
-        // Interpreting a term costs about as much as 256 of the kernel's.
+        // Interpreting one term costs about as much as 256 multiply-adds in the kernel.
         let affordable = (self.work / (harness.call_cost() + (256 * pairs_of_lines * k) as u64)) as usize;
         let wanted = self.results.div_ceil(smallest_class.min(pairs_of_lines)).max(self.kinds.len());
-        // One output may differ from its class, and it has only one result in each call. So cheap calls are repeated.
+        // A single output may have been put in the wrong class, and each call tests it only once. So make more calls if
+        // they are cheap.
         let for_single_outputs = (affordable / 16).min(self.results / 2);
         wanted.max(for_single_outputs).min(affordable).max(self.least_calls)
     }
@@ -113,7 +116,8 @@ impl LineData {
         LineData { lines, choices: (0..count).map(choose).collect() }
     }
 
-    /// Gives a line of ones to all rows but the first three, and the first row of each class.
+    /// Switches most rows to a line of ones, so that few compute on slow subnormals. The first three rows, and the
+    /// first row of each class, keep the real data.
     fn spare_most_rows(&mut self, classes: &[ClassTally]) {
         let ones = self.lines.len();
         for (row, choice) in self.choices.iter_mut().enumerate() {
@@ -130,6 +134,7 @@ struct ClassTally {
     first_row: usize,
 }
 
+/// Counts each class's outputs, and finds its first row. `classes` has `n` entries to a row.
 fn tally(classes: &[u16], n: usize) -> Vec<ClassTally> {
     let mut tallies = vec![ClassTally::default(); 1 + usize::from(classes.iter().copied().max().unwrap_or(0))];
     for (row, classes) in classes.chunks(n).enumerate().rev() {
@@ -142,7 +147,7 @@ fn tally(classes: &[u16], n: usize) -> Vec<ClassTally> {
     tallies
 }
 
-/// What the kernel made of one pair of lines.
+/// One output of the kernel, with the lines of A and B that it was computed from.
 struct Sample {
     /// The output, counted row by row.
     flat: usize,
@@ -160,7 +165,8 @@ struct Batch {
     samples: Vec<Sample>,
 }
 
-/// From the call that was just made: one output for each class and pair of lines, and a few that disagree with theirs.
+/// Samples the last call's outputs: one for each class and pair of lines, and up to `MAX_OUTLIERS` per class that
+/// differ from the first output with the same class and lines.
 fn take_samples(
     harness: &KernelHarness,
     classes: &[u16],
@@ -202,8 +208,8 @@ fn take_samples(
     samples
 }
 
-/// Scalars for an output that already holds the sums. Alpha and beta nearly cancel, so that every rounding shows.
-/// Kernels have paths of their own for ones and for zero, which `turn` takes in turn.
+/// Picks alpha and beta for a call in which C already holds the sums. They nearly cancel, so that every rounding shows.
+/// Kernels special-case alpha = 1, beta = 1 and beta = 0, so `turn` cycles through those too.
 fn cancelling_scaling(turn: u64, random: &mut Random) -> Scaling {
     let any = 1.0 + random.unit();
     let near_minus_one = -1.0 - random.unit() / 256.0;
@@ -221,12 +227,13 @@ fn cancelling_scaling(turn: u64, random: &mut Random) -> Scaling {
 pub(super) struct RecordedResults {
     pub shape: Shape,
     batches: Vec<Batch>,
-    /// How many different sums they hold. Every output had one of them.
+    /// How many samples were taken without scaling. Each stands for all the outputs with the same class and lines.
     pub distinct_sums: u64,
 }
 
 impl RecordedResults {
-    /// `classes` says which outputs should be computed alike. With `tries_scaling`, alpha and beta are tried too.
+    /// Calls the kernel on each kind of data in turn, and samples its outputs. `classes` says which outputs should be
+    /// computed alike. With `tries_scaling`, some calls are repeated with alpha and beta.
     pub fn record(
         harness: &mut KernelHarness,
         classes: &[u16],
@@ -270,8 +277,8 @@ impl RecordedResults {
         Ok(results)
     }
 
-    /// The first result about one of `aspects` that is not what its program gives. `program` takes an output's flat
-    /// index, and returns None to pass over it.
+    /// The first recorded result that differs from what its program gives, among those that test one of `aspects`.
+    /// `program` takes an output's flat index, and returns None to skip that output.
     pub fn first_difference<'a>(
         &self,
         aspects: &[Aspect],

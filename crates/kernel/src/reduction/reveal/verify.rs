@@ -32,7 +32,7 @@ pub(super) fn compare(
     Ok(Comparison { results, difference })
 }
 
-/// The first result that is not the recipe's, with the buffers off their aligned addresses.
+/// Repeats the comparison on misaligned buffers, if the harness allows them, and returns the first difference.
 pub(super) fn compare_unaligned(
     recipe: &Recipe,
     harness: &mut KernelHarness,
@@ -56,7 +56,7 @@ pub struct RecipeCheck {
     pub compared: u64,
     /// The first that differs.
     pub difference: Option<Difference>,
-    /// What the kernel does wrong to memory, whatever its bits.
+    /// A fault that the checks found, such as a stray write, whether or not the bits match.
     pub fault: Option<Fault>,
     /// Set if the recipe was never verified at this shape.
     pub warning: Option<String>,
