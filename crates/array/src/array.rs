@@ -73,7 +73,7 @@ impl<M: AsRef<[u8]>> ArrayBase<M> {
         Ok(ArrayBase { memory, offset: 0, element, byte_order: ByteOrder::NATIVE, layout })
     }
 
-    /// The memory from the element with the lowest address on, including any that follows the array.
+    /// All the memory from the lowest-addressed element onwards, including any that follows the array.
     #[inline]
     pub fn memory(&self) -> &[u8] {
         &self.memory.as_ref()[self.offset..]
@@ -201,7 +201,7 @@ impl<M> ArrayBase<M> {
         (element.bytes() == self.element.bytes()).then_some(ArrayBase { element, ..self })
     }
 
-    /// The same elements in another shape. `None` unless they are row-major and the shape has as many.
+    /// The same elements in another shape. `None` unless the array is row-major and `shape` has as many elements.
     pub fn reshaped(self, shape: &[usize]) -> Option<Self> {
         let layout = Layout::row_major(shape).ok()?;
         (self.is_row_major() && layout.len() == self.len()).then_some(ArrayBase { layout, ..self })

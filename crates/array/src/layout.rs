@@ -11,7 +11,8 @@ type PerAxis<T> = SmallVec<[T; 4]>;
 
 /// The number of elements in an array of this shape, or `None` if it overflows.
 ///
-/// An empty array overflows too if its other dimensions do, so that no product of its sizes can overflow later.
+/// A shape with a zero also gives `None` if the product of its other sizes overflows, so that no later product of its
+/// sizes can.
 #[inline]
 pub fn element_count(shape: &[usize]) -> Option<usize> {
     let without_zeros = shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size.max(1)))?;

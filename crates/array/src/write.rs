@@ -19,7 +19,7 @@ impl<M: AsMut<[u8]>> ArrayBase<M> {
 }
 
 impl Array<'static> {
-    /// A row-major array of `values`, each rounded to the nearest in `format`. They must be as many as `shape` has.
+    /// A row-major array of `values`, each rounded to the nearest in `format`. Their number must match `shape`.
     pub fn from_values(format: Format, shape: &[usize], values: &[f64]) -> Result<Array<'static>> {
         let mut bytes = Vec::with_capacity(values.len() * format.bytes());
         for &value in values {

@@ -1,6 +1,7 @@
 //! Whether a kernel compensates its sums, as Kahan's and Neumaier's methods do.
 //!
-//! Those turn an infinite sum into NaN. That is accepted only of a kernel that is seen to compensate.
+//! Those methods turn an infinite sum into NaN. The audit accepts such a NaN only from a kernel that is seen to
+//! compensate.
 
 use super::Auditor;
 use super::limits::scaled;
@@ -40,7 +41,8 @@ impl Auditor<'_, '_> {
         let far = [(k - 1) / 2, (k - 1) / 2 / MAX_LANES * MAX_LANES];
         for stride in (1..=MAX_LANES).chain(far).filter(|&stride| stride > 0 && 2 * stride < k) {
             if self.keeps_small_term(stride, precision)? {
-                // A plain sum in f64 keeps that much too. It is told by keeping 30 bits but not 53.
+                // An uncompensated sum in f64 would pass too. Recognise one by its passing at a gap of 30 bits but not
+                // 53.
                 let range = self.contract.inputs.intersection(self.contract.results());
                 let can_tell = precision < 30 && range.max_exponent > 30;
                 let sums_in_f64 =
@@ -48,8 +50,9 @@ impl Auditor<'_, '_> {
                 return Ok(!sums_in_f64);
             }
         }
-        // Compensation gains nothing in a lane of under three terms. Kahan's method then shows only in that an infinity
-        // becomes NaN unless it is the last term.
+        // Compensation gains nothing in a lane of under three terms, so the probe above may miss it at small K. Below K
+        // = 3, assume it. Otherwise look for the mark of Kahan's method: an infinity as the first term gives NaN, but
+        // as the last term gives infinity.
         Ok(k < 3
             || k < 3 * MAX_LANES
                 && self.sum_of(&[(0, f64::INFINITY)])?.is_nan()

@@ -10,7 +10,7 @@ pub(super) struct Expected {
     pub value: f64,
     low: f64,
     high: f64,
-    /// Whether it is one inexact addition, which a compensated sum may correct the other way.
+    /// Whether the sum is one inexact addition, for which a compensated sum may give a slightly different result.
     is_rounded_sum: bool,
 }
 
@@ -23,7 +23,8 @@ impl Expected {
         self.low <= result && result <= self.high || result.is_nan() && self.value.is_nan()
     }
 
-    /// Whether compensated summation could give `result`. It subtracts an infinite sum from itself.
+    /// Whether compensated summation could give `result`. It turns an infinite sum into NaN by subtracting it from
+    /// itself, and may move a rounded sum by a few ulps.
     pub fn admits_if_compensated(&self, result: f64, output: Format) -> bool {
         let ulps = 4.0 * Limits::of(output).unit_roundoff() * self.value.abs();
         self.value.is_infinite() && result.is_nan() || self.is_rounded_sum && (result - self.value).abs() <= ulps
@@ -49,16 +50,16 @@ impl BySign {
 
 /// What must be known of the products to say whether their order matters.
 struct Products {
-    /// How many are finite and not zero. The next four fields are about those.
+    /// How many products have finite, nonzero factors. The next four fields cover only those products.
     count: i32,
-    /// The exponent of the lowest bit of any.
+    /// The exponent of the lowest set bit in any product.
     lowest_bit: i32,
-    /// The most significant bits that any has.
+    /// The largest number of significant bits in any product.
     widest: i32,
     totals: BySign,
-    /// Of those with a subnormal factor.
+    /// The totals of the products that have a subnormal factor, which flushing would drop.
     flushable: BySign,
-    /// The sum of those with a factor that is NaN or infinite, or 0 if there are none.
+    /// The sum of the products that have a NaN or infinite factor, or 0 if there are none.
     non_finite: f64,
 }
 
@@ -97,6 +98,9 @@ pub(super) fn expected(contract: &Contract, a: &[f64], b: &[f64]) -> Option<Expe
     let has_subnormal_factor = flushable != BySign::default();
     let sum = totals.positive - totals.negative;
     let largest_partial_sum = totals.positive.max(totals.negative);
+    // Three special cases. If a partial sum can overflow, the result is certain only when every order overflows. With
+    // non-finite products, or none but zeros, the result is their sum. If a product has bits below the accumulator's
+    // range, the order may matter.
     if largest_partial_sum > sums.max_finite() {
         let has_one_sign = totals.positive == 0.0 || totals.negative == 0.0;
         let overflows = has_one_sign && largest_partial_sum >= scaled(2.0, output.max_exponent());
@@ -111,7 +115,9 @@ pub(super) fn expected(contract: &Contract, a: &[f64], b: &[f64]) -> Option<Expe
     let rounded = |value: f64| output.through(value, Rounding::Nearest);
     let mut expected = Expected::exactly(rounded(sum));
     if !fits(sums.precision) {
-        // Within these widths a wider accumulator, f64 or x87's, is exact, and so adds no second rounding.
+        // The accumulator rounds, so only one product, or a sum of two exact products, can be judged. The sum must also
+        // be exact in a wider accumulator (f64 or x87), so that using one adds no further rounding. The kernel may then
+        // round straight to the output, or to the accumulator first.
         let (accumulator, wider) = if output == Format::F64 { (Format::F64, 63) } else { (Format::F32, 53) };
         if contract.may_truncate || !fits(wider) || !(count == 1 || count == 2 && widest <= sums.precision) {
             return None;

@@ -53,7 +53,8 @@ impl Limits {
         }
     }
 
-    /// What both hold. Precision and range narrow apart: f16 has more of one than bf16, and less of the other.
+    /// The limits of the values that fit both. Precision and range are narrowed separately: f16 has more precision than
+    /// bf16, but less range.
     pub fn intersection(self, other: Limits) -> Limits {
         Limits {
             precision: self.precision.min(other.precision),
@@ -76,7 +77,7 @@ impl Limits {
         scaled(2.0 - 2.0 * self.unit_roundoff(), self.max_exponent)
     }
 
-    /// The most that a value near zero can lose.
+    /// A bound on the absolute error from underflow: the least normal number if `flushes`, else the least subnormal.
     pub fn underflow(self, flushes: bool) -> f64 {
         scaled(1.0, if flushes { self.min_exponent } else { self.min_subnormal_exponent })
     }
@@ -101,9 +102,9 @@ impl Limits {
 /// What a right kernel must keep at each step.
 #[derive(Clone, Copy)]
 pub(super) struct Contract {
-    /// Of the factors that are multiplied.
+    /// The limits of the factors, after any declared narrowing.
     pub inputs: Limits,
-    /// Of products and partial sums.
+    /// The limits of products and partial sums.
     pub sums: Limits,
     pub output: Format,
     /// Whether the inputs may lose something before they are multiplied.

@@ -13,7 +13,7 @@ use lastbit_targets::Shape;
 
 /// The rows of A, and the columns of B, repeat with this period.
 const LINES: usize = 7;
-/// The multiply-adds that further alignments may cost.
+/// The limit on multiply-adds for trying unaligned placements. The first six are tried whatever they cost.
 const SHIFT_BUDGET: u64 = 1 << 26;
 
 fn race() -> Fault {
@@ -72,14 +72,14 @@ impl Baseline {
         Ok(())
     }
 
-    /// Calls the kernel in the same way, and returns the first output that differs from the baseline.
+    /// Calls `run`, and returns the first output that differs from the baseline.
     fn first_change(&self, harness: &mut KernelHarness, start: f64) -> Result<Option<(usize, usize)>, Stop> {
         self.run(harness, start)?;
         Ok(harness.first_change(&self.result))
     }
 
-    /// The fault to report, after a call changed `output`. It is `suspected` only if that call repeats its result, and
-    /// the baseline's call does too. Otherwise it is a race.
+    /// Chooses the fault to report after the last call changed an output. It repeats that call and the baseline's: if
+    /// each gives the same result every time the fault is `suspected`, and otherwise it is a race.
     fn confirm(
         &self,
         harness: &mut KernelHarness,
@@ -118,7 +118,8 @@ fn check_placement(harness: &mut KernelHarness, baseline: &Baseline, placement: 
     Err(baseline.confirm(harness, start, output, Fault::new(FaultKind::NeedsAlignment, evidence))?.into())
 }
 
-/// Whether `output` stays as it was. One that is added to would too if its terms cancelled, so they are made positive.
+/// Whether the kernel never writes this output. The inputs are set to ones, since a kernel that adds to the output
+/// would also leave it unchanged if the terms cancelled.
 fn is_left_alone(harness: &mut KernelHarness, (row, column): (usize, usize)) -> Result<bool, Stop> {
     harness.inputs_mut().for_each(|input| input.fill(1.0));
     [-3.0, 5.0].into_iter().try_fold(true, |so_far, start| {
@@ -157,7 +158,8 @@ fn check_margins(harness: &mut KernelHarness, baseline: &Baseline) -> Result<(),
     Ok(())
 }
 
-/// A packed tile whose padding is never cleared is harmless only while that memory happens to hold finite numbers.
+/// The result must not depend on what the stack and new heap memory hold. For example, a packed tile whose padding is
+/// never cleared works only while that memory happens to hold finite numbers.
 fn check_fresh_scratch(harness: &mut KernelHarness) -> Result<(), Stop> {
     let baseline = scratch::filled(0, || Baseline::take(harness))?;
     let changed = scratch::filled(scratch::NAN_BYTE, || baseline.first_change(harness, 0.0))?;
@@ -169,7 +171,7 @@ fn check_fresh_scratch(harness: &mut KernelHarness) -> Result<(), Stop> {
     Err(fault.at((row, column), None).into())
 }
 
-/// A kernel that leaves early where there is nothing to add must still write its outputs.
+/// A kernel that returns early when an input is all zeros must still write its outputs.
 fn check_zero_inputs(harness: &mut KernelHarness, random: &mut Random) -> Result<(), Stop> {
     let start = DIRTY_VALUES[0];
     for buffer in Buffer::INPUTS.into_iter().take(harness.inputs().count()) {
@@ -189,7 +191,8 @@ fn check_zero_inputs(harness: &mut KernelHarness, random: &mut Random) -> Result
     Ok(())
 }
 
-/// All the buffers together and each alone, then every other shift of all together, then shifts at random.
+/// The misalignments to try, as many as the budget allows: a few shifts of all buffers together, each buffer shifted
+/// alone, the remaining shifts of all together, and then random ones.
 fn unaligned_placements(harness: &KernelHarness, random: &mut Random) -> Vec<Placement> {
     let per_cache_line = ALIGNMENT / harness.a.format.bytes();
     let always = [
@@ -211,7 +214,8 @@ fn guarded_placements(harness: &KernelHarness) -> Vec<Placement> {
     for buffer in Buffer::ALL {
         let Some(matrix) = harness.buffer(buffer) else { continue };
         placements.extend([Placement::BeforeGuard { buffer, is_aligned: true }, Placement::AfterGuard(buffer)]);
-        // Aligned and unaligned buffers may go to different code.
+        // An aligned buffer may stop short of the guard page, so also try it unaligned and flush against the page. Both
+        // are needed, since the kernel may have a different path for each.
         let leaves_gap = harness.may_shift() && !matrix.bytes().len().is_multiple_of(ALIGNMENT);
         placements.extend(leaves_gap.then_some(Placement::BeforeGuard { buffer, is_aligned: false }));
     }
@@ -222,7 +226,8 @@ fn guarded_placements(harness: &KernelHarness) -> Vec<Placement> {
 /// them aligned.
 pub(crate) fn check(harness: &mut KernelHarness, random: &mut Random) -> Result<(), Stop> {
     let may_dirty_output = !harness.options.declared.zeroed_output;
-    // Traps and changes to the allocator are only for a process of our own. A device would notice neither.
+    // Guard pages can kill the process and the allocator's setting is global, so both need a supervised worker. Neither
+    // affects a kernel on a device.
     let owns_process = harness.options.is_supervised && !harness.is_on_device();
     fill_exact(harness, random);
     let baseline = &Baseline::take(harness)?;

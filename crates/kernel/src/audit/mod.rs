@@ -31,17 +31,18 @@ use limits::Contract;
 /// What an audit found at one shape.
 #[derive(Clone, Debug)]
 pub struct Audit {
-    /// Where it was made.
+    /// The shape that was audited.
     pub shape: Shape,
-    /// What it was told to accept.
+    /// The behaviour that the user declared as intended.
     pub declared: Declared,
     /// The seed for the probes' data.
     pub seed: u64,
     /// Empty if the kernel passes.
     pub faults: Vec<Fault>,
-    /// On random data, the largest error over the most that any order could plausibly have, if that was tried.
+    /// The largest error on random data, as a fraction of the most that any order could plausibly give. None if the
+    /// audit stopped before that probe.
     pub error_share: Option<f64>,
-    /// For two right kernels of these formats, if one can be proved that is of any use.
+    /// A proven bound on how far two correct kernels of these formats can differ. None if it is too wide to be useful.
     pub tolerance: Option<Tolerance>,
     /// How often the kernel was called, not counting `repeats`.
     pub calls: u64,
@@ -59,7 +60,7 @@ struct Auditor<'a, 'b> {
     compensates: Option<bool>,
 }
 
-/// How many calls give a probe `tries` independent looks, when one call gives `per_call`.
+/// The calls needed for `tries` independent samples, at `per_call` samples per call. At least two.
 fn rounds_for(tries: usize, per_call: usize) -> usize {
     tries.div_ceil(per_call).max(2)
 }
@@ -69,20 +70,20 @@ fn random_sign(random: &mut Random) -> f64 {
     if random.below(2) == 0 { 1.0 } else { -1.0 }
 }
 
-/// Whether a kernel with this fault is otherwise sound, so that what it does with NaN is still worth asking.
+/// Whether the fault only loses precision or range. If so, the probes of NaN and infinity are still worth running.
 fn is_loss_of_precision_or_range(fault: &Fault) -> bool {
     use FaultKind::{Flushed, LargeError, NarrowAccumulator, NarrowRange, NarrowedInputs};
     matches!(fault.kind, NarrowedInputs | NarrowAccumulator | NarrowRange | LargeError | Flushed)
 }
 
 impl Auditor<'_, '_> {
-    /// Makes every product zero.
+    /// Makes every product zero, with A all zeros and B all ones.
     fn clear(&mut self) {
         self.harness.a.fill(0.0);
         self.harness.b.iter_mut().for_each(|b| b.fill(1.0));
     }
 
-    /// Stops at the first fault, which each later probe would find again under a wrong name.
+    /// Runs the probes that use finite data. It stops at the first fault, which later probes would only misdiagnose.
     fn run_finite_probes(&mut self, audit: &mut Audit) -> Result<(), Stop> {
         memory::check(&mut self.harness, &mut self.random)?;
         terms::check(self)?;
@@ -145,10 +146,11 @@ pub fn audit_memory(
     Ok(catch_fault(fenv::standard(check))?.err())
 }
 
-/// Calls a kernel once at the smallest of several shapes and once at the largest, and judges nothing.
+/// Calls a kernel once at the smallest of `shapes` and once at the largest, to expose stale scratch memory later. It
+/// judges nothing.
 ///
-/// Whatever order the shapes are then tried in, it meets scratch memory that was sized by a smaller call, and padding
-/// that a larger one left.
+/// Whatever order the shapes are then tried in, the kernel has scratch memory that was sized by a smaller call, and
+/// padding that a larger call left dirty.
 pub fn prime_state(subject: &mut KernelSubject, shapes: &[Shape], options: HarnessOptions) {
     let size = |shape: &&Shape| (shape.k, shape.n, shape.m);
     let smallest = shapes.iter().min_by_key(size);

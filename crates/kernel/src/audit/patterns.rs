@@ -40,7 +40,7 @@ impl<T> std::ops::Index<Side> for Pair<T> {
     }
 }
 
-/// Either may be given to A and the other to B, unless there is no B.
+/// The lines of first factors and of second factors. Either set may go to A and the other to B, unless there is no B.
 pub(super) type Lines = Pair<Vec<Vec<f64>>>;
 
 /// The signs of dense data.
@@ -61,20 +61,20 @@ pub(super) enum Signs {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Size {
     Ordinary,
-    /// Just normal.
+    /// At the bottom of the normal range.
     Tiny,
-    /// Their sum is just finite.
+    /// So large that their sum only just stays finite.
     Huge,
-    /// Anywhere between those.
+    /// Anywhere from `Tiny` to `Huge`.
     Any,
     Overflowing,
     Subnormal,
 }
 
-/// How large the first factor is, given the product.
+/// How a product's magnitude is divided between its factors. Each variant describes the first factor.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Factor {
-    /// Like the second.
+    /// About as large as the second.
     Even,
     Largest,
     Smallest,
@@ -91,13 +91,13 @@ pub(super) enum Pattern {
     Cancelling,
     /// Two wide products that differ in their last bits.
     NearlyEqual,
-    /// A value that the output holds, and terms that bring it to a tie, or just to one side of one.
+    /// A value that is exact in the output's format, plus terms that bring it to a rounding tie, or just beside one.
     Ties(Size),
     /// One product of two-bit factors, which no loss of precision can change.
     Short(Size, Factor),
-    /// One product of wide or notable factors.
+    /// One product, of factors that have many significant bits or are from `NOTABLE`.
     Single(Size, Factor),
-    /// One product that the accumulator holds, anywhere under the least number that the output does.
+    /// One product within the accumulator's range, but below the output's smallest subnormal.
     Vanishing,
     /// Two wide terms from the output's top binade, whose sum is in the first binade past it.
     BarelyOverflowing,
@@ -105,7 +105,7 @@ pub(super) enum Pattern {
     NonFinite,
     /// Small integers in every term, but for whole rows, columns or matrices of zeros.
     ZeroLines,
-    /// The same, where those zeros meet a NaN or an infinity.
+    /// Like `ZeroLines`, with those zeros multiplied by a NaN or an infinity.
     ZeroLinesByNonFinite,
 }
 
@@ -125,7 +125,8 @@ const NOTABLE: [f64; 20] = [
     1e-3, 1e-6,
 ];
 
-/// Marks at most `capacity` of `k` terms: those at both ends, where heads and tails are peeled, and any others.
+/// Picks at most `capacity` of `k` terms to be nonzero: all if they fit. Otherwise it takes those at both ends, where
+/// loops peel their heads and tails, and others at random.
 pub(super) fn chosen_terms(k: usize, capacity: usize, random: &mut Random) -> Vec<bool> {
     let mut chosen: Vec<bool> = (0..k).map(|term| k <= capacity || term.min(k - 1 - term) < capacity / 4).collect();
     (0..capacity.min(k) / 2).for_each(|_| chosen[random.below(k as u64) as usize] = true);
@@ -141,7 +142,7 @@ pub(super) struct Generator<'a> {
     /// A plain sum has no B, so its second factors are all 1.
     pub has_b: bool,
     pub skips_zeros: bool,
-    /// Counts the draws of one pattern, so that even a single line meets each variation.
+    /// How many times this pattern has been drawn. It selects the variation, so that even a single line meets them all.
     pub turn: usize,
 }
 
@@ -154,13 +155,14 @@ impl Generator<'_> {
         random_sign(self.random)
     }
 
-    /// An integer of exactly `bits` bits. Often they are all ones, or all zeros but the first.
+    /// An integer of exactly `bits` bits. The edge cases 100..0, 111..1 and 100..1 each come one time in eight.
     fn integer(&mut self, bits: i32) -> f64 {
         let top = 1u64 << (bits - 1);
         (top | [0, top - 1, 1].get(self.random.below(8) as usize).copied().unwrap_or(self.random.below(top))) as f64
     }
 
-    /// Exponents for two integers of these widths, which add up to `total` if the inputs' range allows.
+    /// Splits the exponent `total` between two integer factors of these widths, as `factor` asks. The two exponents add
+    /// up to `total` unless the inputs' range forbids it.
     fn split(&mut self, total: i32, widths: Pair<i32>, factor: Factor) -> Pair<i32> {
         let Limits { min_subnormal_exponent: least, min_exponent, max_exponent, .. } = self.contract.inputs;
         let [top, other_top] = [widths.first, widths.second].map(|bits| max_exponent + 1 - bits);
@@ -183,7 +185,7 @@ impl Generator<'_> {
         Pair { first, second: (total - first).clamp(min_exponent, other_top) }
     }
 
-    /// The exponent of the lowest bit of a sum that has up to `bits` bits.
+    /// The exponent to give the lowest bit of a sum of up to `bits` bits, so that the sum has this `size`.
     fn exponent(&mut self, size: Size, bits: i32) -> i32 {
         let Limits { min_subnormal_exponent: least, min_exponent, max_exponent, .. } = self.contract.results();
         let inputs = self.contract.inputs;
@@ -202,7 +204,7 @@ impl Generator<'_> {
         }
     }
 
-    /// `line` is given the side, and the index of the line on that side.
+    /// Makes the lines of both sides, by calling `line` with each side and index.
     fn lines(&mut self, mut line: impl FnMut(&mut Self, Side, usize) -> Vec<f64>) -> Lines {
         let mut of_side = |side: Side| (0..self.counts[side]).map(|place| line(self, side, place)).collect();
         Pair { first: of_side(Side::First), second: of_side(Side::Second) }
@@ -210,7 +212,9 @@ impl Generator<'_> {
 
     fn dense(&mut self, signs: Signs, size: Size, factor: Factor) -> Lines {
         let k = self.k;
-        // The accumulator holds every integer up to this.
+        // Each value is an integer from 1 to `largest`, which has `width` bits, times a power of two. With only `terms`
+        // nonzero products, a sum has at most `bits` bits and stays under `capacity`, up to which the accumulator holds
+        // every integer.
         let capacity = 1usize << self.contract.sums.precision.min(24);
         let largest = if signs == Signs::Constant { 1 } else { ((capacity - 1) / k).isqrt().clamp(1, 15) };
         let chosen = chosen_terms(k, capacity - 1, self.random);
@@ -250,6 +254,7 @@ impl Generator<'_> {
         })
     }
 
+    /// Two terms, `x y` and `(1 - x) y` for integers x and y, scaled. They cancel to `y` unless a product is rounded.
     fn nearly_equal(&mut self) -> Lines {
         let inputs = self.contract.inputs.precision;
         let sums = self.contract.sums.precision;
@@ -265,7 +270,8 @@ impl Generator<'_> {
     fn ties(&mut self, size: Size) -> Lines {
         let results = self.contract.results();
         let sums = self.contract.sums.precision;
-        // The exponent of the result. The ends of the range get turns of their own.
+        // The exponents of the result's highest bit (`high`), of its ulp in the output (`ulp`), and of the lowest bit
+        // that the accumulator keeps (`last`). Some turns put `high` at the very ends of the range.
         let high = match size {
             Size::Subnormal if self.turn.is_multiple_of(2) => {
                 [results.min_exponent - 1, results.min_subnormal_exponent - 1, results.min_subnormal_exponent]
@@ -306,7 +312,8 @@ impl Generator<'_> {
 
     fn single(&mut self, size: Size, factor: Factor) -> Lines {
         let Contract { inputs, sums, may_truncate, .. } = self.contract;
-        // The widest product whose rounding is judged.
+        // `room` is the most bits that the product may have. It exceeds the accumulator's precision only where the
+        // product's rounding can be judged.
         let is_rounded = !may_truncate && size != Size::Subnormal;
         let room = if is_rounded { (2 * sums.precision).min(62) } else { sums.precision };
         let first = if factor == Factor::Subnormal {
@@ -368,7 +375,7 @@ impl Generator<'_> {
         })
     }
 
-    /// The even lines of one side are zero, then all of them, then the odd ones.
+    /// Dense data in which whole lines of one side are zero: the even lines, all lines or the odd lines, by turn.
     fn zero_lines(&mut self, meets_non_finite: bool) -> Lines {
         let mut lines = self.dense(Signs::Mixed, Size::Ordinary, Factor::Even);
         let turn = self.turn;
@@ -386,7 +393,7 @@ impl Generator<'_> {
         lines
     }
 
-    /// Each value is one that the inputs may be narrowed to without loss.
+    /// Makes the lines for a pattern. Every value survives any declared narrowing of the inputs unchanged.
     pub fn draw(&mut self, pattern: Pattern) -> Lines {
         let mut lines = match pattern {
             Pattern::Dense(signs, size, factor) => self.dense(signs, size, factor),

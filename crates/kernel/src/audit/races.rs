@@ -7,7 +7,7 @@ use lastbit_float::Random;
 use lastbit_schema::FaultKind;
 use std::time::{Duration, Instant};
 
-/// How long the calls go on. A race strikes at some rate in time, whatever the shape, so the clock limits them.
+/// How long to repeat calls for. The chance of seeing a race grows with time whatever the shape, so this is a time.
 const SLICE: Duration = Duration::from_millis(20);
 /// A kernel that keeps other threads busy gets more slices, up to this.
 const THREADED_TIME: Duration = Duration::from_secs(1);
@@ -25,7 +25,8 @@ fn other_threads_seconds() -> f64 {
     process - thread
 }
 
-/// Two sets of buffers with different data take turns, so that a value left over from the call before is a wrong one.
+/// Calls the kernel repeatedly, and fails if a result changes. It alternates between two sets of buffers with different
+/// data, so that a stale value from the previous call is a wrong one.
 pub(super) fn check(harness: &mut KernelHarness, random: &mut Random) -> Result<(), Stop> {
     let mut spare = harness.spare_buffers()?;
     let mut results = Vec::new();
@@ -54,8 +55,8 @@ pub(super) fn check(harness: &mut KernelHarness, random: &mut Random) -> Result<
         }
         if slice.elapsed() >= SLICE {
             let before = std::mem::replace(&mut others, other_threads_seconds());
-            // In a worker, a kernel that has once used threads counts as threaded, since on a busy machine they may get
-            // no time in a later slice. Elsewhere the threads may not have been the kernel's.
+            // Go on only while other threads are busy. In a worker they must be the kernel's, so one busy slice is
+            // enough: on a loaded machine they may get no time in a later one. Elsewhere, check each slice.
             is_threaded = others - before >= BUSY_SECONDS || is_threaded && harness.options.is_supervised;
             if !is_threaded || start.elapsed() >= THREADED_TIME {
                 return Ok(());
@@ -65,7 +66,8 @@ pub(super) fn check(harness: &mut KernelHarness, random: &mut Random) -> Result<
     }
 }
 
-/// Does `work`, and then looks for a race if other threads were busy meanwhile. In a worker, those are the kernel's.
+/// Does `work`, and then looks for a race if other threads were busy meanwhile. It looks only in a worker, where those
+/// threads must be the kernel's.
 pub(crate) fn check_after<T>(
     harness: &mut KernelHarness,
     seed: u64,

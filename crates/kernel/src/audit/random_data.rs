@@ -7,26 +7,27 @@ use lastbit_float::{pow2, two_sum};
 use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 
-/// By Hoeffding's bound, independent errors exceed this many times the root of the sum of their squared limits once in
-/// 10^10.
+/// By Hoeffding's inequality, a sum of independent errors exceeds this many times the root of the sum of their squared
+/// bounds with a probability under 10^-10.
 const DEVIATIONS: f64 = 7.0;
 /// The most outputs of one call that are checked.
 const OUTPUTS: usize = 256;
-/// The least outputs that are checked in all.
+/// The minimum number of outputs to check over all calls.
 const TRIES: usize = 16;
 
-/// The exact sum of some products, as two parts, and the most that a right kernel could plausibly be from it.
+/// The exact sum of some products, as `high + low`, and the largest error that a correct kernel could plausibly have.
 struct Plausible {
     high: f64,
     low: f64,
     bound: f64,
 }
 
-/// `unit` is the unit roundoff of the additions.
+/// Computes the exact sum of the products, and a statistical bound on a kernel's error. `unit` is the unit roundoff of
+/// the additions.
 ///
-/// In any order, even one sorted by sign, no partial sum is larger than all the terms of one sign together. Each
-/// rounding errs by at most a unit of that. The errors are taken as independent, but for those of terms so small that
-/// they may be lost whole. Narrowed inputs may be truncated, so they all lean one way.
+/// In any order, even one sorted by sign, no partial sum is larger than the total of the terms of one sign. Each
+/// rounding errs by at most `unit` times that total. The errors are taken as independent, with two exceptions that are
+/// added in full: terms so small that they may be lost whole, and the bias from truncating narrowed inputs.
 fn plausible(contract: &Contract, unit: f64, factors: &[(f64, f64)]) -> Plausible {
     let Contract { inputs, sums, flushes, .. } = *contract;
     // Exact products and a compensated sum leave an error of about k 2^-106 of the terms.
@@ -74,12 +75,13 @@ impl WorstError {
 pub(super) fn worst_error(auditor: &mut Auditor) -> Result<WorstError, Stop> {
     let Auditor { harness, random, contract, .. } = auditor;
     let shape @ Shape { m, n, k } = harness.shape;
-    // An accumulator that is declared wider than it need be is held to that.
+    // If the declared accumulator is wider than the formats require, hold the kernel to the declared precision.
     let declared = harness.options.declared.accumulator;
     let unit = declared.map_or(contract.sums.unit_roundoff(), |format| pow2(-format.precision()));
     let mut worst = WorstError::default();
     for round in 0..rounds_for(TRIES, m * n) {
-        // Positive data shows a rounding that leans one way, where its sum is in range and truncation is not allowed.
+        // Odd rounds use positive data, which exposes biased rounding. That is skipped if truncation is allowed, or if
+        // the sum could overflow.
         let is_positive = round % 2 == 1 && !contract.may_truncate && (k as f64) < contract.results().max_finite();
         let least = if is_positive { 0.0 } else { -1.0 };
         harness.inputs_mut().for_each(|input| input.fill_with(|_, _| least + (1.0 - least) * random.unit()));

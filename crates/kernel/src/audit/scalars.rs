@@ -1,7 +1,7 @@
 //! Whether a kernel that is given alpha or beta applies it, at every output.
 //!
-//! The kernel is compared with itself. Every value on the way is a whole number under 256, which any format holds, so
-//! it does not matter where the kernel applies them.
+//! Scaled results are checked against the kernel's own unscaled ones. Every intermediate value is a whole number under
+//! 256, which any format holds, so it does not matter at which stage the kernel applies alpha and beta.
 
 use super::memory::fill_with_integers;
 use super::patterns::chosen_terms;
@@ -12,7 +12,7 @@ use lastbit_float::Random;
 use lastbit_schema::FaultKind;
 use lastbit_targets::Scaling;
 
-/// Kernels have paths of their own for ones and for zeros.
+/// These include 0 and 1, which kernels often special-case.
 const SCALINGS: [Scaling; 8] = [
     Scaling { alpha: 2.0, beta: 0.0 },
     Scaling { alpha: 1.0, beta: -2.0 },
@@ -25,7 +25,7 @@ const SCALINGS: [Scaling; 8] = [
 ];
 /// With this many products of 1 and -1, alpha times the sum stays within 240.
 const TERMS: usize = 80;
-/// The multiply-adds that more rounds than the first may cost.
+/// The limit on multiply-adds. One round is run whatever it costs.
 const BUDGET: u64 = 1 << 28;
 
 /// `sums` are the kernel's results on the same inputs with no scaling.

@@ -1,5 +1,5 @@
-//! Filling the stack and the heap with chosen bytes, to show a kernel that uses memory which it has not set. It would
-//! usually find zeros there, or its own old values, and get away with it.
+//! Filling the stack and the heap with chosen bytes, to expose a kernel that reads uninitialised memory. Such a kernel
+//! would usually find zeros there, or its own old values, and seem to work.
 
 /// More than the tiles that kernels pack on the stack, and far less than any thread has.
 const STACK_BYTES: usize = 256 << 10;
@@ -13,7 +13,7 @@ fn fill_stack(byte: u8) {
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn fill_heap(byte: Option<u8>) {
-    // Any value but 0 turns it on, and new memory gets the complement of its lowest byte.
+    // Any nonzero `M_PERTURB` makes malloc fill new memory with the complement of the value's lowest byte.
     // SAFETY: it sets one parameter of the allocator, under the allocator's lock.
     unsafe { libc::mallopt(libc::M_PERTURB, byte.map_or(0, |byte| 0x100 | i32::from(!byte))) };
 }
@@ -21,8 +21,8 @@ fn fill_heap(byte: Option<u8>) {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 fn fill_heap(_: Option<u8>) {}
 
-/// Runs `call` with `byte` all over the stack, and in new heap memory where the C library offers that. That setting is
-/// the whole process's, so this is only for a worker.
+/// Runs `call` with the unused stack filled with `byte`, and new heap memory too where the C library supports it. The
+/// heap setting affects the whole process, so use this only in a worker.
 pub(super) fn filled<T>(byte: u8, call: impl FnOnce() -> T) -> T {
     fill_heap(Some(byte));
     fill_stack(byte);

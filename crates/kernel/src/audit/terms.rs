@@ -8,7 +8,7 @@ use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 use std::ops::Range;
 
-/// The most rounds. One round may miss a misplaced term, or two faults that cancel, but at worst half of the time.
+/// The most rounds. Each round misses a misplaced term, or two faults that cancel, at most half of the time.
 const TRIES: usize = 32;
 
 /// A and B by rows. No element is zero.
@@ -65,7 +65,7 @@ impl Integers {
     }
 
     /// Finds the term at fault by bisection: it halves `terms` for as long as one half alone is still wrong at
-    /// `output`. `others` ends the evidence.
+    /// `output`. `others` is text about the other outputs, to append to the evidence.
     fn diagnose(
         &self,
         auditor: &mut Auditor,
@@ -120,12 +120,13 @@ impl Integers {
 
 pub(super) fn check(auditor: &mut Auditor) -> Result<(), Stop> {
     let shape @ Shape { m, n, k } = auditor.harness.shape;
-    // Every whole number up to this is exact in every format on the way, and no sum of magnitudes exceeds it.
+    // Every whole number up to `exact` fits the accumulator and the output. Factors are at most `largest`, so that no
+    // sum of magnitudes in one window exceeds it.
     let exact = 1usize << auditor.contract.results().precision.min(24);
     let largest = (exact / k).isqrt().clamp(1, 15);
     // A long sum is tried this many terms at a time.
     let window = exact / (largest * largest);
-    // A fault may keep to one output, so many outputs are no substitute for many rounds, unless they are costly.
+    // A fault may affect only one output, so having many outputs is no reason for fewer rounds. Only cost is.
     let round_cost = (m * n).saturating_mul(k).saturating_mul(k.div_ceil(window)).max(32 * (m + n) * k);
     let rounds = ((1 << 31) / round_cost).clamp(3, TRIES);
     for _ in 0..rounds {

@@ -14,11 +14,12 @@ pub struct Tolerance {
     pub rtol: f64,
 }
 
-/// None where the bound is so wide that a result of all zeros could meet it.
+/// The tolerance for sums of `k` products. None if it is so wide that a result of all zeros could meet it.
 ///
-/// Derived, with no appeal to chance, since constant data makes every rounding lean one way. Each product is at most 1,
-/// and errs by a unit u. A sum of j terms is at most j (1 + u)^j, and errs by u times that; one long chain has the
-/// largest such sums. So a kernel errs by at most u (k + k (k + 1) / 2) (1 + u)^k before its output is rounded.
+/// This is a worst-case bound, not a statistical one, since on constant data every rounding can err the same way. Each
+/// product is at most 1, and errs by at most the unit roundoff u. A sum of j terms is at most j (1 + u)^j, and errs by
+/// u times that; one long chain has the largest such sums. So a kernel errs by at most u (k + k (k + 1) / 2) (1 + u)^k
+/// before its output is rounded.
 pub(super) fn tolerance(contract: &Contract, k: usize) -> Option<Tolerance> {
     let Contract { inputs, sums, flushes, .. } = *contract;
     let k = k as f64;

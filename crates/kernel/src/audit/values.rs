@@ -1,7 +1,7 @@
 //! Tiny, huge, subnormal, infinite and one-signed data, judged wherever every order gives the same result.
 //!
-//! The rows of A are drawn from a few lines, and so are the columns of B, so every output is judged for the cost of a
-//! few sums.
+//! Each row of A is a copy of one of a few *lines* of data, and so is each column of B. So every output is judged for
+//! the cost of computing a few sums.
 
 use super::expected::{Expected, expected};
 use super::patterns::Factor::{self, Even, Largest, Scattered, Smallest};
@@ -20,7 +20,7 @@ use lastbit_float::Format;
 use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 
-/// The multiply-adds that one pattern may cost, beyond its least number of calls.
+/// The limit on one probe's multiply-adds, unless its minimum number of calls needs more.
 const BUDGET: u64 = 1 << 25;
 /// About what starting a kernel on a device costs, in multiply-adds.
 const LAUNCH_WORK: u64 = 1 << 18;
@@ -93,7 +93,8 @@ struct InputLines {
 struct Case {
     a: InputLines,
     b: InputLines,
-    /// The terms that the lines' values go to, with A zero elsewhere. None if the lines have every term.
+    /// For short lines: the term index that each of their values goes to, with A zero at all other terms. None if the
+    /// lines have all K terms.
     terms: Option<Vec<usize>>,
 }
 
@@ -105,7 +106,8 @@ struct WrongOutput {
 }
 
 impl Auditor<'_, '_> {
-    /// Different terms. The first is near an end half of the time, and the others are often near the first.
+    /// Picks `count` distinct term indexes. The first is near an end of K on half of the turns, and the others are
+    /// often near the first.
     fn some_terms(&mut self, count: usize, turn: usize) -> Vec<usize> {
         let k = self.harness.shape.k;
         let random = &mut self.random;
@@ -126,8 +128,8 @@ impl Auditor<'_, '_> {
         terms
     }
 
-    /// Gives one of `lines` to each of `count` rows or columns. With `is_mostly_zero`, most that are not near an edge
-    /// get a line of zeros instead.
+    /// Assigns one of `lines` to each of `count` rows or columns. With `is_mostly_zero`, most that are not within four
+    /// of an edge get a line of zeros instead.
     fn deal(&mut self, mut lines: Vec<Vec<f64>>, count: usize, is_mostly_zero: bool) -> InputLines {
         let zeros = lines.len();
         let choose = |index: usize| {
@@ -163,12 +165,13 @@ impl Auditor<'_, '_> {
         let is_mostly_zero = is_slow && self.harness.call_cost() > SLOW_WORK;
         let a = self.deal(a, m, is_mostly_zero);
         let b = self.deal(b, n, is_mostly_zero);
+        // Keep the same turn, and so the same end of K, while a non-finite value meets each of its partners.
         let turn = if pattern == NonFinite { turn / PARTNERS } else { turn };
         Case { terms: (!pattern.is_dense()).then(|| self.some_terms(a.lines[0].len(), turn)), a, b }
     }
 
-    /// The bits of an input. A NaN may be negative or signalling, and have any payload, unless narrowing could cut that
-    /// off.
+    /// Encodes an input. A NaN gets a random sign and payload, and may be signalling. That is not done if the inputs
+    /// are narrowed, which could cut off the payload and leave an infinity.
     fn input_bits(&mut self, value: f64) -> u64 {
         let format = self.harness.a.format;
         if !value.is_nan() || self.contract.narrows_inputs {
@@ -179,7 +182,8 @@ impl Auditor<'_, '_> {
         infinity | [quiet, 1, 2 * quiet - 1][self.random.below(3) as usize]
     }
 
-    /// A case with only some terms needs every product to be zero beforehand, and leaves them so.
+    /// Calls the kernel on a case. If the case sets only some terms, A must be all zeros and B all ones beforehand, and
+    /// both are restored afterwards.
     fn run_case(&mut self, Case { a, b, terms }: &Case) -> Result<(), Stop> {
         let Some(terms) = terms else {
             self.harness.fill_rows_of_a(&a.lines, &a.choices);
@@ -224,11 +228,12 @@ impl Auditor<'_, '_> {
         Ok(None)
     }
 
-    /// The kind of a fault, which is finer than its probe's, and any advice to end its evidence with.
+    /// Refines the probe's kind of fault from what went wrong, and gives any advice to append to the evidence.
     fn classify(&self, probe: Probe, case: &Case, wrong: &WrongOutput) -> (FaultKind, Option<Message>) {
         let WrongOutput { actual, expected, .. } = *wrong;
         let (a, b) = case.factors_of(wrong);
         let has_zero_times_non_finite = a.iter().zip(b).any(|(a, b)| (*a == 0.0 || *b == 0.0) && (a * b).is_nan());
+        // Flushing gives zero, or in a dense sum may lose only some terms.
         let looks_flushed = actual == 0.0 || actual.abs() < expected.abs() && case.terms.is_none();
         match probe.shows {
             FaultKind::WrongInfinity if expected.is_nan() => {
@@ -239,6 +244,7 @@ impl Auditor<'_, '_> {
             FaultKind::WrongSubnormal if looks_flushed && !self.contract.flushes => {
                 (FaultKind::Flushed, Some(message!("if it means to flush subnormals to zero, add <allow ftz>")))
             }
+            // An error of over a sixteenth of the value, or a NaN, is too large to blame on rounding.
             FaultKind::WrongRounding if !((actual - expected).abs() <= expected.abs() / 16.0) => {
                 (FaultKind::WrongResult, None)
             }
@@ -290,7 +296,7 @@ impl Auditor<'_, '_> {
             _ if has_few_lines => (16, 2048),
             _ => (4, 2048),
         };
-        // Drawing and judging a term of dense data costs about as much as 256 of the kernel's.
+        // Drawing and judging one term of dense data costs about as much as 256 multiply-adds in the kernel.
         let drawing = if pattern.is_dense() { 256 * (m + n).min(8) * k } else { 1 << 13 };
         let launch = if self.harness.is_on_device() { LAUNCH_WORK } else { 0 };
         ((BUDGET / (self.harness.call_cost() + launch + drawing as u64)) as usize).clamp(least, most)
@@ -316,7 +322,7 @@ pub(super) fn check(auditor: &mut Auditor, probes: &[Probe]) -> Result<(), Stop>
         let rounds_per_placement = rounds.div_ceil(8);
         let mut placement = Placement::ALIGNED;
         for round in 0..rounds {
-            // Code for unaligned buffers may have faults of its own, so about half of the calls go to it.
+            // A kernel's path for unaligned buffers may have faults of its own, so misalign about half of the calls.
             if round % rounds_per_placement == 0 && auditor.harness.may_shift() {
                 let is_shifted = (index + round / rounds_per_placement).count_ones() % 2 == 1;
                 placement =

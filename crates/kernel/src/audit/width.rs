@@ -1,4 +1,4 @@
-//! One full-width term for each output shows inputs or sums that are narrower than they should be.
+//! Finds inputs or sums that are narrower than they should be, by giving each output one term of full precision.
 
 use super::limits::BitSpan;
 use super::{Auditor, random_sign, rounds_for};
@@ -9,7 +9,7 @@ use lastbit_schema::FaultKind;
 use lastbit_targets::Shape;
 
 const TRIES: usize = 64;
-/// Inputs that are rounded to nearest show in only a few products of a hundred.
+/// Narrowing the inputs by rounding to nearest shows in only a few percent of products, so many tries are needed.
 const FACTOR_TRIES: usize = 1024;
 
 /// The significant bits of the two factors of a term.
@@ -19,7 +19,7 @@ struct Widths {
     b: i32,
 }
 
-/// From 1 to 2 in magnitude, with exactly so many significant bits.
+/// A random value from 1 to 2 in magnitude, with exactly `bits` significant bits.
 fn value_of_width(bits: i32, random: &mut Random) -> f64 {
     let integer = 1 << (bits - 1) | random.below(1 << (bits - 1)) | 1;
     random_sign(random) * integer as f64 * pow2(1 - bits)
@@ -36,7 +36,7 @@ impl Auditor<'_, '_> {
         }
     }
 
-    /// Whether one product, as the only term, reaches an output whole.
+    /// Whether the output is exactly `a * b` when that is its only nonzero term.
     fn keeps_product(&mut self, (row, column): (usize, usize), term: usize, a: f64, b: f64) -> Result<bool, Stop> {
         self.harness.a.fill(0.0);
         self.harness.a.set(row, term, a);
@@ -45,7 +45,7 @@ impl Auditor<'_, '_> {
         Ok(self.harness.c.get(row, column) == a * b)
     }
 
-    /// Whether 1 + 2^-`gap` survives as two terms, which no narrowing of the inputs could change.
+    /// Whether two powers of two, `gap` binades apart, are summed exactly. Narrowing the inputs cannot affect that.
     fn keeps_sum(&mut self, (row, column): (usize, usize), term: usize, gap: i32) -> Result<bool, Stop> {
         let neighbour = if term > 0 { term - 1 } else { 1 };
         self.harness.a.fill(0.0);
@@ -57,9 +57,11 @@ impl Auditor<'_, '_> {
         Ok(self.harness.c.get(row, column) == pow2(gap / 2) + pow2(gap / 2 - gap))
     }
 
-    /// After a term of these widths was changed: finds how many bits are kept, and where the rest are lost.
+    /// Diagnoses a term of these widths that came out wrong: finds how many bits are kept, and whether the rest are
+    /// lost from an input or in the accumulator.
     fn diagnose_width(&mut self, output: (usize, usize), term: usize, widths: Widths) -> Result<Fault, Stop> {
-        // All ones: no split into high and low parts can hold more of these than of any other bits.
+        // Use significands of all ones. A kernel that splits its inputs into high and low parts keeps no more of these
+        // than of any other pattern of bits.
         let ones = |bits: i32| 2.0 - pow2(1 - bits);
         let has_unit_factor = widths.a == 1 || widths.b == 1;
         let product_bits = widths.a + widths.b - i32::from(has_unit_factor);
@@ -122,8 +124,10 @@ pub(super) fn check_single_terms(auditor: &mut Auditor) -> Result<(), Stop> {
     Ok(())
 }
 
-/// A declared narrow accumulator hides narrowed inputs from [`check_single_terms`]. But it rounds a product once, to
-/// one of its two neighbours, whereas a product of two narrowed factors often lies further off.
+/// Looks for narrowed inputs when a narrow accumulator is declared, which hides them from [`check_single_terms`].
+///
+/// The accumulator rounds a product once, to one of its two neighbours. A product of two narrowed factors is often
+/// further off than that.
 pub(super) fn check_factors(auditor: &mut Auditor) -> Result<(), Stop> {
     let Shape { m, n, .. } = auditor.harness.shape;
     // Products of this width are exact in f64.

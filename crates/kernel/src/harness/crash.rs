@@ -14,7 +14,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 /// What a call tests, and so what a crash in it shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Stage {
-    /// A first call, or a timed one. A crash may only mean that the signature is wrong, so it is no verdict.
+    /// A first call, or a timed one. A crash here may only mean that the signature is wrong, so it is not blamed on the
+    /// kernel.
     Unjudged,
     Aligned,
     Unaligned,

@@ -8,7 +8,8 @@ pub(crate) fn alignment_hint() -> Message {
     message!("if yours are always aligned to 64 bytes, add <aligned>")
 }
 
-/// One thing that is wrong with a kernel. A report holds it with its options spelled for one front end.
+/// One thing that is wrong with a kernel. Options named in its evidence are spelled for a front end when it is
+/// reported.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     /// What sort of fault it is.

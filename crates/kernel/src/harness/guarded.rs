@@ -68,8 +68,8 @@ impl<const RANK: usize> GuardedArray<RANK> {
         &mut self.memory.bytes_mut()[self.span.clone()]
     }
 
-    /// The array as a kernel is given it. Its storage takes in the margin after it, so that a device gets a copy of
-    /// that margin too, and sends it back.
+    /// The array as a kernel's argument. Its storage includes the trailing margin, so that the margin is copied to a
+    /// device and back too.
     #[inline]
     pub fn argument(&mut self) -> ArrayMut<'_> {
         let [_, after] = self.margins();
@@ -114,8 +114,9 @@ impl<const RANK: usize> GuardedArray<RANK> {
         }
     }
 
-    /// Whether a margin holds what it should. This is most of the cost of a small call, so past its first cache line it
-    /// is compared with itself one line back, which touches half as much memory. The pattern repeats in every line.
+    /// Whether a margin is unchanged. This is most of the cost of a small call. The pattern repeats in every cache
+    /// line, so only the first line is compared with `self.margin`, and each later line with the one before it. That
+    /// touches half as much memory.
     fn is_intact(&self, margin: &[u8]) -> bool {
         let (first_line, rest) = margin.split_at(margin.len().min(ALIGNMENT));
         self.margin.starts_with(first_line) && margin.starts_with(rest)

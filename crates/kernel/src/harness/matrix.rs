@@ -15,7 +15,7 @@ pub(crate) enum Axis {
     Columns,
 }
 
-// `with_word!` repeats its body for each size of element, so a conversion that one size needs is idle for another.
+// `with_word!` repeats its body for each size of element, so a cast that one size needs is redundant for another.
 #[allow(clippy::unnecessary_cast, clippy::useless_conversion)]
 impl GuardedMatrix {
     /// Row-major; or if it is stored transposed, column-major.
@@ -27,7 +27,7 @@ impl GuardedMatrix {
         self.strides == [self.shape[1], 1]
     }
 
-    /// `with_word!` asks for this.
+    /// `with_word!` calls this to choose the size of `Word`.
     fn kind(&self) -> Type {
         Type::Float(self.format)
     }

@@ -1,4 +1,5 @@
-//! Calling a kernel. Every verb does so through a [`KernelHarness`], so all give it dirty outputs and margins of NaN.
+//! Calling a kernel. Every verb does so through a [`KernelHarness`], which fills the output with junk before a call and
+//! surrounds each buffer with margins of NaN.
 
 mod crash;
 mod fault;
@@ -24,7 +25,8 @@ use lastbit_targets::{Arguments, CallingConvention, Kernel, KernelSubject, Scali
 
 /// For each element of a matrix, the probes keep about this many bytes of their own.
 const PROBE_BYTES_PER_ELEMENT: usize = 24;
-/// What an output holds before a call, in turn. A NaN survives a product with zero, and a number survives `fmax`.
+/// The junk that an output is filled with before a call. Both are needed to catch a kernel that reads it: a NaN
+/// survives multiplication by zero, and a number survives `fmax`.
 pub(crate) const DIRTY_VALUES: [f64; 2] = [64.0, f64::NAN];
 
 /// About what a call costs, in multiply-adds, with filling its inputs and reading its outputs.
@@ -76,7 +78,7 @@ pub(crate) struct KernelHarness<'a, 'b> {
     placement: Placement,
     pub shape: Shape,
     pub a: GuardedMatrix,
-    /// A plain sum has none, and is treated as if B were all ones.
+    /// None for a plain sum, which is treated as if B were all ones.
     pub b: Option<GuardedMatrix>,
     pub c: GuardedMatrix,
     /// How often a kernel has been called on these buffers.
@@ -85,7 +87,7 @@ pub(crate) struct KernelHarness<'a, 'b> {
 }
 
 impl<'a, 'b> KernelHarness<'a, 'b> {
-    /// With its buffers aligned to 64 bytes. It stops at a fault if the kernel has crashed at this shape before.
+    /// Allocates buffers aligned to 64 bytes. If the kernel has crashed at this shape before, returns that as a fault.
     pub fn new(subject: &'a mut KernelSubject<'b>, shape: Shape, options: HarnessOptions<'a>) -> Result<Self, Stop> {
         check_fits_in_memory(subject, shape)?;
         if let Some(fault) = options.known_fault(&subject.name, shape) {
@@ -192,7 +194,7 @@ impl<'a, 'b> KernelHarness<'a, 'b> {
         !self.options.declared.aligned && !self.is_on_device()
     }
 
-    /// Each buffer at any element of a cache line.
+    /// A placement that starts each buffer at a random element of a cache line.
     pub fn random_shifts(&self, random: &mut Random) -> Placement {
         let mut shift = |like: &GuardedMatrix| random.below((ALIGNMENT / like.format.bytes()) as u64) as usize;
         Placement::Shifted { a: shift(&self.a), b: shift(&self.a), c: shift(&self.c) }
@@ -203,13 +205,14 @@ impl<'a, 'b> KernelHarness<'a, 'b> {
         call_cost(self.shape)
     }
 
-    /// The time in the kernel so far, had every call been as quick as the quickest. A busy machine adds little to it.
+    /// The number of calls times the quickest call's seconds. Unlike the total time, this barely grows on a busy
+    /// machine.
     pub fn seconds(&self) -> f64 {
         self.quickest_seconds * self.calls as f64
     }
 
-    /// What the output is to hold before the next call. The parity of the count's ones has no period, so no loop of
-    /// probes keeps meeting the same value.
+    /// The value to fill the output with before the next call. It is picked by the parity of the set bits in the call
+    /// count. That sequence has no period, so no loop of probes always gets the same value.
     pub fn dirty_value(&self) -> f64 {
         if self.options.declared.zeroed_output { 0.0 } else { DIRTY_VALUES[self.calls.count_ones() as usize % 2] }
     }

@@ -28,9 +28,9 @@ pub struct Declared {
 pub struct HarnessOptions<'a> {
     /// What is not to be taken for a fault.
     pub declared: Declared,
-    /// Is given each call before it starts, and None after it returns. It stops the work by returning an error.
+    /// Called with each call's id before it starts, and with None after it returns. An error from it stops the work.
     pub watch: &'a dyn Fn(Option<CallId>) -> Result<()>,
-    /// Whether a supervisor survives a crash. If not, nothing is tried whose only sign would be a crash.
+    /// Whether a supervisor will survive a crash. If not, probes that can fail only by crashing are skipped.
     pub is_supervised: bool,
     /// Calls that killed earlier workers. Each is reported in place of calling that kernel at that shape again.
     pub crashes: &'a [Crash],
@@ -43,12 +43,12 @@ impl Default for HarnessOptions<'_> {
 }
 
 impl HarnessOptions<'_> {
-    /// Fails if the run was cancelled. It is for long work between calls.
+    /// Fails if the run was cancelled. Call it during long work that makes no calls to the kernel.
     pub(crate) fn go_on(&self) -> Result<()> {
         (self.watch)(None)
     }
 
-    /// What an earlier worker's death showed of this kernel at this shape.
+    /// The fault to report if this kernel crashed an earlier worker at this shape.
     pub(super) fn known_fault(&self, kernel: &str, shape: Shape) -> Option<Fault> {
         self.crashes.iter().find(|crash| crash.call.is_of(kernel) && crash.call.shape() == shape).map(Crash::fault)
     }

@@ -28,11 +28,11 @@ impl Display for Buffer {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Placement {
-    /// Each starts this many elements past an aligned address.
+    /// Each buffer starts this many elements past an aligned address.
     Shifted { a: usize, b: usize, c: usize },
-    /// This one starts where a guard page ends. The others are aligned.
+    /// This buffer starts where a guard page ends. The others are aligned.
     AfterGuard(Buffer),
-    /// This one ends where a guard page starts; or as near as it can, if it is to stay aligned.
+    /// This buffer ends where a guard page starts, or with `is_aligned`, as near to it as alignment allows.
     BeforeGuard { buffer: Buffer, is_aligned: bool },
 }
 

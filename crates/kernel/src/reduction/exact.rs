@@ -28,7 +28,7 @@ const BAND_WORK: usize = 1 << 30;
 pub struct Exact {
     /// The exact values, each rounded once to the output's format. One that is exactly zero is +0.
     pub rounded: Vec<f64>,
-    /// Nearly what each exact value has beyond that.
+    /// Each exact value minus its rounded one, approximately.
     pub residual: Vec<f64>,
 }
 
@@ -51,7 +51,7 @@ struct Approximation {
 }
 
 impl Approximation {
-    /// What the value rounds to, if everything within the error rounds alike.
+    /// The value rounded to `format`, or None unless the whole error interval rounds to the same number.
     #[inline(always)]
     fn rounded(self, format: Format) -> Option<f64> {
         let Approximation { high, low, error } = self;
@@ -63,10 +63,11 @@ impl Approximation {
     }
 }
 
-/// The dot product, with each rounding error carried along.
+/// A compensated dot product, with a bound on its error.
 ///
-/// The errors of the products and of the high sums are exact unless they underflow. Summing those n values in f64 errs
-/// by under n u times their magnitudes; doubling that covers the rounding of the bound and of its use.
+/// The rounding errors of the products and of the high sums are captured exactly, unless they underflow. Summing n of
+/// them in f64 errs by under n u times the sum of their magnitudes, where u is `UNIT`. Doubling that covers the
+/// roundings in computing and using the bound.
 #[inline(always)]
 fn compensated_dot(a: &[f64], b: &[f64]) -> Approximation {
     let [mut highs, mut lows, mut magnitudes] = [[0.0; LANES]; 3];
@@ -118,8 +119,8 @@ fn settle_in_f64(factors: Factors, formats: KernelFormats, execution: Execution)
     if !formats.input.fits_f32() || !formats.output.fits_f32() {
         return Ok(Exact { rounded, residual: vec![0.0; m * n] });
     }
-    // The products are exact and none underflows. Each passes through `depth` roundings, and by Cauchy and Schwarz
-    // their magnitudes sum to no more than the product of the norms.
+    // The products are exact in f64 and none underflows. Each passes through at most `depth` roundings. By the
+    // Cauchy-Schwarz inequality, their magnitudes sum to at most the row's norm times the column's.
     let depth = BLOCK.min(k) + k / BLOCK + 2;
     let mut squares = vec![0.0; n];
     b.chunks(n).for_each(|row| squares.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value));

@@ -1,6 +1,7 @@
 //! Turning findings into the results of `lastbit_schema`.
 //!
-//! A result holds plain text, so each function that may quote advice takes the spelling of the front end that asked.
+//! A result holds plain text, so a function whose messages may name an option takes a `Spelling`. That says whether to
+//! write `--format f16` or `format="f16"`, for example.
 
 mod audit;
 mod bench;

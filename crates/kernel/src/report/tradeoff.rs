@@ -7,7 +7,8 @@ use lastbit_schema::{Conditions, SpeedVerdict, StepReport, StepSummary, Tradeoff
 use lastbit_targets::KernelSubject;
 use std::collections::HashSet;
 
-/// Whether `step` is right, and no right step is surely faster with an RMS error of at most `tie` times its own.
+/// Whether `step` has no faults and is not beaten. Another step beats it if that step has no faults, is surely faster,
+/// and has an RMS error of at most `tie` times `step`'s.
 fn is_unbeaten(step: &MeasuredStep, all: &[MeasuredStep], tie: f64) -> bool {
     let beats = |other: &MeasuredStep| {
         other.description.faults.is_empty()
@@ -105,7 +106,7 @@ fn step_summary(name: &str, all: &[&StepReport]) -> StepSummary {
     }
 }
 
-/// Each step over every shape, given the steps of all shapes.
+/// Summarises each named step across shapes, from the reports of all steps at all shapes.
 pub fn tradeoff_summary(all: &[&StepReport]) -> TradeoffSummary {
     let mut seen = HashSet::new();
     let names = all.iter().map(|step| &step.step).filter(|&name| seen.insert(name));

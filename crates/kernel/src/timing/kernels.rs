@@ -24,7 +24,8 @@ pub(crate) fn time_against(
         call(Side::First, 1)?;
         call(Side::Second, 1)?;
     }
-    // A first call is slow, and a clock is coarse, so only a long time that is known already is trusted.
+    // A known time may come from a slow first call or a coarse clock, so trust it only if it is long. Otherwise take
+    // the quicker of two new calls.
     let mut estimate = |side: Side, known: Option<f64>| -> Result<f64> {
         match known.filter(|&seconds| seconds >= LONGEST_SAMPLE) {
             Some(seconds) => Ok(seconds),

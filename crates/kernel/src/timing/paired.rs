@@ -10,7 +10,8 @@ use std::time::Duration;
 
 /// The samples of the bootstrap.
 const RESAMPLES: usize = 2000;
-/// An interval must clear 1 by this factor, since layout in memory alone can bias a program by as much.
+/// A speed-up is a tie unless its whole interval is beyond 1 by this factor. Memory layout alone can bias a timing that
+/// much.
 const TIE: f64 = 1.01;
 
 /// How long to measure.
@@ -97,7 +98,7 @@ impl Speedup {
         }
     }
 
-    /// Of a thing over itself.
+    /// The speed-up of something over itself: exactly 1.
     pub(crate) fn of_itself(seconds: f64) -> Speedup {
         Speedup { ratio: 1.0, low: 1.0, high: 1.0, first_seconds: seconds, second_seconds: seconds, pairs: 0 }
     }
@@ -134,7 +135,7 @@ pub fn time_pair(plan: TimingPlan, mut run: impl FnMut(Side) -> Result<f64>) -> 
     let mut pairs: Vec<Times> = Vec::new();
     let mut spent = 0.0;
     loop {
-        // The budget ends only on an even count, when each side has gone first equally often.
+        // Stop for the budget only after an even number of pairs, so that each side has gone first equally often.
         let is_even = pairs.len().is_multiple_of(2);
         let is_spent = spent >= plan.budget.as_secs_f64() && is_even;
         if pairs.len() >= plan.least_pairs && (pairs.len() >= plan.most_pairs || is_spent) {

@@ -21,7 +21,7 @@ pub(crate) const INFINITE_ERROR: f64 = 1e308;
 #[derive(Default)]
 pub(super) struct ExactReference {
     rounded: Vec<f64>,
-    /// Nearly what each exact value has beyond its rounded one.
+    /// Each exact value minus its rounded one, approximately.
     residuals: Vec<f64>,
     scaled_ulps: Vec<f64>,
 }
@@ -54,7 +54,7 @@ impl ExactReference {
         self.add(harness.shape, harness.subject().formats(), [harness.a.values(), b], execution)
     }
 
-    /// The distances from `results` to `others` plus their residuals.
+    /// Summarises `|result - (other + residual)|` over all outputs, in scaled ULP.
     fn profile(&self, results: &[f64], others: &[f64], residual: impl Fn(usize) -> f64) -> ErrorProfile {
         let is_same = |flat: usize| {
             results[flat].to_bits() == others[flat].to_bits() || results[flat].is_nan() && others[flat].is_nan()

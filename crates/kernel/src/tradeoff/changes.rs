@@ -10,10 +10,10 @@ use lastbit_targets::{KernelFormats, Shape};
 
 pub(super) struct Change {
     pub name: String,
-    /// The step that it comes from. None is the first.
+    /// The name of the step that it modifies. None means the trade-off's first step.
     pub from: Option<String>,
     pub words: String,
-    /// Whether it removes a loss that the stock kernel need not have.
+    /// Whether it removes an avoidable loss of accuracy in the stock kernel.
     pub is_remedy: bool,
     pub recipe: Recipe,
 }
@@ -53,7 +53,8 @@ impl Recipe {
         Recipe { source: self.source.clone(), ..Recipe::of_rule(Arithmetic::plain(input, Format::F64, output), rule) }
     }
 
-    /// A changed copy. It no longer describes a kernel, so it drops what was verified of one and holds for any K.
+    /// A copy with `change` applied. It no longer describes a real kernel, so its verified K and epilogues are dropped,
+    /// and if it has only rules they apply at any K.
     fn changed(&self, change: impl FnOnce(&mut Recipe)) -> Recipe {
         let mut recipe = Recipe { verified: Vec::new(), finite_only: false, ..self.clone() };
         recipe.orders.iter_mut().for_each(|order| order.epilogue = None);
@@ -69,7 +70,7 @@ impl Recipe {
         self.orders.iter().all(|order| order.rule().is_some())
     }
 
-    /// Visits the format of every addition, with whether it fuses a product if it takes one.
+    /// Calls `visit` with the format of every addition, and with its `fused` flag if it adds a product.
     fn visit_additions(&mut self, mut visit: impl FnMut(&mut Format, Option<&mut bool>)) {
         for order in &mut self.orders {
             match &mut order.scheme {
@@ -100,7 +101,7 @@ impl Recipe {
 struct ChangeList {
     changes: Vec<Change>,
     base: Recipe,
-    /// The step that `base` is. None is the first.
+    /// The name of the step whose recipe is `base`. None means the trade-off's first step.
     base_name: Option<String>,
 }
 
@@ -129,7 +130,8 @@ impl ChangeList {
         });
     }
 
-    /// A loss as large as these would hide every other change, so the others start from the kernel without it.
+    /// Adds steps that undo narrowed inputs, a narrowed or truncated result, and flushing. Such losses would hide the
+    /// effect of every other change, so later steps start from the recipe without them.
     fn remove_large_losses(&mut self) {
         let Arithmetic { narrowing, flush, result, output, .. } = self.base.arithmetic;
         if let Some(narrowing) = narrowing {
@@ -206,7 +208,7 @@ impl ChangeList {
     }
 }
 
-/// Every step after the first, which is `first`. Each comes after the one that it is from.
+/// Every change to try, starting from the recipe `first`. Each comes after the step that it modifies.
 pub(super) fn changes(first: &Recipe) -> Vec<Change> {
     let words = if first.arithmetic.inputs == Format::F64 {
         "pairwise fused sums"

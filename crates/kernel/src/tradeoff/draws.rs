@@ -11,7 +11,8 @@ use lastbit_targets::Shape;
 const OUTPUTS: usize = 2048;
 /// Short sums on a CPU are cheap, so up to this K they get four times as many.
 const SHORT_K: usize = 2048;
-/// Past this many values, and this many draws, further draws of a matrix are windows at random into the earlier ones.
+/// A pool holds fresh draws until it has both this many values and this many draws. Each further draw is a window at a
+/// random offset into the pool, which saves memory.
 const POOL_VALUES: usize = 1 << 22;
 const POOL_DRAWS: usize = 32;
 

@@ -22,7 +22,7 @@ pub struct StepDescription {
     pub from: usize,
     /// What it changes, in words.
     pub change: String,
-    /// Whether it removes a loss that the stock kernel need not have.
+    /// Whether it removes an avoidable loss of accuracy in the stock kernel.
     pub is_remedy: bool,
     /// None for a kernel that is run as it is.
     pub recipe: Option<Recipe>,
@@ -34,7 +34,7 @@ pub struct StepDescription {
 pub struct MeasuredStep {
     /// What it is.
     pub description: StepDescription,
-    /// Over the stock kernel.
+    /// Its speed-up over the stock kernel.
     pub speedup: Speedup,
     /// How far its results are from those of the step that it comes from.
     pub vs_previous: ErrorProfile,
@@ -124,7 +124,7 @@ impl<'a, 'b> StepMeter<'a, 'b> {
         Ok(self.reference.distance(&outputs, &self.stock.outputs).identical == 1.0)
     }
 
-    /// This comes before any step is measured.
+    /// Records the outputs of the most accurate recipe, for `vs_baseline`. Call it before measuring any step.
     pub fn set_baseline(&mut self, recipe: &Recipe) -> Result<()> {
         self.baseline = self.replayed_outputs(recipe)?;
         Ok(())

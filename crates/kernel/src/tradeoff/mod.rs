@@ -32,9 +32,9 @@ const RECIPES_TO_RETRY: usize = 3;
 
 /// A user's own step.
 pub enum Candidate {
-    /// It is audited first.
+    /// A kernel, which is audited before it is measured.
     Kernel(KernelSubject<'static>),
-    /// It is replayed.
+    /// A recipe, which is measured by replaying it.
     Recipe {
         /// What reports call it.
         name: String,
@@ -113,11 +113,12 @@ pub struct Tradeoff {
     pub unmatched: Option<Message>,
     /// How many outputs each error is measured over.
     pub outputs: usize,
-    /// Each comes after the one that it is from.
+    /// Each step comes after the one that it modifies.
     pub steps: Vec<MeasuredStep>,
 }
 
-/// The stock kernel's recipe at `shape`. One of `known`, from other shapes, may well hold, and checking is quicker.
+/// Finds the stock kernel's recipe at `shape`. It first tries the latest of `known`, the recipes from other shapes,
+/// since checking one is quicker than revealing.
 fn match_stock(
     stock: &mut KernelSubject,
     shape: Shape,
@@ -144,7 +145,8 @@ fn match_stock(
     Ok(recipe)
 }
 
-/// The changes to `first` that are named in `wanted`, with `match-math` and all that other changes start from.
+/// The changes to `first` that are named in `wanted`, or all if that is empty. `match-math`, and any change that others
+/// start from, are always included.
 fn chosen_changes(first: &Recipe, wanted: &[String], shape: Shape) -> Result<Vec<Change>> {
     let mut all = changes::changes(first);
     let names: Vec<&str> = all.iter().map(|change| change.name.as_str()).collect();

@@ -1,6 +1,7 @@
 //! A recipe as one self-contained kernel in C, OpenCL or CUDA.
 //!
-//! The source is fixed pieces, which are the files beside this one, around the functions that `orders` writes.
+//! `orders` generates the functions that depend on the recipe. The rest is fixed text, from the C, OpenCL and CUDA
+//! files in this folder.
 
 mod orders;
 
@@ -84,8 +85,8 @@ impl Arithmetic {
         if self.flush { format!("flush({value}, {})", format.min_exponent()) } else { value }
     }
 
-    /// The functions `read_input`, which gives an input as the products see it, and `finish`, which gives a sum as the
-    /// output holds it.
+    /// The source of two functions: `read_input`, which decodes, flushes and narrows an input, and `finish`, which
+    /// converts a finished sum to the output's format.
     fn conversions(&self) -> String {
         let coded = |function: &str, value: String, format: Format| match format.bytes() {
             2 => format!("{function}({value}, {}, {})", format.precision(), format.min_exponent()),
@@ -110,7 +111,7 @@ impl Arithmetic {
         self.flushed_expression(if first == format { sum } else { narrowed(&sum, Conversion::nearest(format)) }, format)
     }
 
-    /// The definitions of the ways of adding that `orders` calls, for one output at a time.
+    /// The `TERMS` and `SUMS` lines that define each kind of addition that `orders` calls, for an untiled kernel.
     fn additions(&self, orders: &OrderFunctions, sum_type: SumType) -> String {
         let terms = orders.terms.iter().map(|(name, &TermAddition { fused, format })| {
             let exact = "multiply(a, b)";
@@ -150,7 +151,8 @@ fn comment(lines: impl Iterator<Item = String>) -> String {
 }
 
 impl Recipe {
-    /// The recipe as a kernel that takes the same buffers as `stock`: a replay, or on its device, compiled source.
+    /// The recipe as a kernel that takes the same buffers as `stock`. That is a replay if `stock` runs on the CPU, and
+    /// otherwise source compiled for the same device.
     pub fn kernel_like(&self, stock: &KernelSubject, threads: usize) -> Result<Box<dyn Kernel>> {
         let language = match stock.kernel.backend() {
             None => return Ok(Box::new(Replay::new(self, threads, Level::chosen()?)?)),
@@ -160,7 +162,7 @@ impl Recipe {
         stock.kernel.build_on_same_device(&self.compile(language, stock.convention, stock.layout, &[])?)
     }
 
-    /// The source of `lastbit_kernel`, which opens with `notes` and with what it holds for.
+    /// The source of `lastbit_kernel`. Its header comment has `notes`, then what it computes and for which shapes.
     pub fn compile(
         &self,
         language: Language,

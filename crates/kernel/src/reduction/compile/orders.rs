@@ -1,4 +1,5 @@
-//! A recipe's orders as functions. They are the same in every language, and for one output or a tile of them.
+//! Writing a recipe's orders as C-like functions. The same text serves every language, and both tiled and untiled
+//! kernels.
 
 use crate::reduction::recipe::arithmetic::Zeros;
 use crate::reduction::recipe::plan::{Node, Plan, TermRun, ZERO};
@@ -41,19 +42,21 @@ fn round_up(value: &str, multiple: usize) -> String {
 }
 
 impl OrderFunctions {
-    /// The name of the function that adds two sums in `format`, which is then defined.
+    /// Returns the name of the function that adds two sums in `format`, and records that it must be defined.
     fn adder(&mut self, format: Format) -> String {
         self.sums.insert(format.to_string(), format);
         format!("add_{format}")
     }
 
-    /// The same for adding products: the name ends those of its `run_` and `deal_` functions.
+    /// Like `adder`, for adding products to a sum. Returns the suffix of its `run_` and `deal_` functions: `fused_f32`,
+    /// say.
     fn term_adder(&mut self, fused: bool, format: Format) -> String {
         let name = format!("{}_{format}", if fused { "fused" } else { "unfused" });
         self.terms.insert(name.clone(), TermAddition { fused, format });
         name
     }
 
+    /// The statements for one `Take` step. They add terms to the array `lane`, and advance `from` past them.
     fn take(&mut self, Take { lanes, every, less, most, cascade, padded, fused, format }: Take) -> Vec<String> {
         let name = self.term_adder(fused, format);
         let left = most.map_or("to - from".into(), |most| format!("to - from < {most} ? to - from : {most}"));
@@ -87,7 +90,7 @@ impl OrderFunctions {
         lines
     }
 
-    /// Writes a function that adds the terms of one piece to `total`, which holds those from `base` on.
+    /// Writes a function that sums the terms `from..to`, and adds that to `total`, the sum of the terms `base..from`.
     fn piece(&mut self, name: &str, rule: &SumRule, joins: &str) {
         let most = rule.takes().map(|take| take.lanes).max().unwrap_or(1);
         let mut lines = vec![format!("sum lane[{most}];"), "long start = from, count;".into()];
@@ -133,7 +136,7 @@ impl OrderFunctions {
 
     /// Writes a function for each split, and one for the pieces.
     fn rule(&mut self, number: usize, rule: &SumRule) {
-        // With one piece and no bank, nothing is ever joined.
+        // With one piece and no `Bank` step nothing is ever joined, so use a step's format rather than `rule.joins`.
         let is_joined = !rule.splits.is_empty() || rule.steps.contains(&Step::Bank);
         let joins = self.adder(rule.takes().next().filter(|_| !is_joined).map_or(rule.joins, |take| take.format));
         let piece = format!("order_{number}_piece");
@@ -169,7 +172,7 @@ impl OrderFunctions {
                 Split::Halves { .. } => String::new(),
             };
             let lines = match split {
-                // OpenCL has no recursion.
+                // OpenCL has no recursion, so the halving uses an explicit stack.
                 Split::Halves { size, multiple } => vec![
                     "/* For each level: where its second half ends, and once the first is summed, that sum. */".into(),
                     "long end[64];".into(),
@@ -225,6 +228,7 @@ impl OrderFunctions {
         self.text += &function(&format!("sum order_{number}(job *j, long from, long to)"), lines);
     }
 
+    /// Writes a function for a matrix unit, which calls `unit_block` on each block and rounds its result.
     fn unit(
         &mut self,
         number: usize,
@@ -261,8 +265,8 @@ impl OrderFunctions {
         );
     }
 
-    /// Writes `order_at`, which chooses an output's order; `are_alike`, which says whether two rows choose alike; and
-    /// `sum_by`, which runs an order.
+    /// Writes `order_at`, which gives an output's order; `are_alike`, which says whether two rows are in the same
+    /// patches; and `sum_by`, which runs an order.
     fn choice(&mut self, recipe: &Recipe) {
         let mut tests = vec!["(void)row, (void)column, (void)k;".to_owned()];
         let mut alike = vec!["1".to_owned()];

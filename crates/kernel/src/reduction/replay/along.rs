@@ -1,5 +1,5 @@
-//! Vectorising along K, for dot products and GEMV. They have too few outputs to fill a vector, so the lanes of the
-//! order itself fill it.
+//! Vectorising along K, for dot products and GEMV. They have too few outputs to fill a vector, so each vector holds the
+//! running sums (lanes) of one output instead.
 
 use super::lanes::Float;
 use super::tiles::Job;
@@ -30,7 +30,8 @@ pub(super) fn groups(plan: &Plan, root: Sum) -> Vec<NodeGroup> {
     let mut groups = Vec::new();
     let mut sum = 1;
     while sum <= root {
-        // A lane takes the neighbours of the first run's terms, and may be one term shorter.
+        // Node `sum + lane` can share a vector with node `sum` if it is the same run shifted by `lane` terms, or that
+        // less its last term. It must also start from a sum that was computed before the group.
         let is_lane = |lane: usize| match (plan.nodes[sum], plan.nodes.get(sum + lane)) {
             (Node::Run(_, first), Some(&Node::Run(onto, run))) => {
                 onto < sum
@@ -75,7 +76,7 @@ fn lanes<T: Float, const W: usize>(nodes: &[Node], first: Sum, sums: &mut [T], a
     }
 }
 
-/// Both operands must have their terms side by side, and every addition must be in `T`.
+/// Computes a job one output at a time. A and B must both have a `term_step` of 1, and every addition must be in `T`.
 pub(super) fn run<T: Float>(level: Level, job: Job<T>, plan: &Plan, groups: &[NodeGroup]) {
     let nodes = &plan.nodes[..];
     let root = groups.last().map_or(0, |group| group.first + group.width - 1);

@@ -1,4 +1,4 @@
-//! Whole matrices, from their format to the one that sums are held in, and back.
+//! Converting whole matrices from their stored format to the type that sums are held in, and back.
 
 use super::lanes::{Float, Rounder};
 use super::scratch::Scratch;
@@ -43,7 +43,7 @@ pub(super) struct UnconvertedInput<'a> {
 }
 
 impl<'a> UnconvertedInput<'a> {
-    /// Reads the values from index `first` on, as the products see them.
+    /// Reads the values from index `first` on, with the recipe's flushing and narrowing applied.
     pub fn read<T: Float>(self, first: usize, values: &mut [T]) {
         let UnconvertedInput { arithmetic, level, .. } = self;
         let format = arithmetic.inputs;

@@ -23,7 +23,7 @@ pub(crate) struct Rounder {
     /// The power of two that starts the lowest normal binade. Subnormals have the same spacing.
     lowest_binade: f64,
     highest_binade: f64,
-    /// The spacing of a binade, over its power of two. Zero for f64.
+    /// One ulp of 1 in the format. Zero for f64, which needs no rounding.
     spacing: f64,
     largest: f64,
     flushed_below: f64,
@@ -49,7 +49,7 @@ impl Rounder {
         let binade =
             smaller(larger(f64::from_bits(size.to_bits() & 0x7ff << 52), self.lowest_binade), self.highest_binade);
         let spacing = binade * self.spacing;
-        // An f64 this large has the format's spacing, so adding it rounds to nearest even.
+        // The f64 values near `magic` are `spacing` apart, so adding it and taking it away rounds to nearest even.
         let magic = spacing * pow2(52);
         let near = (size + magic) - magic;
         let near = pick(self.truncates & (near > size), near - spacing, near);
@@ -67,7 +67,7 @@ pub(crate) struct Roundings {
     pub product: Rounder,
 }
 
-/// A vector. Its methods may be called only within [`Lanes::enabled`], for a level that has it.
+/// A SIMD vector. Its methods may be called only within [`Lanes::enabled`], at a level that supports this vector.
 pub(crate) trait Lanes: Copy {
     type T: Float;
     const WIDTH: usize;

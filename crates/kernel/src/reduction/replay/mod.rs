@@ -1,7 +1,7 @@
 //! Computing a recipe on whole matrices, to the bit and at the speed of a tuned kernel.
 //!
-//! `tiles` vectorises across outputs, and `along` across the terms of one output. The slow twin of both is the
-//! interpreter, which `plain` falls back on.
+//! `tiles` vectorises across outputs, and `along` across the terms of one output. Both must agree with the slow
+//! interpreter, which `plain` falls back on where they do not apply.
 
 mod along;
 mod convert;
@@ -42,7 +42,7 @@ pub(crate) enum SumType {
 }
 
 impl SumType {
-    /// None if only the interpreter can compute the recipe.
+    /// The fastest type that reproduces the recipe. None if only the interpreter can compute it.
     pub fn of(recipe: &Recipe) -> Option<SumType> {
         let Arithmetic { sums, double_rounding, flush, .. } = recipe.arithmetic;
         // Each format that something is rounded to.
@@ -77,7 +77,7 @@ struct Task {
     group: OutputGroup,
     plan: Plan,
     zeros: Zeros<f64>,
-    /// Whether it is computed as the transposed product, to have more columns.
+    /// Whether A and B swap roles, because the group has too few columns to fill a vector.
     is_transposed: bool,
     /// Usually one. If there are several, each makes one part of a split K.
     methods: Vec<Method>,
@@ -127,7 +127,7 @@ pub struct Replay {
     recipe: Recipe,
     level: Level,
     sum_type: SumType,
-    /// That of the last call.
+    /// The sizes and strides of the last call, which `tasks` were planned for.
     problem: Option<Problem>,
     tasks: Vec<Task>,
     workspace: Workspace,
@@ -170,6 +170,7 @@ impl Replay {
         ((m * n + READ_WORK * (m + n)).saturating_mul(k) / THREAD_WORK).clamp(1, self.thread_scratches.len())
     }
 
+    /// Chooses how to compute one group of outputs.
     fn plan_task<V: Lanes>(&self, problem: Problem, group: OutputGroup) -> Task {
         let order = &self.recipe.orders[group.order];
         let Program::Plan { plan, seed, .. } = order.program(problem.shape.k, self.recipe.arithmetic.sums) else {
@@ -182,6 +183,7 @@ impl Replay {
         let is_native = self.sum_type != SumType::Emulated;
         let lanes = along::groups(&plan, plan.root()).iter().map(|group| group.width).max().unwrap_or(1);
         let is_one_output = group.rows.len() * group.columns.len() == 1;
+        // Vectorise along K if the terms are adjacent in memory, and there is one output or far more lanes than rows.
         let goes_along = is_native && a.term_step == 1 && b.term_step == 1 && (is_one_output || rows * 4 <= lanes);
         let method = |&root: &Sum| {
             if goes_along {
@@ -190,7 +192,7 @@ impl Replay {
             let most = if is_streamed { tiles::STREAMED_TERMS } else { tiles::PACKED_TERMS };
             Method::Tiles { chunks: stack::chunks(&plan, root, most, &|format| self.roundings(format)), is_streamed }
         };
-        // The parts of a split K go to different threads, where there are too few rows to share out.
+        // With too few rows to share among the threads, give each part of a split K its own jobs instead.
         let is_split = order.rule().is_some_and(|rule| matches!(rule.splits.first(), Some(Split::Parts { .. })));
         let shares_parts = is_split && is_native && self.threads_at(problem.shape) > 1 && rows <= 4 * V::ROWS;
         let methods = if shares_parts { plan.blocks.iter().map(method).collect() } else { vec![method(&plan.root())] };
@@ -238,7 +240,7 @@ impl Replay {
 
         let mut jobs = Vec::new();
         for task @ Task { group, is_transposed, methods, .. } in tasks.iter() {
-            // The last zero of a split K is added after its parts are.
+            // With a split K, the seed's final zero is added once, after the parts are joined. Adding -0 does nothing.
             let last = if methods.len() > 1 { -0.0 } else { task.zeros.last };
             let zeros = Zeros { initial: <V::T>::nearest(task.zeros.initial), last: <V::T>::nearest(last) };
             let pieces = threads.div_ceil(methods.len());
@@ -262,6 +264,7 @@ impl Replay {
             Method::Along(groups) => along::run(level, job, &task.plan, groups),
         });
 
+        // Join the parts of each split K, in order.
         for Task { group, zeros, methods, .. } in tasks.iter().filter(|task| task.methods.len() > 1) {
             for flat in group.rows.iter().flat_map(|row| group.columns.iter().map(move |column| row * n + column)) {
                 let later = (1..methods.len()).map(|part| later_parts[(part - 1) * m * n + flat]);

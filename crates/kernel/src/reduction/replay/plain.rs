@@ -1,4 +1,4 @@
-//! A recipe on values: by the fast replay where that applies, and otherwise by the plain interpreter.
+//! Running a recipe on slices of f64: by the fast replay where that applies, and otherwise by the plain interpreter.
 
 use super::Replay;
 use crate::reduction::product::{Execution, Factors};
@@ -45,7 +45,7 @@ impl Recipe {
     ) -> Result<()> {
         let KernelFormats { input, output } = self.formats();
         let Shape { n, k, .. } = factors.shape;
-        // A band's rows are numbered from 0, so only rows that are all summed alike can be taken in bands.
+        // The replay numbers each band's rows from 0, so bands would break a patch that names particular rows.
         let are_rows_alike = self.patches.iter().all(|patch| patch.rows.is_none());
         let mut b = stored(input, factors.b);
         let mut done = 0;
@@ -71,7 +71,8 @@ impl Recipe {
         Ok(())
     }
 
-    /// By the plain interpreter: A B, or alpha A B + beta C given a `scaling`, which is taken as it is.
+    /// Stores A B in `c` by the plain interpreter, or alpha A B + beta C if there is a `scaling`. Unlike `multiply`, it
+    /// does not round alpha and beta first.
     ///
     /// `go_on` is called after each output, and cancels the work by returning an error.
     pub fn interpret(

@@ -13,7 +13,7 @@ impl Default for Scratch {
 }
 
 impl Scratch {
-    /// Its first `len` values. They keep what they held, unless it has to grow.
+    /// The first `len` values of the scratch. They keep their old contents, unless it has to grow.
     pub fn take<T: Float>(&mut self, len: usize) -> &mut [T] {
         if self.0.values::<T>().len() < len {
             self.0 = Column::new(Type::Float(T::FORMAT), len);

@@ -7,11 +7,11 @@ use lastbit_float::Format;
 /// Adds a run of terms to one sum on the stack.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Op {
-    /// The depth of that sum.
+    /// The sum's depth on the stack, with 0 at the bottom.
     pub slot: usize,
-    /// Whether that sum starts from zero.
+    /// Whether the sum starts from zero, rather than from what the slot holds.
     pub is_fresh: bool,
-    /// It may have no terms.
+    /// The terms to add. Empty if the op only pushes a zero or joins two sums.
     pub run: TermRun,
     pub roundings: Roundings,
     pub then: Then,
@@ -22,7 +22,7 @@ pub(super) struct Op {
 pub(super) enum Then {
     /// It stays on the stack.
     Keep,
-    /// It is added to the one below it.
+    /// It is popped, and added to the sum below it.
     Join(Roundings),
 }
 
@@ -31,7 +31,8 @@ pub(super) enum Then {
 pub(super) struct Chunk {
     pub ops: Vec<Op>,
     pub terms: usize,
-    /// The sums at depths below this are carried from one chunk to another, so every tile needs its own room for them.
+    /// How many slots at the bottom of the stack are carried into or out of this chunk. Every tile needs its own
+    /// storage for those.
     pub kept: usize,
 }
 
@@ -82,7 +83,7 @@ fn ops(plan: &Plan, root: Sum, roundings: &dyn Fn(Format) -> Roundings) -> Vec<O
     ops
 }
 
-/// The ops that make `root`, in chunks of at most `most` terms. A run is cut only if it has more.
+/// The ops that compute `root`, in chunks of at most `most` terms. Only a run of more than `most` terms is split.
 pub(super) fn chunks(plan: &Plan, root: Sum, most: usize, roundings: &dyn Fn(Format) -> Roundings) -> Vec<Chunk> {
     let mut chunks = Vec::new();
     let mut chunk = Chunk::default();

@@ -1,8 +1,8 @@
-//! The register-tiled loop. Each lane of a vector is its own output, so any order of additions keeps its speed.
+//! The register-tiled loop. Each lane of a vector is its own output, so it is fast for any order of additions.
 //!
 //! A *tile* is a few rows by two vectors of outputs, whose sums stay in registers. A *panel* is the columns of one
 //! tile, and a *strip* is a row of tiles. The factors of each chunk of terms are *packed*: copied into the order in
-//! which they are added. A product with only one strip *streams* instead: it reads B in place.
+//! which they are added. A product with very few rows *streams* instead: it reads B in place.
 
 use super::convert::UnconvertedInput;
 use super::lanes::{Float, Lanes, Roundings};
@@ -18,7 +18,7 @@ pub(super) const PACKED_TERMS: usize = 512;
 pub(super) const STREAMED_TERMS: usize = 16;
 /// The rows of a packed tile of A are this far apart, so that they fall in different sets of the cache.
 const A_STRIDE: usize = PACKED_TERMS + 16;
-/// The running sums of this many rows are kept between chunks.
+/// Rows are processed in bands of this many, which bounds the running sums that are stored between chunks.
 const BAND_ROWS: usize = 2040;
 
 /// The rows of A, or the columns of B.
@@ -31,7 +31,7 @@ pub(super) struct Lines<'a, T> {
     pub term_step: usize,
 }
 
-/// A matrix that threads write to, each to elements of its own.
+/// An output matrix that several threads write to, each to different elements.
 #[derive(Clone, Copy)]
 pub(super) struct SharedOutput<T> {
     start: *mut T,
@@ -40,13 +40,13 @@ pub(super) struct SharedOutput<T> {
     column_step: usize,
 }
 
-// SAFETY: the jobs that share one have no output in common.
+// SAFETY: jobs that share a `SharedOutput` never write the same element.
 unsafe impl<T: Send> Sync for SharedOutput<T> {}
 // SAFETY: as above.
 unsafe impl<T: Send> Send for SharedOutput<T> {}
 
 impl<T> SharedOutput<T> {
-    /// `values` must outlive it, and be left alone until then.
+    /// `values` is row-major with `n` columns. It must outlive the `SharedOutput`, and not be used in the meantime.
     pub fn new(values: &mut [T], n: usize) -> SharedOutput<T> {
         SharedOutput { start: values.as_mut_ptr(), len: values.len(), row_step: n, column_step: 1 }
     }
@@ -66,7 +66,7 @@ impl<T> SharedOutput<T> {
     }
 }
 
-/// Some rows and columns, for one thread.
+/// The work for one thread: the outputs in these rows and columns.
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a, T> {
     pub a: Lines<'a, T>,
@@ -79,11 +79,12 @@ pub(super) struct Job<'a, T> {
     pub zeros: Zeros<T>,
 }
 
-/// The first of `indexes`, if they are `count` in a row.
+/// The first of the sorted `indexes`, if they are exactly `count` consecutive numbers.
 fn consecutive(indexes: &[usize], count: usize) -> Option<usize> {
     (indexes.len() == count && indexes[count - 1] - indexes[0] == count - 1).then(|| indexes[0])
 }
 
+/// Copies each row's factors for this chunk into `packed`, in the order of addition, with rows `A_STRIDE` apart.
 #[inline(always)]
 fn pack_a<T: Float>(a: Lines<T>, rows: &[usize], chunk: &Chunk, packed: &mut [T]) {
     for (&row, packed) in rows.iter().zip(packed.chunks_mut(A_STRIDE)) {
@@ -98,8 +99,10 @@ fn pack_a<T: Float>(a: Lines<T>, rows: &[usize], chunk: &Chunk, packed: &mut [T]
     }
 }
 
-/// Packs each panel as two vectors for each term. `starts` has the first column of each panel whose columns are
-/// adjacent in memory. With `reads_in_place`, the leading panels of that sort are left out.
+/// Packs B for one chunk: each panel becomes two vectors per term.
+///
+/// For each panel, `starts` has its first column if it is full and its columns are adjacent in memory. With
+/// `reads_in_place`, any such panels at the start are not packed. `row` is scratch for one converted row of B.
 #[inline(always)]
 fn pack_b<V: Lanes>(
     job: Job<V::T>,
@@ -112,7 +115,7 @@ fn pack_b<V: Lanes>(
     let Job { b, unconverted_b, columns, .. } = job;
     let width = 2 * V::WIDTH;
     let size = width * chunk.terms;
-    // Spare lanes may hold anything but subnormals, which are slow.
+    // Zero the unused lanes of a partial panel. Their results are ignored, but stale subnormals would be slow.
     let gather = |packed: &mut [V::T], columns: &[usize], line: &[V::T], first: usize| {
         packed[columns.len()..width].fill(Float::nearest(0.0));
         packed.iter_mut().zip(columns).for_each(|(value, column)| *value = line[(column - first) * b.line_step]);
@@ -154,7 +157,8 @@ fn pack_b<V: Lanes>(
 
 type Tile<V, const R: usize> = [[V; 2]; R];
 
-/// Adds `count` terms, whose factors in B start at `first` and are `step` apart.
+/// The inner loop: adds `count` terms to every sum of a tile. `a` is packed, and the terms' factors in `b` start at
+/// `first` and are `step` apart.
 #[inline(always)]
 fn chain<V: Lanes, const R: usize, const FUSED: bool>(
     sums: &mut Tile<V, R>,
@@ -186,7 +190,7 @@ fn chain<V: Lanes, const R: usize, const FUSED: bool>(
             b = b.wrapping_offset(step);
         }};
     }
-    // With narrow vectors, the loop's own instructions would crowd out the arithmetic.
+    // Unroll by four for vectors of up to 256 bits, where the loop's overhead would otherwise limit the speed.
     let unrolled = if size_of::<V>() <= 32 { count / 4 } else { 0 };
     for _ in 0..unrolled {
         term!();
@@ -216,18 +220,18 @@ struct Strip<'a, T> {
     is_last: bool,
     is_streamed: bool,
     starts: &'a [Option<usize>],
-    /// The rows of the next strip.
+    /// The rows of the next strip, to prefetch.
     next: &'a [usize],
     packed_a: &'a [T],
     packed_b: &'a [T],
-    /// The stack of running sums. At a depth that is kept between chunks, every tile has its own place. After those
-    /// comes one place for each other depth, which all tiles share.
+    /// The stack of running sums. For each depth below `chunk.kept`, every tile has its own storage, since those sums
+    /// outlive the chunk. After that comes one tile's worth of storage per depth, which all tiles reuse.
     sums: &'a mut [T],
     /// Where this strip's first tile is in `sums`, at depth 0.
     first_tile: usize,
-    /// How far apart the kept depths are.
+    /// The distance in `sums` from one kept depth to the next.
     depth_step: usize,
-    /// Where the shared places start.
+    /// Where the storage that all tiles reuse starts in `sums`.
     shared_start: usize,
 }
 
@@ -279,6 +283,7 @@ impl<T: Float> Strip<'_, T> {
         panels
     }
 
+    /// Runs the chunk's ops on each tile of this strip of `R` rows. After the last chunk, it writes the outputs.
     #[inline(always)]
     fn run<V: Lanes<T = T>, const R: usize>(&mut self) {
         let Job { a, b, c, rows, columns, zeros, .. } = self.job;
@@ -286,6 +291,7 @@ impl<T: Float> Strip<'_, T> {
         let width = 2 * V::WIDTH;
         for (panel, &start) in self.starts.iter().enumerate().skip(self.stream::<V, R>()) {
             let size = R * width;
+            // Where this tile's running sum at depth `slot` is in `sums`.
             let place = |slot: usize| {
                 if slot < chunk.kept {
                     first_tile + slot * depth_step + panel * size
@@ -293,7 +299,7 @@ impl<T: Float> Strip<'_, T> {
                     shared_start + slot * size
                 }
             };
-            // The next strip's rows of A, and this tile's outputs, are not in the cache yet.
+            // Prefetch this panel's share of the next strip's rows of A, and this tile's outputs.
             for &row in self.next.iter().skip(panel).step_by(self.starts.len()) {
                 for (_, run) in chunk.runs().filter(|(_, run)| run.step == 1 && a.term_step == 1) {
                     prefetch(
@@ -380,11 +386,13 @@ fn strips<V: Lanes>(mut rows: &[usize]) -> impl Iterator<Item = &[usize]> {
     })
 }
 
-/// Computes a job. `chunks` must have [`STREAMED_TERMS`] at most if `is_streamed`, and else [`PACKED_TERMS`].
+/// Computes a job. Each chunk must have at most [`STREAMED_TERMS`] terms if `is_streamed`, and otherwise at most
+/// [`PACKED_TERMS`].
 pub(super) fn run<V: Lanes>(level: Level, job: Job<V::T>, chunks: &[Chunk], is_streamed: bool, scratch: &mut Scratch) {
     let width = 2 * V::WIDTH;
     let terms = chunks.iter().map(|chunk| chunk.terms).max().unwrap_or(1);
-    // The columns are taken in blocks of equally many panels, whose part of B is about this large.
+    // The columns are processed in equal blocks of panels. `bytes` is the target size of one block's part of B for one
+    // chunk, and `panels` ends as the number of panels per block.
     let bytes = if is_streamed && job.unconverted_b.is_some() {
         1 << 15
     } else if is_streamed {
@@ -397,6 +405,7 @@ pub(super) fn run<V: Lanes>(level: Level, job: Job<V::T>, chunks: &[Chunk], is_s
     let kept = chunks.iter().map(|chunk| chunk.kept).max().unwrap_or(0);
     let depth = 1 + chunks.iter().flat_map(|chunk| &chunk.ops).map(|op| op.slot).max().unwrap_or(0);
     let depth_step = job.rows.len().min(BAND_ROWS) * panels * width;
+    // Divide the scratch into packed A, packed B, the stack of running sums, and one converted row of B.
     let a_len = V::ROWS * A_STRIDE;
     let b_len = terms * panels * width;
     let shared_start = kept * depth_step;

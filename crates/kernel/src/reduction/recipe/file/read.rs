@@ -20,7 +20,8 @@ use toml::Spanned;
 const MAX_SIDE: usize = 1 << 24;
 const MAX_ORDERS: usize = 1000;
 
-/// Keys that belong at the top or in an order. One that is typed at the end of a file lands in `[source]`.
+/// Keys that belong at the top or in an order. One that is appended to a file lands in `[source]`, so it is refused
+/// there rather than ignored.
 const KEYS: &str = "inputs narrow_to narrow_rounding sums double_rounding result result_rounding output shape joins tree seed epilogue";
 
 type Text = Spanned<String>;
@@ -145,7 +146,8 @@ impl File {
             })
         };
         let patches = self.outputs.iter().map(patch).collect::<Result<Vec<_>, Mistake>>()?;
-        // Every output must have an order, so a patch of some rows or columns needs a whole one behind it.
+        // Every output must have an order. So a patch of only some rows or columns must be followed by a patch of all
+        // outputs, which covers its range of K.
         let is_backed = |at: usize| {
             let range = &patches[at].k;
             patches[at..]

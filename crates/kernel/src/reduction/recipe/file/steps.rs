@@ -38,7 +38,8 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// Adds what it says to `rule`. Each key is cleared as it is used, so that an error can name any that is left.
+    /// Appends this entry to `rule`. Each key is cleared as it is used, so that an error can name any that is left
+    /// over.
     fn add_to(mut self, rule: &mut SumRule, sums: Format) -> Result<()> {
         let numbers = [
             self.blocks,

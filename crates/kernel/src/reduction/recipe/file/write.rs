@@ -27,7 +27,7 @@ fn lines<'a>(parts: impl Iterator<Item = &'a str>) -> Vec<String> {
     lines.iter().map(|line| line.trim_end().into()).collect()
 }
 
-/// As a string of many lines if it is long.
+/// An entry for a tree's text. If that is long, it becomes a multi-line string that breaks after a `+`.
 fn wrapped(key: &str, text: &str) -> String {
     match &lines(text.split_inclusive(" + "))[..] {
         [line] => entry(key, line),
