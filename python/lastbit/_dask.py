@@ -31,8 +31,6 @@ def _run_shard(shard: _native.Request, folder: str, _identifier: str) -> str:
 
 def run_shards(address: str, request: _native.Request) -> list[str]:
     """Gives each shard's JSON. The native module calls this, and merges them."""
-    # This refuses a request that cannot be shared, without waiting for a connection.
-    request.shard(1, 1)
     # Ctrl-C then cancels the shards, where it would otherwise only end this process.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

@@ -1,7 +1,7 @@
 //! The entry points of the package's two programs: the `lastbit` script, and the worker.
 
 use crate::errors::{call_package, extract};
-use crate::request::Request;
+use crate::request::{Request, shard_of};
 use lastbit::cli::Host;
 use lastbit_error::Result;
 use pyo3::prelude::*;
@@ -14,6 +14,8 @@ pub fn run_command(py: Python, args: Vec<OsString>, worker: Vec<OsString>) -> u8
 }
 
 fn run_on_dask(address: &str, request: &lastbit::Request) -> Result<Vec<String>> {
+    // A request that cannot be shared is refused here, where the error can still name its options as flags.
+    shard_of(request, 1, 1)?;
     Python::attach(|py| extract(&call_package(py, "_dask", "run_shards", (address, Request(request.clone())))?))
 }
 

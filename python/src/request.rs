@@ -40,7 +40,7 @@ fn build(verb: &str, options: &str) -> Result<lastbit::Request> {
     })
 }
 
-fn shard_of(whole: &lastbit::Request, number: u64, count: u64) -> Result<lastbit::Request> {
+pub fn shard_of(whole: &lastbit::Request, number: u64, count: u64) -> Result<lastbit::Request> {
     let shard = Some(format!("{number}/{count}").parse()?);
     let mut part = whole.clone();
     match &mut part {
