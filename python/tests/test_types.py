@@ -107,7 +107,6 @@ text: str = swept.inputs  # assignment
 
 def test_mypy_finds_wrong_attributes_and_keywords_and_nothing_else(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
-    # mypy reads a package on this path only if it has py.typed.
     environment = {**os.environ, "PYTHONPATH": str(Path(lastbit.__file__).parents[1])}
     # Reading the array libraries would take most of a minute.
     (tmp_path / "mypy.ini").write_text("[mypy]\n[mypy-numpy.*]\nfollow_imports = skip\nfollow_imports_for_stubs = True")
