@@ -15,7 +15,7 @@ use std::time::Duration;
 pub const MAX_THREADS: usize = 1024;
 /// Even a quick sweep tries every input, if there are no more than this.
 const MAX_QUICKLY_EXHAUSTIVE: f64 = (1u64 << 17) as f64;
-/// How long a search goes on, if it is given no budget.
+/// How long a search runs if it is given no budget.
 const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
 
 /// One sweep to run.
@@ -39,22 +39,23 @@ pub struct Job<'a> {
     pub screen: bool,
     /// The vector instructions that judging may use.
     pub level: Level,
-    /// Which of the work to do now.
+    /// The shard and leg to run now.
     pub share: Share,
 }
 
 impl<'a> Job<'a> {
-    /// The judge of its results.
+    /// A judge for this job's results.
     pub fn judge(&self) -> Judge<'a> {
         Judge { function: &self.subject.function, signature: &self.subject.signature, rule: self.rule }
     }
 
-    /// Whether it searches, rather than trying inputs one after another.
+    /// Whether the job searches for the worst inputs, rather than trying every input.
     pub fn is_searched(&self) -> bool {
         self.searches_by_choice() || self.is_short_of_inputs()
     }
 
-    /// Whether a search is all that was asked for. Only then can a search pass.
+    /// Whether the job searches because of `quick` or because there are over 2^32 inputs, rather than for lack of
+    /// budget. Only such a search can pass.
     pub(crate) fn searches_by_choice(&self) -> bool {
         !self.inputs.are_few() || (self.quick && self.inputs.count() > MAX_QUICKLY_EXHAUSTIVE)
     }
@@ -66,7 +67,7 @@ impl<'a> Job<'a> {
         matches!(self.budget, Some(Budget::Inputs(count)) if (count.max(block) as f64) < self.inputs.count())
     }
 
-    /// How long it may take.
+    /// The time limit: the time budget, or `DEFAULT_BUDGET` for a search that has no budget and is not quick.
     pub fn time(&self) -> Option<Duration> {
         match self.budget {
             Some(Budget::Time(time)) => Some(time),
@@ -78,7 +79,8 @@ impl<'a> Job<'a> {
 /// The part of a sweep to run now.
 ///
 /// A sweep's work is cut into numbered *turns*: a group of blocks, or one round of a search. Shards take turns in
-/// rotation, and so do the threads of one shard. The default share is the whole sweep.
+/// rotation, and so do the threads of one shard. A resumable shard runs in *legs*, and saves its progress after each.
+/// The default share is the whole sweep.
 #[derive(Clone, Debug)]
 pub struct Share {
     /// The shard to run.
@@ -119,13 +121,13 @@ pub struct WorkDone {
 /// A ragged or mixed call that killed a worker.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FatalCall {
-    /// The number that the watch was told for it.
+    /// The call's id, as passed to `Watch::calling`.
     pub number: u64,
-    /// What happened, in words that follow "it".
+    /// What happened, as a phrase that completes "it ...".
     pub fate: String,
 }
 
-/// How long to go on.
+/// When a sweep is to stop.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Budget {
     /// Wall-clock time.

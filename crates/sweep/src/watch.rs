@@ -13,7 +13,7 @@ pub trait Watch: Sync {
     fn returned(&self, _thread: usize) {}
     /// A thread has judged this many inputs in all.
     fn judged(&self, _thread: usize, _inputs: u64) {}
-    /// The time since `start`, less any that the observer has itself taken up.
+    /// The time since `start`, less any time spent in the observer itself.
     fn working(&self, start: Instant) -> Duration {
         start.elapsed()
     }

@@ -8,8 +8,8 @@ use lastbit_float::{Args, MAX_ARGS, Type};
 use lastbit_schema::CallFindingKind;
 use lastbit_targets::{Column, Needs, Signature, with_word};
 
-/// The byte that fills the margins of each argument, and last of the results. They differ, so that a stray copy from
-/// one array to another shows.
+/// The bytes that fill the margins around each argument's array, and lastly around the results. They differ, so that a
+/// stray copy from one array to another shows.
 const FILLERS: [u8; MAX_ARGS + 1] = [0x3d, 0x3e, 0x41, 0xa5];
 /// A device's calls are padded to a multiple of this,
 /// since a driver may compile its kernel again for each size of launch.
@@ -18,7 +18,8 @@ const DEVICE_LAUNCH: usize = 2048;
 /// An input that calls can use. A call is a list of indices into a table of these.
 pub(super) struct TableEntry {
     pub args: Args,
-    /// Results that need no judging: the last ones that were judged, or for a sampled input those of a plain call.
+    /// Results that need not be judged if they recur: the last ones that were judged, or for a sampled input those of a
+    /// plain call.
     pub known: Option<ResultPair>,
 }
 
@@ -49,7 +50,8 @@ impl GuardedBuffers {
         }
     }
 
-    /// Calls the target once, with the results filled with `sentinel`. The call is padded to a length that it takes.
+    /// Calls the target once, with the results pre-filled with `sentinel`. The call is padded with its last input to a
+    /// length that the target accepts.
     #[allow(clippy::unnecessary_cast)]
     fn call(
         &mut self,
@@ -107,7 +109,7 @@ impl GuardedBuffers {
         Ok(())
     }
 
-    /// Where the last call wrote but should not have, in words that follow "it".
+    /// Finds a write by the last call to an array's margin or to a read-only argument. The text completes "it ...".
     #[allow(clippy::unnecessary_cast)]
     pub fn stray_write(&self, table: &[TableEntry], call: &[u32]) -> Option<(CallFindingKind, String)> {
         let names = ["the first argument's", "the second argument's", "the third argument's", "the results'"];

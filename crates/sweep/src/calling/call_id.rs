@@ -1,7 +1,7 @@
-//! The numbers by which a watch is told of calls. If a worker dies, a probe makes the same call again from its number.
+//! The ids that identify calls to a `Watch`. If a worker dies, a probe repeats the call from its id.
 //!
-//! The top two bits say what the call was part of. For a block, the next 30 are its turn and the low 32 its place in
-//! that turn.
+//! The top two bits say whether the call is in the main pass, in a fallback search, or ragged. For a block, the next 30
+//! are its turn and the low 32 its index in that turn.
 
 /// Marks the blocks of a sweep's first pass over its inputs, or of its only search.
 pub(crate) const MAIN_PASS: u64 = 0;
@@ -22,7 +22,7 @@ pub(crate) fn turn_in(pass: u64, id: u64) -> Option<u64> {
     (id & (FIRST_RAGGED_CALL | FALLBACK_SEARCH) == pass).then_some((id ^ pass) >> 32)
 }
 
-/// Whether a number that a watch was told is that of a ragged, unaligned or mixed call.
+/// Whether an id is that of a ragged, unaligned or mixed call.
 pub fn is_ragged_call(id: u64) -> bool {
     (FIRST_RAGGED_CALL..RETRY_CALL).contains(&id)
 }

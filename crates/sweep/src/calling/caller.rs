@@ -121,8 +121,8 @@ impl<'a> Caller<'a> {
         if !may_skip || self.holding(SENTINELS[0], block.slots.clone()).is_empty() {
             return Ok(Vec::new());
         }
-        // A result may really equal a sentinel. So the call is made again over the other sentinel, and a slot counts as
-        // unwritten if it holds either one only when that one was put there.
+        // A result may really equal a sentinel. So the call is repeated with the other sentinel, and a slot counts as
+        // unwritten if it holds a sentinel only after the call that was pre-filled with that sentinel.
         let held = |caller: &Self| SENTINELS.map(|sentinel| caller.holding(sentinel, block.slots.clone()));
         let first = held(self);
         self.call(block, Some(SENTINELS[1]))?;
@@ -137,7 +137,8 @@ impl<'a> Caller<'a> {
             .collect())
     }
 
-    /// Calls the target on each input of a block alone, and gives the first that fails. `before` is told of each.
+    /// Calls the target on each input of a block alone, and gives the first that fails. `before` is called ahead of
+    /// each input. It does nothing for a remote target.
     pub fn isolate(&mut self, block: &Block, before: impl Fn(&Args)) -> Option<(Args, Error)> {
         let group = self.subject.target.needs().group;
         let slots = if self.is_remote { 0..0 } else { block.slots.clone() };

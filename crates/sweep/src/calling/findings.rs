@@ -37,7 +37,7 @@ pub struct CallTally {
     pub clause: usize,
     /// How many there were. An input counts once for each different result that it gave.
     pub count: u64,
-    /// What was wrong with the first. For a fault of the whole call, these words follow "it".
+    /// What was wrong with the first finding. For a fault of the whole call, the text completes "it ...".
     pub cause: String,
     /// The first of them.
     pub first: CallWitness,
@@ -79,7 +79,8 @@ impl CallFindings {
         self.findings.iter().filter(|tally| kinds.contains(&tally.kind)).map(|tally| tally.count).sum()
     }
 
-    /// Adds the calls' failures to those of the plain calls, which are None if there is no limit.
+    /// Adds the ragged calls' failures to those of the plain calls, which are None if there is no limit. Faults of
+    /// whole calls, such as a crash, fail even with no limit, and then only they are counted.
     pub(crate) fn add_failures(&self, failures: Option<u64>) -> Option<u64> {
         match self.total(&CallFindingKind::OF_WHOLE_CALLS) {
             0 => failures.map(|failures| failures + self.total(&CallFindingKind::OF_RESULTS)),
@@ -99,7 +100,7 @@ impl CallFindings {
         })
     }
 
-    /// The errors that a result must exceed to raise those maxima. The calls keep no maxima by region.
+    /// The errors that a result must exceed to raise one clause's maxima. Ragged calls keep no maxima by region.
     pub(crate) fn thresholds(&self, clause: usize) -> Thresholds {
         let threshold = |current: &Option<(RoundedError, CallWitness)>| {
             current.as_ref().map_or(NO_THRESHOLD, |(error, _)| error.threshold)

@@ -16,7 +16,8 @@ use lastbit_schema::CallFindingKind;
 use lastbit_targets::Needs;
 use std::collections::HashSet;
 
-/// Of the sampled results that differ from a plain call's, MPFR judges one in this many, and the first of each size.
+/// Of the sampled results that differ from a plain call's, MPFR judges one in every this many inputs, and also the
+/// first whose difference is of each size (see `is_due`).
 const JUDGING_INTERVAL: u32 = 128;
 
 /// What the ragged calls need from the sweep around them.
@@ -45,7 +46,7 @@ pub(super) struct CallHarness<'a, 'b> {
     job: &'a Job<'a>,
     callers: &'a mut [Caller<'b>],
     host: &'a dyn CallHost,
-    /// The target's, and the stock's if there is one.
+    /// The target's buffers, and then the stock's if there is one.
     buffers: Vec<GuardedBuffers>,
     /// The pool, and after it the current batch.
     table: Vec<TableEntry>,
@@ -117,7 +118,7 @@ impl<'a, 'b> CallHarness<'a, 'b> {
         Ok(call)
     }
 
-    /// Says that the next calls go through the batch from its start again.
+    /// Resets the choice of sampled results to judge, before another pass over the batch.
     pub fn start_over(&mut self) {
         (self.next_due, self.judged_sizes) = (0, 0);
     }
@@ -172,8 +173,8 @@ impl<'a, 'b> CallHarness<'a, 'b> {
         Err(CallsStopped::Fault)
     }
 
-    /// The witness for the result in `slot`, or with none for the whole call. For a vector target, it records only the
-    /// vector that holds `slot`.
+    /// The witness for the result in `slot`, or for the whole call if `slot` is None. For a vector target, it records
+    /// only the vector that holds `slot`.
     fn witness(&self, call: &[u32], layout: BufferLayout, slot: Option<usize>, want: Option<u64>) -> CallWitness {
         let Needs { lanes, array, .. } = self.buffers[0].needs;
         let first = slot.filter(|_| array.is_none()).map(|slot| slot - slot % lanes);
@@ -189,7 +190,7 @@ impl<'a, 'b> CallHarness<'a, 'b> {
     fn is_due(&mut self, input: u32, known: ResultPair, results: ResultPair) -> bool {
         let format = self.job.subject.signature.result;
         let steps = known.target.zip(results.target).and_then(|(known, got)| format.steps(known, got));
-        // Each power of two of steps is one size. NaNs, signs of zero and missing results share the last.
+        // A difference's size is the log2 of its steps. NaNs, signs of zero and missing results share size 63.
         let size = 1 << steps.and_then(u64::checked_ilog2).map_or(63, |bits| bits.min(62));
         let is_due = input >= self.next_due || self.judged_sizes & size == 0;
         if is_due {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// which leaves room for a margin before it.
 pub(super) const MARGIN_ROOM: usize = 1024;
 
-/// The side of an array on which a page that traps lies right against it.
+/// Which end of an array directly touches a guard page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Guard {
@@ -33,13 +33,13 @@ impl Guard {
 pub struct BufferLayout {
     /// For each argument, and last for the results: how many values past a multiple of 64 bytes it starts.
     pub offsets: [usize; MAX_ARGS + 1],
-    /// If there is one, it determines the offsets.
+    /// The end at which the arrays touch a guard page, if any. It overrides `offsets`.
     pub guard: Option<Guard>,
     /// Whether the margins around each array are filled beforehand, and checked afterwards for stray writes.
     #[serde(skip)]
     pub(super) checks_margins: bool,
-    /// Whether the results hold NaN beforehand. That shows a target that reads them,
-    /// even if it multiplies them by zero.
+    /// Whether the results' array is pre-filled with NaN. That exposes a target that reads the old contents, even if it
+    /// multiplies them by zero.
     #[serde(skip)]
     pub(super) starts_as_nan: bool,
 }

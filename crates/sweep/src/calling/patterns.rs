@@ -17,7 +17,7 @@ use lastbit_targets::{ArrayNeeds, Needs};
 
 /// Every length up to this is tried. It is just over four vectors of 64 lanes.
 const SHORT: usize = 260;
-/// The same, where each call is slow.
+/// Replaces `SHORT` for a target that is slow to call.
 const SHORT_IF_SLOW: usize = 70;
 /// Long lengths, both round and ragged. Whole numbers in the target's code add others, up to `LONGEST`.
 const LONG: [usize; 7] = [1000, 8192, 8192 + 37, 3 << 12, 32768 + 5, 1 << 16, 100_003];
@@ -26,9 +26,9 @@ const LONGEST: usize = (1 << 22) + 64;
 const ARRAY_WIDTH: usize = 64;
 /// The inputs in one batch of the sample.
 const BATCH: usize = 1024;
-/// About how many results each way of mixing lanes may cost.
+/// Roughly the most results to spend on each way of mixing unlike inputs in a vector.
 const MIXED_RESULTS: usize = 1 << 19;
-/// This many of the pool's first inputs are also tried as whole vectors.
+/// This many of the pool's first inputs are also tried in every lane at once, and in every lane but one.
 const LIKELIEST: u32 = 1024;
 /// About how many calls each step makes, where a call is slow.
 const SLOW_CALLS: usize = 600;
@@ -88,7 +88,7 @@ struct OddLane {
 /// The shape of short calls, which are all tail.
 #[derive(Clone, Copy)]
 struct TailShape {
-    /// Their length, in multiples of the least that the target takes.
+    /// Their length, in units of `ArrayNeeds::multiple`.
     blocks: usize,
     /// How many values past an aligned address their arrays start.
     offset: usize,
@@ -112,7 +112,7 @@ enum Parity {
 }
 
 impl CallPatterns<'_, '_> {
-    /// How many inputs the target may take together.
+    /// How many inputs the target may process at once: its lanes, or the assumed width of an array function's loop.
     fn width(&self) -> usize {
         self.needs.array.map_or(self.needs.lanes, |array| array.multiple.max(ARRAY_WIDTH))
     }
@@ -141,6 +141,7 @@ impl CallPatterns<'_, '_> {
                 .map(|&value| value as usize)
                 .filter(move |len| sizes.contains(len))
         };
+        // `edges` are tried with their neighbours. `past` has an odd length just beyond some very large constants.
         let edges = in_code(short..16384).take(8).chain((7..=12).map(|bits| 1 << bits));
         let past =
             in_code(LONG[LONG.len() - 1]..LONGEST).take(if self.is_slow() { 0 } else { 2 }).map(|len| (len + 38) | 1);
@@ -183,8 +184,8 @@ impl CallPatterns<'_, '_> {
         Ok(())
     }
 
-    /// Makes these calls in one layout. Where calls are slow, it makes the first `essential` and a sample of the rest,
-    /// as if `planned` were to be made in all.
+    /// Makes these calls in one layout. Where calls are slow, it makes the first `essential` and a random sample of the
+    /// rest, at the rate that would leave about `SLOW_CALLS` of `planned` calls.
     fn try_calls<'c>(
         &mut self,
         calls: impl Iterator<Item = &'c [u32]>,
@@ -200,7 +201,8 @@ impl CallPatterns<'_, '_> {
         Ok(())
     }
 
-    /// Gives the tail's code each input of the pool, in tails of several shapes.
+    /// Runs each input of the pool through the target's tail code, by making short calls of several lengths and
+    /// alignments.
     fn try_pool_in_tails(&mut self, array: ArrayNeeds) -> Result<(), CallsStopped> {
         let all: Vec<u32> = (0..self.pool.inputs.len() as u32).collect();
         let (aligned, unaligned) = (TailShape::aligned, TailShape::unaligned);
@@ -215,7 +217,8 @@ impl CallPatterns<'_, '_> {
         Ok(())
     }
 
-    /// Gives the tail's code each input of a batch. `planned_in_all` is about how many inputs this step does that for.
+    /// Runs each input of a batch through the target's tail code. `planned_in_all` is about how many inputs the whole
+    /// step will try this way, which sets the sampling rate where calls are slow.
     fn try_batch_in_tails(
         &mut self,
         inputs: &[u32],
@@ -234,7 +237,7 @@ impl CallPatterns<'_, '_> {
         let width = self.width();
         let (classes, ordinary) = (&self.pool.classes, &self.pool.ordinary);
         let positions = (MIXED_RESULTS / (classes.len().pow(2) * width)).clamp(1, width);
-        // An array's lanes are too many for every position anyway.
+        // An array function has too many lanes to try every position, so two will do.
         let positions = if self.needs.array.is_some() { positions.min(2) } else { positions };
         let mut planned = Vec::new();
         for (&odd, &others) in classes.iter().flat_map(|odd| classes.iter().map(move |others| (odd, others))) {
@@ -260,7 +263,7 @@ impl CallPatterns<'_, '_> {
         self.try_odd_lanes(&planned, planned.len())
     }
 
-    /// `odd` at some position among copies of one of `others`.
+    /// A vector of copies of one of `others`, with `odd` in a random lane.
     fn odd_lane(&mut self, odd: u32, others: &[u32]) -> OddLane {
         let position = self.random.below(self.width() as u64) as usize;
         OddLane { odd, others: self.pick(others), position, is_essential: false }
@@ -290,7 +293,8 @@ impl CallPatterns<'_, '_> {
         if vectors.is_empty() { Ok(()) } else { self.harness.call(&vectors, BufferLayout::aligned()) }
     }
 
-    /// Tries these inputs in the even or the odd lanes, with an input of some class in the lanes between.
+    /// Tries these inputs in the even or the odd lanes. The lanes between hold one of the pool's `classes`, such as a
+    /// NaN or a subnormal.
     fn try_beside_classes(&mut self, inputs: &[u32], lanes: Parity) -> Result<(), CallsStopped> {
         let mut call = Vec::new();
         for some in inputs.chunks(self.width() / 2) {
@@ -334,8 +338,8 @@ impl CallPatterns<'_, '_> {
         Ok(())
     }
 
-    /// Tries about `sample` inputs from all over the ranges, and then the further landmarks; or every input, if there
-    /// are no more than that.
+    /// Tries about `sample` inputs from all over the ranges, and then the pool's `further_landmarks`. If the sweep has
+    /// no more than `sample` inputs, it tries every one instead.
     fn try_sample(&mut self, sample: usize) -> Result<(), CallsStopped> {
         let inputs = self.job.inputs;
         let is_exhaustive = inputs.count() <= sample as f64;

@@ -9,7 +9,7 @@ use lastbit_float::{Args, Random, Type, pow2};
 
 /// How many landmarks are in the pool.
 const POOLED_LANDMARKS: usize = 4096;
-/// How many more are tried with the sample.
+/// How many more landmarks are tried with the sample.
 const SAMPLED_LANDMARKS: usize = 44 << 10;
 /// How many inputs each palette has, apart from the last.
 const PALETTE_LEN: usize = 61;
@@ -21,7 +21,7 @@ pub(super) struct Pool {
     pub inputs: Vec<Args>,
     /// One input of each class: zero, subnormal, tiny, huge, NaN and so on, with each sign and in each argument.
     pub classes: Vec<u32>,
-    /// The two of those that are ordinary in every argument.
+    /// The two entries of `classes` whose arguments are all near an `ORDINARY` value.
     pub ordinary: Vec<u32>,
     /// Sets to fill a call from: one near each ordinary input, one of moderate sizes, and the whole pool.
     pub palettes: Vec<Vec<u32>>,
@@ -103,7 +103,8 @@ pub(super) fn consecutive(inputs: &Inputs, first: usize, len: usize) -> Vec<Args
     (first..(first + len).min(inputs.count() as usize)).map(|index| input(index as u64)).collect()
 }
 
-/// Batch number `batch` of `batches`. Its inputs ascend along the main argument, so that neighbours are alike.
+/// The `len` inputs of batch number `batch` of a sample of `batches`. They ascend along the main argument, so that
+/// neighbours are alike.
 ///
 /// The even batches divide that argument's whole range among them. Each odd one lies around an input of moderate size.
 pub(super) fn spread(
@@ -120,7 +121,7 @@ pub(super) fn spread(
     let code = format.code(args[place]);
     let Span { first: from, last: to } = axis.contiguous_with(code);
     let reach = 1 << format.fraction_bits();
-    // For an even batch these count the axis's values, and for an odd one they are codes.
+    // For an even batch `first` is an index among the axis's values, and for an odd one it is a code.
     let (first, count) = match batch % 2 {
         0 => (axis.len() * batch as u128 / batches as u128, axis.len().div_ceil(batches.div_ceil(2) as u128)),
         _ => {

@@ -1,4 +1,4 @@
-//! Calling a target on a few given inputs: stored witnesses, and a fixed sample that tells one target from another.
+//! Calling a target on a few given inputs: stored witnesses, and a fixed sample whose results fingerprint the target.
 
 use super::call_id::RETRY_CALL;
 use super::caller::Caller;

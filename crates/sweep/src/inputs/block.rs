@@ -8,9 +8,10 @@ use std::ops::Range;
 
 /// How a block's inputs are given. In the first two, only argument `axis` varies, and `args` has the others.
 pub(crate) enum BlockInputs {
-    /// That argument has code `base` in slot 0, and counts up.
+    /// Argument `axis` has code `base` in slot 0, and counts up.
     Consecutive { args: Args, axis: usize, format: Format, base: u64 },
-    /// That argument has these bits. A search gives them in ascending order, within one binade.
+    /// Argument `axis` takes each of the bit patterns in `values`. A search gives them in ascending order, within one
+    /// binade.
     Along { args: Args, axis: usize, values: Vec<u64> },
     /// Each input in full.
     Listed(Vec<Args>),
@@ -98,8 +99,9 @@ impl Block {
         }
     }
 
-    /// The longest run of at most `most` evenly spaced inputs of one sort that starts at `args`, whose values are
-    /// `values`. A screen judges one such run at a time. None if the block's inputs are not consecutive.
+    /// The longest run of at most `most` evenly spaced inputs that starts at `args`, whose values are `values`. It
+    /// stays within one binade or one sort of NaN, and a zero or an infinity is a run of its own. A screen judges one
+    /// run at a time. None if the block's inputs are not consecutive.
     pub fn run(&self, args: &Args, values: [f64; MAX_ARGS], most: usize) -> Option<InputRun> {
         let BlockInputs::Consecutive { axis, format, .. } = self.source else { return None };
         let value = values[axis];

@@ -25,7 +25,7 @@ struct SortKey {
     size: i128,
 }
 
-/// None for NaN.
+/// The key that orders a value exactly, or None for NaN.
 fn sort_key(value: ParsedValue, kind: Type) -> Option<SortKey> {
     let value = match value {
         ParsedValue::Number(real) => {

@@ -4,15 +4,16 @@
 use super::axis::{Axis, Span};
 use lastbit_float::{Args, Type};
 
-/// A region is a binade, unless the range has no more binades than this. Then each is cut into equal parts.
+/// A region is normally one binade. If the range has at most this many binades, each is cut into equal parts.
 const FEW_BINADES: usize = 32;
-/// The most such parts: 128, with room for the ends of a range, which are often alone in a binade.
+/// The most regions when binades are cut: 128, with room for the ends of a range, which are often alone in a binade.
 const MAX_REGIONS: usize = 132;
-/// The most bands of equal width along one side of the map: 64, with the same room.
+/// The most bands of equal width along one side of the map: 64, with room for the ends of a range.
 const MAX_EVEN_BANDS: usize = 68;
-/// The most bands along a side that has more binades than that.
+/// The most bands along a side that has too many binades for bands of equal width.
 const MAX_TAPERED_BANDS: usize = 96;
-/// No band has fewer codes than 2 to this power, which would cut the screen's runs short.
+/// The log2 of the least number of codes in a band, except in small formats. Narrower bands would cut the screen's runs
+/// short.
 const LEAST_SHIFT: u32 = lastbit_oracle::screen::TILE.ilog2();
 
 /// One argument's values, cut into bands where the high bits of their codes change.
@@ -24,7 +25,8 @@ pub struct Bands {
 }
 
 impl Bands {
-    /// Two codes share a band if they differ only in their low `shift(code)` bits. None if that makes more than `most`.
+    /// Cuts an axis so that two codes share a band if they differ only in their low `shift(code)` bits. None if that
+    /// makes more than `most` bands.
     fn cut(axis: &Axis, shift: impl Fn(u64) -> u32, most: usize) -> Option<Bands> {
         let band_end = |code: u64| code | ((1 << shift(code)) - 1);
         let mut spans: Vec<Span> = Vec::new();
@@ -74,7 +76,7 @@ impl Bands {
         self.spans.partition_point(|span| span.last < code).min(self.spans.len() - 1)
     }
 
-    /// The lowest and the highest bit pattern of each.
+    /// The lowest and the highest bit pattern of each band.
     pub fn bounds(&self) -> impl ExactSizeIterator<Item = [u64; 2]> {
         self.spans.iter().map(|span| [span.first, span.last].map(|code| code << self.kind.padding()))
     }
@@ -90,9 +92,9 @@ pub(crate) struct Location {
 /// The two sides of a map.
 #[derive(Clone, Debug)]
 pub struct MapBands {
-    /// The first argument's.
+    /// The first argument's bands.
     pub across: Bands,
-    /// The second argument's.
+    /// The second argument's bands.
     pub down: Bands,
 }
 
@@ -110,7 +112,8 @@ pub struct InputRegions {
 impl InputRegions {
     pub(crate) fn new(axes: &[Axis], axis: usize) -> InputRegions {
         let binade = |axis: &Axis| axis.kind.format().map_or(0, |format| format.fraction_bits());
-        // A lone argument in a small format is quick to sweep, so a binade may have 16 bands however short.
+        // The log2 of the least band size. A single argument in a small format is quick to sweep, so its binades may be
+        // cut into 16 bands however few codes they have.
         let least = |axis: &Axis| binade(axis).saturating_sub(if axes.len() == 1 { 4 } else { 0 }).min(LEAST_SHIFT);
         let main = &axes[axis];
         let binades = Bands::even(main, binade(main), usize::MAX).expect("the main argument is a float");

@@ -74,7 +74,7 @@ impl Inputs {
         Ok(Inputs { axes: signature.args.iter().enumerate().map(axis).collect::<Result<_>>()? })
     }
 
-    /// Whether they are few enough to try them all.
+    /// Whether there are few enough inputs to try them all: at most 2^32.
     pub fn are_few(&self) -> bool {
         self.count() <= (1u64 << 32) as f64
     }
@@ -95,7 +95,7 @@ impl Inputs {
         self.axes.len() == other.axes.len() && self.axes.iter().zip(&other.axes).all(covers_axis)
     }
 
-    /// How many there are, as a float since there may be 2^192.
+    /// The number of inputs, as a float since it may be 2^192.
     pub fn count(&self) -> f64 {
         self.axes.iter().map(|axis| axis.len() as f64).product()
     }

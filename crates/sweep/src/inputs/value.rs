@@ -9,7 +9,7 @@ use lastbit_targets::Signature;
 /// A value as it was written, before it is rounded to a format.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ParsedValue {
-    /// A bit pattern, or an integer's.
+    /// A float's bit pattern, or an integer in 32-bit two's complement.
     Bits(u64),
     /// A zero, an infinity or NaN.
     Special(f64),
@@ -46,7 +46,8 @@ pub fn read_value(text: &str, kind: Type) -> Result<ParsedValue> {
 }
 
 impl ParsedValue {
-    /// Its bits in `format`, rounded to nearest, and whether that changed it. None for a value that it cannot hold.
+    /// The value's bits in `format`, rounded to nearest, and whether rounding changed the value. None if the format
+    /// cannot hold it.
     pub fn nearest(self, format: Format) -> Option<(u64, bool)> {
         match self {
             ParsedValue::Bits(bits) => Some((bits, false)),

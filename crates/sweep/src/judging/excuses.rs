@@ -31,7 +31,7 @@ fn suits(clause: &LimitClause, grade: Grade) -> bool {
 
 impl Judge<'_> {
     /// The inputs that `args` may become if subnormal arguments are flushed to zero. Bit `i` of `mask` says whether
-    /// argument `i` is flushed. There are none if no such argument is subnormal.
+    /// argument `i` is flushed. The iterator is empty if none of the arguments in `mask` is subnormal.
     pub(crate) fn flushings(&self, args: &Args, mask: usize) -> impl Iterator<Item = Args> {
         let format =
             |place: usize| self.signature.args.get(place)?.format().filter(|format| format.is_subnormal(args[place]));
@@ -119,8 +119,8 @@ impl Judge<'_> {
         Some(is_held && exact.is_real() && !reaches(&exact.clone().abs(), &self.overflow_threshold())?)
     }
 
-    /// The excuse for a result, of those that do not depend on the size of its error. `Some(None)` if it has none.
-    /// `wants` are what the ends of the exact value round to.
+    /// Tries the excuses that do not depend on the size of the error, and gives the first that applies, or `Some(None)`
+    /// if none does. `wants` are what the ends of the exact value round to.
     pub(crate) fn excuse(
         &self,
         enclosed: &EnclosedResult,
@@ -132,6 +132,7 @@ impl Judge<'_> {
         let allow = self.rule.allow;
         let has_finite_args = || !self.any_value(args, |value| !value.is_finite());
         let is_special = kind.class() == ResultClass::Special;
+        // For each inherited limit, the results that its formula can give here, or None if it has no bound.
         let reachable =
             || clause.inherited().map(|inherited| inherited.reach(format, &self.variables(args), exact.outer().0));
         let is_unbounded = || Some(self.is_finite(exact, wants)? && reachable().any(|reach| reach.is_none()));

@@ -14,7 +14,8 @@ const DIGITS: usize = 40;
 pub struct Explanation {
     /// The exact value in decimal, to 40 digits. None if even that is undecided.
     pub exact: Option<String>,
-    /// `above` or `below`: where the exact value lies, if those digits end in zeros that make it look exact.
+    /// `above` or `below`: which side of the printed digits the exact value is on. It is given if a run of zeros makes
+    /// the digits look exact, or if they are only a bound.
     pub side: Option<&'static str>,
     /// The correctly rounded result, if there is one and it is known.
     pub want: Option<u64>,
@@ -56,7 +57,7 @@ fn decimal(value: &Float, is_exact: bool) -> String {
     }
 }
 
-/// The least f64 that prints as no less than the error.
+/// The error rounded up to an f64 whose printed decimal is also no less than the error.
 fn printable(error: &Interval) -> f64 {
     let value = error.outer().1.min(MAX_ERROR);
     let prints_less =
@@ -85,7 +86,7 @@ fn exact_digits(exact: &Interval) -> (Option<String>, Option<&'static str>) {
     }
 }
 
-/// One input can afford the highest precision at once.
+/// With only one input to judge, the highest precision is affordable from the start.
 const PRECISION: u32 = PRECISIONS[PRECISIONS.len() - 1];
 
 /// Measures a result of this kind by each definition of ulp. `want` is the correctly rounded result.

@@ -9,8 +9,8 @@ use lastbit_float::Args;
 use lastbit_schema::{ResultClass, ResultKind};
 use serde::{Deserialize, Serialize};
 
-/// An input and its results as bare bits, confirmed by MPFR. Of two that show the same thing, the one with the lower
-/// bit pattern is kept, comparing `x` first.
+/// An input and its results as bare bits, confirmed by MPFR. Of two witnesses to the same finding, the one whose input
+/// has the lower bit pattern is kept, comparing `x` first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RawWitness {
     /// The arguments.
@@ -23,7 +23,7 @@ pub struct RawWitness {
     pub vector: Vec<Args>,
 }
 
-/// The largest error of some sort.
+/// The largest ULP, absolute or relative error, with its witness.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Maximum {
     #[serde(rename = "figure")]
@@ -48,7 +48,7 @@ pub struct RegionFindings {
     pub misrounded: u64,
     /// How many were special mismatches.
     pub special: u64,
-    /// How many of the others broke the limit.
+    /// How many correct or misrounded results broke the limit.
     pub over_limit: u64,
     /// The largest error, rounded up to 0.001 and to four digits.
     pub max_ulp: Option<Maximum>,
@@ -96,11 +96,11 @@ impl Cell {
 pub struct Findings {
     /// How many results were of each [`ResultKind`].
     pub counts: [u64; ResultKind::ALL.len()],
-    /// The first of each kind but the correct ones.
+    /// For each kind but `Correct`, the witness with the lowest input.
     pub witnesses: [Option<RawWitness>; ResultKind::ALL.len()],
     /// Correct and misrounded results that break the limit.
     pub over_limit: u64,
-    /// The first of those.
+    /// The lowest input whose result breaks the limit.
     pub first_over: Option<RawWitness>,
     /// Results that pass only because their limit's formula has no bound at their input.
     pub unbounded: u64,
@@ -254,7 +254,7 @@ impl Findings {
     }
 }
 
-/// Most regions of a sweep have no inputs, so only the others are stored.
+/// Serialises only the regions that have inputs, since most have none.
 mod sparse {
     use super::RegionFindings;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -39,7 +39,7 @@ impl Grade {
         self.0 & Grade::UNBOUNDED != 0
     }
 
-    /// None for a result that has no error to measure.
+    /// The histogram bin of the ULP error. None for a result that has no error to measure.
     pub fn bin(self) -> Option<usize> {
         matches!(self.kind(), ResultKind::Correct | ResultKind::Misrounded)
             .then_some(usize::from(self.0 >> Grade::BIN_SHIFT & 31))

@@ -24,7 +24,7 @@ pub struct Judge<'a> {
     pub rule: &'a Rule,
 }
 
-/// What MPFR makes of one result.
+/// The outcome of judging one result with MPFR.
 #[derive(Clone, Copy)]
 pub(crate) struct Judgement {
     pub grade: Grade,
@@ -67,8 +67,9 @@ impl ErrorIntervals {
         ErrorSizes { ulp: size(&self.ulp), absolute: size(&self.absolute), relative: size(&self.relative) }
     }
 
-    /// Rounds up each error that may exceed its threshold, and says whether the intervals were narrow enough for that.
-    /// A result that the absolute limit excuses is not `is_scored`, and counts only toward the largest absolute error.
+    /// Rounds up each error that may exceed its threshold, and says whether every interval was narrow enough to round
+    /// to a single decimal. `is_scored` is false for a result that the absolute limit excuses, which counts only toward
+    /// the largest absolute error.
     fn candidates(&self, thresholds: Thresholds, is_scored: bool) -> (Candidates, bool) {
         let mut are_sure = true;
         let mut round_up = |error: &Interval, grid: DecimalGrid, threshold: f64| {
@@ -98,7 +99,7 @@ pub(crate) struct EnclosedResult<'a> {
     pub precision: u32,
 }
 
-/// How a correct or misrounded result stands to its clause's limits.
+/// Whether a correct or misrounded result meets its clause's limits.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Standing {
     Within,
@@ -136,7 +137,7 @@ impl Judge<'_> {
         self.function.enclose(&self.values(args)[..self.signature.args.len()], precision)
     }
 
-    /// One input, for the formulas in the rule.
+    /// One input as the variables of the rule's formulas.
     pub(crate) fn variables(&self, args: &Args) -> ArgumentRange {
         ArgumentRange::at(self.function.arguments(), self.values(args))
     }
@@ -223,7 +224,7 @@ impl Judge<'_> {
         Float::with_val(1, 1) << (self.signature.result.max_exponent() + 1)
     }
 
-    /// The errors of a result that is a number, against a real exact value.
+    /// The ULP, absolute and relative errors of a result that is not NaN, against a finite exact value.
     pub(crate) fn errors(&self, exact: &Interval, got: u64, definition: Ulp, precision: u32) -> Option<ErrorIntervals> {
         let format = self.signature.result;
         let result = match format.value(got) {
@@ -241,12 +242,14 @@ impl Judge<'_> {
         let over_least_normal = || absolute.scaled(-format.min_exponent());
         let relative = match reaches(&magnitude, &Float::with_val(1, format.min_normal())) {
             Some(false) => over_least_normal(),
-            // Far from the exact value this form is the tighter one: it gives a result of zero exactly 1.
+            // For a result far from the exact value, |1 - result/exact| is the tighter form. It is exactly 1 for a
+            // result of zero.
             Some(true) if ulp.above(&pow2(format.precision() - 2)) => {
                 Interval::exactly(1.0).sub(&result.div(exact, precision)?, precision).abs()
             }
             Some(true) => absolute.div(&magnitude, precision)?,
             None => {
+                // The enclosure straddles the least normal number, so allow for both divisors.
                 let low = absolute.div(&Interval::exactly(magnitude.outer().1), precision)?.low;
                 Interval { low, high: over_least_normal().high }
             }
@@ -263,13 +266,14 @@ impl Judge<'_> {
         }
     }
 
-    /// The kind of a result before any excuse. `wants` are what the two ends of `exact` round to.
+    /// The kind of a result before any excuse, or None if the enclosure is too wide to tell. `wants` are what the two
+    /// ends of `exact` round to.
     fn compare(&self, exact: &Interval, got: u64, wants: [u64; 2]) -> Option<ResultKind> {
         let format = self.signature.result;
         let result = format.value(got);
         let [low, high] = wants.map(|want| format.value(want));
         if wants[0] != wants[1] || (low.is_nan() && exact.is_negative().is_none()) {
-            // The correct result is not known yet, but a result outside all that it could be is surely wrong.
+            // The correct result is not known yet, but a result outside its possible range is surely wrong.
             (low <= high && !(low..=high).contains(&result)).then_some(())?;
         } else if format.same(got, wants[0]) {
             return Some(ResultKind::Correct);
@@ -289,7 +293,7 @@ impl Judge<'_> {
         })
     }
 
-    /// None if the enclosure is too wide to tell.
+    /// Grades a result from one enclosure of the exact value. None if the enclosure is too wide to tell.
     fn decide(&self, enclosed: &EnclosedResult) -> Option<Decision> {
         let &EnclosedResult { clause, exact, args, got, precision } = enclosed;
         let [Some(low), Some(high)] = self.roundings(exact) else {
@@ -315,7 +319,8 @@ impl Judge<'_> {
             None => Standing::Within,
         };
         let over = standing == Standing::Over;
-        // These excuses are tried only for a result that would otherwise count against the target.
+        // The remaining excuses are tried only for a result that would otherwise count against the target: one that is
+        // over the limit, a special mismatch, or misrounded where there is no limit.
         if over || kind.class() == ResultClass::Special || (clause.limits.is_empty() && kind == ResultKind::Misrounded)
         {
             let subsets = 1..1 << self.signature.args.len();
@@ -333,6 +338,7 @@ impl Judge<'_> {
             }
         }
         let Some(errors) = errors else { return unscored(kind, None) };
+        // Bin b holds errors up to 2^(b - 1) ULP.
         let mut bin = 0;
         while bin + 1 < BINS && errors.ulp.exceeds(&pow2(bin as i32 - 1))? {
             bin += 1;

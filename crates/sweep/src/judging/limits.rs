@@ -1,4 +1,4 @@
-//! Holding a result's errors against its clause's limits, with MPFR.
+//! Checking a result's errors against its clause's limits, with MPFR.
 //!
 //! As in `judge`, None means that the exact value's enclosure is too wide to tell.
 
@@ -29,7 +29,7 @@ impl Judge<'_> {
         })
     }
 
-    /// How a correct or misrounded result stands to its clause.
+    /// Whether a correct or misrounded result meets any of its clause's limits.
     pub(super) fn standing(
         &self,
         enclosed: &EnclosedResult,
@@ -43,8 +43,8 @@ impl Judge<'_> {
         let result = format.value(got);
         let is_correct = kind == ResultKind::Correct;
         let at = self.variables(args);
-        // Specifications prescribe the result where it is zero or an argument is zero or infinite,
-        // if the format holds it.
+        // Specifications prescribe the exact result where that is zero, or where an argument is zero or infinite,
+        // provided that the format can hold it.
         let is_prescribed = || {
             exact.as_point().is_some_and(|exact| *exact == format.value(wants[0]))
                 && (exact.is_zero()
@@ -59,6 +59,7 @@ impl Judge<'_> {
         }
         let passes = |limit: &Limit| match limit {
             Limit::Within(Measure::Ulp, amount) if self.rule.overflows_early && result.is_infinite() && !is_correct => {
+                // An early infinity also passes if the largest finite value would have been under the limit.
                 let largest = format.encode(format.max_finite().copysign(result), Mode::default())?;
                 let to_largest = self.errors(exact, largest, self.rule.ulp, precision)?.ulp;
                 any([amount.admits(&errors.ulp, &at, precision), amount.strict().admits(&to_largest, &at, precision)]
@@ -119,7 +120,7 @@ impl Judge<'_> {
         each.into_iter().reduce(f64::max).filter(|&bound| bound > 0.0 && bound < 1e300)
     }
 
-    /// The room that a witness leaves under its bound, rounded down. None unless its clause is a single bound.
+    /// The limit minus the witness's error, rounded down. None unless the witness's clause has a single numeric bound.
     pub(crate) fn margin(&self, &RawWitness { args, got, want, .. }: &RawWitness) -> Option<f64> {
         let [Limit::Within(measure, amount)] = self.rule.clauses()[self.clause(&args).0].limits.as_slice() else {
             return None;

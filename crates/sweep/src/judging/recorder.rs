@@ -17,14 +17,15 @@ pub(crate) struct Recorder<'a> {
     pub regions: &'a InputRegions,
     /// How many inputs the target takes in one vector. A witness records the whole of its vector.
     lanes: usize,
-    /// For each clause of the rule.
+    /// The findings under each clause of the rule.
     pub by_clause: Vec<Findings>,
     /// The number of the clause that judges the current inputs.
     pub clause: usize,
     /// How many results MPFR has judged.
     pub mpfr_calls: u64,
-    /// A periodic function has the very same error at many inputs, and no screen can tell that from a slightly larger
-    /// one. So MPFR's judgement of the lowest such input is kept, and is used again for the later ones.
+    /// A cache of MPFR's judgements for a periodic function, each with the lowest input that had it. Such a function
+    /// has exactly the same error at many inputs, which no screen can tell from a slightly larger error, so each would
+    /// otherwise need MPFR.
     repeats: HashMap<RepeatKey, (Args, Judgement)>,
 }
 
@@ -53,7 +54,7 @@ impl<'a> Recorder<'a> {
         Recorder { judge, regions, lanes, by_clause, clause: 0, mpfr_calls: 0, repeats: HashMap::new() }
     }
 
-    /// Those of the current clause.
+    /// The findings under the current clause.
     pub fn findings(&self) -> &Findings {
         &self.by_clause[self.clause]
     }
@@ -109,7 +110,8 @@ impl<'a> Recorder<'a> {
         judgement
     }
 
-    /// Counts a result whose clause could not be decided, or with no `got`, one that was not written.
+    /// Counts a result that cannot be judged: as undecided if its clause could not be decided, or as not written if
+    /// `got` is None.
     pub fn unjudged(&mut self, block: &Block, slot: usize, got: Option<u64>) {
         let args = block.args(slot);
         let location = self.regions.locate(&args);

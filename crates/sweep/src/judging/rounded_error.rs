@@ -12,7 +12,7 @@ use lastbit_oracle::{End, Interval};
 pub(crate) const MAX_ERROR: f64 = 1e308;
 /// The threshold of a maximum that has no value yet. It is below every error, and above [`NO_ERROR`].
 pub(crate) const NO_THRESHOLD: f64 = -0.5;
-/// Stands for the error of a result that has none to report.
+/// Marks a result that has no error to report.
 pub(crate) const NO_ERROR: f64 = -1.0;
 
 /// The decimals that errors are rounded up to.
@@ -29,10 +29,10 @@ pub(crate) struct DecimalGrid {
 impl DecimalGrid {
     /// For the maxima of a whole sweep.
     pub const FINE: DecimalGrid = DecimalGrid { digits: 9, finest: -200, has_zero: true };
-    /// For each region's maximum. It is coarse, so that few inputs come near enough to that to need MPFR.
+    /// For each region's maximum. The grid is coarse so that few results come near enough to the maximum to need MPFR.
     pub const REGIONAL: DecimalGrid = DecimalGrid { digits: 4, finest: -3, has_zero: false };
 
-    /// The gap between its decimals around `value`.
+    /// The gap between the grid's decimals around `value`.
     fn spacing(self, value: &Rational) -> Rational {
         let mut decade = (value.to_f64().log10().floor().max(-400.0) as i32 + 1).max(self.finest);
         while decade > self.finest && power_of_ten(decade) > *value {
@@ -108,7 +108,8 @@ impl Thresholds {
     pub const INFINITE: Thresholds =
         PerMaximum { ulp: f64::INFINITY, absolute: f64::INFINITY, relative: f64::INFINITY, regional: f64::INFINITY };
 
-    /// Those for the ULP, absolute and relative errors. The first is the lower of the sweep's and the region's.
+    /// The thresholds for the ULP, absolute and relative errors. The first is the lower of the sweep's and the
+    /// region's.
     pub fn by_measure(self) -> [f64; 3] {
         [self.ulp.min(self.regional), self.absolute, self.relative]
     }

@@ -18,7 +18,8 @@ pub(super) fn file_digest(path: impl AsRef<Path>) -> Option<String> {
     std::fs::read(path).ok().map(|bytes| digest(&bytes))
 }
 
-/// Adds the files of code that the target has loaded so far. False if it may use code that they do not show.
+/// Adds the digests of the code files that the target has loaded so far. False if the digests may not cover all of its
+/// code.
 pub(super) fn add_code_files(subject: &Subject, digests: &mut FileDigests) -> bool {
     let files = subject.code_files();
     for path in &files.paths {

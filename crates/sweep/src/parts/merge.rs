@@ -90,7 +90,7 @@ fn merged_findings(first: &SweepPart, second: &SweepPart, clauses: usize) -> Res
     Ok(all)
 }
 
-/// The turns of both parts in order, with any range joined to the one that it continues.
+/// The turn ranges of both parts in order, with adjacent ranges of one shard joined.
 fn merged_turns(first: &SweepPart, second: &SweepPart) -> Vec<TurnRange> {
     let mut turns = [first.turns.as_slice(), &second.turns].concat();
     turns.sort_unstable();
@@ -145,7 +145,7 @@ pub fn join_parts(first: SweepReport, second: SweepReport) -> Result<SweepReport
     Ok(SweepReport { part: Some(part), ..assemble(header, judge, &inputs, &outcome) })
 }
 
-/// Takes a part as all that there will be of its sweep. If shards are missing or overlap, it cannot pass.
+/// Turns the joined parts into the sweep's final report. If shards are missing or overlap, it cannot pass.
 pub fn conclude(part: SweepReport) -> SweepReport {
     let mut report = without_identity(part);
     if report.part.as_ref().and_then(SweepPart::shortfall).is_none() {

@@ -1,6 +1,6 @@
 //! Sweeping in parts: as shards on several machines, or in legs that a file keeps so that the sweep can be resumed.
 //!
-//! Merged parts give the very report that one run would have given. Parts of different sweeps, or of different code,
+//! Merged parts give exactly the report that one run would have given. Parts of different sweeps, or of different code,
 //! are refused.
 
 pub(crate) mod identity;

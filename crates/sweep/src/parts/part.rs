@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 /// What stays the same from one leg of a sweep to the next.
 pub(super) struct PartRunner<'a> {
-    /// As the user wrote them.
+    /// The input ranges, as the user wrote them.
     pub ranges: &'a [String],
     pub identity: &'a CodeIdentity,
     /// A digest of the target's results for a fixed sample.
@@ -43,7 +43,8 @@ impl PartRunner<'_> {
         Ok(report)
     }
 
-    /// What must be the same in every part, apart from what a report shows anyway. Errors quote these names.
+    /// The settings that must match in every part, beyond those that a report already shows. Error messages quote these
+    /// names.
     fn settings(&self, job: &Job) -> BTreeMap<String, String> {
         let needs = job.subject.target.needs();
         let array = needs.array.map(|array| format!(" {} {}", array.multiple, array.alignment)).unwrap_or_default();

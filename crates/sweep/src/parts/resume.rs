@@ -45,7 +45,8 @@ struct SavedProgress {
 }
 
 impl SavedProgress {
-    /// Whether it was made by the code that is here now. `files` are the digests that this run has taken already.
+    /// Whether the target's code and files are unchanged since this was saved. `files` are the digests that this run
+    /// has already taken.
     fn is_current(&self, identity: &CodeIdentity, files: &FileDigests) -> bool {
         let is_unchanged = |(path, digest): (&String, &Option<String>)| {
             digest.is_some() && *digest == files.get(path).cloned().unwrap_or_else(|| file_digest(path))
@@ -69,11 +70,12 @@ pub fn check_resume_file(path: &Path) -> Result<()> {
     Err(cause.reworded(|cause| message!("<resume> takes a new file, or one that it wrote; {}", cause)))
 }
 
-/// Runs the job's shard, and gives its report as a part. With a file, it starts where that left off.
+/// Runs the job's shard, and gives its report as a part. With a resume file, it continues from the progress saved
+/// there.
 pub fn run_part(job: &Job, ranges: &[String], file: Option<ResumeFile>, watch: &dyn Watch) -> Result<SweepReport> {
     let fingerprint = fingerprint(job, watch)?;
-    // The code is read after those first calls, which may load more of it, but before the long work, during which
-    // someone may edit it.
+    // The code's digests are taken after the fingerprint's calls, which may load more code, but before the sweep,
+    // during which someone may edit it.
     let identity = CodeIdentity::of(job.subject);
     let runner = PartRunner { ranges, identity: &identity, fingerprint, watch };
     let report = match file.filter(|_| !job.share.is_probing()) {

@@ -26,8 +26,8 @@ pub(super) fn calls_section(signature: &Signature, calls: &CallFindings) -> Call
     }
 }
 
-/// Raises the report's maxima to those of the calls. A count takes the calls' count only if it is 0, since the two
-/// may count the same inputs.
+/// Raises the report's maxima to those of the ragged calls. A count in the report is replaced by the calls' count only
+/// if it is 0. The two are never added, since they may count the same inputs.
 pub(super) fn include_in_figures(report: &mut SweepReport, signature: &Signature, calls: &CallFindings) {
     let counts = [
         (&mut report.misrounded, &[CallFindingKind::Misrounded, CallFindingKind::OverLimit][..]),

@@ -28,6 +28,7 @@ pub(super) fn clause_entry(judge: Judge, number: usize, found: &Findings, calls:
     };
     let maximum = |measure: Measure| largest(measure).map_or(0.0, |(error, _)| error);
     let findings = || calls.iter().flat_map(|calls| &calls.findings).filter(|tally| tally.clause == number);
+    // The ragged calls' count is used only if the plain calls' is 0, since both may count the same inputs.
     let or_in_calls = |count: u64, kinds: &[CallFindingKind]| match count {
         0 => findings().filter(|tally| kinds.contains(&tally.kind)).map(|tally| tally.count).sum(),
         _ => count,

@@ -8,17 +8,19 @@ use std::cmp::Ordering;
 pub enum AccuracyChange {
     /// The sweeps excuse different things, or define an ulp differently, so their figures cannot be compared.
     OtherRules,
-    /// One is only a sample, and the later has a larger error or the first special mismatches.
+    /// At least one sweep is only a sample, and the later has a larger error, or has special mismatches where the
+    /// earlier had none.
     WorseOnSample,
-    /// One is only a sample, which cannot show that anything is better.
+    /// At least one sweep is only a sample, and the later is not seen to be worse. A sample cannot show that it is
+    /// better.
     NoWorseOnSample,
     /// Of the special mismatches, the largest error and the misrounded results, one rose and another fell.
     BetterAndWorse,
     /// One of those three rose, and none fell.
     Worse,
-    /// None rose, but more results are excused, which could hide a rise.
+    /// None of the three rose, but more results are excused, which could hide a rise.
     MoreExcused,
-    /// One fell, and none rose.
+    /// One of the three fell, and none rose.
     Better,
     /// The figures are the same, but some region's worst input or result is not.
     OtherResults,
@@ -27,7 +29,7 @@ pub enum AccuracyChange {
 }
 
 impl AccuracyChange {
-    /// From `before` to `after`.
+    /// The change from `before` to `after`.
     pub fn between(before: &SweepReport, after: &SweepReport) -> AccuracyChange {
         let has_same_rules = before.criteria.allow == after.criteria.allow
             && before.criteria.abs_limit == after.criteria.abs_limit
@@ -62,18 +64,18 @@ impl AccuracyChange {
 /// The tightest limit, the same at every input, that several sweeps all pass on the inputs that they tried.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CommonLimit {
-    /// One has special mismatches, which no limit allows.
+    /// Some sweep has special mismatches, which no limit allows.
     Impossible,
-    /// One has undecided results, or only excused ones.
+    /// Some sweep has undecided results, or only excused ones.
     Unknown,
-    /// None has a misrounded result.
+    /// No sweep has a misrounded result.
     CorrectlyRounded,
-    /// The largest error of any.
+    /// The largest ULP error in any of the sweeps.
     Ulp(f64),
 }
 
 impl CommonLimit {
-    /// Of these sweeps.
+    /// The tightest limit that all of `reports` pass.
     pub fn of(reports: &[&SweepReport]) -> CommonLimit {
         if reports.iter().any(|report| report.special > 0) {
             CommonLimit::Impossible

@@ -17,6 +17,7 @@ struct Band {
     high: u64,
 }
 
+/// The bands sorted by value, from the most negative up.
 fn along_number_line(bands: &Bands, kind: Type) -> Vec<Band> {
     let compare = |a: u64, b: u64| kind.value(a).total_cmp(&kind.value(b));
     let band = |(index, [first, last]): (usize, [u64; 2])| match compare(last, first).is_lt() {
@@ -44,8 +45,8 @@ fn symbol(cell: Option<&Cell>) -> char {
     }
 }
 
-/// The first argument rises from left to right, and the second from the last row to the first.
-/// `worst` is the input with the largest error.
+/// Builds the map, in which the first argument rises from left to right, and the second from bottom to top. `worst` is
+/// the input with the largest error.
 pub(super) fn error_map(judge: Judge, bands: &MapBands, cells: &[Cell], worst: Option<&Args>) -> Map {
     let kinds = &judge.signature.args;
     let columns = along_number_line(&bands.across, kinds[0]);

@@ -127,8 +127,8 @@ fn histogram(findings: &Findings) -> Vec<Bin> {
     (0..bins).map(bin).collect()
 }
 
-/// The regions that had any input. Their errors are rounded up more coarsely,
-/// so they are capped at the sweep's `max_ulp`.
+/// The entries for the regions that had any input. A region's maximum is rounded up more coarsely than the sweep's, so
+/// it is capped at the sweep's `max_ulp`.
 fn region_entries(judge: Judge, regions: &InputRegions, findings: &Findings, max_ulp: f64) -> Vec<Region> {
     let entry = |(ends, found): ([u64; 2], &RegionFindings)| {
         let [first, last] = ends.map(|bits| Bits::new(judge.signature.args[regions.axis], bits));

@@ -9,9 +9,9 @@ use lastbit_oracle::{Enclosure, Expression, Interval, parse_decimal};
 use std::cmp::Ordering;
 use std::{fmt, str::FromStr};
 
-/// The nearest f64 on one side of `exact` whose last bit is 0.
+/// `exact` rounded in the direction `round` to an f64 whose last bit is 0.
 ///
-/// The fast paths round errors to odd. Such an error compares with an even number just as the unrounded error would.
+/// The fast paths round errors to odd. An error so rounded compares with such an f64 just as the unrounded error would.
 pub(crate) fn even_bound<T>(exact: T, round: Round) -> f64
 where
     Float: AssignRound<T, Round = Round, Ordering = Ordering>,
@@ -94,7 +94,7 @@ impl Measure {
         ("magnitude", Measure::Magnitude),
     ];
 
-    /// The word that follows an amount of it in a limit.
+    /// Its unit in a limit, such as `absolute` in `0.5 absolute`.
     pub fn name(self) -> &'static str {
         Measure::ALL[self as usize].0
     }
@@ -137,6 +137,7 @@ impl Amount {
         let Some(value) = self.enclose(variables, 63) else { return Bracket { low: -1.0, high: f64::INFINITY } };
         let low = even_bound(&value.low.value, Round::Down);
         Bracket {
+            // Two steps down, so that the last bit stays 0.
             low: if self.is_strict { low.next_down().next_down() } else { low },
             high: even_bound(&value.high.value, Round::Up).max(0.0),
         }
@@ -147,7 +148,7 @@ impl Amount {
         Amount { is_strict: true, ..self.clone() }
     }
 
-    /// Whether `error` is within it, if that is certain.
+    /// Whether `error` is within the bound. None if the intervals are too wide to tell.
     pub(crate) fn admits(&self, error: &Interval, variables: &ArgumentRange, precision: u32) -> Option<bool> {
         let bound = self.enclose(variables, precision)?;
         // A strict bound admits the error if error < bound. Any other admits it unless bound < error.

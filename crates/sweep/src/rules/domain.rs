@@ -5,7 +5,8 @@ use lastbit_float::MAX_ARGS;
 use lastbit_oracle::{Enclosure, Expression, Interval};
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-/// Each operator, with the orders of its two sides in which it holds. Longer operators come first.
+/// Each operator, with the orderings of its two sides for which it is true. Longer operators come first, so that `<=`
+/// is not read as `<`.
 const COMPARISONS: [(&str, &[Ordering]); 6] = [
     ("<=", &[Less, Equal]),
     (">=", &[Greater, Equal]),
@@ -15,7 +16,8 @@ const COMPARISONS: [(&str, &[Ordering]); 6] = [
     (">", &[Greater]),
 ];
 
-/// The inputs from one to another, which differ in one argument at most. Formulas in a rule are evaluated over these.
+/// A range of inputs from `first` to `last`, which differ in one argument at most. A rule's formulas are evaluated over
+/// such a range.
 #[derive(Clone, Copy)]
 pub(crate) struct ArgumentRange {
     /// A letter for each argument.

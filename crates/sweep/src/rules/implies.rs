@@ -1,6 +1,6 @@
 //! Whether one limit is at least as strict as another, so that a lock can tell a tightening from a loosening.
 //!
-//! The answer is yes only where that can be shown from their text.
+//! The test is conservative: it says yes only where the text of the two limits proves it.
 
 use super::amount::{Amount, Decimal, Measure};
 use super::rule::{Clauses, Limit, LimitClause};
@@ -54,7 +54,8 @@ impl LimitClause {
 }
 
 impl Clauses {
-    /// Whether every result that meets it can be shown to meet `other`.
+    /// Whether every result that meets these clauses can be shown to meet `other`. `is_nearest` says whether the
+    /// rounding is to nearest.
     pub fn implies(&self, other: &Clauses, is_nearest: bool) -> bool {
         // With the same domains, clauses are compared in pairs. Otherwise each must imply all of the other's.
         match self.0.iter().map(LimitClause::domain).eq(other.0.iter().map(LimitClause::domain)) {

@@ -31,7 +31,7 @@ impl Inherited {
         names
     }
 
-    /// An error in ULP that it allows at every input: the least that its outermost operation is allowed.
+    /// A ULP error that this limit allows at every input: the least that the formula's outermost operation is allowed.
     pub(crate) fn least_allowed_ulp(&self) -> f64 {
         let Some((function, rule)) = self.operations.last() else { return 0.0 };
         let at_zero = ArgumentRange::at(function.arguments(), [0.0; MAX_ARGS]);
@@ -68,6 +68,7 @@ impl Inherited {
 
 /// What one operation can give for any of these operands. None if it can give anything.
 fn operation(function: &Function, rule: &Rule, format: Format, operands: &[ReachableSet]) -> Option<ReachableSet> {
+    // Every combination of the operands' extreme values.
     let mut corners = vec![[0.0; MAX_ARGS]];
     for (place, operand) in operands.iter().enumerate() {
         let with = |corner: [f64; MAX_ARGS]| {
@@ -139,6 +140,7 @@ fn allowed(function: &Function, rule: &Rule, format: Format, args: [f64; MAX_ARG
         };
         Some(ReachableSet::within(format, ends))
     };
+    // An infinite or NaN exact value is always a possible result, as is any exact value that has no limit.
     let required =
         if exact.is_real() && !clause.limits.is_empty() { ReachableSet::NONE } else { ReachableSet::of(value) };
     let reach = clause.limits.iter().try_fold(required, |all, limit| Some(all.union(reach(limit)?)))?;

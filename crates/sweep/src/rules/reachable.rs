@@ -53,7 +53,8 @@ impl ReachableSet {
         }
     }
 
-    /// Adds every number on the way to each of its infinities, since a continuous function passes through them.
+    /// Extends the finite range to the format's largest value toward each infinity in the set, since a continuous
+    /// function passes through the numbers between.
     pub fn up_to_its_infinities(self, format: Format) -> ReachableSet {
         let max = format.max_finite();
         let extended = |[low, high]: [f64; 2]| {
@@ -66,8 +67,8 @@ impl ReachableSet {
         self.nan || self.negative_infinity || self.positive_infinity
     }
 
-    /// The members at which to try an operation, to learn all that it can give: the ends of the range, whatever is not
-    /// finite, and any zero, where a pole or a flush may be.
+    /// The values at which to try an operation, to learn all that it can give: the ends of the range, any infinity or
+    /// NaN, and any zero in the range, where a pole or a flush may be.
     pub fn points(self) -> impl Iterator<Item = f64> {
         let of_range = |[low, high]: [f64; 2]| {
             [(low, true), (high, low < high), (-0.0, low < 0.0 && high >= 0.0), (0.0, low <= 0.0 && high > 0.0)]

@@ -31,9 +31,9 @@ pub enum Limit {
 #[derive(Clone, Debug)]
 pub struct Inherited {
     pub(super) formula: Expression,
-    /// A specification fills these in. The outermost comes last.
+    /// Each operation with its rule, the outermost last. It is empty until a specification fills it in.
     pub(super) operations: Vec<(Function, Rule)>,
-    /// Whether an error that it can reach on one side of the exact value is allowed on the other too.
+    /// Whether an error that the formula can make on one side of the exact value is allowed on the other side too.
     pub(super) is_symmetric: bool,
 }
 
@@ -46,12 +46,12 @@ pub struct LimitClause {
     pub limits: Vec<Limit>,
     /// Whether even a special mismatch is excused, where the arguments are finite.
     pub(crate) is_undefined: bool,
-    /// Whether one is excused where they are infinite or NaN, too.
+    /// Whether a special mismatch is also excused where an argument is infinite or NaN.
     pub(crate) allows_anything: bool,
 }
 
 impl LimitClause {
-    /// Its condition, unless it holds for whatever inputs are left.
+    /// The text of its `where` condition. None for the last clause, which has none.
     pub fn domain(&self) -> Option<&str> {
         self.domain.as_ref().map(|domain| domain.text.as_str())
     }
@@ -115,7 +115,7 @@ pub struct Rule {
     pub mode: Mode,
     /// The definition of ulp.
     pub ulp: Ulp,
-    /// With none, errors are only measured.
+    /// The accuracy limit. If None, errors are only measured.
     pub limit: Option<Clauses>,
     /// Excuses a result that misses the limit, if its absolute error is no more than this.
     pub abs_limit: Option<Decimal>,
@@ -125,7 +125,7 @@ pub struct Rule {
     pub flushes_loosely: bool,
     /// Whether a result that the format holds must be exact, if it is zero or an argument is zero or infinite.
     pub exact_specials: bool,
-    /// Relaxes that: a zero argument no longer makes a nonzero result have to be exact.
+    /// Relaxes `exact_specials`: a nonzero result need not be exact just because an argument is zero.
     pub inexact_at_zero: bool,
     /// Whether an argument of zero may be taken to have the other sign.
     pub ignores_zero_argument_sign: bool,
@@ -140,18 +140,18 @@ static MEASURED: [LimitClause; 1] =
     [LimitClause { domain: None, limits: Vec::new(), is_undefined: false, allows_anything: false }];
 
 impl Rule {
-    /// If there is only an absolute limit, every result must be correctly rounded or within that.
+    /// A rule with no waivers. Given only `abs_limit`, every result must be correctly rounded or within that error.
     pub fn new(mode: Mode, limit: Option<Clauses>, abs_limit: Option<Decimal>) -> Rule {
         let limit = limit.or_else(|| abs_limit.as_ref().and("cr".parse().ok()));
         Rule { mode, limit, abs_limit, ..Rule::default() }
     }
 
-    /// The first whose domain holds an input judges it. The last one holds every input.
+    /// The clauses in order. An input is judged by the first whose domain holds it, and the last holds every input.
     pub fn clauses(&self) -> &[LimitClause] {
         self.limit.as_ref().map_or(&MEASURED, |clauses| &clauses.0)
     }
 
-    /// The names of all that it excuses.
+    /// The names of the waivers and of the specification's excuses that are in force.
     pub fn excuses(&self) -> impl Iterator<Item = &'static str> {
         let of_specs = [
             ("inexact-specials", self.citation.is_some() && !self.exact_specials),

@@ -25,11 +25,11 @@ use lastbit_oracle::screen::{Lanes, Patches, Screen};
 use lastbit_schema::{CallFindingKind, ResultClass, ResultKind, Verdict};
 use lastbit_targets::fenv;
 
-/// What came of a sweep.
+/// The findings and the verdict of a sweep.
 pub struct SweepOutcome {
     /// The findings for all of its inputs.
     pub findings: Findings,
-    /// The same, for each clause of the rule.
+    /// The findings under each clause of the rule.
     pub by_clause: Vec<Findings>,
     /// Whether the target met the rule.
     pub verdict: Verdict,
@@ -38,7 +38,7 @@ pub struct SweepOutcome {
 }
 
 impl SweepOutcome {
-    /// From the findings of each clause of `rule`.
+    /// Merges the findings under each clause of `rule`, and decides the verdict.
     pub fn new(rule: &Rule, by_clause: Vec<Findings>, summary: RunSummary) -> SweepOutcome {
         let mut findings = by_clause[0].clone();
         by_clause[1..].iter().for_each(|found| findings.merge(found.clone()));
@@ -149,8 +149,8 @@ pub fn run(job: &Job, watch: &dyn Watch) -> Result<SweepOutcome> {
     fenv::standard(|| run_screening(job, &job.subject.function, watch))
 }
 
-/// `screened` is the function that the screen is for.
-/// Only the test of the spot checks makes that differ from the job's.
+/// Runs a sweep with screens for `screened`. That is always the job's function, except in the test of the spot checks,
+/// which needs a wrong screen.
 fn run_screening(job: &Job, screened: &Function, watch: &dyn Watch) -> Result<SweepOutcome> {
     let judge = job.judge();
     let regions = &job.inputs.regions();

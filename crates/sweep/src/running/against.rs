@@ -30,9 +30,9 @@ use std::ops::Range;
 pub struct Against<'a> {
     /// The other target, such as the system's own library.
     pub stock: &'a Subject<'a>,
-    /// How many representable values apart two results may be. With none, differences are only measured.
+    /// How many representable values apart two results may be. If None, differences are only measured.
     pub steps: Option<u64>,
-    /// False if nobody said what the two compute, so that neither can be called nearer.
+    /// False if the user did not say which function the two compute, so that neither can be called nearer.
     pub knows_function: bool,
 }
 
@@ -120,7 +120,8 @@ impl AgainstReviewer<'_> {
         PRECISIONS.into_iter().find_map(|precision| results.by_mpfr(&self.judge.enclose(args, precision)?, precision))
     }
 
-    /// The screen's answers for the first few of `to_rank`: as many as lie in one of its runs.
+    /// Which result the screen finds nearer, for the leading entries of `to_rank` that lie in one run. An answer is
+    /// None where MPFR is needed.
     fn by_screen(&mut self, block: &Block, to_rank: &[(usize, DifferingResults)]) -> Vec<Option<Ordering>> {
         let start = to_rank[0].0;
         let args = block.args(start);
@@ -171,7 +172,7 @@ impl AgainstReviewer<'_> {
         Ok(())
     }
 
-    /// A search climbs the number of steps between the two results.
+    /// Feedback that makes a search maximise the number of steps between the two results.
     fn feedback_for(&self, ResultPair { target, stock }: ResultPair) -> Feedback {
         let format = self.judge.signature.result;
         let steps = target.zip(stock).and_then(|(target, stock)| format.steps(target, stock)).unwrap_or(0);
@@ -198,7 +199,7 @@ impl Reviewer for AgainstReviewer<'_> {
         }
         self.rank(block, must_stop)?;
         self.found.inputs += block.slots.len() as u64;
-        // Only a search makes other blocks than consecutive ones.
+        // Only a search needs feedback, and only a search makes blocks that are not consecutive.
         if !matches!(block.source, BlockInputs::Consecutive { .. }) {
             self.feedback = block.slots.clone().map(|slot| self.feedback_for(results(slot))).collect();
         }
@@ -232,7 +233,7 @@ impl Reviewer for AgainstReviewer<'_> {
     }
 }
 
-/// What came of a sweep against another target.
+/// The differences and the verdict of a sweep against another target.
 pub struct AgainstOutcome {
     /// Where the two differ.
     pub found: Differences,

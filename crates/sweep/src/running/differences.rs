@@ -1,4 +1,4 @@
-//! Where two targets differ. Of two witnesses that show the same thing, the one with the lower bit pattern is kept.
+//! Where two targets differ. Of two witnesses to the same finding, the one with the lower input is kept.
 
 use crate::calling::findings::ResultPair;
 use lastbit_float::Args;
@@ -19,7 +19,7 @@ pub struct Difference {
 pub struct WorstDifference {
     /// How many representable values apart they are.
     pub steps: u64,
-    /// Where that is.
+    /// The input and its two results.
     pub difference: Difference,
 }
 
@@ -36,11 +36,11 @@ pub struct Differences {
     pub excused: u64,
     /// How many are more steps apart than the limit.
     pub over_limit: u64,
-    /// The first that differs.
+    /// The lowest input at which the results differ.
     pub first: Option<Difference>,
-    /// The first that is special.
+    /// The lowest input that counts as `special`.
     pub first_special: Option<Difference>,
-    /// The furthest apart.
+    /// The input whose results are the most steps apart.
     pub worst: Option<WorstDifference>,
     /// Which result is nearer the exact value, where they differ.
     pub nearer: NearerCounts,

@@ -33,8 +33,8 @@ pub(crate) fn drive<R: Reviewer>(
         job.share.suspects.iter().copied().filter(|&id| turn_in(FALLBACK_SEARCH, id).is_some()).collect();
     if (summary.cut_short && !summary.interrupted && !summary.exhaustive) || !suspects.is_empty() {
         let left = time.saturating_sub(job.share.done.time + summary.elapsed).max(MIN_FALLBACK_TIME.min(time / 4));
-        // The budget decides which inputs the search tries, so it stays as it is,
-        // and the time that is gone counts as done.
+        // The budget decides which inputs the search tries, so it is left unchanged, and the time already spent is
+        // passed as work done.
         let done = WorkDone { turns: 0, time: time - left };
         let share = Share { shard: job.share.shard, done, suspects, ..Share::default() };
         let (more, search) = run_pass(&Job { share, ..job.clone() }, subjects, watch, &reviewer, FALLBACK_SEARCH)?;
@@ -47,7 +47,7 @@ pub(crate) fn drive<R: Reviewer>(
     Ok((found, summary))
 }
 
-/// The sizes of block that suit all of `subjects`.
+/// The block size, padding and thread limit that suit all of `subjects`.
 fn common_needs(subjects: &[&Subject]) -> Needs {
     let each = subjects.iter().map(|subject| subject.target.needs());
     let both = |a: Needs, b: Needs| Needs {
@@ -91,7 +91,7 @@ fn run_threads<R: Reviewer>(
 ) -> Result<Vec<(Reviewed<R::Found>, ThreadOutcome)>> {
     std::thread::scope(|scope| {
         let start = |thread: usize| {
-            // Targets are written for a main thread's stack.
+            // Give the thread 8 MiB, since targets may expect a main thread's stack.
             let builder = std::thread::Builder::new().stack_size(8 << 20);
             let spawned = builder.spawn_scoped(scope, move || {
                 let mut reviewer = reviewer();

@@ -19,8 +19,9 @@ pub(super) struct DifferingResults {
 }
 
 impl DifferingResults {
-    /// `side` compares the exact value with the midpoint. It is not asked if any of the three is NaN: then a result is
-    /// nearer if it agrees with the exact value about being NaN.
+    /// Decides which result is nearer from `side`, which compares the exact value with the results' midpoint. If either
+    /// result or the exact value is NaN, `side` is not called: a result is then nearer if it agrees with the exact
+    /// value about being NaN.
     fn nearer(self, exact_is_nan: bool, side: impl FnOnce() -> Option<Ordering>) -> Option<Ordering> {
         let DifferingResults { target, stock, .. } = self;
         if exact_is_nan || target.is_nan() || stock.is_nan() {
@@ -29,7 +30,7 @@ impl DifferingResults {
         side().map(|side| if target.total_cmp(&stock).is_lt() { side } else { side.reverse() })
     }
 
-    /// From an enclosure of the exact value.
+    /// Which result is nearer, judged from an enclosure of the exact value.
     pub fn by_mpfr(self, exact: &Interval, precision: u32) -> Option<Ordering> {
         self.nearer(exact.is_nan(), || {
             if self.target == 0.0 && self.stock == 0.0 {
@@ -48,7 +49,7 @@ impl DifferingResults {
         })
     }
 
-    /// From a screen's bound on the exact value.
+    /// Which result is nearer, judged from a screen's bound on the exact value.
     pub fn by_screen(self, bound: Bound) -> Option<Ordering> {
         let [target, stock] = [self.target, self.stock]
             .map(|result| if result.is_infinite() { pow2(self.overflow_exponent).copysign(result) } else { result });
@@ -56,9 +57,8 @@ impl DifferingResults {
         self.nearer(bound.anchor.is_nan(), || {
             let (low, high) = ends(bound);
             let middle = 0.5 * (target + stock);
-            // The ends are rounded to odd, so they compare exactly with a midpoint that is
-            // exact and whose last bit is 0.
-            // Any other midpoint needs a margin.
+            // The ends are rounded to odd, so they compare exactly with a midpoint that was computed exactly and whose
+            // last bit is 0. Any other midpoint needs a margin.
             let is_even =
                 target + stock - target == stock && target + stock - stock == target && middle.to_bits() & 1 == 0;
             let margin = if is_even { 0.0 } else { middle.abs() * pow2(-50) };

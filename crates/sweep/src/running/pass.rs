@@ -18,12 +18,12 @@ pub(super) struct Pass<'a> {
     pub job: &'a Job<'a>,
     /// The target, and then the stock if there is one.
     pub subjects: &'a [&'a Subject<'a>],
-    /// The blocks that suit them all.
+    /// The block size and padding that suit all of `subjects`.
     pub needs: Needs,
     pub plan: Plan<'a>,
     /// How many turns the plan has, in all shards together.
     pub turns: u64,
-    /// The mark of this pass in the numbers of its blocks.
+    /// `MAIN_PASS` or `FALLBACK_SEARCH`, which is put into the ids of this pass's blocks.
     pub mark: u64,
     pub watch: &'a dyn Watch,
     pub start: Instant,
@@ -31,7 +31,7 @@ pub(super) struct Pass<'a> {
     pub taken: AtomicU64,
     /// Whether some thread has met an error.
     pub failed: AtomicBool,
-    /// Whether any input of the plan was left out.
+    /// Whether a thread stopped early, so that some of the plan's inputs were not tried.
     pub stopped: AtomicBool,
 }
 
@@ -42,8 +42,9 @@ impl Pass<'_> {
         match self.plan {
             // The first turn has the special values, which no time limit cuts short.
             Plan::Search(_) => turn > 0 && spent >= 1.0,
-            // An exhaustive pass that will not finish in time gives way to a search. Early on, its speed is poorly
-            // known, so it must be further behind.
+            // An exhaustive pass that will not finish in time gives way to a search. `spent` is the fraction of the
+            // time used, and `begun` the fraction of the turns. Early on the speed is poorly known, so the pass must be
+            // further behind before it gives up.
             Plan::Exhaustive(_) => {
                 let begun = (self.taken.load(Relaxed) * self.job.share.shard.count) as f64 / self.turns as f64;
                 spent >= 1.0 || (spent >= 0.125 && spent > begun * (2.0 - spent))
@@ -61,13 +62,14 @@ impl Pass<'_> {
         stop
     }
 
-    /// The turn that this shard takes after `taken` others, unless it has no more.
+    /// The number of the turn that this shard takes after `taken` others, or None if it has no more.
     pub fn turn(&self, taken: u64) -> Option<u64> {
         let shard = self.job.share.shard;
         Some(taken.saturating_mul(shard.count).saturating_add(shard.number - 1)).filter(|&turn| turn < self.turns)
     }
 
-    /// Takes a turn for one thread. However short a leg is, it takes at least one.
+    /// Claims the next turn for one thread, or None if the pass or the leg is over. However short a leg is, it runs at
+    /// least one turn.
     pub fn next_turn(&self) -> Option<u64> {
         let Share { leg, done, .. } = self.job.share;
         let is_over = leg.is_some_and(|leg| self.start.elapsed() > leg && self.taken.load(Relaxed) > done.turns);

@@ -1,4 +1,4 @@
-//! Fits the ragged calls into a pass. Its first thread makes them.
+//! Running the ragged calls as part of a pass. The pass's first thread makes them.
 
 use super::pass::{Pass, Plan};
 use super::reviewer::Reviewer;
@@ -13,7 +13,7 @@ use std::time::Duration;
 
 /// How long past a time budget the calls may go on. They take a few milliseconds for most targets.
 const GRACE: Duration = Duration::from_secs(1);
-/// The fewest and the most inputs that the calls sample. Between these, it is a sixteenth of the sweep's inputs.
+/// The ragged calls sample a sixteenth of the sweep's inputs, clamped to these limits.
 const MIN_SAMPLE: u64 = 1 << 16;
 const MAX_SAMPLE: u64 = 1 << 18;
 

@@ -17,7 +17,7 @@ pub(crate) struct ReviewerSettings {
     /// Whether a search's scattered inputs may be judged from patches.
     pub may_use_patches: bool,
     pub is_searched: bool,
-    /// About how many inputs there will be; very many if time decides.
+    /// About how many inputs there will be, or `u64::MAX` if that is not known in advance.
     pub inputs: u64,
 }
 

@@ -36,7 +36,7 @@ pub(crate) struct BlockSchedule<'a> {
     pub turns: u64,
 }
 
-/// A permutation of the numbers below 2^`bits` in which neighbours land a golden section apart.
+/// A permutation of the numbers below 2^`bits`, in which consecutive indices land about 0.618 of the range apart.
 fn scatter(index: u64, bits: u32, offset: u64) -> u64 {
     let multiplier = 0x9e37_79b9_7f4a_7c15u64.checked_shr(64 - bits).unwrap_or(0) | 1;
     index.wrapping_mul(multiplier).wrapping_add(offset) & ((1 << bits) - 1)

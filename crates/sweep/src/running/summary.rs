@@ -13,7 +13,7 @@ pub struct RunSummary {
     pub interrupted: bool,
     /// Whether a budget ended a sweep that could have been exhaustive.
     pub cut_short: bool,
-    /// Whether it searched, and did not just try inputs one after another.
+    /// Whether the run used a search, from the start or as a fallback when time ran short.
     pub is_searched: bool,
     /// How many of the shard's turns have been taken, if the leg ended before the last.
     pub paused_at: Option<u64>,

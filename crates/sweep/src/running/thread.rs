@@ -14,8 +14,8 @@ use crate::search::round::BlockSizes;
 use lastbit_error::Result;
 use lastbit_float::Args;
 
-/// The widest vectors lower some CPUs' clocks. If the target takes more than this share of the time, the clock that it
-/// runs at matters more than the speed of judging, and judging switches to narrower vectors.
+/// The widest vectors lower some CPUs' clock speed. If the target takes more than this share of the time, its speed
+/// matters more than that of judging, so judging switches to narrower vectors.
 const SLOW_TARGET_SHARE: f64 = 0.83;
 
 /// The most inputs in one block of a search.
@@ -45,6 +45,7 @@ impl<R: Reviewer> SweepThread<'_, R> {
         let number = self.next_block_id();
         let turn = self.turn;
         self.blocks_done += 1;
+        // A probe calls a suspect block one input at a time, so that the watch knows which input kills the worker.
         if job.share.suspects.contains(&number) {
             for (index, caller) in self.callers.iter_mut().enumerate() {
                 caller.isolate(block, |args| watch.calling(index, number, args));
@@ -130,7 +131,8 @@ pub(super) fn run_thread(pass: &Pass, reviewer: &mut impl Reviewer, thread: usiz
         turn: 0,
         blocks_done: 0,
     };
-    // The screens for several arguments lose more than the target gains from narrower vectors.
+    // Only functions of one argument switch to narrower vectors. With several, the screens would lose more speed than
+    // the target gains.
     let mut narrower = job.level.cooler().filter(|_| job.subject.signature.args.len() == 1);
     let mut suspect_turns = share.suspects.iter().filter_map(|&id| turn_in(pass.mark, id));
     // The ragged calls come at the very start of a sweep, so that little is lost if one of them kills the worker.
@@ -145,7 +147,8 @@ pub(super) fn run_thread(pass: &Pass, reviewer: &mut impl Reviewer, thread: usiz
             state.reviewer.set_level(level);
         }
     }
-    // A probe makes them last, since an input that kills the target in a plain call is the simpler cause to report.
+    // A probe makes the ragged calls last, since an input that kills the target in a plain call is the simpler cause to
+    // report.
     if has_calls && share.suspects.iter().any(|&id| is_ragged_call(id)) {
         run_ragged_calls(pass, state.reviewer, &mut state.callers)?;
     }

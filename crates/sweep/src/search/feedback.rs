@@ -12,8 +12,9 @@ pub(crate) struct Feedback {
     pub ulp: f64,
     /// A figure that is larger the nearer the result is to breaking its limit.
     pub limit_usage: f64,
-    /// A digit for the [`value_class`] of the result, one for that of the right result, and one for breaking the limit.
-    /// If two inputs differ in this, there is a boundary between them that is worth finding.
+    /// Three decimal digits: the units are the [`value_class`] of the result, the tens that of the correct result, and
+    /// the hundreds are 1 if the limit is broken. If two inputs differ in class, there is a boundary between them that
+    /// is worth finding.
     pub class: u8,
     /// Whether it took MPFR to judge it, which is slow.
     pub needs_mpfr: bool,
@@ -30,7 +31,8 @@ pub(crate) fn value_class(format: Format, bits: Option<u64>) -> u8 {
 
 /// Calls the target and judges its results, for a search.
 pub(crate) trait Evaluator {
-    /// Prepares to judge inputs near `args`, and gives the codes along `axis` for which that will be quick, if any.
+    /// Prepares the fast path for inputs near `args`, and gives the codes along `axis` that it covers. None if MPFR
+    /// would have to judge them all.
     fn quick_span(&mut self, args: &Args, axis: usize) -> Option<Span>;
     /// Tries a block, and gives feedback for each of its inputs. None if the search is to stop.
     fn try_block(&mut self, block: &Block) -> Result<Option<&[Feedback]>>;

@@ -42,7 +42,7 @@ impl CaseMaker<'_> {
         u128::from(self.random.bits() >> (64 - self.bits) | 1 << (self.bits - 1))
     }
 
-    /// An even power of two that brings such a whole number near 1.
+    /// A random power of four that brings a whole number of p bits near 1.
     fn scale(&mut self) -> f64 {
         pow2(2 * (self.random.below(5) as i32 - 2 - self.bits as i32 / 2))
     }

@@ -1,6 +1,6 @@
 //! *Landmarks* are the numbers that programmers write: round ones, the limits of types, and those in the target's code.
 //!
-//! A branch on one of them may be wrong at that input alone, or beside it, so no random sampling would find it.
+//! A branch on a landmark may be wrong only at that input or its neighbours, which random sampling would not find.
 
 use super::sampler::Sampler;
 use crate::inputs::axis::Axis;
@@ -12,15 +12,15 @@ use std::f64::consts::{E, FRAC_1_SQRT_2, FRAC_PI_4, LN_2, LN_10, LOG2_E, PI, SQR
 
 /// How many of the target's constants are tried.
 const MAX_CONSTANTS: usize = 1024;
-/// How many of those are tried in every pair, for a function of several arguments.
+/// How many of the target's constants are tried in every pair, for a function of several arguments.
 const PAIRED_CONSTANTS: usize = 24;
-/// How many are also added to, multiplied by and divided by each other.
+/// How many of the constants are also added to, multiplied by and divided by each other.
 const COMBINED_CONSTANTS: usize = 8;
-/// How many ordinary values of the other arguments go with each of the likeliest landmarks.
+/// Each of the likeliest landmarks is tried with this many ordinary values of the other arguments.
 const PARTNERS: usize = 4;
 /// How many constructed ties are tried with the landmarks.
 const TIES: usize = 4096;
-/// For how many values of one argument another is tried equal to it, opposite to it, and so on.
+/// How many values `add_related` draws for each pair of arguments.
 const RELATED: usize = 256;
 
 /// The round numbers that are tried in every pair.
@@ -55,10 +55,10 @@ const COMMONEST: [f64; 28] = [
     pow2(63),
 ];
 
-/// The other round numbers, likeliest first.
+/// The longer list of round numbers, each of which is tried alone, likeliest first.
 fn round_numbers(kind: Type) -> Vec<f64> {
     let multiples = |count: u32, denominator: u32| (1..=count).map(move |k| f64::from(k) / f64::from(denominator));
-    // The limits of integer types and of whole floats, and the exponents at which floats end.
+    // The limits of integer types, of the integers that floats hold exactly, and of floats' exponents.
     let limits = [7, 8, 10, 11, 15, 16, 22, 23, 24, 30, 31, 32, 51, 52, 53, 62, 63, 64].map(pow2);
     let mut all: Vec<f64> =
         limits.iter().flat_map(|limit| [0.0, -1.0, 1.0, -0.5, 0.5, -2.0].map(|step| limit + step)).collect();
@@ -121,7 +121,7 @@ pub(crate) fn target_constants(job: &Job) -> Vec<f64> {
 struct AxisLandmarks {
     /// The special values, the commonest round numbers and the first constants. These are tried in every pair.
     paired: Vec<u64>,
-    /// Those round numbers and constants, with their neighbours.
+    /// The round numbers and constants of `paired`, with their neighbours.
     likeliest: Vec<u64>,
     /// All the others, likeliest first.
     rest: Vec<u64>,

@@ -1,4 +1,4 @@
-//! How near a result comes to breaking its limit. A search climbs this figure.
+//! How near a result comes to breaking its limit. A search tries to maximise this figure.
 
 use crate::judging::fast::limit_bounds::LimitBounds;
 use crate::judging::judge::ErrorSizes;
@@ -50,8 +50,8 @@ impl LimitUsage {
         self
     }
 
-    /// The share of its bound that a result uses. It passes if it meets any one limit, so the least share counts.
-    /// Results that have no bound rank below all others.
+    /// The fraction of its limit that a result uses. A result passes if it meets any one limit, so the least fraction
+    /// counts. Results that have no limit score at most zero, and so rank below the others.
     #[inline]
     pub fn of(&self, ErrorSizes { ulp, absolute, relative }: ErrorSizes, result: f64) -> f64 {
         let shares = [

@@ -1,9 +1,9 @@
 //! Looking for the worst input where there are too many to try.
 //!
-//! A search is a series of rounds. Each depends only on the seed and its own number, so any number of threads, shards
-//! and resumed runs find the same. The first round tries the special values and the landmarks. The second starts by
-//! scanning every binade. After that, each round bisects for boundaries, explores at random, and keeps returning to the
-//! neighbourhoods of the worst inputs that it has found.
+//! A search is a series of rounds. Each depends only on the seed and its own number, so the findings are the same
+//! however the rounds are split among threads, shards and resumed runs. The first round tries the special values and
+//! the landmarks. The second starts by scanning every binade. After that, each round bisects for boundaries, explores
+//! at random, and keeps returning to the neighbourhoods of the worst inputs that it has found.
 //!
 //! Locks record the inputs that a seed gives, so the order in which random numbers are drawn here must not change.
 

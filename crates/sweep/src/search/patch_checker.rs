@@ -49,12 +49,12 @@ pub(crate) struct PatchChecker {
     /// The patch for the next block.
     patch: Option<Rc<Patch>>,
     level: Level,
-    /// None sends every result to MPFR as well.
+    /// Picks the results that MPFR double-checks. If None, MPFR judges every result as well.
     spot_check: Option<SpotCheck>,
     /// For each input of the last block.
     pub feedback: Vec<Feedback>,
     measured: Measurements,
-    /// Undecided for a result that the patch cannot grade.
+    /// The grade of each result of the last block, or `Grade::UNDECIDED` if the patch cannot grade it.
     grades: Vec<Grade>,
 }
 
@@ -106,8 +106,8 @@ impl PatchChecker {
         }
     }
 
-    /// Makes the patch around an input the next block's,
-    /// and gives the codes that it covers in that input's region and cell.
+    /// Finds the patch around an input and keeps it for the next block. Gives the codes that the patch covers within
+    /// that input's region and cell.
     pub fn quick_span(&mut self, recorder: &Recorder, args: &Args, axis: usize) -> Option<Span> {
         let signature = recorder.judge.signature;
         let values = recorder.judge.values(args);
@@ -138,7 +138,8 @@ impl PatchChecker {
         self.feedback[slot] = Feedback { ulp, limit_usage, class, needs_mpfr: true };
     }
 
-    /// Judges and counts a whole block. False, with nothing counted, unless it lies along the patch and in one clause.
+    /// Judges and counts a whole block. False, with nothing counted, unless the block varies one argument, `quick_span`
+    /// has found its patch, and one clause covers it.
     pub fn check(
         &mut self,
         recorder: &mut Recorder,
@@ -179,6 +180,7 @@ impl PatchChecker {
         // How many results have each grade, by its bits.
         let mut counts = [0; 1 << 10];
         let least_normal = scaled(judge.signature.result.min_normal(), -patch.exponent);
+        // The ULP, absolute and relative errors that may raise a maximum. The absolute one is in the patch's scale.
         let thresholds = |recorder: &Recorder, args: &Args| {
             let [ulp, absolute, relative] = recorder.findings().thresholds(location.region, args).by_measure();
             [ulp, scaled(absolute, -patch.exponent).min(absolute.signum() * f64::MAX) / SLACK, relative / SLACK]
@@ -191,7 +193,8 @@ impl PatchChecker {
         let epsilon = pow2(1 - judge.signature.result.precision());
         let [ulp, absolute, relative] = lowest;
         let harmless = ulp.min(absolute / widest).min(relative / epsilon / 1.01);
-        // The largest error is previewed, without being counted, so that it raises the thresholds for all the others.
+        // The largest error is visited first as a preview, without being counted, so that it raises the thresholds for
+        // all the others. It is counted when its own slot comes up.
         let largest = (0..len)
             .filter(|&slot| self.measured.input_then_bound[slot] > harmless && self.grades[slot] != Grade::UNDECIDED)
             .max_by_key(|&slot| self.measured.input_then_bound[slot].to_bits());
@@ -199,6 +202,7 @@ impl PatchChecker {
             let grade = self.grades[slot];
             let ulp = self.measured.input_then_bound[slot];
             let is_preview = turn == 0 && largest.is_some();
+            // The usual case: a harmless error, a grade already seen in this block, and no check due. Just count it.
             if ulp <= harmless
                 && counts[usize::from(grade.0)] > 0
                 && checked_slot != Some(slot)
@@ -224,6 +228,8 @@ impl PatchChecker {
                 && counts[usize::from(grade.0)] == 0
                 && recorder.findings().wants_witness(grade, &block.args(slot));
             let is_forced = !is_preview && (self.spot_check.is_none() || checked_slot == Some(slot));
+            // MPFR confirms a result that may be the first witness of its grade, is due for a check, or may raise a
+            // maximum and has not already been previewed.
             if is_first
                 || is_forced
                 || (exceeds(lowest)
@@ -245,8 +251,8 @@ impl PatchChecker {
         Ok(())
     }
 
-    /// Works out each result's error and feedback from the patch,
-    /// and its grade if the estimate leaves no doubt of that.
+    /// Works out each result's error and feedback from the patch, and also its grade if the estimate is close enough to
+    /// decide it.
     fn measure(
         &mut self,
         recorder: &Recorder,
@@ -282,7 +288,7 @@ impl PatchChecker {
         let doubt = patch.doubt;
         let epsilon = pow2(1 - format.precision());
         let least_normal = scaled(format.min_normal(), shrink);
-        // Exact values outside these may round to zero, be flushed, or overflow.
+        // An exact magnitude above `ceiling` may overflow, and one below `floor` may round to zero or be flushed.
         let ceiling = scaled(format.max_finite(), shrink);
         let floor =
             least_normal * if rule.allow.ftz { 2.0 + 2.0 * limits.flush_reach() * epsilon } else { 2.0 * epsilon };
@@ -292,7 +298,9 @@ impl PatchChecker {
         // At such an input a misrounded result may be excused or may fail whatever its error, so MPFR judges it.
         let has_special_argument = values.iter().any(|value| !value.is_finite() || *value == 0.0)
             || (rule.allow.ftz && judge.any_argument(&first, Format::is_subnormal));
+        // The ceilings assume rounding to nearest, unless the only limit is a number of ULP.
         let has_ceilings = is_nearest || !(limits.has_others || limits.correct);
+        // An error over the ULP limit is a sure failure only if no other limit or excuse could let it through.
         let can_fail = !limits.has_others && rule.abs_limit.is_none();
         let absolute_ceiling = scaled(ceilings.absolute, shrink) / SLACK;
         let limit = limits.of(Measure::Ulp).high;
@@ -309,13 +317,15 @@ impl PatchChecker {
             // `low` and `high` bound the error in ULP. A grade is known if all that it depends on is the same at both.
             for slot in 0..len {
                 let (size, gap) = (highs[slot].abs(), (scaled(results[slot], shrink) - highs[slot]) - lows[slot]);
-                // Beside a power of two this takes the finer ulp, which is safe for an error that stays small.
+                // Next to a power of two this takes the finer ulp, which may overstate the error. `is_clear` below then
+                // accepts only a small error.
                 let (unit, is_at_edge) = (
                     binade(size * (1.0 - margin)) * epsilon,
                     binade(size * (1.0 - margin)) != binade(size * (1.0 + margin)),
                 );
                 let (ulp, spread) = (gap.abs() / unit, doubt / unit + pow2(-50));
                 let (low, high) = (larger(ulp / SLACK - spread, 0.0), ulp * SLACK + spread);
+                // Whether the result is further from zero than the exact value.
                 let is_outward = (gap > 0.0) == (highs[slot] > 0.0);
                 // The values below a power of two are half as far apart, so one of them may be within 1 ULP too.
                 let is_below_binade =
@@ -333,15 +343,17 @@ impl PatchChecker {
                     | (results[slot].abs() <= magnitude);
                 let passes = (limits.correct & correct) | (has_ceilings & is_under) | is_within_another;
                 let over = !passes & can_fail & (low > limit);
+                // The estimate is tight, the exact value is well within range, and the error's bin is certain.
                 let is_plain = (spread < MAX_DOUBT)
                     & (size > floor)
                     & (size * (1.0 + margin) < ceiling)
                     & (high < pow2(200))
                     & (bin(low) == bin(high));
+                // The bounds also settle whether the result is correctly rounded.
                 let is_clear = pick(is_nearest, !is_at_edge | (high < 0.24), !is_at_edge & (low > 0.0))
                     & (correct | !has_special_argument);
-                // An upper bound that is exactly the bound of correct rounding is in the lower bin,
-                // and settles nothing.
+                // An upper bound of exactly 0.5 ULP, or 1 in a directed rounding, falls in the lower bin but does not
+                // prove the result correct.
                 let is_clear = is_clear & (high != pick(is_nearest, 0.5, 1.0));
                 let known = Grade(u16::from(!correct) | u16::from(over) << 4 | (bin(high) as u16) << Grade::BIN_SHIFT);
                 grades[slot] =

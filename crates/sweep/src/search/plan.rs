@@ -13,8 +13,8 @@ const MOST_INPUTS: u64 = 1 << 27;
 /// How many rounds a quick search has, and the effort that each may spend.
 const QUICK_ROUNDS: u64 = 3;
 const QUICK_EFFORT: u64 = 1 << 22;
-/// MPFR judges each landmark, so their number follows the budget: this many, and as many again for each 3 s or
-/// 2^22 inputs.
+/// MPFR judges each landmark, so their number grows with the budget: `LANDMARKS` to begin with, and as many again for
+/// each 3 s or 2^22 inputs, up to `MOST_LANDMARKS`.
 const LANDMARKS: u64 = 48 << 10;
 const MOST_LANDMARKS: u64 = 1 << 20;
 

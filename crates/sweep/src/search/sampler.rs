@@ -15,7 +15,8 @@ pub(crate) struct Sampler<'a> {
     pub specials: Vec<Vec<u64>>,
 }
 
-/// This many ends of ranges count as special values, which are tried in every combination. Any others are landmarks.
+/// Up to this many ends of an axis's ranges count as special values, which are tried in every combination. Any further
+/// ends are only landmarks.
 const MAX_SPECIAL_ENDS: usize = 64;
 
 /// The special values that an axis holds: zeros, infinities, NaNs, the format's extremes, and a few small numbers.
@@ -71,7 +72,7 @@ impl<'a> Sampler<'a> {
         self.draw_by(0..16, random)
     }
 
-    /// An input whose arguments are of ordinary sizes, if the ranges hold such.
+    /// A random input whose float arguments are from 2^-10 to 2^10 in magnitude, where the ranges allow.
     pub fn moderate(&self, random: &mut Random) -> Args {
         self.draw_by(4..8, random)
     }
@@ -91,7 +92,7 @@ impl<'a> Sampler<'a> {
         Some(self.with_values(&values, random))
     }
 
-    /// An input whose result is a tie, or nearly one, if such can be made for the job's function.
+    /// An input whose exact result is a tie or nearly one, if one can be made for the job's function.
     pub fn tie(&self, job: &Job, random: &mut Random) -> Option<Args> {
         let from = job.inputs.main_axis().format;
         let values = ties::case(job.subject.function.catalogued(), from, job.subject.signature.result, random)?;

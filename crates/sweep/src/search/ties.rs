@@ -4,8 +4,9 @@
 
 use lastbit_float::{Format, MAX_ARGS, Random, pow2};
 
-/// The arguments of such an input for a function of the catalogue, if it has any. A formula gets those of one of the
-/// arithmetic operations. `from` and `to` are the formats of the arguments and the result.
+/// The arguments of a tie or near-tie for the named catalogue function, or None if none can be made for it. A formula,
+/// for which `function` is None, gets the tie of a random arithmetic operation. `from` and `to` are the formats of the
+/// arguments and the result.
 pub(super) fn case(function: Option<&str>, from: Format, to: Format, random: &mut Random) -> Option<[f64; MAX_ARGS]> {
     let function = function.unwrap_or_else(|| ["div", "mul", "fma", "add", "convert"][random.below(5) as usize]);
     let mut maker = TieMaker { from, to, random };
@@ -53,13 +54,13 @@ impl TieMaker<'_> {
         if self.random.below(2) == 0 { 1.0 } else { -1.0 }
     }
 
-    /// An odd number of `bits` bits, or 1 if that is less than one bit.
+    /// A random odd number of `bits` bits, or 1 if `bits` is less than 1.
     fn odd(&mut self, bits: i32) -> u64 {
         let bits = bits.clamp(1, 63);
         self.random.bits() >> (64 - bits) | 1 << (bits - 1) | 1
     }
 
-    /// Chooses the shape of a tie, which is an odd number times a power of two: the bits in that number, and the
+    /// A tie is an odd number times a power of two. This chooses how many bits the odd number has, and the power's
     /// exponent. Half of the ties are subnormal.
     fn tie(&mut self) -> (i32, i32) {
         let precision = self.to.precision();
@@ -72,26 +73,28 @@ impl TieMaker<'_> {
         }
     }
 
-    /// An odd number of `bits` bits, or the argument just above or below it.
+    /// An odd number of `bits` bits, or its neighbour above or below in the arguments' format.
     fn nearly_odd(&mut self, bits: i32) -> f64 {
         // With all bits set, the tie rounds up into the next binade, or overflows.
         let odd = if self.random.below(8) == 0 { (1 << bits) - 1 } else { self.odd(bits) };
         odd as f64 + f64::from(self.between(-1, 1)) * pow2(bits - self.from.precision())
     }
 
+    /// A value at or next to a tie of the result's format.
     fn conversion(&mut self) -> [f64; MAX_ARGS] {
         let (bits, exponent) = self.tie();
         [scaled(self.nearly_odd(bits), exponent), 1.0, 0.0]
     }
 
+    /// A value and an exponent for `ldexp`, whose result is at or next to a tie.
     fn scaling(&mut self) -> [f64; MAX_ARGS] {
         let (bits, exponent) = self.tie();
         let shift = self.between(-4, self.from.max_exponent());
         [scaled(self.nearly_odd(bits), shift - bits), f64::from(exponent + bits - shift), 0.0]
     }
 
-    /// The dividend is the tie times the divisor. That is exact if the divisor is short, and otherwise rounds so that
-    /// the quotient is very near the tie.
+    /// A dividend and a divisor, where the dividend is the tie times the divisor. That product is exact if the divisor
+    /// has few bits, and otherwise rounds so that the quotient is very near the tie.
     fn quotient(&mut self) -> [f64; MAX_ARGS] {
         let (bits, exponent) = self.tie();
         let precision = self.from.precision();
@@ -102,8 +105,8 @@ impl TieMaker<'_> {
         [scaled(self.odd(bits) as f64 * divisor, exponent + shift), scaled(divisor, shift), 0.0]
     }
 
-    /// Two odd factors whose product is the tie, or ends in 100...0 give or take a little. The third argument is a tiny
-    /// addend, which decides the rounding of an fma.
+    /// Two factors whose product is the tie, or has low bits within 3 of 100...0. The third argument is a tiny addend,
+    /// which decides the rounding of an fma.
     fn product(&mut self) -> [f64; MAX_ARGS] {
         let (bits, mut exponent) = self.tie();
         let precision = self.from.precision();
@@ -122,7 +125,7 @@ impl TieMaker<'_> {
         [scaled(first as f64, share), scaled(second as f64, exponent - share), addend]
     }
 
-    /// A float, and about half its ulp.
+    /// Two addends: a float, and about half its ulp.
     fn sum(&mut self) -> [f64; MAX_ARGS] {
         let (bits, exponent) = self.tie();
         let sign = self.sign();
@@ -136,7 +139,8 @@ impl TieMaker<'_> {
         [scaled(self.odd((bits + power - 1) / power) as f64, exponent.div_euclid(power)), f64::from(power), 0.0]
     }
 
-    /// A root is never a tie. Its hard case is an exact result, which code that corrects an estimate may step past.
+    /// A perfect square or cube. A root is never a tie, so its hard case is an exact result, which code that corrects
+    /// an estimate may step past.
     fn exact_root(&mut self, degree: i32) -> [f64; MAX_ARGS] {
         let length = self.between(1, self.from.precision() / degree);
         let reach = self.from.max_exponent() / degree;

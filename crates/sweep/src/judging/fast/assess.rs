@@ -15,22 +15,23 @@ use lastbit_oracle::Interval;
 use lastbit_oracle::screen::{Bound, HUGE};
 use lastbit_schema::ResultKind;
 
-/// A format and a rule as plain numbers. Fields that have the name of one in [`Rule`] mean the same.
+/// A format and a rule as plain numbers. A field that shares its name with a field of [`Rule`] means the same.
 #[derive(Clone, Copy)]
 pub(crate) struct Assessor {
     pub min_normal: f64,
     pub max_finite: f64,
     /// 2^(emax + 1), the value that an infinite result is measured as.
     pub beyond: f64,
-    /// The bits of 1/ulp and the bits of the binade's power of two add up to this.
+    /// Subtracting the bits of a binade's power of two from this gives the bits of 1/ulp for that binade.
     inverse_bits: u64,
     /// The ulp of 1.
     epsilon: f64,
-    /// Added to a rounded value. It is -0, which changes nothing, unless the format has no -0; then it is +0.
+    /// Added to each rounded value. It is normally -0, which changes nothing. For a format with no -0 it is +0, which
+    /// turns -0 into +0.
     zero: f64,
     /// What overflow gives: for a positive value, then for a negative one.
     overflow: [f64; 2],
-    /// The same for an exact infinity.
+    /// The correct result for an exact +infinity, then for -infinity.
     infinity: [f64; 2],
     /// Whether rounding up or down stops at the largest finite value, so that infinity is no value's neighbour.
     saturates: bool,
@@ -57,10 +58,10 @@ pub(crate) struct Assessor {
 
 /// A range that rules out no number.
 pub(crate) const ANY_NUMBER: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-/// The bits of an f64 that no f32 widens to.
+/// An f64 bit pattern that no f32 widens to, so that it matches no result.
 pub(crate) const NO_RESULT: u64 = 1;
 
-/// What is the same for every input of a run.
+/// Facts that hold for every input of a run.
 #[derive(Clone, Copy)]
 pub(crate) struct RunContext {
     /// The factor by which the screen understates the values, rounded up.
@@ -76,9 +77,9 @@ pub(crate) struct RunContext {
     /// The bits of a result, widened to f64, that is known to be acceptable for
     /// the flushed arguments; or [`NO_RESULT`].
     pub suits_flushed: u64,
-    /// No number outside this range is acceptable for them.
+    /// No number outside this range is an acceptable result for the flushed arguments.
     pub may_suit: [f64; 2],
-    /// Whether every result is acceptable for them.
+    /// Whether every result is acceptable for the flushed arguments.
     pub all_suit: bool,
 }
 
@@ -93,6 +94,7 @@ impl RunContext {
 /// The least and greatest values within a bound, rounded to odd.
 #[inline(always)]
 pub(crate) fn ends(Bound { anchor, below, above }: Bound) -> (f64, f64) {
+    // Unless the bound is a single value its ends are excluded, so an end that is exactly an f64 leans inward.
     let lean = pick(below == above, 0.0, 1.0);
     let plain = ((below == 0.0) & (above == 0.0)) | !(anchor.abs() < f64::INFINITY);
     (pick(plain, anchor, odd_sum(anchor, below, lean)), pick(plain, anchor, odd_sum(anchor, above, -lean)))
@@ -146,20 +148,23 @@ impl Assessor {
         }
     }
 
-    /// Whether the rule does without the features that few rules have.
+    /// Whether the rule has none of the rare features: early overflow, a faithful limit with saturation, a zero of
+    /// either sign, or a constant that always passes.
     pub fn is_common(&self) -> bool {
         let LimitBounds { faithful, either_zero, value, .. } = self.limits;
         !(self.overflows_early || (self.saturates && faithful) || either_zero) && value.is_nan()
     }
 
-    /// An equal copy, if `is_common`, in which those features are constants, so that the compiler drops their code.
+    /// A copy with the rare features turned off as constants, so that the compiler drops their code. Valid only if
+    /// `is_common`.
     #[inline(always)]
     pub fn common(mut self) -> Assessor {
         (self.limits.either_zero, self.limits.value) = (false, f64::NAN);
         Assessor { saturates: false, overflows_early: false, ..self }
     }
 
-    /// Whether it is the simplest case of all: rounding to nearest, a limit in ULP at most, and no excuses.
+    /// Whether this is the simplest case: rounding to nearest, no excuses, and no limit other than ULP or correct
+    /// rounding.
     pub fn is_plain(&self, context: &RunContext) -> bool {
         self.is_nearest
             && self.has_nan
@@ -172,7 +177,8 @@ impl Assessor {
             && !(self.allow_non_finite || self.limits.has_others || self.limits.is_undefined)
     }
 
-    /// An equal copy, if `is_plain`, in which all of that is constant, so that the compiler drops the other code.
+    /// A copy in which the settings that `is_plain` tests are constants, so that the compiler drops the other cases.
+    /// Valid only if `is_plain`.
     #[inline(always)]
     pub fn plain(mut self) -> Assessor {
         (self.limits.has_others, self.limits.is_undefined) = (false, false);
@@ -204,6 +210,7 @@ impl Assessor {
     fn ordinal(&self, value: f64) -> f64 {
         let normal = smaller(larger(value.abs(), self.min_normal), self.max_finite);
         let field = (normal.to_bits() >> 52) - (self.min_normal.to_bits() >> 52);
+        // Converts `field` to f64 by placing it in the low bits of 2^52, which vectorises.
         let binades = f64::from_bits(pow2(52).to_bits() | field) - pow2(52);
         (binades / self.epsilon + value.abs() * self.inverse_ulp_of_normal(normal)).copysign(value)
     }
@@ -215,7 +222,7 @@ impl Assessor {
             * (1.0 + if self.flushes_loosely { 2.0 * self.limits.flush_reach() * self.epsilon } else { 0.0 })
     }
 
-    /// From this magnitude up, no zero is due or excused.
+    /// For exact values of at least this magnitude, zero is neither the correct result nor excused as a flushed one.
     pub fn least_plain(&self) -> f64 {
         if self.allow_ftz { self.flush_ceiling() } else { 2.0 * self.min_normal * self.epsilon }
     }
@@ -245,11 +252,12 @@ impl Assessor {
         1.0 / self.epsilon
     }
 
-    /// A finite magnitude, rounded into the format.
+    /// Rounds a finite magnitude to a multiple of its ulp. The caller checks for overflow.
     #[inline(always)]
     fn round(&self, magnitude: f64, inverse_ulp: f64, away: bool) -> f64 {
         let units = magnitude * inverse_ulp;
         let whole = pick(self.is_nearest, units.round_ties_even(), pick(away, units.ceil(), units.floor()));
+        // The factor is the ulp: negating the exponent inverts a power of two without a division.
         whole * f64::from_bits((2046 << 52) - inverse_ulp.to_bits())
     }
 
@@ -257,7 +265,8 @@ impl Assessor {
     /// toward its maximum is [`NO_ERROR`].
     #[inline(always)]
     pub fn assess(&self, context: &RunContext, bound: Bound, got: f64) -> (Grade, [f64; 3]) {
-        // The exact value lies from `low` to `high`.
+        // The exact value lies from `low` to `high`, and its magnitude from `least` to `most`. `finest` and `coarsest`
+        // are 1/ulp at those two magnitudes.
         let (low, high) = ends(bound);
         let negative = low.is_sign_negative();
         let sided = |[positive_side, negative_side]: [f64; 2]| pick(negative, negative_side, positive_side);
@@ -271,6 +280,7 @@ impl Assessor {
         let overflows = rounded > self.max_finite;
         let want = pick(overflows, sided(self.overflow), rounded.copysign(low) + self.zero);
         let want = pick(is_real, want, pick(exact_is_nan, f64::NAN, sided(self.infinity)));
+        // Undecided if the ends round differently, differ in sign or straddle 2^(emax + 1), or if there is no bound.
         let mut undecided =
             !overflows & (rounded != other) | signs_differ(low, high) | (is_beyond != (most >= self.beyond));
         undecided = (is_real & undecided) | (bound.below.is_nan() & !exact_is_nan);
@@ -287,12 +297,15 @@ impl Assessor {
         );
         let either_zero = self.allow_zero_sign | self.limits.either_zero;
         kind = pick(either_zero & (kind == ResultKind::ZeroSign as u64), ResultKind::EitherZero as u64, kind);
+        // Under `ftz`, a zero is excused if the exact value is subnormal. MPFR decides for a value a little above that.
         let could_be_flushed = self.allow_ftz & (got == 0.0) & (least > 0.0) & (least < self.min_normal) & !correct;
         undecided |=
             self.allow_ftz & (got == 0.0) & !correct & (most >= self.min_normal) & (least < self.flush_ceiling());
         kind =
             pick(correct, ResultKind::Correct as u64, pick(could_be_flushed, ResultKind::FlushedResult as u64, kind));
         kind = pick(exact_is_nan & !self.has_nan, ResultKind::NoEncoding as u64, kind);
+        // The order of `ResultKind` matters here: correct, misrounded, the special mismatches up to `NotWritten`, and
+        // then the rest.
         let (limits, is_wrong) = (&self.limits, !correct & (kind <= ResultKind::NotWritten as u64));
         let is_finite = !context.non_finite & is_real & !is_beyond & (want.abs() < f64::INFINITY);
         let is_outside = limits.is_undefined & is_wrong & (kind > ResultKind::Misrounded as u64) & !context.non_finite;
@@ -339,6 +352,7 @@ impl Assessor {
                 passes |= high <= limits.of(measure).low;
                 over &= low > limits.of(measure).high;
             }
+            // A result one step from `want` is faithful if the exact value lies between the two.
             let is_beside = limits.faithful & (steps == 1.0) & (got_is_finite | !self.saturates);
             passes |= is_beside & pick(got > want, low > want, high < want);
             over &= !(is_beside & pick(got > want, high > want, low < want)) & !limits.needs_mpfr_to_fail;
@@ -347,6 +361,8 @@ impl Assessor {
             undecided |= limits.needs_mpfr_to_fail & is_special;
         }
         over &= !passes & (got_is_finite | !self.overflows_early);
+        // Two more cases for MPFR: a misrounded result where a specification may prescribe the exact one, and an
+        // uncapped ulp beyond the format's range.
         let is_prescribed = self.exact_specials & ((want == 0.0) | context.zero | context.non_finite);
         undecided |= is_scored
             & !correct

@@ -1,4 +1,5 @@
-//! Cuts a block into runs that the screen can cover, and judges each by the cheapest means that is sure.
+//! Cuts a block into runs that the screen can cover, and judges each by the cheapest method that gives a certain
+//! answer.
 
 use super::assess::{ANY_NUMBER, Assessor, NO_RESULT, RunContext};
 use super::filter::{Filter, is_exact, moves_with};
@@ -20,7 +21,7 @@ use lastbit_schema::ResultKind;
 use lastbit_targets::{Column, with_word};
 use std::ops::Range;
 
-/// What became of the first few results that a [`Checker`] was given, and how many those were.
+/// How many results from the start of its slots a [`Checker`] took, and what it did with them.
 pub(crate) enum CheckedResults {
     /// They have been judged and counted.
     Counted(usize),
@@ -28,12 +29,13 @@ pub(crate) enum CheckedResults {
     ForMpfr(usize),
 }
 
-/// How much of a run could be judged without the bounds of single lanes.
+/// How much of a run could be judged without working out a bound for each lane.
 enum Shortcut {
     /// Every result has this grade, and none is a witness.
     Whole(Grade),
     /// The filter has graded all but the lanes that it set aside.
     Filtered,
+    /// Every lane needs its own bound.
     None,
 }
 
@@ -42,7 +44,8 @@ pub(crate) struct Checker {
     screen: Screen,
     level: Level,
     assessor: Assessor,
-    /// The clause whose limits the assessor has, if those are the same for every run.
+    /// The clause whose limits are loaded in `assessor`, if they are constants and so need no reloading for the next
+    /// run.
     flat_clause: Option<usize>,
     spot_check: SpotCheck,
     filter: Filter,
@@ -93,7 +96,8 @@ impl Checker {
         self.screen.set_level(level);
     }
 
-    /// Takes one run of results from the start of `slots`. It fails only if the screen and MPFR disagree.
+    /// Judges one run of results from the start of `slots`, or says that MPFR must. It fails only if the screen and
+    /// MPFR disagree.
     pub fn check(
         &mut self,
         recorder: &mut Recorder,
@@ -107,6 +111,7 @@ impl Checker {
         let Some(mut run) = results.block.run(&args, judge.values(&args), slots.len()) else {
             return Ok(CheckedResults::ForMpfr(1));
         };
+        // A run must stay within one region and one cell of the map.
         let kind = judge.signature.args[run.axis];
         let rest_of_location = recorder.regions.extent(&args, run.axis).last - (args[run.axis] >> kind.padding());
         run.len = (run.len as u64).min(rest_of_location + 1) as usize;
@@ -184,6 +189,7 @@ impl Checker {
         if is_subnormal && judge.suits_flushed(&clauses[recorder.clause], args, bits, usize::MAX) {
             context.suits_flushed = f64::from(first).to_bits();
         }
+        // The rest applies only to functions of one argument, and works from their exact values at zero.
         let at_zeros = judge.flushings(args, 1).map(|zero| judge.enclose(&zero, 63)).collect::<Option<Vec<_>>>();
         let Some(at_zeros) = at_zeros.filter(|_| judge.signature.args.len() == 1) else { return };
         // If the exact value at zero is infinite or NaN, `non-finite` excuses every wrong result there. The correct
@@ -208,6 +214,7 @@ impl Checker {
         let range = tile.cover.range;
         let thresholds = recorder.findings().thresholds(tile.location.region, &tile.args).by_measure();
         let [ulp, absolute, relative] = thresholds;
+        // First see whether the first result can stand for the whole run.
         let can_move = |range: &lastbit_oracle::screen::Range| range.slope == 0.0 || !tile.context.flushable;
         // Along a slope only the error in ULP stays the same, so other limits could grade the results differently.
         let is_same = |grade: Grade, slope: f64| {
@@ -222,7 +229,8 @@ impl Checker {
                 return Shortcut::Whole(grade);
             }
         }
-        // The filter cannot find the first value of a maximum, which has a negative threshold until then.
+        // The filter does not handle saturation. Nor can it find the first value of a maximum, whose threshold is
+        // negative until then.
         if mode.saturate || thresholds.iter().any(|&threshold| threshold < 0.0) {
             return Shortcut::None;
         }
@@ -290,6 +298,7 @@ impl Checker {
         // The run's maxima have all been offered by now.
         let judgement = recorder.judge.judge(recorder.clause, &args, got, Thresholds::INFINITE);
         self.screen.bound(&[lane as u16], &mut self.bounds);
+        // Whether MPFR's value is surely outside the screen's bound.
         let excludes = |Bound { anchor, below, above }: Bound| {
             let exact = recorder.judge.enclose(&args, 63).filter(|_| tile.cover.scale == 1.0 && !below.is_nan());
             exact.is_some_and(|exact| {

@@ -1,8 +1,8 @@
 //! The hottest loops, which count ordinary results from the screen's estimates alone, when rounding to nearest.
 //!
-//! A result is *ordinary* if its error is clear of every bin's edge, and is under both the limit and the maxima so far.
-//! Such a result is misrounded just if its error is above 0.5 ULP. The others are *set aside* for a closer look. Every
-//! comparison is written so that NaN is set aside.
+//! A result is *ordinary* if its error is clear of the edges of the histogram's bins, and is under both the limit and
+//! the maxima so far. An ordinary result is misrounded exactly when its error is above 0.5 ULP. The others are *set
+//! aside* for a closer look. Every comparison is written so that NaN is set aside.
 //!
 //! An estimate's *doubt* is the bound on its own error.
 
@@ -21,14 +21,14 @@ const ABSOLUTE_SHARE: f64 = pow2(-14);
 /// Added to every doubt. It covers the screens' `TINY`, and keeps errors from being subnormal in f32, which is slow.
 const LEAST_DOUBT: f64 = pow2(-40);
 
-/// The buffers of those loops, which hold what they found in the last run.
+/// The filter's buffers, which hold what it found in the last run.
 pub(crate) struct Filter {
     pub level: Level,
     /// For each result its ULP error plus the doubt, or 0 once it is set aside.
     errors: Box<Lanes<f32>>,
     /// The lanes that are not ordinary.
     pub aside: Vec<u16>,
-    /// How many of the others are in each bin, up to the last that has any.
+    /// How many ordinary results are in each bin, up to the last bin that has any.
     pub histogram: Vec<u32>,
 }
 
@@ -52,6 +52,7 @@ pub(crate) fn moves_with(level: Level, assessor: &Assessor, got: &[f32], range: 
         return range.slope == 0.0 && least() > f32::INFINITY.to_bits();
     }
     let stride = last.to_bits().wrapping_sub(first.to_bits()) / steps.max(1);
+    // First test the two ends of the run. The loop below then checks that the results' bits advance by `stride`.
     let in_step = if range.slope == 0.0 {
         // Two zeros may be equal and yet differ in their signs.
         first.to_bits() == last.to_bits()
@@ -93,12 +94,13 @@ impl Filter {
         Filter::grade_of_bin(bin(self.errors.0[lane].into()) as usize)
     }
 
+    /// The grade of an ordinary result in this bin. Only bin 0, up to 0.5 ULP, is correctly rounded.
     pub fn grade_of_bin(bin: usize) -> Grade {
         Grade::scored(bin == 0, false, bin)
     }
 
-    /// Filters a run in the usual case, where the estimates are a cubic and the exact values share one ulp.
-    /// None if they do not; otherwise as [`Filter::sift`].
+    /// Filters a run in the usual case, where the estimates are a cubic and the exact values share one ulp. None if
+    /// they do not share one, or if the cubic has too much doubt. Otherwise it answers as [`Filter::sift`] does.
     pub fn sift_smooth(
         &mut self,
         assessor: &Assessor,
@@ -121,7 +123,7 @@ impl Filter {
         Some(self.count(got.len(), doubt, smaller(ceilings.ulp, absolute * inverse)))
     }
 
-    /// Filters a run in which each result has its own ulp, and may overflow or be NaN. False if that was of no use,
+    /// Filters a run in which each result has its own ulp, and may overflow or be NaN. False if filtering did not help,
     /// because the estimates have too much doubt or most results were set aside.
     pub fn sift(
         &mut self,
@@ -132,16 +134,20 @@ impl Filter {
         ceilings: Ceilings,
     ) -> bool {
         let assessor = *assessor;
+        // A value is less than this many of its own ulps, so this factor turns a relative doubt into ULP.
         let units = 2.0 * assessor.binade_len();
         let relative = doubt.relative + if doubt.absolute > 0.0 { ABSOLUTE_SHARE / units } else { 0.0 };
-        // The shorter loop sets aside whatever is zero, overflows or is NaN. It is used if neither end of the run does.
+        // The loop has two versions. The shorter sets aside every zero, overflow and NaN, and is used unless the run
+        // starts or ends with one of them.
         let is_plain = |estimate: f64| (assessor.least_plain()..assessor.max_finite).contains(&estimate.abs());
         let has_specials =
             doubt.absolute == 0.0 && !(is_plain(estimates[0]) && is_plain(estimates[estimates.len() - 1]));
         let is_exact_at_zero = has_specials && !assessor.allow_ftz && !assessor.exact_specials;
+        // Results whose estimates are smaller than `floor` are set aside.
         let floor =
             if is_exact_at_zero { 0.0 } else { (doubt.absolute * units / ABSOLUTE_SHARE).max(assessor.least_plain()) };
         let doubt = 1.01 * relative * units + LEAST_DOUBT;
+        // An estimate's magnitude times `shrink` is a lower bound on the exact magnitude.
         let shrink = 1.0 - 2.0 * relative - pow2(-50);
         if !(doubt < MAX_DOUBT) {
             return false;
@@ -154,7 +160,8 @@ impl Filter {
                 vectorised!(self.level, |fused| {
                     for ((error, &got), &estimate) in errors.iter_mut().zip(got).zip(estimates) {
                         let (got, size) = (f64::from(got), estimate.abs());
-                        // Beside a power of two this takes the finer ulp, which is safe for an error that stays small.
+                        // Next to a power of two this may take the finer ulp and overstate the error. That is harmless
+                        // under 0.4 ULP; a larger error there is set aside.
                         let least = larger(size * shrink, assessor.min_normal);
                         let inverse = assessor.inverse_ulp_of_normal(least);
                         let (ulps, units) = (fused.mul_add((got - estimate).abs(), inverse, doubt), least * inverse);
@@ -183,16 +190,19 @@ impl Filter {
         self.count(got.len(), doubt, ceilings.ulp)
     }
 
-    /// Sets aside the errors that are not ordinary, and counts the rest into the histogram. False if most are not.
+    /// Sets aside the errors that are not ordinary, and counts the rest into the histogram. False if more than half
+    /// would be set aside.
     ///
     /// It works on the errors' bits, which are in the same order as the errors, with NaN above them all.
     fn count(&mut self, len: usize, doubt: f64, ceiling: f64) -> bool {
         const HALF: u32 = 0.5f32.to_bits();
         const BINADE: u32 = 1 << 23;
         let ceiling = ((ceiling.clamp(0.0, pow2(BINS as i32 - 3)) * (1.0 - pow2(-22))) as f32).to_bits();
-        // The true error may be less by twice the doubt. That is this many steps of f32 just above 0.5, and fewer just
-        // above the edges of the later bins.
+        // The true error may be less than the stored one by twice the doubt. Just above 0.5 that is `steps` steps of
+        // f32, and it is fewer above the edges of the later bins.
         let steps = (doubt * pow2(25)) as u32 + 6;
+        // An error is unusual if it reaches the ceiling, or is so near a power of two from 0.5 up that its bin is in
+        // doubt.
         let is_unusual = move |error: f32| {
             let bits = error.to_bits();
             (bits >= ceiling) | ((bits.wrapping_add(2) % BINADE < steps) & (bits >= HALF - 2))

@@ -16,14 +16,15 @@ pub(crate) const MAX_MPFR_CALLS: usize = 16;
 pub(super) struct LaneJudge {
     pub level: Level,
     bounds: Bounds,
-    /// The results, unless the lanes are the whole run.
+    /// The chosen lanes' results, packed together. Unused if the lanes are the whole run.
     gathered: Box<Lanes<f32>>,
     pub grades: Box<Lanes<Grade>>,
     /// Upper bounds on the ULP, absolute and relative errors. They are cleared once MPFR has judged the lane.
     errors: [Box<Lanes<f64>>; 3],
 }
 
-/// Asks for sharper bounds once MPFR has been needed too often, if the screen has any.
+/// Abandons the run, to judge it again with tighter bounds, if MPFR has been needed too often and the screen has
+/// tighter bounds to offer.
 fn sharpen_if_slow(screen: &mut Screen, mpfr_calls: usize) -> Result<(), Abandoned> {
     if mpfr_calls > MAX_MPFR_CALLS && screen.sharpen() { Err(Abandoned::Sharpened) } else { Ok(()) }
 }
@@ -127,7 +128,7 @@ impl LaneJudge {
             let threshold = |recorder: &Recorder, args: &Args| {
                 recorder.findings().thresholds(tile.location.region, args).by_measure()[measure]
             };
-            // As signed integers, the errors' bits are in their order.
+            // Read as signed integers, the errors' bits sort as the errors do, with `NO_ERROR` below them all.
             let column = &self.errors[measure].0[..len];
             let top = vectorised!(level, column.iter().fold(i64::MIN, |top, error| top.max(error.to_bits() as i64)));
             if f64::from_bits(top as u64) <= threshold(recorder, &tile.args) {
@@ -176,7 +177,8 @@ impl LaneJudge {
     }
 }
 
-/// The buffers are separate arguments so that the compiler knows that they do not overlap.
+/// Assesses each result from its bound. The buffers are separate arguments so that the compiler knows that they do not
+/// overlap.
 #[inline(always)]
 #[allow(clippy::too_many_arguments)]
 fn assess_all(

@@ -5,10 +5,10 @@ use crate::rules::domain::ArgumentRange;
 use crate::rules::rule::{Limit, LimitClause};
 use lastbit_oracle::Expression;
 
-/// The bracket of a measure that the clause does not bound: no error passes by it.
+/// The bracket of a measure that the clause does not bound. It is negative, so no error is within it.
 const ABSENT: Bracket = Bracket::at(-1.0);
 
-/// Errors that a result must stay under, all at once, to need no closer look.
+/// A result whose errors are under all three of these needs no closer look.
 #[derive(Clone, Copy)]
 pub(crate) struct Ceilings {
     pub ulp: f64,
@@ -16,7 +16,7 @@ pub(crate) struct Ceilings {
     pub relative: f64,
 }
 
-/// A result passes if it meets any one of these.
+/// A clause's limits. A result passes if it meets any one of them.
 #[derive(Clone, Copy)]
 pub(crate) struct LimitBounds {
     /// The bound on each [`Measure`].
@@ -110,7 +110,8 @@ impl LimitBounds {
     }
 
     /// Errors under which a result surely passes, when rounding to nearest in a format with `binade_len` values in a
-    /// binade. They come from the one limit that is likeliest to pass most results.
+    /// binade. Only one of the three is set, from the limit that is likely to pass the most results; the others are
+    /// infinite.
     pub fn ceilings(&self, binade_len: f64) -> Ceilings {
         let [ulp, absolute, relative, steps, _] = self.brackets.map(|bracket| bracket.low);
         // Across one power of two, an error of e ULP is at most 2 e + 1/2 steps.

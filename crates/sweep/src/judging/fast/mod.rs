@@ -7,7 +7,7 @@
 //! 3. `assess` grades the others from the screen's bounds, in `lanes`.
 //! 4. MPFR judges what is left, and every result that could become a witness.
 //!
-//! A *lane* is an input's place within its run.
+//! A *lane* is an input's index within its run.
 
 pub(crate) mod assess;
 pub(crate) mod checker;

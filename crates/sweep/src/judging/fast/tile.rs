@@ -17,7 +17,7 @@ pub(super) struct Tile<'a> {
     /// Its first input.
     pub args: Args,
     pub location: Location,
-    /// Its results, widened to f32.
+    /// The target's results, widened to f32.
     pub got: &'a [f32],
     /// What the screen knows of the run as a whole.
     pub cover: Coverage,

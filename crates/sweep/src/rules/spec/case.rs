@@ -5,7 +5,7 @@ use lastbit_oracle::Function;
 use lastbit_targets::device::Claims;
 use std::collections::HashSet;
 
-/// All that a specification may ask about a target, to choose its rule.
+/// The facts about a target from which a specification chooses its rule.
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
     /// What it computes.

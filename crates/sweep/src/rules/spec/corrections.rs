@@ -39,7 +39,7 @@ impl Correction {
     }
 }
 
-/// By the name of the specification.
+/// The corrections to each built-in specification, by its name.
 static CORRECTIONS: LazyLock<BTreeMap<String, Vec<Correction>>> = LazyLock::new(|| {
     let tables: BTreeMap<String, Vec<_>> =
         toml::from_str(include_str!("../../../specs/corrections.toml")).expect("the corrections are well formed");
@@ -47,7 +47,7 @@ static CORRECTIONS: LazyLock<BTreeMap<String, Vec<Correction>>> = LazyLock::new(
 });
 
 impl Spec {
-    /// The corrections that bear on a case, of each built-in specification that this one is or extends.
+    /// The corrections that apply to a case, from each built-in specification that this one is or extends.
     pub fn corrections(&self, case: &Case, excused: Waivers) -> Vec<&'static Correction> {
         let all = self.built_ins.iter().filter_map(|name| CORRECTIONS.get(*name)).flatten();
         all.filter(|correction| correction.row.holds(case) && correction.row.is_excused(excused)).collect()

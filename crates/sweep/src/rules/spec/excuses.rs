@@ -1,4 +1,4 @@
-//! The excuses that only a specification can give, beyond the waivers that a user can.
+//! The excuses that only a specification can give. Those that a user can give are in `waivers`.
 
 use super::case::Case;
 use crate::rules::rule::Rule;

@@ -45,17 +45,17 @@ struct SpecFile {
 }
 
 impl Spec {
-    /// The built-in ones.
+    /// All of the built-in specifications.
     pub fn all() -> impl Iterator<Item = Spec> {
         BUILT_IN.iter().map(|(name, _)| Spec::open(name).expect("the built-in specifications are well formed"))
     }
 
-    /// A built-in one by its name, or a file.
+    /// Opens the built-in specification with this name, or else the file at this path.
     pub fn open(name: &str) -> Result<Spec> {
         Spec::load(name, std::path::Path::new(""), 0)
     }
 
-    /// A path is relative to `folder`. `depth` counts the files that led to this one.
+    /// As `open`, with a path taken relative to `folder`. `depth` counts the `extends` that led to this file.
     fn load(name: &str, folder: &std::path::Path, depth: usize) -> Result<Spec> {
         let path = folder.join(name);
         let built_in = names::choose("specification", names::choose("", name, &ALIASES).unwrap_or(name), BUILT_IN);
@@ -78,7 +78,7 @@ impl Spec {
         Ok(spec)
     }
 
-    /// `base` opens the specification that this one extends.
+    /// Parses a specification's TOML. `base` opens the specification that it extends.
     fn read(name: &str, text: &str, base: impl Fn(&str) -> Result<Spec>) -> Result<Spec, Mistake> {
         fn maybe<T>(text: &Option<Text>, read: impl Fn(&str) -> Result<T>) -> Result<Option<T>, Mistake> {
             text.as_ref().map(|text| read(text.get_ref()).map_err(|cause| (text.span().start, cause))).transpose()

@@ -46,9 +46,9 @@ pub(super) struct Row {
     pub unless: Vec<String>,
     /// Formats, one of which the results must have.
     pub formats: Vec<Format>,
-    /// Whether it is for unsafe math alone, or for precise math alone.
+    /// `Some(true)` if it applies only to unsafe math, and `Some(false)` if only to precise math.
     pub is_unsafe: Option<bool>,
-    /// What must be excused for it to apply.
+    /// The waivers that must be in force for the row to apply.
     pub excused: Waivers,
     /// A rule's limits, with those for one format first.
     pub limits: Vec<FormatLimit>,
@@ -56,7 +56,7 @@ pub(super) struct Row {
     pub depth: usize,
     /// The names of what an excuse allows.
     pub allow: Vec<String>,
-    /// Where the specification says so.
+    /// The section or table of the specification to cite.
     pub source: Option<String>,
 }
 
@@ -143,7 +143,7 @@ impl Row {
             && self.is_unsafe.is_none_or(|is_unsafe| is_unsafe == case.is_unsafe)
     }
 
-    /// Whether everything that it requires to be excused is.
+    /// Whether `excused` includes every waiver that the row requires.
     pub fn is_excused(&self, excused: Waivers) -> bool {
         self.excused.names().all(|name| excused.names().any(|other| other == name))
     }

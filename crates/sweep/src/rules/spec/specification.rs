@@ -31,14 +31,15 @@ pub struct Spec {
     pub(super) unsafe_when: Row,
     /// Patterns of symbols, each with the direction that such a symbol rounds in.
     pub(super) roundings: Vec<(String, Rounding)>,
-    /// Every one that applies counts.
+    /// The `[[excuse]]` tables. All of those that apply are used.
     pub(super) excuses: Vec<Row>,
-    /// The first that applies counts. Its own come before those that it extends.
+    /// The `[[rule]]` tables, of which the first that applies is used. The file's own come before those that it
+    /// extends.
     pub(super) rules: Vec<Row>,
 }
 
 impl Spec {
-    /// Whether it says for itself what unsafe math excuses.
+    /// Whether the specification names flags for unsafe math, and so has its own account of what that excuses.
     pub fn knows_unsafe_math(&self) -> bool {
         !self.unsafe_when.flags.is_empty()
     }
@@ -49,7 +50,8 @@ impl Spec {
         self.roundings.iter().find(|(pattern, _)| matches_glob(pattern, symbol)).map(|&(_, rounding)| rounding)
     }
 
-    /// `given` with this specification's limit and excuses. It has no limit if no rule is about this case.
+    /// The rule `given`, with this specification's limit and excuses for the case. The result has no limit if none of
+    /// the specification's rules applies.
     pub fn rule(&self, case: &Case, given: &Rule) -> Result<Rule> {
         let is_unsafe = case.is_unsafe || case.has_flag(&self.unsafe_when.flags) || self.unsafe_when.has_symbol(case);
         // Asking for unsafe math counts as giving its flag, for the rules that are chosen by flag.

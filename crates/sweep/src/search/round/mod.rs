@@ -17,15 +17,16 @@ use std::time::Instant;
 const BEAM_WIDTH: usize = 256;
 /// How many inputs a step tries where MPFR must judge each.
 const SMALL_STEP: usize = 16;
-/// How many steps are kept that small, after a whole batch in which MPFR had to judge most results.
+/// For how many steps to try only `SMALL_STEP` inputs, after a whole batch in which MPFR had to judge most results.
 const SMALL_STEPS: u32 = 256;
 /// How many parents breeding keeps, and for how many generations at most.
 const ELITE: usize = 12;
 const GENERATIONS: usize = 16;
 const MAX_STARTING_POINTS: usize = 512;
-/// How many landmarks are tried between looks at the clock.
+/// How many landmarks are tried between checks of the time limit.
 const LANDMARK_BATCH: usize = 256;
-/// Effort is counted in screened inputs. One use of MPFR, and one call of the target, cost about this many.
+/// The unit of effort is the cost of judging one input on the fast path. These are the approximate costs of one use of
+/// MPFR, and of one call of the target.
 const MPFR_EFFORT: u64 = 128;
 const CALL_EFFORT: u64 = 512;
 
@@ -130,7 +131,7 @@ impl<'a> SearchRound<'a> {
         if self.turn == 0 {
             return self.try_specials_and_landmarks();
         } else if self.turn == 1 {
-            // The scan of every binade is free of effort, so that even a quick search finishes it.
+            // The scan of every binade is not charged to the effort budget, so that even a quick search finishes it.
             let effort = std::mem::replace(&mut self.budget.effort, u64::MAX);
             self.axes.clone().into_iter().try_for_each(|axis| self.scan(axis, true))?;
             self.budget.effort = effort;
@@ -148,7 +149,8 @@ impl<'a> SearchRound<'a> {
         Ok(())
     }
 
-    /// Tries a binade's worth of inputs around a new point: near a starting point, among landmarks, or at random.
+    /// Tries inputs spread over up to a binade each side of a new point, which is near a starting point, made of
+    /// landmarks, or random.
     fn explore(&mut self, axis: FloatAxis) -> Result<(), RoundEnd> {
         let args = match self.random.below(3) {
             0 if !self.starting_points.is_empty() => {
@@ -168,6 +170,7 @@ impl<'a> SearchRound<'a> {
         let most = 1 << if step > 2000 { depth().min(depth()) } else { depth() };
         let parent = self.beam[self.random.below(most.min(self.beam.len() as u64)) as usize];
         let (args, scale) = self.mutated(parent.args, axis);
+        // Some steps breed instead, if the format is wider than f32 and the fast path is working.
         if choice >= 208 && axis.format.precision() > 24 && self.small_steps_left == 0 {
             self.breed(if choice.is_multiple_of(4) { parent.args } else { args }, axis)
         } else {
@@ -187,7 +190,7 @@ impl<'a> SearchRound<'a> {
         Ok(())
     }
 
-    /// An input at random, in which each argument but `kept` is most likely a landmark.
+    /// A random input in which each argument but number `kept` is replaced by a landmark, three times in four.
     fn with_landmarks(&mut self, kept: Option<usize>) -> Args {
         let mut args = self.sampler.draw(&mut self.random);
         for place in (0..self.job.inputs.axes.len()).filter(|&place| Some(place) != kept) {
@@ -260,7 +263,7 @@ impl<'a> SearchRound<'a> {
         );
     }
 
-    /// Adds a starting point. Once there are enough, it replaces one at random.
+    /// Adds a starting point. Once the list is full, the new one replaces an old one at random.
     fn remember(&mut self, args: Args) {
         match self.starting_points.len() {
             MAX_STARTING_POINTS => self.starting_points[self.random.below(MAX_STARTING_POINTS as u64) as usize] = args,
@@ -308,8 +311,8 @@ impl<'a> SearchRound<'a> {
 
     /// Breeds new inputs from the worst ones near `args`, for formats too wide for sampling to find the peaks.
     ///
-    /// Over a short stretch, each rounding error in a function is a sawtooth of the input. So if those errors add up at
-    /// each of the codes a, b and c, they are likely to add up at a + b - c as well.
+    /// Over a short stretch, each rounding error in a function is a sawtooth in the input. So if those errors reinforce
+    /// each other at each of the codes a, b and c, they are likely to do so at a + b - c as well.
     fn breed(&mut self, args: Args, axis: FloatAxis) -> Result<(), RoundEnd> {
         let scale = 23 + self.random.below(5) as u32;
         let mut codes = self.spread(args, axis, scale);
@@ -345,7 +348,8 @@ impl<'a> SearchRound<'a> {
         Ok(())
     }
 
-    /// Codes spread evenly within 2^`scale` of an input's: a whole batch if they are quick to judge, and else a few.
+    /// Codes spread evenly within 2^`scale` of the code that `args` has on `axis`: a whole batch if the fast path can
+    /// judge them, and otherwise `SMALL_STEP`.
     fn spread(&mut self, args: Args, axis: FloatAxis, scale: u32) -> Vec<u64> {
         let code = axis.format.code(args[axis.index]);
         let quick = self.evaluator.quick_span(&args, axis.index);

@@ -19,7 +19,7 @@ struct Boundary {
 }
 
 impl Boundary {
-    /// Whether there are codes between its two, so that it can be bisected further.
+    /// Whether there are codes between `low` and `high`, so that it can be bisected further.
     fn is_wide(&self) -> bool {
         self.high - self.low > 1
     }
@@ -52,7 +52,8 @@ impl SearchRound<'_> {
         Ok(())
     }
 
-    /// The codes of a scan, in ascending order. Binades of moderate size get the most.
+    /// The codes of a scan, in ascending order. A whole scan takes 32 from each binade between 1/16 and 1024, and 2
+    /// from each of the others.
     fn scan_codes(&mut self, FloatAxis { index: axis, format }: FloatAxis, is_whole: bool) -> Vec<u64> {
         let mut codes = Vec::new();
         for &Span { first, last } in self.job.inputs.axes[axis].spans.iter().filter(|_| is_whole) {
@@ -84,7 +85,8 @@ impl SearchRound<'_> {
             .filter(|&index| feedback[index].class != feedback[index - 1].class)
             .filter(is_joined)
             .collect();
-        // A whole scan prefers the rarest sorts of boundary, and then those nearest to 1. Any other picks at random.
+        // A whole scan prefers boundaries whose pair of classes is rarest, and then those nearest to ±1. Other scans
+        // pick at random.
         let mut census = HashMap::new();
         let sort = |index: usize| (feedback[index - 1].class, feedback[index].class);
         edges.iter().for_each(|&index| *census.entry(sort(index)).or_insert(0usize) += 1);
@@ -99,7 +101,8 @@ impl SearchRound<'_> {
         edges.into_iter().map(boundary).collect()
     }
 
-    /// Narrows each boundary to two adjacent codes. They share each call, since a call may be slow.
+    /// Narrows each boundary to two adjacent codes. All are bisected together, a step of each in one call, since a call
+    /// may be slow.
     fn bisect(&mut self, boundaries: &mut [Boundary], at: impl Fn(u64) -> Args) -> Result<(), RoundEnd> {
         while boundaries.iter().any(Boundary::is_wide) {
             let middles = boundaries.iter().filter(|boundary| boundary.is_wide()).map(|boundary| at(boundary.middle()));
