@@ -6,7 +6,7 @@ use rug::float::Round;
 use rug::ops::Pow;
 use rug::{Float, Integer, Rational};
 
-/// It limits the size of the exact value.
+/// The largest exponent that a decimal may have, which limits the memory that its exact value takes.
 pub(crate) const MAX_DECIMAL_EXPONENT: u32 = 10_000;
 
 /// The exact value of a decimal such as `-1.5e-3`.

@@ -19,7 +19,7 @@ pub struct Expression {
     root: Id,
 }
 
-/// One part of an expression, given what was made of its operands.
+/// One node of an expression as [`Expression::fold`] presents it, with the results for its operands.
 pub enum Part<'a, T> {
     /// A variable.
     Variable(char),
@@ -37,7 +37,8 @@ impl Expression {
         Expression::read(text, false)
     }
 
-    /// Parses a formula and keeps its operations as they are written, for when each of them is rounded.
+    /// Parses a formula without rewriting any operation. A `from` limit needs that, since each operation in it has its
+    /// own error.
     pub fn literal(text: &str) -> Result<Expression> {
         Expression::read(text, true)
     }

@@ -215,8 +215,8 @@ impl Graph {
             _ => None,
         };
         let (value, (multiplier, divisor)) = match (name, args) {
-            // In exact arithmetic `fma` is a product and a sum, which unlike it can be enclosed over intervals. A plain
-            // `fma(x, y, z)` stays, to keep its screen.
+            // In exact arithmetic `fma` is a product and a sum. Those can be enclosed over intervals, and `fma` cannot.
+            // A plain `fma(x, y, z)` stays, to keep its screen.
             ("fma", _) if args != [0, 1, 2] => {
                 let product = self.apply("mul", &args[..2]);
                 return Some(self.apply("add", &[product, args[2]]));
@@ -227,7 +227,8 @@ impl Graph {
             ("sin" | "cos" | "tan", &[angle]) => {
                 return self.divided_by_pi(angle).map(|turns| self.apply(&format!("{name}pi"), &[turns]));
             }
-            // No binary number equals 0.1, so x * 0.1 is never computed exactly. Written as x / 10, it is whenever it can be.
+            // No binary number equals 0.1, so x * 0.1 is never computed exactly. Written as x / 10, it is exact
+            // whenever the true value is a binary number.
             ("mul", &[a, b]) => decimal(self, b).map(|parts| (a, parts)).or_else(|| Some((b, decimal(self, a)?)))?,
             ("div", &[a, b]) => decimal(self, b).map(|(numerator, denominator)| (a, (denominator, numerator)))?,
             _ => return None,
@@ -260,7 +261,8 @@ impl Graph {
         parse(text, self, &variables, true).expect("the catalogue's formulas are well formed")
     }
 
-    /// The `u` of a call that is `log(1 + exp(u))`. That `exp` can overflow even MPFR's range, while `softplus(u)` cannot.
+    /// The `u` of a call that is `log(1 + exp(u))`, so that it can become `softplus(u)`. The `exp` can overflow even
+    /// MPFR's range, while `softplus` cannot.
     fn softplus_argument(&self, name: &str, argument: Id) -> Option<Id> {
         let args_of = |id: Id, name: &str| match &self.nodes[id] {
             Node::Call(index, args) if CATALOGUE[*index].names[0] == name => Some(args.as_slice()),

@@ -12,7 +12,7 @@ pub(crate) type Id = usize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
-    /// By its position, from 0.
+    /// One of the function's arguments, by its position from 0.
     Argument(usize),
     Number(Rational),
     Pi,
@@ -38,7 +38,7 @@ impl Graph {
         })
     }
 
-    /// Encloses node `id`, given the earlier ones.
+    /// Encloses node `id`. `earlier` gives the enclosures of the nodes before it.
     pub fn enclose<'a>(
         &self,
         id: Id,

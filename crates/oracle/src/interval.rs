@@ -12,7 +12,7 @@ use std::cmp::Ordering;
 /// One end of an interval.
 #[derive(Debug)]
 pub struct End {
-    /// Where it is.
+    /// The number at this end.
     pub value: Float,
     /// Whether that value is itself excluded.
     pub open: bool,
@@ -163,7 +163,7 @@ impl Interval {
         self.high.compare(bound, Ordering::Less) == Some(Ordering::Less)
     }
 
-    /// Whether the value is above `bound`. `None` if the interval has numbers on both sides.
+    /// Whether the enclosed value is above `bound`. `None` if the interval has numbers on both sides of `bound`.
     pub fn exceeds<T>(&self, bound: &T) -> Option<bool>
     where
         Float: PartialOrd<T>,

@@ -31,6 +31,7 @@ pub(crate) enum Primitive {
 }
 
 impl Primitive {
+    /// The value at `args` to `precision` bits, with its ternary.
     pub fn at(self, args: &[&Float], precision: u32, setting: Setting) -> (Float, Ordering) {
         let mut result = Float::new(precision);
         let ternary = self.assign(&mut result, args, setting);
@@ -61,7 +62,7 @@ where
     result.assign_round(value, Round::Nearest)
 }
 
-/// An exact sum of zero is -0 when rounding down, and +0 otherwise.
+/// The rounding to ask MPFR for in a sum, so that one that cancels exactly is -0 when rounding down, and +0 otherwise.
 fn sum_rounding(setting: Setting) -> Round {
     if setting.rounding == Rounding::Down { Round::Down } else { Round::Nearest }
 }
@@ -183,9 +184,10 @@ pub(crate) fn extremum<const LARGER: bool>(result: &mut Float, args: &[&Float], 
     }
 }
 
-/// Negates a Bessel function's result if its order is negative and `odd`.
+/// Negates a Bessel function's result if `odd`, which says that its order is negative and odd.
 ///
-/// MPFR 4.2 aborts for lack of memory when given a negative order and a large argument, so it is given only the magnitude.
+/// MPFR 4.2 aborts for lack of memory when given a negative order and a large argument, so it is given only the order's
+/// magnitude.
 fn reflected(result: &mut Float, ternary: Ordering, odd: bool) -> Ordering {
     if odd {
         result.neg_assign();

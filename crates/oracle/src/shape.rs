@@ -5,8 +5,8 @@ use crate::primitive::{Primitive, Setting};
 use gmp_mpfr_sys::mpfr;
 use rug::Float;
 
-/// Reducing the argument of a periodic function takes as many bits as its exponent, so larger ones are given up on.
-/// Every float is well below this.
+/// Reducing the argument of a periodic function takes as many bits as its exponent, so an argument with a larger
+/// exponent than this gets no enclosure. Every float's exponent is well below it.
 const MAX_PERIODIC_EXPONENT: i32 = 1 << 14;
 
 /// What is known about where a function rises and falls.
@@ -16,7 +16,7 @@ pub(crate) enum Shape {
     Sub,
     Mul,
     Div,
-    /// Strictly monotone from one bound to the other, and NaN outside them.
+    /// Strictly monotone between these two arguments, and NaN outside them.
     Monotone(f64, f64),
     /// Strictly monotone or NaN on each side of a pole or a jump at zero. The other arguments must be single points.
     Branches,
@@ -24,8 +24,8 @@ pub(crate) enum Shape {
     Even,
     /// Never decreasing, and constant between multiples of 1/2.
     Steps,
-    /// Strictly monotone while `turns` keeps its sign, which it changes at most once in any half unit.
-    /// Where `slope` is finite it bounds the derivative, and the values lie in [-1, 1].
+    /// Strictly monotone while the function `turns` keeps its sign, which changes at most once in any interval of width
+    /// 1/2. If `slope` is finite, it bounds the derivative and the values lie in `[-1, 1]`.
     Wave {
         turns: Primitive,
         slope: f64,
@@ -81,6 +81,7 @@ impl Shape {
             Shape::Monotone(..) => corners(args),
             Shape::Branches => {
                 args[1..].iter().all(|arg| arg.as_point().is_some()).then_some(())?;
+                // One test point, at 2 or -2, shows whether the function is NaN on this side of zero.
                 let side = Float::with_val(1, if x.is_negative()? { -2 } else { 2 });
                 let inner: Vec<&Float> =
                     [&side].into_iter().chain(args[1..].iter().map(|arg| &arg.low.value)).collect();
@@ -127,14 +128,16 @@ impl Shape {
     }
 }
 
-/// The index of the argument that is always the larger, or always the smaller. `None` if the intervals overlap.
+/// The index of the argument that is always the larger if `larger`, or else always the smaller. `None` if the intervals
+/// overlap.
 pub(crate) fn selected(larger: bool, a: &Interval, b: &Interval) -> Option<usize> {
     let exceeds = |a: &Interval, b: &Interval| a.above(&b.high.value) || b.below(&a.low.value);
     let first_is_larger = if exceeds(a, b) { true } else { exceeds(b, a).then_some(false)? };
     Some(usize::from(first_is_larger != larger))
 }
 
-/// A number so close inside `end` that no multiple of 1/2 lies between them. `end` must be below 2^1024.
+/// The value of a closed end, or for an open end a number so close inside it that no multiple of 1/2 lies between them.
+/// `end` must be below 2^1024.
 fn just_inside(end: &End, step: fn(&mut Float)) -> Float {
     let mut value = Float::with_val(end.value.prec() + 1030, &end.value);
     if end.open {

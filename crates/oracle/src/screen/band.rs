@@ -26,7 +26,7 @@ impl Linear {
 pub(super) struct Band {
     /// The range of the value itself.
     pub range: Interval,
-    /// `None` if the slope would be zero.
+    /// The value as `x * slope + rest`. `None` if it is constant, or if no such form is known.
     pub line: Option<Linear>,
 }
 
@@ -36,7 +36,7 @@ impl Band {
     }
 }
 
-/// x is the argument at `axis`.
+/// Encloses the function over `args` in both forms, where x is the argument at `axis`.
 pub(super) fn enclose(function: &Differentiable, args: &[Interval], axis: usize, precision: u32) -> Option<Band> {
     let mut bands: Vec<Option<Band>> = Vec::with_capacity(function.root + 1);
     for id in 0..=function.root {

@@ -5,7 +5,7 @@ use lastbit_float::{MAX_ARGS, pow2};
 
 /// The most inputs in one run. Its buffers stay in the first-level cache.
 pub const TILE: usize = 2048;
-/// Of a value with a smaller magnitude than this, a screen knows only the sign.
+/// For a value smaller than this in magnitude, a screen knows only the sign.
 pub const TINY: f64 = pow2(-860);
 /// A bound of this magnitude or more stands for no bound.
 pub const HUGE: f64 = pow2(850);
@@ -31,7 +31,7 @@ pub struct InputRun {
     pub args: [f64; MAX_ARGS],
     /// Which argument varies.
     pub axis: usize,
-    /// From one value to the next.
+    /// The difference between consecutive values of that argument.
     pub step: f64,
     /// How many inputs, at most [`TILE`].
     pub len: usize,
@@ -49,7 +49,7 @@ impl InputRun {
 /// An infinite or NaN anchor is the value itself. A NaN `below` says that nothing is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bound {
-    /// A number near the value. Keeping it apart from the offsets shows differences from it that f64 could not.
+    /// A number near the value. The offsets are kept apart from it so that they can be smaller than its last bit.
     pub anchor: f64,
     /// The lower offset.
     pub below: f64,
@@ -62,7 +62,7 @@ pub struct Bound {
 pub struct Range {
     /// The bound of the first input.
     pub first: Bound,
-    /// From one anchor to the next, away from zero.
+    /// The difference between consecutive anchors. They move away from zero.
     pub slope: f64,
 }
 
@@ -120,15 +120,15 @@ impl Bounds {
 
 /// How far estimates may be from the exact values: `relative` times their magnitude, plus `absolute`, plus [`TINY`].
 ///
-/// - If `absolute` is 0, the estimates have the right signs, and those that are zero are exact. Otherwise an estimate of
-///   0 says nothing.
+/// - If `absolute` is 0, the estimates have the right signs, and those that are zero are exact. Otherwise an estimate
+///   of 0 says nothing.
 /// - An estimate that is infinite or NaN is always exact.
 /// - An estimate beyond [`HUGE`] only says that the value is about that large, or larger.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ErrorBound {
     /// The part that is proportional to the estimate.
     pub relative: f64,
-    /// The part that is not.
+    /// The part that is the same for every estimate.
     pub absolute: f64,
 }
 
@@ -140,7 +140,7 @@ impl ErrorBound {
 /// The estimates for a run as a formula, for a loop that would rather not store them.
 #[derive(Clone, Copy, Debug)]
 pub struct Cubic {
-    /// From the constant term up, in the number of inputs from `middle`.
+    /// The coefficients from the constant term up. The variable is the lane's number minus `middle`.
     pub(super) coefficients: [f64; 4],
     pub(super) middle: i32,
 }

@@ -39,7 +39,7 @@ pub fn sin_cos(fused: Fused, x: f64) -> (f64, f64) {
     (x * horner(fused, x * x, &SIN), horner(fused, x * x, &COS))
 }
 
-/// The sine and cosine of an angle that is larger by `quarters` right angles, from 0 to 3.
+/// Given an angle's sine and cosine, gives those of the angle plus `quarters` right angles, from 0 to 3.
 #[inline(always)]
 pub fn add_quarter_turns((sin, cos): (f64, f64), quarters: f64) -> (f64, f64) {
     let odd = (quarters == 1.0) | (quarters == 3.0);

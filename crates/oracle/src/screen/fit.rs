@@ -13,7 +13,8 @@ const MAX_DEGREE: usize = 12;
 /// Re-centring and evaluating a polynomial of that degree in f64 errs by less than 40 roundings, each relative to the
 /// sum of its coefficients' magnitudes.
 const EVALUATION_ERROR: f64 = pow2(-47);
-/// Around a zero no relative bound can hold. A piece this short may settle for an absolute one.
+/// No relative error bound can hold around a zero of the function, so a piece of at most this many inputs may settle
+/// for an absolute one.
 const SHORT_PIECE: u32 = 4096;
 /// A sharp model gives the value's distance from its anchor to this relative error, which covers the nine digits that
 /// reports show.
@@ -28,12 +29,13 @@ pub(super) struct Piece {
     pub axis: usize,
     pub step: f64,
     pub count: u32,
-    /// Whether to fit a costlier, *sharp* model. It also tells how far the value is from a constant or a line that it
-    /// nearly equals, and how large it is when that is outside the format's range.
+    /// Whether to fit a costlier, *sharp* model. A sharp model also tells how far the value is from a constant or a
+    /// line that it nearly equals, and how large the value is when it is outside the format's range.
     pub sharp: bool,
 }
 
 impl Piece {
+    /// The varying argument's value at input number `place`.
     fn at(&self, place: f64) -> f64 {
         self.args[self.axis] + place * self.step
     }
@@ -48,6 +50,7 @@ impl Piece {
         f64::from(self.count - 1)
     }
 
+    /// The interval that the varying argument covers.
     fn span(&self) -> Interval {
         let first = self.args[self.axis];
         if first.is_nan() { Interval::exactly(first) } else { Interval::between(first, self.at(self.last())) }
@@ -59,7 +62,8 @@ impl Piece {
     }
 }
 
-/// `None` if no model is accurate enough over the whole piece.
+/// Fits a flat model if one will do, and otherwise a polynomial. `None` if no model is accurate enough over the whole
+/// piece.
 pub(super) fn fit(function: &Differentiable, piece: &Piece) -> Option<Model> {
     // A sum may cancel. It takes many bits to show, for example, that 1 + tanh(x) underflows.
     let precisions: &[u32] = if piece.sharp {
@@ -75,6 +79,7 @@ pub(super) fn fit(function: &Differentiable, piece: &Piece) -> Option<Model> {
         .or_else(|| fit_polynomial(function, piece))
 }
 
+/// Whether the function contains a sum or a difference.
 fn may_cancel(function: &Differentiable) -> bool {
     (0..=function.root).any(|id| matches!(function.shape(id), Some((Shape::Add | Shape::Sub, _))))
 }
@@ -84,13 +89,15 @@ fn least_magnitude(interval: &Interval) -> f64 {
     interval.clone().abs().outer().0
 }
 
+/// The power of two to divide values of this size by: `SCALE_EXPONENT`, or 0.
 fn scale_exponent(value: &Interval) -> i32 {
     if least_magnitude(value) > pow2(800) { SCALE_EXPONENT } else { 0 }
 }
 
 /// `value` rounded to two more bits than the results' format has, for use as an anchor, or 0 if it is extreme.
 ///
-/// With so few bits it can equal a float, a tie or the edge of a limit, and its product with an input is exact.
+/// That is enough bits to equal a float, a tie or the edge of a limit, and few enough that its product with an input is
+/// exact.
 fn short_anchor(function: &Differentiable, value: &Float) -> f64 {
     let short = Float::with_val(function.setting.format.precision() as u32 + 2, value).to_f64();
     if (pow2(-300)..pow2(300)).contains(&short.abs()) { short } else { 0.0 }
@@ -113,6 +120,7 @@ fn fit_flat(function: &Differentiable, piece: &Piece, precision: u32) -> Option<
         true => most < TINY || range.clone().abs().above(&(Float::with_val(1, 1) << 1200)),
         false => most < format.min_positive() * pow2(-12) || least > pow2(format.max_exponent() + 2),
     };
+    // Try a constant and a multiple of x as the anchor, and keep whichever leaves the smaller rest.
     let constant = if is_far_out_of_range { 0.0 } else { short_anchor(function, &range.low.value) };
     let from_constant = range.sub(&Interval::exactly(constant), precision).scaled(-scale_bits);
     let sloped = line.filter(|_| !is_far_out_of_range && scale_bits == 0).and_then(|band::Linear { slope, rest }| {
@@ -176,8 +184,8 @@ fn nearby_anchor(
         .min_by(|a, b| distance(a).total_cmp(&distance(b)))
 }
 
-/// If a polynomial is nearly a short multiple of x, subtracts that multiple and gives it as the anchor. The rest is then
-/// so small that one bound serves for a whole run.
+/// If a polynomial is nearly a multiple of x by a number with few bits, subtracts that multiple and gives it as the
+/// anchor. The rest is then so small that one bound serves for a whole run.
 fn take_slope(function: &Differentiable, coefficients: &mut [f64], centre: f64, reach: f64) -> Option<Anchor> {
     let [value, change, ..] = coefficients else { return None };
     let slope = short_anchor(function, &Float::with_val(53, *value / centre));
@@ -218,7 +226,7 @@ fn fit_polynomial(function: &Differentiable, piece: &Piece) -> Option<Model> {
         .unwrap_or(Anchor::Constant(0.0));
     // What the anchor adds to the coefficients of order 0 and 1.
     let offsets = [anchor.at(centre), anchor.at(centre + reach) - anchor.at(centre)];
-    // Whether this precision gives the value at the centre, less the anchor, to 52 bits.
+    // Accepts a precision that gives the value at the centre, less the anchor, to 52 bits.
     let precise = |precision: u32| {
         let rest = value_at(centre, precision)?.sub(&Interval::exactly(offsets[0]), precision);
         let width = rest.width() << 52u32;
@@ -240,6 +248,8 @@ fn fit_polynomial(function: &Differentiable, piece: &Piece) -> Option<Model> {
             let remainder = over_piece.map(|(low, high)| low.abs().max(high.abs())).ok_or(FitFailure::Arithmetic)?;
             if let Some(first) = coefficients.first() {
                 let total: f64 = coefficients.iter().map(|coefficient| coefficient.abs()).sum();
+                // What the tolerance is relative to: an upper bound on the polynomial's magnitude for a short piece,
+                // and a lower bound for a long one.
                 let size = if piece.count <= SHORT_PIECE { total } else { 2.0 * first.abs() - total };
                 let error = (remainder + slack + EVALUATION_ERROR * total) * (1.0 + pow2(-40));
                 // A long piece that dips under `TINY` would lose its sign there, which its halves may keep.
@@ -270,6 +280,7 @@ fn fit_polynomial(function: &Differentiable, piece: &Piece) -> Option<Model> {
         Err(FitFailure::Curvature)
     };
 
+    // If a fit fails and the function has a sum that may cancel, retry with tighter enclosures for its sums.
     let mut attempt = |quick: bool| {
         taylor.restart(quick);
         polynomial(&mut taylor).or_else(|failure| {

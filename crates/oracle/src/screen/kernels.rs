@@ -39,8 +39,8 @@ impl Ball {
     }
 }
 
-/// Defines a [`Kernel`] from its name, [`Kernel::applies`], [`Kernel::relative`], and a formula that gives a [`Ball`] for
-/// the arguments. `constant if TEST` at the end sets [`Kernel::is_constant`].
+/// Defines a [`Kernel`] from its name, [`Kernel::applies`], [`Kernel::relative`], and a formula that gives a [`Ball`]
+/// for the arguments. `constant if TEST` at the end sets [`Kernel::is_constant`].
 macro_rules! kernel {
     ($name:ident, $applies:expr, $relative:expr, |$x:pat_param, $y:pat_param, $z:pat_param, $setting:pat_param $(, $fused:ident)?| $ball:expr $(, constant if $constant:expr)?) => {
         pub(crate) static $name: Kernel = {
@@ -82,10 +82,12 @@ macro_rules! kernel {
     };
 }
 
+// Tests on a run, for `applies` and `is_constant`.
 const ALWAYS: fn(&InputRun) -> bool = |_| true;
 const FINITE_NONZERO: fn(&InputRun) -> bool = |run| run.first().is_normal();
 const NEVER: fn(&InputRun) -> bool = |_| false;
 const BELOW_HALF: fn(&InputRun) -> bool = |run| run.first().abs() < 0.5;
+/// With a step of 2 or more, every input is an even integer.
 const ALL_EVEN: fn(&InputRun) -> bool = |run| run.step.abs() >= 2.0;
 const ONE_ROUNDING: Option<f64> = Some(pow2(-52));
 
@@ -101,6 +103,7 @@ fn either(condition: bool, yes: Ball, no: Ball) -> Ball {
     Ball { anchor, rest, radius: pick(condition, yes.radius, no.radius) }
 }
 
+/// `anchor` with this relative error, or with none if `exact`.
 #[inline(always)]
 fn within(anchor: f64, relative: f64, exact: bool) -> Ball {
     Ball { anchor, rest: 0.0, radius: pick(exact, 0.0, anchor.abs() * relative) }
@@ -165,7 +168,7 @@ kernel!(FRACT, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, setting| {
 kernel!(LOGB, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(exponent(x)), constant if ALWAYS);
 kernel!(FREXP, FINITE_NONZERO, ONE_ROUNDING, |x, _, _, _| exactly(x * power_of_two(-1.0 - exponent(x))));
 
-/// |x| mod |y|, 26 bits of the quotient at a time: few enough that each step is exact.
+/// |x| mod |y|, by long division. Each step takes 26 bits of the quotient, which is few enough to be exact.
 #[inline(always)]
 fn modulo(x: f64, y: f64) -> f64 {
     let mut rest = x.abs();
@@ -187,7 +190,7 @@ kernel!(REMAINDER, ALWAYS, ONE_ROUNDING, |x, y, _, _| {
     exactly((rest - pick(rest >= 1.5 * y, 2.0 * y, pick(rest > 0.5 * y, y, 0.0))) * 1.0f64.copysign(x))
 });
 
-// It is the longer side plus an excess, which keeps its relative accuracy however short the other side is.
+// The hypotenuse is the longer side plus an excess, which keeps its relative accuracy however short the other side is.
 kernel!(
     HYPOT,
     |run| FINITE_NONZERO(run) && run.args.iter().all(|arg| arg.is_finite()),
@@ -200,7 +203,7 @@ kernel!(
     }
 );
 
-/// 2^t, where `t` is off by at most `error`. That must be tiny, or else small compared with `t`.
+/// 2^t, where `t` is off by at most `error`. The error must be tiny, or else small compared with `t`.
 #[inline(always)]
 fn exp2(fused: Fused, t: f64, error: f64) -> Ball {
     let whole = larger(smaller(t, 900.0), -900.0).round_ties_even();
@@ -215,7 +218,8 @@ fn is_ordinary_power(run: &InputRun) -> bool {
     run.args[0].is_normal() && run.args[1].is_normal()
 }
 
-/// |x|^y. The exponent is within 2^-48 relative, and exact for a power of two and a `y` of at most 31 bits.
+/// |x|^y, as 2^t for t = y log2|x|. That t is within 2^-48 relative, and is exact if x is a power of two and `y` has at
+/// most 31 bits.
 #[inline(always)]
 fn power(fused: Fused, x: f64, y: f64) -> Ball {
     let (k, log_m) = log_parts(fused, x.abs());
@@ -238,7 +242,8 @@ kernel!(POW, is_ordinary_power, POWER_ERROR, |x, y, _, _, fused| {
     )
 });
 
-/// Nearer to zero, fitted polynomials are cheaper, and can also show that cospi is below 1.
+/// The kernels for sinpi, cospi and tanpi start at 1/8. Nearer to zero, fitted polynomials are cheaper, and can also
+/// show that cospi is below 1.
 const AWAY_FROM_ZERO: fn(&InputRun) -> bool = |run| FINITE_NONZERO(run) && run.first().abs() >= 0.125;
 const PI_ERROR: f64 = pow2(-48);
 kernel!(SINPI, AWAY_FROM_ZERO, Some(PI_ERROR), |x, _, _, _, fused| {
@@ -256,8 +261,8 @@ kernel!(TANPI, AWAY_FROM_ZERO, Some(PI_ERROR), |x, _, _, _, fused| {
 
 /// ln|gamma(x)|, a bound on its error, and a number with gamma's sign that is zero at the poles.
 ///
-/// From 12 up it uses Stirling's series, whose first dropped term is under 2^-58. Below 12 it first shifts the argument up
-/// by the recurrence, and below zero it uses the reflection formula. Each part has a relative error under 32u.
+/// From 12 up it uses Stirling's series, whose first dropped term is under 2^-58. Below 12 it first shifts the argument
+/// up by the recurrence, and below zero it uses the reflection formula. Each part has a relative error under 32u.
 #[inline(always)]
 fn log_gamma(fused: Fused, x: f64) -> (f64, f64, f64) {
     const STIRLING: [f64; 7] =

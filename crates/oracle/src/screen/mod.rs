@@ -1,8 +1,8 @@
 //! Screens: proved bounds on the exact values of a whole run of neighbouring inputs, at about a nanosecond each.
 //!
 //! A [`Screen`] answers from a formula in f64 (`kernels`), from angle addition (`wave`), or else from a Taylor
-//! polynomial that it fits and proves on demand (`pieces`, `fit`, `model`). Its inputs and results must fit f32, so that
-//! f64 has bits to spare. [`Patches`] serve scattered inputs in any format.
+//! polynomial that it fits and proves on demand (`pieces`, `fit`, `model`). Its inputs and results must fit f32, so
+//! that f64 has bits to spare. [`Patches`] serve scattered inputs in any format.
 //!
 //! A screen may be unable to bound a value, but a bound that it gives is never wrong.
 
@@ -30,14 +30,14 @@ use model::RunModel;
 use pieces::Pieces;
 use wave::{Oscillator, Wave};
 
-/// What a screen knows of the start of a run.
+/// What a screen knows about the leading inputs of a run.
 #[derive(Clone, Copy, Debug)]
 pub struct Coverage {
-    /// How many inputs this holds for.
+    /// How many of the run's inputs are covered.
     pub len: usize,
     /// False if the screen has no bounds here, so that MPFR must be used.
     pub known: bool,
-    /// One bound that holds for all of them, if there is one.
+    /// One bound for all of the covered inputs, if there is one.
     pub range: Option<Range>,
     /// A factor by which every bound must be multiplied. It is 1 unless the values are too large for f64.
     pub scale: f64,
@@ -79,8 +79,8 @@ impl Screen {
         self.level = level;
     }
 
-    /// Moves to the start of `run`. The result says how many of its inputs are covered, and the other methods then apply
-    /// to those.
+    /// Moves to the start of `run`. The result says how many of its inputs are covered, and the other methods then
+    /// apply to those.
     pub fn enter(&mut self, run: InputRun) -> Coverage {
         self.run = run;
         let mut range = None;
@@ -105,7 +105,8 @@ impl Screen {
         Coverage { len: self.run.len, known: !matches!(self.source, Source::Nothing), range, scale }
     }
 
-    /// Writes an estimate for every input, unless this screen has only bounds.
+    /// Writes an estimate for every input, and gives a bound on their error. None if the screen has no estimates for
+    /// this run, though it may still have bounds.
     pub fn estimate(&self, out: &mut Lanes<f64>) -> Option<ErrorBound> {
         let out = &mut out.0[..self.run.len];
         match &self.source {
@@ -135,7 +136,8 @@ impl Screen {
         }
     }
 
-    /// Asks for costlier, tighter bounds around here, from the next [`Screen::enter`] on. False if there are none.
+    /// Asks for costlier, tighter bounds around the current run, from the next [`Screen::enter`] on. False if the
+    /// screen has no tighter ones.
     pub fn sharpen(&mut self) -> bool {
         matches!(self.source, Source::Polynomial(_)) && self.pieces.sharpen(&self.run)
     }

@@ -41,7 +41,7 @@ impl Model {
         Model { anchor, coefficients: Vec::new(), below, above, scale, quartic: 0.0 }
     }
 
-    /// `error` includes that of evaluating the polynomial in f64.
+    /// A model with a polynomial. `error` must include the error of evaluating the polynomial in f64.
     pub fn polynomial(anchor: Anchor, coefficients: Vec<f64>, error: f64, scale: f64) -> Model {
         let choose_four = |k: usize| (k * (k - 1) * (k - 2) * (k - 3) / 24) as f64;
         let quartic: f64 = (4..coefficients.len()).map(|k| choose_four(k) * coefficients[k].abs()).sum();
@@ -60,14 +60,15 @@ pub(super) struct RunModel {
     t_middle: f64,
     /// The change in t from one input to the next.
     t_step: f64,
-    /// The coefficients from the constant term up, in the number of inputs from the middle.
+    /// The cubic's coefficients from the constant term up. Its variable is the lane's number minus the middle's.
     cubic: [f64; 4],
     /// A bound on the terms that the cubic leaves out.
     truncation: f64,
 }
 
 impl RunModel {
-    /// For a run that starts at input `offset` of a piece of `count`, a power of two.
+    /// Re-centres `model` for a run that starts at input `offset` of its piece. The piece has `count` inputs, a power
+    /// of two.
     pub fn new(model: Rc<Model>, run: InputRun, offset: u32, count: u32) -> RunModel {
         let unit = 2.0 / f64::from(count);
         let middle = middle(&run);
@@ -102,6 +103,7 @@ impl RunModel {
         }
     }
 
+    /// The extra error from using the cubic, if it is used in place of the whole polynomial.
     fn margin(&self) -> f64 {
         if self.is_cubic() { self.truncation } else { 0.0 }
     }
@@ -121,13 +123,14 @@ impl RunModel {
         let [a, b, c, d] = self.cubic;
         let reach = middle(&self.run);
         let (anchor, slope) = self.anchor_line();
+        // How far the cubic can move from its value at the middle.
         let swing = ((d.abs() * reach + c.abs()) * reach + b.abs()) * reach;
         let (below, above) = self.error_bounds(swing + self.truncation);
         let anchor = if slope == 0.0 { anchor } else { anchor - slope * reach };
         Range { first: Bound { anchor, below: a + below, above: a + above }, slope }
     }
 
-    /// The polynomial at each of the inputs that `lane` gives.
+    /// Sets each `out[i]` to the polynomial's value at input number `lane(i)`.
     #[inline(always)]
     fn evaluate(&self, fused: Fused, cubic: Cubic, lane: impl Fn(usize) -> i32, out: &mut [f64]) {
         if self.is_cubic() {

@@ -29,15 +29,15 @@ const LEAST_BITS: i32 = 7;
 const PRECISION: u32 = 127;
 /// How many times to halve a patch after a failed fit that gives no better estimate.
 const DEFAULT_HALVINGS: i32 = 3;
-/// So many halvings that the search ends, for when no smaller patch would do either.
+/// Enough halvings to end the loop in `around`, for when no smaller patch would do either.
 const GIVE_UP: i32 = 64;
 const MAX_CACHED: usize = 1 << 16;
 
-/// The exact values where one argument is within `reach` of `centre`.
+/// A polynomial that estimates the function while one argument is within `reach` of `centre`.
 pub struct Patch {
-    /// The middle.
+    /// The varying argument's value at the middle of the patch.
     pub centre: f64,
-    /// A power of two.
+    /// Half the patch's width, which is a power of two.
     pub reach: f64,
     /// Each estimate must be multiplied by 2^`exponent`.
     pub exponent: i32,
@@ -48,7 +48,8 @@ pub struct Patch {
 }
 
 impl Patch {
-    /// Writes each estimate as a sum, whose first part is the nearest f64 to it.
+    /// Writes the estimate for each of `inputs` as `highs[i] + lows[i]`, where the high part is the nearest f64 to the
+    /// sum.
     pub fn estimate(&self, level: Level, inputs: &[f64], highs: &mut [f64], lows: &mut [f64]) {
         let &Patch { centre, reach, coefficients, .. } = self;
         vectorised!(level, {
@@ -77,7 +78,7 @@ pub struct Patches {
     function: Function,
     derivable: Differentiable,
     level: Level,
-    /// By the axis, the arguments at the centre, and the reach.
+    /// Every fit attempted so far, keyed by the axis, the arguments at the centre, and the reach.
     cache: HashMap<(usize, [u64; MAX_ARGS], u64), Attempt>,
 }
 
@@ -98,6 +99,7 @@ impl Patches {
         let x = args[axis];
         let format = self.derivable.setting.format;
         let binade = Real::new(x)?.exponent as i32;
+        // `width` and `step` are the base-2 logarithms of the patch's width and of the gap between inputs.
         let mut width = binade;
         let step = binade.max(from.min_exponent()) - from.fraction_bits() as i32;
         if self.cache.len() > MAX_CACHED {
@@ -152,11 +154,13 @@ impl Patches {
                 .get_exp()
                 .filter(|&exponent| has_binade(self.derivable.setting.format, i64::from(exponent) - 1))
         };
+        // If the centre's value is zero or out of range, a smaller patch is worth trying only if an end's is not.
         let exponent = exponent_at(0.0)
             .ok_or_else(|| exponent_at(-0.999).or_else(|| exponent_at(0.999)).map_or(GIVE_UP, |_| DEFAULT_HALVINGS))?;
         let tolerance = pow2(-self.derivable.setting.format.precision() - SPARE_BITS);
         let truncation = NODE_PRODUCT * self.remainder(args, axis, reach, exponent).ok_or(DEFAULT_HALVINGS)?;
         if truncation > tolerance {
+            // Each halving shrinks the truncation error by about 2^`NODE_COUNT`.
             let excess = Real::new(truncation / tolerance).map_or(1000, |real| real.exponent as i32);
             return Err((1 + excess / NODE_COUNT as i32).min(4));
         }
@@ -197,17 +201,17 @@ fn has_binade(format: Format, binade: i64) -> bool {
 
 /// [`Patches::remainder`] for the gamma function, or its logarithm.
 fn gamma_remainder(is_logarithm: bool, centre: f64, reach: f64, exponent: i32) -> Option<f64> {
-    // From the patch to the nearest pole.
+    // The distance from the patch to the nearest pole.
     let distance = if centre > 0.0 { centre } else { (centre - centre.round()).abs() } - reach;
     (distance > 0.0).then_some(())?;
     let power = |base: f64| (0..NODE_COUNT).fold(1.0, |power, _| power * base);
     if is_logarithm {
-        // The nth derivative is (n - 1)! times the sum over k of 1 / (x + k)^n. On each side of x, that sum is at most its
-        // first term plus an integral.
+        // The nth derivative is (n - 1)! times the sum over k of 1 / (x + k)^n. On each side of x, that sum is at most
+        // its first term plus an integral.
         return (exponent.abs() < 1000).then(|| 2.0 * power(reach / distance) * (1.0 + distance) * pow2(-exponent));
     }
-    // Cauchy's estimate, which needs a bound on gamma over discs around the patch. There, the same sum bounds the slope of
-    // digamma, and digamma is the slope of gamma's logarithm.
+    // For gamma itself, use Cauchy's estimate, which needs a bound on gamma over discs around the patch. On those, the
+    // sum above bounds the slope of digamma, and digamma is the slope of gamma's logarithm.
     let radius = (distance / 2.0).min(2.0);
     let far = radius + reach;
     let clear = distance - radius;

@@ -15,9 +15,10 @@ const MAX_FITS: usize = 20_000;
 /// One piece, in the binary tree of a binade.
 #[derive(Default)]
 struct Node {
-    /// As [`Piece::sharp`]. It applies to the halves too.
+    /// Whether this piece and its halves get the costlier models of [`Piece::sharp`].
     sharp: bool,
-    /// When a node is made sharp it keeps its old model, for any part where no sharp one is found.
+    /// The piece's model, if a fit has succeeded. When a node is made sharp it keeps its old model, as a fallback for
+    /// any part where no sharp one is found.
     model: Option<Rc<Model>>,
     /// Whether a fit has been attempted.
     tried: bool,
@@ -26,7 +27,7 @@ struct Node {
 
 pub(super) struct Pieces {
     function: Differentiable,
-    /// By the axis, and the bits of the binade's first input.
+    /// Each binade's tree, keyed by the axis and the bits of the binade's first input.
     binades: BTreeMap<(usize, [u64; MAX_ARGS]), Node>,
     fits: usize,
 }
@@ -50,7 +51,7 @@ impl Pieces {
         Pieces { function: Differentiable::new(function), binades: BTreeMap::new(), fits: 0 }
     }
 
-    /// The model at the start of `run`, which is cut to the length that it holds for.
+    /// The model that covers the start of `run`, fitted now if need be. `run` is shortened to end with that piece.
     pub fn find(&mut self, run: &mut InputRun) -> Option<RunModel> {
         if self.fits > MAX_FITS {
             (self.binades, self.fits) = Default::default();

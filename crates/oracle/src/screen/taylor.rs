@@ -67,7 +67,7 @@ const CENTRE: usize = 0;
 const WHOLE: usize = 1;
 
 impl<'a> TaylorSeries<'a> {
-    /// `args` are those at the centre, and over the piece.
+    /// `args` holds the arguments at the centre, and then their intervals over the whole piece.
     pub fn new(
         function: &'a Differentiable,
         args: [&[Interval]; 2],
@@ -83,7 +83,7 @@ impl<'a> TaylorSeries<'a> {
         TaylorSeries { function, axis, reach, precision, quick: false, values, series, known, integers: Vec::new() }
     }
 
-    /// Starts again, in f64 if `quick`.
+    /// Discards the coefficients so far. Later ones are computed in f64 if `quick`, and otherwise with MPFR.
     pub fn restart(&mut self, quick: bool) {
         self.series.iter_mut().flatten().chain(&mut self.known).for_each(Vec::clear);
         self.integers.clear();
@@ -107,7 +107,8 @@ impl<'a> TaylorSeries<'a> {
 
     /// Starts again with tighter enclosures for each sum, which come from its own Taylor polynomial of order `top`.
     ///
-    /// Interval arithmetic over the piece cannot see that x - sin(x) cancels, but the coefficients at the centre show it.
+    /// Interval arithmetic over the piece cannot see that x - sin(x) cancels, but the coefficients at the centre show
+    /// it.
     pub fn restart_tighter(&mut self, top: usize) {
         self.coefficient(top);
         let precision = self.precision;

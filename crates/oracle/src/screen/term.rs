@@ -6,16 +6,17 @@ use lastbit_float::pow2;
 /// An enclosure of one coefficient.
 #[derive(Clone)]
 pub(super) enum Term {
-    /// Most are exactly zero, and skipping those saves most of the work.
+    /// Exactly zero. Most coefficients are, and skipping them saves most of the work.
     Zero,
-    /// A finite low and high end in f64. It is fifty times quicker, and is enough unless something cancels or overflows.
+    /// A finite low and high end in f64. This is fifty times quicker than MPFR, and is enough unless something cancels
+    /// or overflows.
     Quick(f64, f64),
     Precise(Interval),
     /// It might be anything.
     Unknown,
 }
 
-/// An f64 interval around results that were each rounded once, or underflowed.
+/// Widens `low` and `high` enough to cover one rounding, or an underflow, in each.
 fn outward(low: f64, high: f64) -> Term {
     let margin = |end: f64| end.abs() * pow2(-52) + pow2(-1000);
     let (low, high) = (low - margin(low), high + margin(high));

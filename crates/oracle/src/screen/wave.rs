@@ -13,7 +13,8 @@ use std::f64::consts::{FRAC_2_PI, TAU};
 
 /// Each factor of the addition formula is within 2^-50.5, so a sine or cosine is within this, absolutely.
 const ERROR: f64 = pow2(-48);
-/// Where the cosine is smaller than this, the error of the tangent is too large to share one bound with the other inputs.
+/// Where the cosine is smaller than this, the tangent's error is too large to share one bound with the other inputs.
+/// The estimate there is 0, which says nothing.
 const LEAST_COSINE: f64 = pow2(-10);
 /// Longer tables would not stay in the first-level cache.
 const TABLE_LEN: usize = 1024;
@@ -27,7 +28,7 @@ pub(crate) enum Wave {
     Tan,
     /// Bessel's function of the first kind, of order 0 or 1.
     J(u8),
-    /// Bessel's function of the second kind, likewise.
+    /// Bessel's function of the second kind, of order 0 or 1.
     Y(u8),
 }
 
@@ -45,17 +46,17 @@ impl Wave {
 pub(super) struct Oscillator {
     /// The step that the table is for.
     step: f64,
-    /// The same, as a fraction of a turn.
+    /// That step as an angle, in units of 2^-128 turns.
     step_angle: u128,
     sines: Box<Lanes<f64>>,
     cosines: Box<Lanes<f64>>,
     /// The sine and cosine at the run's first input.
     start: (f64, f64),
-    /// Whether both were negated, for an odd function of a negative number.
+    /// Whether both values of `start` were negated, as they are for an odd function of a negative number.
     mirrored: bool,
 }
 
-/// `angle` is in units of 2^-128 turns.
+/// The sine and cosine of `angle`, which is in units of 2^-128 turns.
 fn sin_cos_of(angle: u128) -> (f64, f64) {
     let quarters = angle.wrapping_add(1 << 125) >> 126;
     let rest = (angle.wrapping_sub(quarters << 126) >> 64) as i64;
@@ -84,8 +85,8 @@ impl Oscillator {
         }
     }
 
-    /// Computes the table and the starting phase for `run`, and cuts the run to the table's length. The phase is that of
-    /// |x|, shifted so that every wave except tan is a sine with the right sign.
+    /// Computes the table and the starting phase for `run`, and cuts the run to the table's length. The phase is that
+    /// of |x|, shifted so that every wave except tan is a sine with the right sign.
     pub fn prepare(&mut self, wave: Wave, run: &mut InputRun) {
         const QUARTER: u128 = 1 << 126;
         run.len = run.len.min(TABLE_LEN);
