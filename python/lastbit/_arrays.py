@@ -127,6 +127,15 @@ def buffer_of(value: Any) -> Buffer:
     return Buffer(bits if bits.ndim else bits.reshape(1), kind, is_scalar=bits.ndim == 0)
 
 
+def holds_mask(value: Any) -> bool:
+    """Whether an array, or any in a list, has masked elements. Its bits do not say which those are."""
+    import numpy as np
+
+    if isinstance(value, list | tuple):
+        return any(holds_mask(item) for item in value if not isinstance(item, float | int))
+    return bool(np.ma.is_masked(value))
+
+
 def have_different_masks(first: Any, second: Any) -> bool:
     import numpy as np
 

@@ -2,7 +2,7 @@
 
 import pkgutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -67,6 +67,12 @@ class RunCallables:
             yield
         finally:
             _this_thread.callables = outer
+
+
+def are_callables(targets: Iterable[object]) -> bool:
+    """Whether a request names targets, and all of them are Python's."""
+    names = [target for target in targets if isinstance(target, str)]
+    return bool(names) and all(name.startswith("py:") for name in names)
 
 
 def current_callables() -> RunCallables | None:

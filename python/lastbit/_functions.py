@@ -3,10 +3,22 @@
 Each keyword is the command's option of that name, so a function hands on all its arguments at once, as `locals()`.
 """
 
-from typing import Any, Literal, cast, overload
+from typing import Any, Literal, overload
 
-from ._callables import RunCallables, Target
-from ._options import ArrayLibrary, Device, FilePath, Format, Range, Words, request_of, warn_of_unused
+from ._callables import RunCallables, Target, are_callables
+from ._errors import UsageError
+from ._options import (
+    ArrayLibrary,
+    Device,
+    FilePath,
+    Format,
+    Range,
+    Words,
+    checked_path,
+    request_of,
+    warn_of_unused,
+    whole_number,
+)
 from ._result import R, Result, Results
 from ._running import run
 from ._shards import Executor, sweep_in_shards
@@ -67,6 +79,28 @@ def sweep(
     return _sweep(dict(locals()), SourceResult if show_source else SweepResult if against is None else AgainstResult)
 
 
+@overload
+def assert_ulp(
+    target: Target, limit: float | str | None = None, *,
+    abs_limit: float | str | None = None, spec: FilePath | None = None, saturate: bool = False,
+    resume: FilePath | None = None, executor: Executor | None = None, shards: int | None = None,
+    fn: str | None = None, format: Format = None, from_: Format = None, range: Range | None = None,
+    allow: Words | None = None, rounding: str | None = None, math: str | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+    half: str | None = None, cflags: Words | None = None, timeout: str | None = None,
+    budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
+    oracle: str | None = None, html: FilePath | None = None,
+) -> SweepResult: ...  # fmt: skip
+@overload
+def assert_ulp(
+    target: Target, *, against: Target, steps: int | None = None,
+    fn: str | None = None, format: Format = None, from_: Format = None, range: Range | None = None,
+    allow: Words | None = None, rounding: str | None = None, math: str | None = None,
+    array: ArrayLibrary | None = None, device: Device = None, abi: str | None = None, call: str | None = None,
+    half: str | None = None, cflags: Words | None = None, timeout: str | None = None,
+    budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
+    oracle: str | None = None, html: FilePath | None = None,
+) -> AgainstResult: ...  # fmt: skip
 def assert_ulp(
     target: Target, limit: float | str | None = None, *, against: Target | None = None, steps: int | None = None,
     abs_limit: float | str | None = None, spec: FilePath | None = None, saturate: bool = False,
@@ -78,15 +112,19 @@ def assert_ulp(
     half: str | None = None, cflags: Words | None = None, timeout: str | None = None,
     budget: float | str | None = None, quick: bool = False, seed: int | None = None, threads: int | None = None,
     oracle: str | None = None, html: FilePath | None = None,
-) -> SweepResult:  # fmt: skip
+) -> Result:  # fmt: skip
     """Sweeps as `sweep` does, and fails with its report unless every result meets `limit`, or a `spec`.
 
     With `against`, every result must be within `steps`, and what it returns is an `AgainstResult`.
     """
+    if shard is not None:
+        raise UsageError(
+            "an assertion on one shard would leave the other inputs untried; drop shard=, or use executor="
+        )
     result = _sweep(dict(locals()), SweepResult if against is None else AgainstResult)
     __tracebackhide__ = True
     result.assert_pass()
-    return cast(SweepResult, result)
+    return result
 
 
 def _sweep(keywords: dict[str, Any], result_class: type[R]) -> R:
@@ -95,6 +133,8 @@ def _sweep(keywords: dict[str, Any], result_class: type[R]) -> R:
     if keywords["against"] is not None:
         keywords["against"] = callables.add(keywords["against"])
     callables.take_keywords(keywords)
+    if are_callables([keywords["targets"], keywords["against"]]):
+        warn_of_unused(keywords, ["half"], "on a callable")
     html = keywords.pop("html")
     executor = keywords.pop("executor")
     if executor is None:
@@ -104,5 +144,7 @@ def _sweep(keywords: dict[str, Any], result_class: type[R]) -> R:
     if executor is None:
         outcome = run(request, callables, html=html, calls_from_threads=True)
     else:
-        outcome = sweep_in_shards(executor, DEFAULT_SHARDS if shards is None else shards, request, callables, html)
-    return Results.of(outcome, result_class).only()
+        count = DEFAULT_SHARDS if shards is None else whole_number("shards", shards)
+        page = None if html is None else checked_path("html", html)
+        outcome = sweep_in_shards(executor, count, request, callables, page)
+    return Results.of(outcome, result_class).only("name one function, in the target or with fn=")

@@ -14,16 +14,18 @@ from pathlib import Path
 from typing import Any, TypeAlias, overload
 
 from . import _native
-from ._arrays import buffer_of, dtype_of, from_bytes, kind_of, library_of
-from ._callables import RunCallables, Target
-from ._errors import UnmatchedError, UsageError
+from ._arrays import Buffer, buffer_of, dtype_of, from_bytes, holds_mask, kind_of, library_of
+from ._callables import RunCallables, Target, are_callables
+from ._errors import InputError, UnmatchedError, UsageError
 from ._options import ArrayLibrary, Device, FilePath, Format, InMemory, Shape, Words, request_of, warn_of_unused
-from ._result import Results
+from ._result import R, Results
 from ._running import run
 from .results import AuditResult, RecipeResult, StepResult
 
 #: On a device, the work-items across and down: `(16, 4)`, or text such as `"n/4,m"`.
 WorkSize: TypeAlias = str | tuple[int | str, ...]
+#: Several shapes. Three bare numbers are refused, since they could also be one shape.
+Shapes: TypeAlias = list[Any]
 
 #: The keywords that say how to call a kernel.
 FOR_COMPILED_KERNELS = ("call", "half", "cflags", "grid", "block")
@@ -56,21 +58,69 @@ class Recipe:
         partial.replace(path)
 
 
+#: A kernel, a recipe, or a recipe's file.
+Candidate: TypeAlias = Target | Recipe | FilePath
+
+
+def _candidate(candidate: Candidate, number: int, callables: RunCallables) -> InMemory | str:
+    if isinstance(candidate, Recipe):
+        return InMemory(f"recipe-{number}", candidate.text)
+    return os.fspath(candidate) if isinstance(candidate, os.PathLike) else callables.add(candidate)
+
+
+def _operand(tensor: Any) -> Buffer | FilePath:
+    if holds_mask(tensor):
+        raise InputError("a tensor has a mask, which a kernel would ignore; give it as `.filled(0)`")
+    return tensor if isinstance(tensor, str | os.PathLike) else buffer_of(tensor)
+
+
+def _format_of(operands: Sequence[Buffer | FilePath]) -> str | None:
+    """The format of those that are arrays of floats."""
+    kinds = {operand.kind for operand in operands if isinstance(operand, Buffer) and _native.format_names(operand.kind)}
+    if len(kinds) > 1:
+        raise UsageError(f"tensors= has {' and '.join(sorted(kinds))}; say with format= which the kernel takes")
+    return next(iter(kinds), None)
+
+
+def _one_or_several(results: Results[R], shape: Shape | Shapes | None) -> R | Results[R]:
+    """A list of shapes gives `Results` whatever its length, and so does any other way of asking for several."""
+    return results if isinstance(shape, list) or len(results) != 1 else results.only()
+
+
 def _run(verb: str, keywords: dict[str, Any], callables: RunCallables) -> _native.Outcome:
     if "kernel" in keywords:
         keywords["target"] = callables.add(keywords.pop("kernel"))
     callables.take_keywords(keywords)
     targets = [keywords.get("target"), keywords.get("against"), *(keywords.get("candidate") or ())]
-    if all(target.startswith("py:") for target in targets if isinstance(target, str)) and callables.by_name:
+    if are_callables(targets):
         warn_of_unused(keywords, FOR_COMPILED_KERNELS, "on a callable")
     html = keywords.pop("html")
     tensors = keywords.pop("tensors", None)
     request = request_of(verb, keywords)
     if tensors is not None:
-        request = request.with_tensors([t if isinstance(t, str | os.PathLike) else buffer_of(t) for t in tensors])
+        request = request.with_tensors(tensors)
     return run(request, callables, html=html)
 
 
+@overload
+def audit(
+    kernel: Target, shape: int | tuple[int, ...], *,
+    narrowed_inputs: Format = None, accumulator: Format = None, allow: Words | None = None, skips_zeros: bool = False,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> AuditResult: ...  # fmt: skip
+@overload
+def audit(
+    kernel: Target, shape: Shapes, *,
+    narrowed_inputs: Format = None, accumulator: Format = None, allow: Words | None = None, skips_zeros: bool = False,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> Results[AuditResult]: ...  # fmt: skip
+@overload
 def audit(
     kernel: Target, shape: Shape, *,
     narrowed_inputs: Format = None, accumulator: Format = None, allow: Words | None = None, skips_zeros: bool = False,
@@ -78,10 +128,21 @@ def audit(
     abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
     cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
     zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
-) -> AuditResult:  # fmt: skip
-    """Tells a legitimate reordering from a wrong kernel."""
+) -> AuditResult | Results[AuditResult]: ...  # fmt: skip
+def audit(
+    kernel: Target, shape: Shape | Shapes, *,
+    narrowed_inputs: Format = None, accumulator: Format = None, allow: Words | None = None, skips_zeros: bool = False,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> AuditResult | Results[AuditResult]:  # fmt: skip
+    """Tells a legitimate reordering from a wrong kernel.
+
+    A list of shapes, or a grid such as `"2x2x1,8"`, gives a result for each.
+    """
     keywords = dict(locals())
-    return Results.of(_run("audit", keywords, RunCallables()), AuditResult).only()
+    return _one_or_several(Results.of(_run("audit", keywords, RunCallables()), AuditResult), shape)
 
 
 def reveal(
@@ -101,7 +162,7 @@ def reveal(
 
 @overload
 def replay(
-    recipe: Recipe | FilePath, *, against: Target, shape: Shape | None = None,
+    recipe: Recipe | FilePath, *, against: Target, shape: int | tuple[int, ...] | None = None,
     array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
     abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
     cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
@@ -109,12 +170,28 @@ def replay(
 ) -> RecipeResult: ...  # fmt: skip
 @overload
 def replay(
+    recipe: Recipe | FilePath, *, against: Target, shape: Shapes,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> Results[RecipeResult]: ...  # fmt: skip
+@overload
+def replay(
+    recipe: Recipe | FilePath, *, against: Target, shape: Shape,
+    array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
+    abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
+    cflags: Words | None = None, grid: WorkSize | None = None, block: WorkSize | None = None, aligned: bool = False,
+    zeroed_output: bool = False, timeout: str | None = None, seed: int | None = None, html: FilePath | None = None,
+) -> RecipeResult | Results[RecipeResult]: ...  # fmt: skip
+@overload
+def replay(
     recipe: Recipe | FilePath, *tensors: Any,
     alpha: float | None = None, beta: float | None = None, rowwise: bool = False,
     format: Format = None, out_format: Format = None, html: FilePath | None = None,
 ) -> Any: ...  # fmt: skip
 def replay(
-    recipe: Recipe | FilePath, *tensors: Any, against: Target | None = None, shape: Shape | None = None,
+    recipe: Recipe | FilePath, *tensors: Any, against: Target | None = None, shape: Shape | Shapes | None = None,
     alpha: float | None = None, beta: float | None = None, rowwise: bool = False,
     array: ArrayLibrary | None = None, device: Device = None, format: Format = None, out_format: Format = None,
     abi: str | None = None, layout: str | None = None, call: str | None = None, half: str | None = None,
@@ -123,14 +200,15 @@ def replay(
 ) -> Any:  # fmt: skip
     """Computes a recipe, a recipe's file or a matrix unit on A, B and perhaps C, and gives an array like A.
 
-    With `against` in place of tensors, it checks that kernel, and gives the result.
+    With `against` in place of tensors, it checks that kernel, and gives the result, or one for each of several shapes.
     """
     keywords = dict(locals())
     callables = RunCallables()
     keywords["recipe"] = InMemory("recipe", recipe.text) if isinstance(recipe, Recipe) else recipe
+    keywords["tensors"] = [_operand(tensor) for tensor in tensors]
     if against is not None:
         keywords["against"] = callables.add(against)
-        return Results.of(_run("replay", keywords, callables), RecipeResult).only()
+        return _one_or_several(Results.of(_run("replay", keywords, callables), RecipeResult), shape)
     warn_of_unused(keywords, FOR_COMPILED_KERNELS + FOR_ALL_KERNELS, "without against=")
     if recipe != "exact":
         warn_of_unused(keywords, ["format", "out_format"], "on a recipe, which has its own formats")
@@ -144,8 +222,8 @@ def replay(
 
 
 def tradeoff(
-    kernel: Target, shape: Shape | list[Shape] | None = None, *,
-    candidate: Target | Recipe | Sequence[Target | Recipe] | None = None, tensors: Sequence[Any] | None = None,
+    kernel: Target, shape: Shape | Shapes | None = None, *,
+    candidate: Candidate | Sequence[Candidate] | None = None, tensors: Sequence[Any] | None = None,
     data: str | None = None, step: Words | None = None, save: Words | None = None, unmatched: bool = False,
     full: bool = False, budget: str | None = None, threads: int | None = None,
     narrowed_inputs: Format = None, accumulator: Format = None, allow: Words | None = None, skips_zeros: bool = False,
@@ -162,14 +240,16 @@ def tradeoff(
     keywords = dict(locals())
     callables = RunCallables()
     keywords["kernel"] = callables.add(kernel)
-    if tensors is not None and (not isinstance(tensors, list | tuple) or not tensors):
-        raise UsageError("tensors= is (a, b), or (a,) for a sum")
+    if tensors is not None:
+        if not isinstance(tensors, list | tuple) or not tensors:
+            raise UsageError("tensors= is (a, b), or (a,) for a sum")
+        keywords["tensors"] = [_operand(tensor) for tensor in tensors]
+        # A compiled kernel has a format of its own, but a callable computes in whichever it is given.
+        if format is None and are_callables([keywords["kernel"]]):
+            keywords["format"] = _format_of(keywords["tensors"])
     if threads is None and callables.by_name and not any(setting in os.environ for setting in THREAD_SETTINGS):
         keywords["threads"] = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else os.cpu_count()
     if candidate is not None:
         candidates: Sequence[Any] = candidate if isinstance(candidate, list | tuple) else [candidate]
-        keywords["candidate"] = [
-            InMemory(f"recipe-{number}", rival.text) if isinstance(rival, Recipe) else callables.add(rival)
-            for number, rival in enumerate(candidates)
-        ]
+        keywords["candidate"] = [_candidate(rival, number, callables) for number, rival in enumerate(candidates)]
     return Results.of(_run("tradeoff", keywords, callables), StepResult)

@@ -12,8 +12,8 @@ from typing import Any
 import pytest
 
 from . import _native
-from ._callables import RunCallables, Target
-from ._options import ArrayLibrary, Device, FilePath, Format, Range, Words, given_options, request_of
+from ._callables import RunCallables, Target, are_callables
+from ._options import ArrayLibrary, Device, FilePath, Format, Range, Words, given_options, request_of, warn_of_unused
 from ._result import Results
 from ._running import run
 from .results import CheckResult
@@ -36,6 +36,8 @@ class Seen:
     ran: set[str] = field(default_factory=set)
     #: The names of the lock's entries whose limits held.
     held: set[str] = field(default_factory=set)
+    #: The names of those that `--lastbit-raise` was applied to.
+    raised: set[str] = field(default_factory=set)
 
 
 SEEN = pytest.StashKey[Seen]()
@@ -54,6 +56,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[SEEN] = Seen()
+    names, reason = config.getoption("lastbit_raise"), config.getoption("lastbit_reason")
+    if names and not (reason or "").strip():
+        raise pytest.UsageError("--lastbit-raise needs --lastbit-reason; add that too")
+    if reason is not None and not names:
+        raise pytest.UsageError("--lastbit-reason needs --lastbit-raise; add that too")
+    if config.getoption("lastbit_quick") and (config.getoption("lastbit_lock") or config.getoption("lastbit_tighten")):
+        config.issue_config_time_warning(UserWarning("--lastbit-quick has no effect when writing the lock"), 2)
 
 
 def _locked(config: pytest.Config) -> set[str]:
@@ -65,8 +74,10 @@ def _locked(config: pytest.Config) -> set[str]:
 
 def _raise_options(config: pytest.Config, name: str) -> dict[str, Any]:
     """The options of `lock` that let this entry promise less, if the command line asks for that."""
-    is_asked = name in config.getoption("lastbit_raise")
-    return {"raise": name, "reason": config.getoption("lastbit_reason") or ""} if is_asked else {}
+    if name not in config.getoption("lastbit_raise"):
+        return {}
+    config.stash[SEEN].raised.add(name)
+    return {"raise": name, "reason": config.getoption("lastbit_reason")}
 
 
 def _suite_request(
@@ -103,6 +114,8 @@ class Ulp:
         callables = RunCallables()
         target_name = callables.add(target)
         callables.take_keywords(keywords)
+        if are_callables([target_name]):
+            warn_of_unused(keywords, ["half", "cc"], "on a callable")
         # A lock records each key that an entry has, so a switch that is off is left out.
         keywords["saturate"] = None if saturate is False else saturate
         options = {
@@ -269,3 +282,6 @@ def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
             advice = f"restore it, or run pytest --lastbit-raise {name!r} --lastbit-reason '...'"
             print(f"\nlastbit: no test checks the limit of {name} any more; {advice}")
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+    for name in sorted(set(config.getoption("lastbit_raise")) - seen.raised):
+        print(f"\nlastbit: --lastbit-raise {name!r} matches no entry of this run; see the names in lastbit.lock")
+        session.exitstatus = pytest.ExitCode.USAGE_ERROR

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from . import _native
 from ._callables import RunCallables
-from ._options import FilePath
+from ._options import FilePath, checked_path
 from ._threads import CallerThread, has_standard_arithmetic
 
 WORKER = [sys.executable, "-P", "-u", "-m", "lastbit._worker"]
@@ -26,6 +26,7 @@ def run(
     `calls_from_threads` says that the engine calls targets from threads of its own, as a sweep does.
     """
     callables = callables or RunCallables()
+    html = None if html is None else checked_path("html", html)
 
     def work(cancellation: _native.CancelFlag | None) -> _native.Outcome:
         with callables.made_current():

@@ -69,3 +69,26 @@ def test_an_assertion_reads_any_view_and_fails_with_the_report(check):
     actual[2, 3] += 1
     with pytest.raises(AssertionError, match=r"mismatches +\[0, 2\]"):
         check(actual.T[::-1], expected.T[::-1].copy())
+
+
+def test_masks_are_compared_wherever_they_are():
+    masked, other = np.ma.array(ONES, mask=[0, 1, 0]), np.ma.array(ONES, mask=[1, 0, 0])
+    assert lastbit.diff({"a": [masked]}, {"a": [masked.copy()]})
+    for actual, expected, truth in [({"a": masked}, {"a": other}, None), ([masked], [ONES], None), (ONES, ONES, other)]:
+        with pytest.raises(lastbit.InputError, match="masks"):
+            lastbit.diff(actual, expected, truth=truth)
+
+
+@pytest.mark.parametrize("empty", [{}, [], ()])
+def test_an_empty_container_keeps_its_key(empty):
+    both = {"a": ONES, "b": empty}
+    assert lastbit.diff(both, both)
+    assert failing(lastbit.diff(both, {"a": ONES})) == failing(lastbit.diff({"a": ONES}, both)) == ["b"]
+    with pytest.raises(lastbit.InputError):
+        lastbit.diff({"b": empty}, {"b": empty})
+
+
+@pytest.mark.parametrize("value", [2**70, np.array([None])])
+def test_a_refused_value_is_named(value):
+    with pytest.raises(lastbit.InputError, match="counter"):
+        lastbit.diff({"counter": value}, {"counter": value})

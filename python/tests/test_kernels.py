@@ -101,3 +101,50 @@ def test_a_transposed_matrix_is_given_in_the_way_that_the_kernel_takes_it(shape)
     assert lastbit.audit(linear, shape, layout="nt") and lastbit.audit(matmul, shape, layout="nt")
     assert lastbit.audit(linear, shape, layout="tt") and lastbit.audit(lambda a, b: a.T @ b, shape, layout="tn")
     assert not lastbit.audit(lambda x, weight: x @ weight[::-1].T, shape, layout="nt")
+
+
+def test_masked_tensors_and_no_candidates_are_refused():
+    masked = np.ma.array(np.float32([1, 2]), mask=[0, 1])
+    for tensor in (masked, [masked]):
+        with pytest.raises(lastbit.InputError, match="mask"):
+            lastbit.replay("exact", tensor)
+        with pytest.raises(lastbit.InputError, match="mask"):
+            lastbit.tradeoff(np.sum, tensors=(tensor,))
+    with pytest.raises(lastbit.UsageError, match="candidate= is empty"):
+        lastbit.tradeoff(np.sum, 8, candidate=[])
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_a_callable_is_measured_in_its_tensors_format(dtype):
+    seen = set()
+
+    def total(x):
+        seen.add(x.dtype.type)
+        return x.sum()
+
+    lastbit.tradeoff(total, tensors=(np.ones(32, dtype),), step="split-k-2", budget="1ms", unmatched=True)
+    assert seen == {dtype}
+    with pytest.raises(lastbit.UsageError, match="format="):
+        lastbit.tradeoff(np.matmul, tensors=(np.eye(2, dtype=dtype), np.eye(2, dtype=np.float32)))
+
+
+def test_several_shapes_give_several_results():
+    pairs = [(2, 2, 1), (2, 2, 8)]
+    for shapes in ("2x2x1,8", pairs, tuple(pairs), np.array(pairs), [[2, 2, 1], [2, 2, 8]]):
+        results = lastbit.audit(np.matmul, shapes)
+        assert results and [result.shape for result in results] == ["2x2x1", "2x2x8"]
+    assert not lastbit.audit(lambda a, b: a[:, :4] @ b[:4], pairs)
+    assert lastbit.audit(np.matmul, np.array([2, 2, 8])).shape == lastbit.audit(np.matmul, pairs[1:])[0].shape
+    with pytest.raises(lastbit.UsageError, match="ambiguous"):
+        lastbit.audit(np.matmul, [2, 2, 8])
+
+
+def test_a_recipe_is_checked_at_several_shapes_and_its_path_is_a_candidate(tmp_path):
+    def chain(x):
+        return np.cumsum(x)[-1] + 0
+
+    recipe = lastbit.reveal(chain, 32)
+    results = lastbit.replay(recipe, against=chain, shape=[20, 32])
+    assert results and len(results) == 2
+    recipe.save(path := tmp_path / "mine.toml")
+    assert "mine" in lastbit.tradeoff(chain, 32, candidate=path, step="split-k-2", budget="1ms")[-1].step

@@ -3,12 +3,13 @@
 import inspect
 import json
 import math
+import re
 import typing
 
 import lastbit
 import numpy as np
 import pytest
-from lastbit._options import request_of
+from lastbit._options import SWITCHES, given_options, request_of
 
 #: The keywords that are not options of a request.
 PYTHON_ONLY = {"array", "executor", "shards", "html"}
@@ -43,7 +44,7 @@ def test_the_keywords_are_the_requests_options(verb):
     assert keywords - PYTHON_ONLY == options
 
 
-@pytest.mark.parametrize("function", [lastbit.sweep, lastbit.diff, lastbit.replay])
+@pytest.mark.parametrize("function", [lastbit.sweep, lastbit.diff, lastbit.audit, lastbit.replay])
 def test_the_overloads_have_just_the_functions_keywords(function):
     declared = {name for overload in typing.get_overloads(function) for name in parameters(overload)}
     assert declared == set(parameters(function))
@@ -81,8 +82,9 @@ def test_an_odd_value_is_refused(keywords):
 @pytest.mark.parametrize("value", [math.nan, math.inf, -1, False])
 def test_an_odd_tolerance_is_refused(value):
     for keyword in ("atol", "rtol", "steps"):
-        with pytest.raises(lastbit.UsageError):
+        with pytest.raises(lastbit.UsageError) as caught:
             lastbit.diff([1.0], [2.0], **{keyword: value})
+        assert "expected" not in str(caught.value)
 
 
 def test_zero_is_a_value_and_none_is_not():
@@ -98,6 +100,7 @@ def test_zero_is_a_value_and_none_is_not():
         ("shards", lambda: lastbit.sweep(np.exp, format="f16", shards=2)),
         ("timeout", lambda: lastbit.sweep(np.exp, format="f16", timeout="1s")),
         ("array", lambda: lastbit.sweep("expf", range=(1, 1), array="numpy")),
+        ("half", lambda: lastbit.sweep(np.exp, format="f16", half="bits")),
         ("cflags", lambda: lastbit.audit(np.sum, 8, cflags="-O3")),
         ("layout", lambda: lastbit.replay("exact", np.eye(2), np.eye(2), layout="nt")),
     ],
@@ -105,3 +108,46 @@ def test_zero_is_a_value_and_none_is_not():
 def test_a_keyword_that_has_no_effect_gives_a_warning(keyword, call):
     with pytest.warns(UserWarning, match=f"{keyword}= has no effect"):
         call()
+
+
+@pytest.mark.parametrize("keyword", ["format", "from_", "out_format", "narrowed_inputs", "accumulator"])
+def test_a_type_means_what_it_does_to_numpy(keyword):
+    for dtype, name in [(float, "float64"), (np.double, "float64"), (np.single, "float32"), (np.half, "float16")]:
+        assert list(given_options({keyword: dtype}).values()) == [[name]]
+    for dtype in (int, complex, np.floating, np.dtype("f4").newbyteorder(), type("double", (), {}), 32):
+        with pytest.raises(lastbit.UsageError, match=f"{keyword}=: lastbit has no format"):
+            given_options({keyword: dtype})
+
+
+def test_code_of_f32_quality_fails_as_float():
+    result = lastbit.sweep(lambda x: x.astype("f4").astype(x.dtype), fn="x", format=float, budget=5000, limit=1)
+    assert (result.format, result.verdict) == ("f64", "fail")
+
+
+def test_every_switch_is_known():
+    for verb in RENAMED:
+        stored = request_of(verb, {}).to_json()
+        assert set(re.findall(r'"([\w-]+)":false', stored)) <= set(SWITCHES)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"threads": 2.0}, "threads= is an int"),
+        ({"seed": -1}, "seed= is an int"),
+        ({"quick": 1}, "quick= is True or False"),
+        ({"fn": True}, "fn= takes a value"),
+        ({"html": ""}, "html= names a file"),
+        ({"resume": ""}, "resume= names a file"),
+        ({"format": []}, "format= is empty"),
+    ],
+)
+def test_a_refusal_is_in_pythons_terms(keywords, words):
+    with pytest.raises(lastbit.UsageError, match=words):
+        lastbit.sweep(np.exp, range=(1, 1), **keywords)
+
+
+def test_a_range_may_be_an_array():
+    ends = np.float16([1, 2])
+    for interval in (ends, {"x": ends}, [ends, ends], np.stack([ends, ends])):
+        assert lastbit.sweep(np.exp, format="f16", range=interval).inputs == 1025

@@ -71,3 +71,13 @@ def test_a_limit_that_the_settings_deselect_is_not_passed_over_in_silence(pytest
     assert run("", "--lastbit-lock") == run("", "--deselect=test_a.py::test_cube") == (0, False)
     assert run("-k other") == (0, True)
     assert run("--deselect test_a.py::test_cube") == (1, False)
+
+
+def test_a_raise_that_does_nothing_is_an_error(pytester):
+    def status(*args):
+        return pytester.runpytest("-p", "no:cacheprovider", "--assert=plain", *args).ret
+
+    pytester.makepyfile(test_a=TEST.replace("(1, 2)", "(1, 1.001)"))
+    assert status("--lastbit-lock") == 0
+    for args in (["--lastbit-raise=typo", "--lastbit-reason=x"], ["--lastbit-reason=x"], ["--lastbit-raise=typo"]):
+        assert status(*args) == pytest.ExitCode.USAGE_ERROR

@@ -43,3 +43,10 @@ def test_the_manual_shows_real_output():
     examples = doctest.DocTestParser().get_doctest(session, {}, "python.md", None, 0)
     outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert outcome.attempted and not outcome.failed
+
+
+def test_a_list_is_reported_as_its_items():
+    first, second = lastbit.diff([1.0], [1.0]), lastbit.diff({"a": 1.0, "b": 2.0}, {"a": 1.0, "b": 3.0})
+    assert lastbit.report([first, second]) == lastbit.report(first, second)
+    with pytest.raises(lastbit.UsageError, match="not int"):
+        lastbit.report([first, 1])

@@ -1,3 +1,7 @@
+import copy
+import pickle
+from types import SimpleNamespace
+
 import lastbit
 import numpy as np
 import pytest
@@ -30,3 +34,31 @@ def test_a_measurement_is_no_pass_and_a_field_has_no_verdict():
     assert measured.verdict == "measured" and not measured and measured.worst
     with pytest.raises(lastbit.Error, match="whole result"):
         measured.worst.assert_pass()
+
+
+def test_truth_and_message_follow_the_contents():
+    good = lastbit.diff({"good": ONE}, {"good": ONE})
+    mixed = lastbit.diff({"good": ONE, "bad": ONE}, {"good": ONE, "bad": -ONE})
+    extended = good.copy()
+    extended += mixed
+    copies = [mixed.copy(), copy.copy(mixed), pickle.loads(pickle.dumps(mixed)), lastbit.Results(mixed)]
+    for failing in (mixed[1:], good + mixed, mixed * 1, 2 * mixed, extended, *copies):
+        assert not failing
+        with pytest.raises(AssertionError, match="divergent"):
+            failing.assert_pass()
+    assert mixed[:1] and good * 2 and lastbit.Results([mixed[0]])
+    assert not (lastbit.Results() or good[:0] or good + [list(mixed)])  # noqa: RUF005
+    mixed.pop()
+    assert mixed and "divergent" not in repr(mixed) + lastbit.report(mixed)
+    mixed.pop()
+    with pytest.raises(AssertionError, match="no results"):
+        mixed.assert_pass()
+
+
+def test_a_runs_own_failure_stays_with_its_results():
+    outcome = SimpleNamespace(json='{"results": [{"verdict": "pass"}]}', result_texts=[""], text="why", exit_status=1)
+    failed = lastbit.Results.of(outcome, lastbit.Result)
+    for results in (failed, failed[:], failed.only(), lastbit.diff({"a": 1}, {"a": 1}) + failed):
+        assert not results
+        with pytest.raises(AssertionError, match="why"):
+            results.assert_pass()

@@ -35,3 +35,16 @@ def test_a_callable_that_caches_code_and_counts_its_calls_is_still_one_callable(
 
     with ThreadPoolExecutor(2) as executor:
         assert lastbit.sweep(lazy, fn="sqrt", range=(1, 1.1), limit="cr", executor=executor, shards=4)
+
+
+def test_one_shard_is_no_pass(ulp, tmp_path):
+    options = {"range": (1, 1.1), "limit": "cr"}
+    assert lastbit.sweep(np.sqrt, shard="1/1", **options) and lastbit.sweep(np.sqrt, resume=tmp_path / "r", **options)
+    shard = lastbit.sweep(np.sqrt, shard="1/2", **options)
+    assert not shard
+    with pytest.raises(AssertionError, match="One shard"):
+        shard.assert_pass()
+    with pytest.raises(lastbit.UsageError, match="shard="):
+        lastbit.assert_ulp(np.sqrt, shard="1/2", **options)
+    with pytest.raises(TypeError, match="shard"):
+        ulp(np.sqrt, shard="1/2", **options)

@@ -86,6 +86,7 @@ def test_a_wrong_attribute_is_an_error():
 
 
 PROGRAM = """
+import pathlib
 import lastbit
 def f(x: object) -> object: return x
 swept = lastbit.sweep(f, fn="x", range=(1, 2), limit=1, from_="f16")
@@ -94,11 +95,15 @@ bits: list[str] = swept.worst.args if swept.worst else [swept.origin.arrays]
 steps: int = lastbit.sweep(f, against=f).max_steps + lastbit.diff([1.0], [2.0]).max_steps
 names: list[str] = [result.name for result in lastbit.diff({"a": 1}, {"a": 1})]
 rms: float = lastbit.tradeoff(f, (8, 8, 8))[0].vs_exact.rms
+steps = lastbit.assert_ulp(f, against=f, steps=0).max_steps
+shape: str = lastbit.audit(f, [(2, 2, 1), (2, 2, 8)])[1:][0].shape
+lastbit.tradeoff(f, 8, candidate=pathlib.Path("r.toml"))[1:].assert_pass()
+lastbit.report([swept, lastbit.audit(f, "1,8")])
 swept.max_ulps  # attr-defined
 swept.run.second  # attr-defined
 lastbit.sweep(f, against=f).max_ulp  # attr-defined
 lastbit.audit(f, 8).faults[0].knd  # attr-defined
-lastbit.audit(f, 8, fromat="f16")  # call-arg
+lastbit.audit(f, 8, fromat="f16")  # call-overload
 lastbit.sweep(f, limt=1)  # call-overload
 lastbit.reveal(f, 8, seed="1")  # arg-type
 text: str = swept.inputs  # assignment
