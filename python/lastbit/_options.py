@@ -72,15 +72,16 @@ def _is_bool(value: Any) -> bool:
 
 
 def whole_number(keyword: str, value: Any) -> int:
-    with suppress(TypeError):
-        if not _is_bool(value) and 0 <= (number := operator.index(value)) < 2**64:
+    with suppress(TypeError, ValueError):
+        number = int(value) if isinstance(value, str) else operator.index(value)
+        if not _is_bool(value) and 0 <= number < 2**64:
             return number
     raise UsageError(f"{keyword}= is an int that is not negative and fits in 64 bits, not {value!r}")
 
 
 def _finite_number(keyword: str, value: Any) -> float:
     with suppress(TypeError, ValueError, OverflowError):
-        if not _is_bool(value) and math.isfinite(value):
+        if not _is_bool(value) and math.isfinite(float(value)):
             return float(value)
     raise UsageError(f"{keyword}= is a finite number, not {value!r}")
 

@@ -2,6 +2,7 @@
 
 import contextvars
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from ._running import run
 from ._threads import LibraryState
 
 MAX_SHARDS = 65536
+POLL_SECONDS = 0.02
 
 
 class Executor(Protocol):
@@ -48,6 +50,11 @@ def map_shards(
     try:
         for number in range(1, count + 1):
             futures.append(executor.submit(task, request.shard(number, count), *arguments))
+        for future in futures:
+            # A signal that reaches another thread would not wake this one from `result()`.
+            while not future.done():
+                time.sleep(POLL_SECONDS)
+            future.result()
         return [future.result() for future in futures]
     finally:
         for future in futures:

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -53,6 +54,8 @@ def test_ctrl_c_stops_it(verb, at_call):
         calls.append(len(x))
         if len(calls) == at_call:
             press_ctrl_c()
+        elif len(calls) > at_call:
+            time.sleep(0.005)
         return x
 
     with pytest.raises(KeyboardInterrupt):

@@ -206,6 +206,6 @@ impl SweepReport {
     /// Whether the ordinary calls, without the ragged and mixed ones, gave a result over the limit or a special
     /// mismatch.
     pub(crate) fn is_wrong_in_plain_calls(&self) -> bool {
-        self.regions.iter().any(|region| region.over_limit + region.special > 0)
+        self.regions.iter().any(|region| region.over_limit.max(region.special) > 0)
     }
 }

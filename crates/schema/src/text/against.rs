@@ -41,7 +41,7 @@ impl AgainstReport {
 
     /// Whether there is a difference to report even without the ragged and mixed calls.
     fn differs_in_plain_calls(&self) -> bool {
-        self.special + if self.steps_limit.is_some() { self.over_limit } else { self.differing } > 0
+        self.special > 0 || if self.steps_limit.is_some() { self.over_limit > 0 } else { self.differing > 0 }
     }
 
     fn nearer_line(&self, spelling: Spelling) -> String {

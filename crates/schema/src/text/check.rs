@@ -38,7 +38,7 @@ impl CheckReport {
         if sweep.verdict == Verdict::Measured && sweep.criteria.limit.is_some() {
             lines.push("That sets no bound on any of these inputs.".into());
         }
-        if sweep.over_limit + sweep.special > 0 || (self.status == Status::Incomplete && !self.climbing) {
+        if sweep.over_limit.max(sweep.special) > 0 || (self.status == Status::Incomplete && !self.climbing) {
             lines.extend(sweep.conclusion());
             lines.extend(sweep.culprit().iter().flat_map(|witness| sweep.evidence(witness)));
         }

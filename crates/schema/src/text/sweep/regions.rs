@@ -19,9 +19,10 @@ struct Row {
 impl Row {
     fn join(&mut self, next: Row) {
         self.ends = self.ends.zip(next.ends).map(|((low, _), (_, high))| (low, high));
-        self.inputs += next.inputs;
-        self.misrounded += next.misrounded;
-        self.special += next.special;
+        // The counts may come from a damaged file.
+        self.inputs = self.inputs.saturating_add(next.inputs);
+        self.misrounded = self.misrounded.saturating_add(next.misrounded);
+        self.special = self.special.saturating_add(next.special);
         self.max_ulp = self.max_ulp.max(next.max_ulp);
     }
 
@@ -51,7 +52,7 @@ pub(super) fn rows(regions: &[Region], name: &str, format: Format) -> Vec<Vec<St
     finite.dedup_by(|next, kept| (kept.contrast(next) == 0.0).then(|| kept.join(*next)).is_some());
     while finite.len() > MAX_ROWS {
         let cost = |index: usize| {
-            (finite[index - 1].contrast(&finite[index]), finite[index - 1].inputs + finite[index].inputs)
+            (finite[index - 1].contrast(&finite[index]), finite[index - 1].inputs.saturating_add(finite[index].inputs))
         };
         let cheapest = (1..finite.len())
             .min_by(|&a, &b| cost(a).0.total_cmp(&cost(b).0).then(cost(a).1.cmp(&cost(b).1)))

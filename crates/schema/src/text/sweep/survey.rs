@@ -24,7 +24,9 @@ impl SweepReport {
         let row = |clause: &Clause| {
             // In a failed sweep, only the clauses at fault say FAIL. If no result is at fault, they all do.
             let verdict = match self.verdict {
-                Verdict::Fail if clause.over_limit + clause.special > 0 || self.over_limit + self.special == 0 => {
+                Verdict::Fail
+                    if clause.over_limit.max(clause.special) > 0 || self.over_limit.max(self.special) == 0 =>
+                {
                     "FAIL"
                 }
                 Verdict::Fail | Verdict::Pass => "pass",

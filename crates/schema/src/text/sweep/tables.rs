@@ -8,11 +8,11 @@ use lastbit_float::Format;
 impl SweepReport {
     /// The histogram of ULP errors. The first six bins get a row each, and later ones are grouped in fours.
     pub fn histogram_rows(&self) -> Vec<Vec<String>> {
-        let total = self.histogram.iter().map(|bin| bin.count).sum();
+        let total = self.histogram.iter().map(|bin| bin.count).fold(0, u64::saturating_add);
         let mut pending = 0;
         let mut rows = vec![["ULP error", "results", "share"].map(String::from).to_vec()];
         for (index, bin) in self.histogram.iter().enumerate() {
-            pending += bin.count;
+            pending = bin.count.saturating_add(pending);
             if pending > 0 && (index < 5 || index % 4 == 1 || index + 1 == self.histogram.len()) {
                 let label = if bin.up_to_ulp < 1e308 { format!("up to {}", bin.up_to_ulp) } else { "more".into() };
                 rows.push(vec![label, count(pending), share(std::mem::take(&mut pending), total)]);
@@ -47,7 +47,7 @@ impl SweepReport {
                 clause.limit.clone(),
                 count(clause.inputs),
                 figure(clause.max_ulp),
-                count(clause.over_limit + clause.special),
+                count(clause.over_limit.saturating_add(clause.special)),
                 clause.margin.map_or("-".into(), figure),
                 clause.tightest.clone().unwrap_or("none".into()),
             ]
