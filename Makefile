@@ -13,7 +13,7 @@ VENV := $(CURDIR)/target/venv
 PIP := test -x $(VENV)/bin/pip || python3 -m venv $(VENV); $(VENV)/bin/pip install --quiet --disable-pip-version-check
 DEVELOP := PATH=$(dir $(CARGO)):$$PATH VIRTUAL_ENV=$(VENV) $(VENV)/bin/maturin develop --quiet
 
-.PHONY: run test test-full bench lint install
+.PHONY: run test test-rust test-python test-full bench lint install
 
 run:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -21,9 +21,15 @@ run:
 
 test:
 	@scripts/install-packages $(TEST_PACKAGES)
-	$(CARGO) test --workspace --locked
 	$(PIP) -r requirements/test.txt
 	$(DEVELOP)
+	$(MAKE) --jobs 2 --output-sync --no-print-directory test-rust test-python
+
+# The two halves of `test`. They run side by side, since pytest uses one core.
+test-rust:
+	$(CARGO) test --workspace --locked
+
+test-python:
 	$(VENV)/bin/pytest --quiet -m 'not full'
 
 # It adds the tests that `test` leaves out, and runs them on the same build.

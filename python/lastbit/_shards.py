@@ -13,10 +13,9 @@ from ._callables import RunCallables
 from ._errors import UsageError
 from ._options import FilePath, InMemory, request_of
 from ._running import run
-from ._threads import LibraryState
+from ._threads import POLL_SECONDS, LibraryState
 
 MAX_SHARDS = 65536
-POLL_SECONDS = 0.02
 
 
 class Executor(Protocol):
@@ -51,7 +50,6 @@ def map_shards(
         for number in range(1, count + 1):
             futures.append(executor.submit(task, request.shard(number, count), *arguments))
         for future in futures:
-            # A signal that reaches another thread would not wake this one from `result()`.
             while not future.done():
                 time.sleep(POLL_SECONDS)
             future.result()

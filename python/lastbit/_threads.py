@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -35,6 +35,10 @@ def has_standard_arithmetic() -> bool:
     return least / 2 * 2 == least and 1 + step / 4 == 1 and 1 - step / 8 == 1
 
 
+#: The longest that the main thread waits at a time. A signal that reaches another thread does not end its wait.
+POLL_SECONDS = 0.02
+
+
 class CallerThread:
     """The thread that asked for a run, and that makes the run's calls while it waits."""
 
@@ -57,10 +61,15 @@ class CallerThread:
         self._requests.put((answer, function))
         return answer.result()
 
+    def _next_request(self) -> tuple[Future[Any], Callable[[], Any]] | None:
+        while True:
+            with suppress(queue.Empty):
+                return self._requests.get(timeout=POLL_SECONDS)
+
     def serve(self, run: Future[T]) -> T:
         """Makes calls until `run` is done, and gives its result."""
         run.add_done_callback(lambda _: self._requests.put(None))
-        for answer, function in iter(self._requests.get, None):
+        for answer, function in iter(self._next_request, None):
             try:
                 answer.set_result(function())
             except Exception as error:

@@ -4,13 +4,14 @@ import os
 import signal
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import lastbit
 import numpy as np
 import pytest
+from lastbit._threads import CallerThread
 
 SUM = lastbit.reveal(np.sum, 64, one_shape=True)
 
@@ -78,6 +79,22 @@ def test_the_engine_hears_it_even_if_python_code_does_not(verb):
     with pytest.raises(KeyboardInterrupt):
         RUNS[verb](swallowing)
     assert len(calls) == 5
+
+
+def test_a_signal_that_reaches_another_thread_is_heard():
+    run = Future()
+    # If the signal goes unheard, `serve` wakes only when the run ends.
+    ending = threading.Timer(30, run.set_result, [None])
+    user = threading.Timer(0.1, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT))
+    ending.start()
+    with pytest.raises(KeyboardInterrupt):
+        user.start()
+        CallerThread().serve(run)
+    was_running = not run.done()
+    ending.cancel()
+    ending.join()
+    user.join()
+    assert was_running
 
 
 def test_a_programs_own_handler_decides():

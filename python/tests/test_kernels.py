@@ -128,6 +128,7 @@ def test_a_callable_is_measured_in_its_tensors_format(dtype):
         lastbit.tradeoff(np.matmul, tensors=(np.eye(2, dtype=dtype), np.eye(2, dtype=np.float32)))
 
 
+@pytest.mark.full
 def test_several_shapes_give_several_results():
     pairs = [(2, 2, 1), (2, 2, 8)]
     for shapes in ("2x2x1,8", pairs, tuple(pairs), np.array(pairs), [[2, 2, 1], [2, 2, 8]]):

@@ -57,6 +57,7 @@ fn every_reordering_passes() {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn every_planted_fault_is_named_at_every_size() {
     let project = Project::with_c(KERNEL);
     let faults = [

@@ -246,6 +246,7 @@ fn specifications() -> [Spec; 6] {
 }
 
 #[test]
+#[ignore = "full tier: slow"]
 fn agree_in_a_search_with_every_option_drawn_together() {
     let (specs, mut fails) = (specifications(), 0);
     for seed in (SEARCHES * test_seed()..).take(SEARCHES as usize) {
