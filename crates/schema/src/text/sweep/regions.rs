@@ -41,7 +41,8 @@ pub(super) fn rows(regions: &[Region], name: &str, format: Format) -> Vec<Vec<St
         let (first, last) = (region.first.get(), region.last.get());
         // In some small formats NaN shares a binade with numbers. The row then ends at the number beside it.
         let numeric = |bits: u64, beside: u64| if format.value(bits).is_nan() && first != last { beside } else { bits };
-        let (first, last) = (numeric(first, first.wrapping_add(format.bits(1))), numeric(last, last.wrapping_sub(format.bits(1))));
+        let (first, last) =
+            (numeric(first, first.wrapping_add(format.bits(1))), numeric(last, last.wrapping_sub(format.bits(1))));
         let ends = if format.value(last).is_sign_negative() { (last, first) } else { (first, last) };
         let &Region { inputs, misrounded, special, max_ulp, .. } = region;
         Row { ends: format.value(first).is_finite().then_some(ends), inputs, misrounded, special, max_ulp }
